@@ -142,14 +142,15 @@ def test_interrupt_ends_watch_mode(tmp_path):
         assert host.events.get(timeout=30) == ("exit", {"status": 0})
 
 
-def test_host_does_not_outlive_a_client_that_crashed(tmp_path):
-    """The host inherits the pipe, which therefore ends only when both have gone."""
+@pytest.mark.parametrize("ready", [False, True])
+def test_host_does_not_outlive_a_client_that_crashed(tmp_path, ready):
+    """The host inherits the client's output, which therefore ends only when both have gone."""
     crashing = f"""if True:
-        import os, subprocess, time
-        os.environ["{wire.PARENT_VARIABLE}"] = str(os.getpid())
+        import os, subprocess
+        os.environ["{wire.TETHER_VARIABLE}"] = "1"
         command = {[*COMMAND, "--watch", "--request", str(tmp_path / "r")]}
-        host = subprocess.Popen(command, stdout=subprocess.PIPE)
-        assert b"ready" in host.stdout.readline()
+        host = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE if {ready} else None)
+        assert not {ready} or b"ready" in host.stdout.readline()
         os._exit(0)
     """
     assert subprocess.run([sys.executable, "-c", crashing], capture_output=True, timeout=60).returncode == 0

@@ -28,10 +28,10 @@ class HostProcess:
         self.events: SimpleQueue[tuple[str, Json]] = SimpleQueue()
         self.process = subprocess.Popen(
             [*command, "--request", str(request), "--watch", *options],
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env=os.environ | {wire.PARENT_VARIABLE: str(os.getpid())},
+            env=os.environ | {wire.TETHER_VARIABLE: "1"},
             encoding="utf-8",
             errors="replace",
         )

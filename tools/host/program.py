@@ -4,6 +4,7 @@ import math
 import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import closing, redirect_stdout
@@ -107,10 +108,12 @@ def _once(server: "Server") -> int:
 def _watch(server: "Server", idle_poll: float, out: TextIO) -> int:
     from deltaview.tools.host.events import emit, is_validation
 
-    parent = os.getppid() if os.environ.get(wire.PARENT_VARIABLE) == str(os.getppid()) else None
+    tether = threading.Thread(target=os.read, args=(0, 1), daemon=True)
+    if tethered := wire.TETHER_VARIABLE in os.environ:
+        tether.start()
     emit(out, "ready", {"requestPath": str(server.request_path)})
     due, retry, busy_until = math.inf, _FIRST_RETRY, 0.0
-    while parent in (None, os.getppid()):
+    while not tethered or tether.is_alive():
         if server.changed():
             due, retry = 0.0, _FIRST_RETRY
         now = time.monotonic()

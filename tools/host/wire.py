@@ -66,5 +66,5 @@ class FilterSocket(StrEnum):
     OUTPUT = "6f0c1d52-7a43-4be9-9d15-3c8e52a7b905"
 
 
-# A client sets this to its process id, so that a watching host does not outlive a client that crashed.
-PARENT_VARIABLE = "DELTAVIEW_HOST_PARENT"
+# Set by a client that holds the host's stdin open. A watching host ends with that pipe, even after a crash.
+TETHER_VARIABLE = "DELTAVIEW_HOST_TETHERED"
