@@ -115,6 +115,8 @@ def _elements(mode: int, indices: Array | None, count: int) -> Array:
 
 def _compressed(asset: Asset, primitive: schema.Primitive) -> schema.Draco | None:
     """A file can hold a primitive both ways; the plain one needs no extra, and no decoding."""
+    if DRACO not in primitive.extensions:
+        return None
     accessors = (item(asset.document.accessors, at, "accessor") for at in primitive.attributes.values())
     plain = DRACO not in asset.document.extensions_required and all(
         accessor.buffer_view is not None for accessor in accessors
