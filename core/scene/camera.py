@@ -21,6 +21,7 @@ _NEAR_IN_DISTANCES, _FARTHEST_NEAR = 1e-4, 0.01
 _FROM_OPENGL = np.array([[1, 0, 0, 0], [0, -1, 0, 0], [0, 0, -0.5, 0.5], [0, 0, 0, 1]])
 _RANGES = {"fov": (1e-6, 179.0), "height": (1e-20, 1e30), "near": (-1e30, 1e30), "far": (-1e30, 1e30)}
 _VECTORS = ("position", "target", "up")
+_HEIGHT = 720
 
 
 class Camera:
@@ -129,13 +130,16 @@ class Camera:
         *,
         direction: ArrayLike = None,
         aspect: float = 1.0,
+        size: tuple[int, int] | None = None,
         fov: float = 35,
     ) -> "Camera":
         """A camera that shows all of `scene`, or of `objects`, in pictures at least `aspect` wide to 1 high.
 
-        `direction` points from the scene to the camera; by default, it is a little above the front.
+        `direction` points from the scene to the camera; by default, it is a little above the front. Colour
+        bars get the room that they take in a picture of `size`, which replaces `aspect`, or 720 pixels high.
         """
         from deltaview.core.scene.scene import Scene  # which lists cameras
+        from deltaview.core.update.legends import Legends
 
         if not isinstance(scene, Scene):
             raise InvalidTypeError(f"a camera frames a dv.Scene, not {scene!r}")
@@ -143,12 +147,13 @@ class Camera:
         if direction is None:
             direction = (0.35, 0.25, 1) if y_up else (0.35, -1, 0.25)
         camera = cls(direction, (0, 0, 0), (0, 1, 0) if y_up else (0, 0, 1), fov)
-        camera.frame(scene.bounds(objects), aspect)
+        picture = (_HEIGHT * as_number(aspect, "aspect", 1e-5), _HEIGHT) if size is None else as_size(size)
+        camera.frame(scene.bounds(objects), Legends.free_aspect(scene, picture))
         return camera
 
-    def frame(self, box: Array | None, aspect: float = 1.0) -> None:
+    def frame(self, box: ArrayLike, aspect: float = 1.0) -> None:
         """Move, without turning, to show a (2, 3) box with a margin. `None` stands for the unit cube."""
-        box = np.array([[-0.5] * 3, [0.5] * 3]) if box is None else box
+        box = np.array([[-0.5] * 3, [0.5] * 3]) if box is None else _matrix(box, [(2, 3)], "box")
         centre, view = box.mean(axis=0), self.view((1, 1))
         corners = (
             _corners(box) - centre if (box[1] > box[0]).any() else _corners(np.outer([-0.5, 0.5], [1] * 3))

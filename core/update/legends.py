@@ -1,9 +1,14 @@
 """The colour maps that are shown: automatic ranges, and bars. A scene without any pays nothing."""
 
+from collections.abc import Iterable
+from contextlib import suppress
+
 import numpy as np
 
 from deltaview.core.scene.object import Object
+from deltaview.core.scene.scene import Scene
 from deltaview.core.update.items import Placed
+from deltaview.core.update.labels import MARGIN
 from deltaview.core.update.lettering import Bar, Ink
 from deltaview.core.update.plan import Plan
 from deltaview.core.update.watchers import Watchers
@@ -11,9 +16,13 @@ from deltaview.geometry.errors import RequirementError
 from deltaview.geometry.source import Source
 from deltaview.geometry.stream import Stream
 from deltaview.shaders.colormaps import ColorMap, Mapped
+from deltaview.shaders.shader import Shader
 from deltaview.shaders.texture import Texels
 
 Values = Stream | Texels
+
+_LEAST_SHARE = 0.25
+"""Of a picture's width, that a scene is framed in however many bars there are."""
 
 
 class Legends:
@@ -31,7 +40,9 @@ class Legends:
         changed = dict.fromkeys(self.watchers.notified())
         if self._shaders or any("palette" in key.technique.variant.program.textures for key in plan.items):
             for obj in plan.restructured:
-                changed |= dict.fromkeys(self._register(obj, placed.get(obj)))
+                found = placed.get(obj)
+                shaders = [item.shader for item in found.items] if found and found.wanted else ()
+                changed |= dict.fromkeys(self._register(obj, shaders))
         for shader in changed:
             sources: tuple[Source, ...] = ()
             extents = self._extents.pop(shader, {})
@@ -53,11 +64,24 @@ class Legends:
         bars = (Bar(s.label or "", s.limits, s.palette.texels, s.label_size, ink) for s in labelled)
         return list(dict.fromkeys(bars))
 
-    def _register(self, obj: Object, placed: Placed | None) -> list[Mapped]:
+    @classmethod
+    def free_aspect(cls, scene: Scene, size: tuple[float, float]) -> float:
+        """The width over the height of the middle of a picture, as far as the scene's bars leave it free."""
+        legends = cls()
+        for obj in scene:
+            if obj._shown and obj._geometry is not None:
+                legends._register(obj, obj._shaders)
+        for shader in legends._objects:
+            with suppress(RequirementError):  # which drawing it will raise
+                if shader.label is not None:
+                    legends._fit(shader, {})
+        taken = sum(bar.picture().shape[1] + MARGIN for bar in legends.bars((0, 0, 0, 1)))
+        return max(size[0] - 2 * taken, size[0] * _LEAST_SHARE) / size[1]
+
+    def _register(self, obj: Object, shaders: Iterable[Shader]) -> list[Mapped]:
         """Returns the shaders that it had or has."""
         old = self._shaders.pop(obj, [])
-        items = placed.items if placed and placed.wanted else ()
-        new = [item.shader for item in items if isinstance(item.shader, Mapped)]
+        new = [shader for shader in shaders if isinstance(shader, Mapped)]
         for shader in old:
             self._objects[shader].pop(obj, None)
         for shader in new:

@@ -215,3 +215,25 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_pictures(tmp_path, monkey
         monkeypatch.setattr(outputs.Output, "store", killing)
         files = shot(64, fps=32).save(tmp_path / "spread.png", scheduler=cluster.scheduler_address)
     assert [file.read_bytes() for file in files] == expected and not victims
+
+
+@pytest.mark.parametrize("framing", ["shot", "camera", "viewport"])
+def test_default_cameras_keep_the_scene_clear_of_colour_bars(framing):
+    scene, size = dv.Scene(background="black"), (480, 260)
+    for label in ("Pressure / kPa", "T"):
+        slab = dv.geometry.plane((8, 1), 1)
+        slab["value"] = 1e3 * slab.positions[:, 0]
+        scene.add(slab, dv.shaders.ColorMap("value", label=label))
+    if framing == "viewport":
+        with dv.Viewport(scene, canvas="offscreen", size=size, refine=False) as viewport:
+            viewport.update()
+            camera = viewport.camera
+    else:
+        camera = (
+            dv.Shot(scene, size=size).camera if framing == "shot" else dv.Camera.framing(scene, size=size)
+        )
+    with dv.Renderer(scene, size, samples=1) as renderer:
+        frame = renderer.render(camera, aovs=["object_id"])
+    model = frame.aovs["object_id"] > 0
+    bars = np.flatnonzero((frame.pixels[..., :3].any(axis=2) & ~model).any(axis=0))
+    assert 0 < bars[0] - np.flatnonzero(model.any(axis=0))[-1] < 25

@@ -64,7 +64,7 @@ def command(
     frames = frames or (_ANIMATED_FRAMES if scene.animation.playing else 1)
     with dv.Renderer(scene, _SIZE, graph=render_graph) as renderer:
         inspector = Inspector(renderer, frames=4 * frames + 8, title=file.name)
-        camera = dv.Camera.framing(scene, aspect=_SIZE[0] / _SIZE[1])
+        camera = dv.Camera.framing(scene, size=_SIZE)
         for number in range(frames):
             scene.time = scene.animation.start + number / _FPS
             renderer.render(camera)

@@ -106,7 +106,7 @@ class Editor:
                 self._inspector = Inspector(Renderer(self._scene, _PREVIEW_SIZE), title=self._draft.path.name)
             renderer = self._inspector.renderer
             renderer.graph = graph
-            camera = Camera.framing(self._scene, aspect=_PREVIEW_SIZE[0] / _PREVIEW_SIZE[1])
+            camera = Camera.framing(self._scene, size=_PREVIEW_SIZE)
             frame = renderer.render(camera)
         return {"png": b64encode(frame._repr_png_()).decode(), "gpu_times": frame.stats.gpu_times}
 

@@ -14,6 +14,7 @@ from pyglm import glm
 from deltaview.core.passes.graph import RenderGraph
 from deltaview.core.scene.camera import Camera, as_size
 from deltaview.core.scene.scene import Scene
+from deltaview.core.update.legends import Legends
 from deltaview.geometry.arrays import ArrayLike, as_number
 from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.files import PathLike, stamp_of
@@ -127,7 +128,7 @@ class Shot:
         return turned
 
     def _framing(self) -> Camera:
-        scene, aspect, before = self.scene, self.size[0] / self.size[1], self.scene.time
+        scene, aspect, before = self.scene, Legends.free_aspect(self.scene, self.size), self.scene.time
         camera = self.camera = Camera.framing(scene, [], direction=self.direction)
         boxes, moves = [], not self.still
         for place in np.unique(np.linspace(0, len(self.frames) - 1, _FRAMED_POSES if moves else 1).round()):

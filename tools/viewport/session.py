@@ -13,6 +13,7 @@ from deltaview.core.frame import Frame
 from deltaview.core.renderer import Renderer
 from deltaview.core.scene.camera import Camera
 from deltaview.core.scene.scene import Scene
+from deltaview.core.update.legends import Legends
 from deltaview.geometry.errors import Error, InvalidValueError
 from deltaview.tools.viewport.canvases.base import Canvas
 from deltaview.tools.viewport.events import EVENTS, INPUTS, Event, Handler, translated
@@ -72,8 +73,9 @@ class Session:
 
     @property
     def aspect(self) -> float:
-        width, height = self.canvas.size
-        return max(width, 1) / max(height, 1)
+        """Of the part of the picture in which things are framed."""
+        width, height = (max(side, 1) / self.canvas.ratio for side in self.canvas.size)
+        return Legends.free_aspect(self.renderer.scene, (width, height))
 
     @property
     def error(self) -> str:

@@ -55,7 +55,7 @@ class Viewport:
     ) -> None:
         size, framed = as_size(size), camera is None
         scene = _as_scene(scene)
-        camera = Camera.framing(scene, aspect=size[0] / size[1]) if camera is None else _as_camera(camera)
+        camera = Camera.framing(scene, size=size) if camera is None else _as_camera(camera)
         renderer = Renderer(scene, size, samples)
         try:
             self._session = Session(renderer, camera, open_canvas(canvas, size, title), framed)
