@@ -6,9 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from deltaview.geometry.errors import FileError
+from deltaview.geometry.errors import FileError, InvalidTypeError
 
 PathLike = str | os.PathLike[str]
+
+
+def as_path(path: PathLike) -> Path:
+    try:
+        return Path(path)
+    except TypeError:
+        raise InvalidTypeError(f"expected the path of a file, not {type(path).__name__}") from None
 
 
 @contextmanager
@@ -17,7 +24,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
     Missing folders are made. On any failure the old file stays, and an `OSError` becomes a `FileError`.
     """
-    target = Path(path)
+    target = as_path(path)
     temporary = target.with_name(f".{target.stem[:64]}.{secrets.token_hex(6)}.tmp{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

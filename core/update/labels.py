@@ -15,7 +15,7 @@ from deltaview.shaders.compiler import library_struct
 from deltaview.shaders.texture import Texels
 
 _ON_SCREEN = 2**32 - 1  # as in labels.slang
-_MARGIN = 12
+MARGIN = 12
 """Pixels between the picture's edge and what is placed there by name."""
 
 
@@ -32,7 +32,7 @@ class Label(NamedTuple):
         anchor = PLACES[screen] if isinstance(screen, str) else screen
         align = (PLACES[text.align] if isinstance(text.align, str) else text.align) or anchor or (0.5, 0.5)
         if anchor and isinstance(screen, str):
-            offset = tuple(moved + _MARGIN * (1 - 2 * at) for moved, at in zip(offset, anchor, strict=True))
+            offset = tuple(moved + MARGIN * (1 - 2 * at) for moved, at in zip(offset, anchor, strict=True))
         justify = "left" if align[0] < 0.25 else "right" if align[0] > 0.75 else "center"
         words = Words(text.text, text.size, text.color or ink, text.font, justify)
         return Label(words, _ON_SCREEN if anchor else obj.slot, anchor or (0, 0), align, offset)
@@ -89,10 +89,10 @@ class Labels:
         for content in contents:
             if content not in self._atlas.places and not self._atlas.add(content, content.picture()):
                 self._repack(contents)
-        labels, right = [], _MARGIN * ratio
+        labels, right = [], MARGIN * ratio
         for bar in bars:
             labels.append(Label(bar, _ON_SCREEN, PLACES["right"], PLACES["right"], (-right, 0)))
-            right += self._atlas.places[bar][2] + _MARGIN * ratio
+            right += self._atlas.places[bar][2] + MARGIN * ratio
         rows = [(label, self._atlas.places[label.content]) for label in (*labels, *texts)]
         if self.table is None or len(rows) != len(self._rows):
             self.table = Stream("labels", np.array([_packed(*row) for row in rows])) if rows else None
