@@ -9,6 +9,7 @@ import numpy as np
 
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.ordering import FAN, Order
+from deltaview.geometry.polygons import CUT
 from deltaview.geometry.recipe import KERNELS, Need, Recipe, Rule, registered, registered_tables
 from deltaview.geometry.rows import Rows, distinct, without_repeats
 from deltaview.geometry.stream import Domain, Stream
@@ -58,10 +59,11 @@ def _vertices(recipe: Recipe, rest: Stream) -> Array:
     return np.asarray(matrix @ rest.on_device())
 
 
-def _leaves_of(recipe: Recipe, moved: Rows, source: Domain, target: Domain) -> Rows:
+def _leaves_of(recipe: Recipe, rows: Rows, source: Domain, target: Domain) -> Rows:
     order, topology = _order(recipe), recipe.topology
     assert order is not None and isinstance(topology, Faces)
-    return distinct(order.places.take(topology.triangles.touching(moved)) // FAN)
+    triangles = topology.triangles.touching(rows) if source is Domain.VERTEX else rows
+    return distinct(order.places.take(triangles) // FAN)
 
 
 def _parents(recipe: Recipe, rows: Rows, source: Domain, target: Domain) -> Rows:
@@ -78,6 +80,7 @@ registered[_LEVELS[0]] = _level(
     LEAF_WORDS,
     Need("order", _ORDER),
     Need("index", "index"),
+    Need("cut", CUT["index"], _leaves_of, optional=True),
     Need("position", "position", _leaves_of),
 )
 registered |= {

@@ -12,6 +12,7 @@ import numpy as np
 
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.elements import Elements
+from deltaview.geometry.polygons import AREAS, whole_faces
 from deltaview.geometry.recipe import FACES, KERNELS, Need, Recipe, Rule, one_ring, same_element
 from deltaview.geometry.rows import Edited, Rows, distinct, merged
 from deltaview.geometry.rules import BITANGENT, NORMAL, SIGNED_BITANGENT, TANGENT
@@ -41,10 +42,6 @@ class Seams:
         welded = self.weld.array[:, 0].take(self._topology.triangles.array)
         return Elements(welded, self._topology.vertex_count)
 
-    def recut(self, topology: Faces) -> None:
-        self._topology = topology
-        self.__dict__.pop("triangles", None)
-
     def table(self, name: str) -> Stream:
         return {"weld": self.weld, "welded_index": self.triangles}.get(name) or self.triangles.fans
 
@@ -55,9 +52,22 @@ def _across_seams(recipe: Recipe, moved: Rows, source: Domain, target: Domain) -
     return weld.touching(distinct(welded.array.take(triangles.touching(moved), axis=0)))
 
 
-_WELDED = (Need("position", "position", _across_seams), Need("fans", "welded_fans"), Need("weld", "weld"))
+def _faces_across_seams(recipe: Recipe, faces: Rows, source: Domain, target: Domain) -> Rows:
+    weld = recipe.stream("weld")
+    assert isinstance(weld, Elements)
+    return weld.touching(distinct(weld.array.take(whole_faces(recipe, faces, source, target))))
+
+
+_WELDED = (
+    Need("position", "position", _across_seams),
+    Need("areas", AREAS, _faces_across_seams, optional=True),
+    Need("fans", "welded_fans"),
+    Need("weld", "weld"),
+)
 _WELDED_NORMAL = replace(NORMAL, needs=(*FACES, *_WELDED))
-_CREASED_NORMAL = replace(NORMAL, needs=(*NORMAL.needs, Need("given", "given_normal", one_ring)))
+_CREASED_NORMAL = replace(
+    NORMAL, needs=(*NORMAL.needs, Need("given", "given_normal", one_ring)), domain=Domain.CORNER
+)
 
 
 def rederived(name: str, supplied: Stream) -> Rule:
@@ -79,11 +89,6 @@ class Frames:
         if self._seams is None:
             self._seams = Seams(topology, streams["position"].array, streams["normal"].array)
         return self._seams
-
-    def recut(self, topology: Faces) -> None:
-        """Note that the same faces are now other triangles."""
-        if self._seams is not None:
-            self._seams.recut(topology)
 
     def moving(
         self, topology: Faces, streams: Mapping[str, Stream], moved: Edited | None, renewed: Collection[str]

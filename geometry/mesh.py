@@ -7,13 +7,11 @@ from deltaview.geometry.arrays import Array, ArrayLike
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.checks import position_values
 from deltaview.geometry.frames import FRAME, SEAM_TABLES, Frames
+from deltaview.geometry.polygons import LONG_SPANS, MOST_CORNERS, SPANS
 from deltaview.geometry.recipe import Recipe, Rule
-from deltaview.geometry.rows import Edited, merged
+from deltaview.geometry.rows import Edited
 from deltaview.geometry.stream import Stream
 from deltaview.geometry.topology import Faces
-
-_MOST_FOLLOWED = 1024
-"""Faces of a mesh, or vertices of an edit. Looking for overlaps costs many times what drawing them does."""
 
 
 class Mesh(Geometry):
@@ -21,17 +19,15 @@ class Mesh(Geometry):
 
     Any keyword is a stream, with a row for each vertex unless it is wrapped in `per_corner` or
     `per_face`. `normal`, `tangent` and `bitangent` are derived where they are not supplied. Arrays are
-    copied. Concave faces are triangulated for the positions that they have when the faces are given, and
-    again when a flat one overlaps itself after a move of up to 1,024 vertices, or in up to 1,024 faces.
+    copied. Faces may be concave, or become so as they move.
     """
 
-    __slots__ = ("_frames", "_is_cage")
+    __slots__ = ("_frames",)
     _topology: Faces
 
     def __init__(self, positions: ArrayLike, faces: ArrayLike, **streams: ArrayLike) -> None:
         positions = position_values(positions, finite=True)
         self._frames: Frames | None = None
-        self._is_cage = False
         super().__init__(positions, Faces.of(faces, positions), streams)
 
     def __repr__(self) -> str:
@@ -61,6 +57,10 @@ class Mesh(Geometry):
         self._replace(positions, Faces.of(faces, positions), streams)
         self._start_frames(renewed=streams)
 
+    def triangulated(self) -> Faces:
+        """Its topology, with triangles that suit the positions as they are now."""
+        return self._topology.cut_for(self._streams["position"].array)
+
     def _start_frames(self, renewed: Collection[str]) -> None:
         self._frames = None
         self._moving(None, renewed)
@@ -77,17 +77,8 @@ class Mesh(Geometry):
             self.changed()
 
     def _moved(self, rows: Edited | None) -> None:
-        topology, vertices = self._topology, None
-        if topology.triangle_corners is None or self._is_cage:
-            return
-        if topology.face_count > _MOST_FOLLOWED:
-            if rows is None or len(rows) > _MOST_FOLLOWED:
-                return
-            vertices = merged([rows])
-        self._topology = topology.following(self._streams["position"].array, vertices)
-        if self._topology is not topology:
-            if self._frames:
-                self._frames.recut(self._topology)
+        if self._topology.largest > MOST_CORNERS and (cut := self.triangulated()) is not self._topology:
+            self._topology = cut
             self.changed()
 
     def _renewed(self, name: str, rows: Edited | None) -> None:
@@ -108,4 +99,6 @@ class Mesh(Geometry):
     def _table(self, name: str) -> Stream | None:
         if name in SEAM_TABLES and "normal" in self._streams and (frames := self._supplied_frames()):
             return frames.seams(self._topology, self._streams).table(name)
-        return self._topology.table(name) or super()._table(name)
+        if name in (SPANS, LONG_SPANS):
+            return self._topology.spans if self._topology.largest > (3 if name == SPANS else 4) else None
+        return super()._table(name)

@@ -4,6 +4,7 @@ import functools
 from dataclasses import replace
 
 from deltaview.geometry.elements import CLUSTER, Elements
+from deltaview.geometry.polygons import AREAS, CUT, whole_faces
 from deltaview.geometry.recipe import KERNELS, Need, Recipe, Rule, derived_stream, registered, same_element
 from deltaview.geometry.rows import Rows, without_repeats
 from deltaview.geometry.stream import Domain
@@ -12,7 +13,10 @@ _AROUND = {"faces": "all", "fans": "all", "position": "ring"}
 _MAPPED = {**_AROUND, "uv": "ring", "normal": "row"}
 _direction = functools.partial(derived_stream, width=3, relative=True)
 
-NORMAL = _direction("normal", KERNELS / "normal.slang", _AROUND)
+_ON_TRIANGLES = _direction("normal", KERNELS / "normal.slang", _AROUND, domain="vertex")
+NORMAL = registered["normal"] = replace(
+    _ON_TRIANGLES, needs=(*_ON_TRIANGLES.needs, Need("areas", AREAS, whole_faces, optional=True))
+)
 TANGENT = _direction("tangent", KERNELS / "tangent.slang", _MAPPED)
 BITANGENT = _direction("bitangent", KERNELS / "bitangent.slang", {**_MAPPED, "tangent": "row"})
 
@@ -41,16 +45,22 @@ registered["control_color"] = Rule(
 
 @functools.cache
 def cluster_bounds(elements: str | None, positions: str) -> Rule:
-    """A box for each run of `CLUSTER` rows of the table `elements`, or of points if that is `None`."""
+    """A box for each run of `CLUSTER` rows of the node `elements`, or of points if that is `None`."""
+
+    def clusters(recipe: Recipe, rows: Rows, source: Domain, target: Domain) -> Rows:
+        return without_repeats(rows // CLUSTER)
 
     def reach(recipe: Recipe, moved: Rows, source: Domain, target: Domain) -> Rows:
         if elements is not None:
-            table = recipe.stream(elements)
+            table = recipe.stream("index" if elements == CUT["index"] else elements)
             assert isinstance(table, Elements)
             moved = table.touching(moved)
-        return without_repeats(moved // CLUSTER)
+        return clusters(recipe, moved, source, target)
 
-    needs = (Need("position", positions, reach), *([Need("elements", elements)] if elements else []))
+    needs = (
+        Need("position", positions, reach),
+        *([Need("elements", elements, clusters)] if elements else []),
+    )
     return Rule(
         KERNELS / "bounds.slang", needs, 6, like=elements or positions, every=CLUSTER, lanes=4, label="bounds"
     )

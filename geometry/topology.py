@@ -75,11 +75,13 @@ class Faces(Topology):
         self.sizes = sizes
         self.face_count = len(corner_vertex) // sizes if isinstance(sizes, int) else len(sizes)
         self.triangle_corners: Stream | None = None
-        if isinstance(sizes, int) and sizes == 3:
+        self.largest = sizes if isinstance(sizes, int) else int(sizes.max())
+        self._is_cut = cut is not None
+        if self.largest == 3:
             self.kind = "triangles"
             self.triangles = Elements(corner_vertex.reshape(-1, 3), vertex_count)
         else:
-            self.kind = "polygons"
+            self.kind = "quads" if self.largest == 4 else "polygons"
             corners = triangulation.fan_corners(self.face_start) if cut is None else cut
             self.triangle_corners = Stream("index", corners)
             self.triangles = Elements(corner_vertex.take(corners), vertex_count)
@@ -98,28 +100,17 @@ class Faces(Topology):
         topology = _known.get(key)
         if topology is None:
             topology = _known[key] = _checked(faces, len(positions))
-        return topology if topology.triangle_corners is None else topology._cut_for(positions)
+        return topology if topology.triangle_corners is None else topology.cut_for(positions)
 
-    def following(self, positions: Array, moved: Rows | None) -> "Faces":
-        """These faces, cut anew if a flat one at the vertices `moved`, or any, now overlaps itself."""
-        assert self.triangle_corners is not None
-        triangles, starts = self.triangles.array, self.face_start
-        if moved is not None:
-            corners = self.triangle_corners.array[self.triangles.touching(moved), 0]
-            faces = distinct(starts.searchsorted(corners, "right") - 1)
-            first, stop = starts.take(faces), starts.take(faces + 1)
-            triangles = triangles.take(runs(first - 2 * faces, stop - 2 * faces - 2), axis=0)
-            starts = np.concatenate([[0], (stop - first).cumsum()])
-        if not len(triangles) or not triangulation.folds_flat(positions, triangles, starts):
+    def cut_for(self, positions: Array) -> "Faces":
+        """These faces, with those cut anew whose triangles do not cover them at `positions`."""
+        if self.triangle_corners is None:
             return self
-        cut = Faces(self.corner_vertex, self.sizes, self.vertex_count)._cut_for(positions)
-        return self if np.array_equal(cut.triangles.array, self.triangles.array) else cut
-
-    def _cut_for(self, positions: Array) -> "Faces":
-        assert self.triangle_corners is not None
-        fans = self.triangle_corners.array, self.triangles.array
+        fanned = Faces(self.corner_vertex, self.sizes, self.vertex_count) if self._is_cut else self
+        assert fanned.triangle_corners is not None
+        fans = fanned.triangle_corners.array, fanned.triangles.array
         cut = triangulation.recut(positions, self.corner_vertex, self.face_start, *fans)
-        return self if cut is None else Faces(self.corner_vertex, self.sizes, self.vertex_count, cut)
+        return fanned if cut is None else Faces(self.corner_vertex, self.sizes, self.vertex_count, cut)
 
     @property
     def faces(self) -> Array | list[Array]:
@@ -135,6 +126,12 @@ class Faces(Topology):
         starts = np.zeros(self.face_count + 1, np.int32)
         np.cumsum(np.broadcast_to(self.sizes, self.face_count), out=starts[1:])
         return starts
+
+    @cached_property
+    def spans(self) -> Stream:
+        """Each face's first corner and its size."""
+        starts = self.face_start
+        return Stream("index", np.stack([starts[:-1], np.diff(starts)], axis=1), Domain.FACE)
 
     @cached_property
     def corner_face(self) -> Array:

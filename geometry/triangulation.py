@@ -5,9 +5,6 @@ import numpy as np
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.rows import distinct, runs
 
-_FLAT = 0.9999
-"""The cosine of about a degree."""
-
 
 def fan_corners(face_start: Array) -> Array:
     """(T, 3) corners of the triangles that fan out from each face's first corner."""
@@ -39,16 +36,6 @@ def recut(
     return corners
 
 
-def folds_flat(positions: Array, triangles: Array, face_start: Array) -> bool:
-    """Whether a face that lies in a plane has `triangles` that overlap. A bent face has no one right cut."""
-    areas, first = _areas(positions, triangles), face_start[:-1] - 2 * np.arange(len(face_start) - 1)
-    normals = np.add.reduceat(areas, first, axis=1).repeat(face_start[1:] - face_start[:-1] - 2, axis=1)
-    along = (areas * normals).sum(axis=0)
-    if along.min() >= 0:
-        return False
-    return bool((along < -_FLAT * np.linalg.norm(areas, axis=0) * np.linalg.norm(normals, axis=0)).any())
-
-
 def _areas(positions: Array, triangles: Array) -> Array:
     """(3, T): each triangle's normal, as long as twice its area."""
     a, b, c = (positions.take(column, axis=0).T.astype(float) for column in triangles.T)
@@ -61,6 +48,9 @@ def _ear_clipped(points: Array, normal: Array) -> Array:
 
     flat = np.ascontiguousarray(np.delete(points - points[0], np.abs(normal).argmax(), axis=1))
     found = triangulate_float64(flat, np.array([len(flat)], np.uint32)).reshape(-1, 3)[: len(flat) - 2]
-    triangles = np.zeros((len(flat) - 2, 3), np.int32)  # collinear corners leave degenerate triangles
+    # Collinear corners are left out. They get empty triangles, by which an edit to one finds the face.
+    triangles = np.zeros((len(flat) - 2, 3), np.int32)
+    spare = np.setdiff1d(np.arange(len(flat)), found)[: len(triangles) - len(found)]
+    triangles[len(triangles) - len(spare) :] = spare[:, None]
     triangles[: len(found)] = np.sort(found, axis=1)  # corners in the polygon's order keep its winding
     return triangles

@@ -20,8 +20,8 @@ SETTINGS = settings(max_examples=12, stateful_step_count=40)
 def random_mesh(random, **streams):
     source = dv.geometry.torus(0.4, 0.15, (random.integers(4, 14), 6))
     positions = source.positions + random.normal(0, 0.01, source.positions.shape)
-    triangles = source.topology.triangles.array
-    return dv.Mesh(positions, triangles, uv=positions[:, :2], **streams)
+    faces = [source.topology.triangles.array, source.faces, [*source.faces, range(6)]][random.integers(3)]
+    return dv.Mesh(positions, faces, uv=positions[:, :2], **streams)
 
 
 def random_geometry(random):

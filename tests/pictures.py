@@ -26,9 +26,10 @@ def fresh_frame(renderer, camera, aovs=()):
         return fresh.render(camera, aovs)
 
 
-def area_weighted_normals(positions, triangles):
-    a, b, c = np.asarray(positions, float)[np.asarray(triangles).T]
-    sums = np.zeros((len(positions), 3))
-    for column in np.asarray(triangles).T:
-        np.add.at(sums, column, np.cross(b - a, c - a))
+def area_weighted_normals(positions, faces):
+    points = np.asarray(positions, float)[np.asarray(faces).T]
+    points -= points[0]
+    sums, areas = np.zeros((len(positions), 3)), np.cross(points, np.roll(points, -1, axis=0)).sum(axis=0)
+    for column in np.asarray(faces).T:
+        np.add.at(sums, column, areas)
     return sums / np.linalg.norm(sums, axis=1, keepdims=True)

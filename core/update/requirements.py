@@ -9,6 +9,7 @@ from typing import NamedTuple
 from deltaview.core.update.signature import ABSENT, MissingStreamError, Node, Signature
 from deltaview.geometry import bvh
 from deltaview.geometry.errors import RequirementError, suggestion
+from deltaview.geometry.polygons import CUT
 from deltaview.geometry.recipe import Recipe
 from deltaview.geometry.rules import cluster_bounds
 from deltaview.geometry.stream import Domain, Layout
@@ -119,6 +120,9 @@ def _match(
             raise MissingStreamError(name, f"a row for each vertex of {style.positions}")
         return None
 
+    def as_drawn(name: str) -> Node | None:
+        return (name in CUT and signature.optional(recipe, CUT[name])) or signature.optional(recipe, name)
+
     inputs = [
         feed(name, item.optional) if name else None
         for item, name in zip(program.inputs, variant.streams, strict=True)
@@ -127,7 +131,7 @@ def _match(
     by_corner = any(node and node.layout.domain in _ON_FACES for node in inputs)
     if primitive == "vectors" and by_corner:
         table = "index"
-    elements = signature.node(recipe, table) if table else None
+    elements = (as_drawn(table) or signature.node(recipe, table)) if table else None
     has_corners = table == "index" and (
         by_corner or any(n and n.layout.domain in _ON_FACES for n in demanded)
     )
@@ -137,11 +141,13 @@ def _match(
     if program.kind != "surface":
         _check_kind(program, bounded and recipe.topology.primitive == "faces")
     size = feed("size", optional=True) if style.primitive is None and primitive != "faces" else None
-    bounds = cluster_bounds(table, position.name)
+    bounds = cluster_bounds(
+        CUT[table] if elements and elements.rule and table in CUT else table, position.name
+    )
     parts = {
         "position": position,
         "elements": elements,
-        "triangleCorner": signature.optional(recipe, "triangle_corner") if has_corners else None,
+        "triangleCorner": as_drawn("triangle_corner") if has_corners else None,
         "corner": signature.optional(recipe, "corner") if has_corners else None,
         "bounds": signature.node(recipe, f"bounds of {table or position.name}", bounds) if bounded else None,
         "instancePosition": places,

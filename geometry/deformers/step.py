@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.errors import InvalidValueError
+from deltaview.geometry.errors import InvalidValueError, LimitError
 from deltaview.geometry.frames import FRAME, rederived
+from deltaview.geometry.polygons import MOST_CORNERS
 from deltaview.geometry.recipe import Recipe, Rule, registered
 from deltaview.geometry.rules import NORMAL
 from deltaview.geometry.stream import Domain, Stream
+from deltaview.geometry.topology import Faces
 
 SceneObject = Any
 """A `dv.Object`, which this layer cannot import."""
@@ -50,6 +52,8 @@ class Step:
     """A recipe on its way through one deformer. Nodes from before step k are called `name@k`."""
 
     def __init__(self, recipe: Recipe) -> None:
+        if isinstance(faces := recipe.topology, Faces) and faces.largest > MOST_CORNERS:
+            raise LimitError(f"a face to deform has {faces.largest:,} corners; {MOST_CORNERS:,} are allowed")
         self._recipe = recipe
         self._streams, self._rules = dict(recipe.streams), dict(recipe.rules)
         self._suffix = f"@{sum(name.startswith('position@') for name in (*self._streams, *self._rules))}"

@@ -2,14 +2,15 @@
 import deltaview;
 import deltaview.bvh;
 
-struct Sources { Stream<float3> position; Stream<uint3> index; Stream<uint> order; }
+struct Sources { Stream<float3> position; Stream<uint3> index; Stream<uint3> cut; Stream<uint> order; }
 
 Leaf derive(Sources s, Element e)
 {
     Leaf leaf = {};
     [ForceUnroll] for (uint k = 0; k < FAN; k++)
     {
-        uint3 corners = s.index[s.order[FAN * e.row + k]];
+        uint triangle = s.order[FAN * e.row + k];
+        uint3 corners = s.cut.present ? s.cut[triangle] : s.index[triangle];
         leaf.a[k] = s.position[corners.x];
         leaf.b[k] = s.position[corners.y];
         leaf.c[k] = s.position[corners.z];

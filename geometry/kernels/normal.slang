@@ -1,4 +1,4 @@
-// The area-weighted normal: the sum over the triangles around a vertex.
+// The area-weighted normal: the sum over the faces around a vertex.
 import deltaview;
 
 struct Sources
@@ -6,6 +6,7 @@ struct Sources
     Faces faces;
     Fans fans;
     Stream<float3> position;
+    Stream<float3> areas; // optional: each polygon's, which do not depend on how it is cut
     Stream<uint> weld;    // optional: the vertex whose fan serves both sides of a seam
     Stream<float3> given; // optional: corners are smoothed together only where these were equal
 }
@@ -13,15 +14,25 @@ struct Sources
 float3 derive(Sources s, Element e)
 {
     uint vertex = s.weld.present ? s.weld[e.vertex] : e.vertex;
+    uint lastFace = 0xffffffff;
     float3 sum = 0;
     for (uint i = s.fans.begin(vertex), end = s.fans.end(vertex); i < end; i++)
     {
         uint place = s.fans[i];
         if (s.given.present && any(s.given[s.faces.element(place)] != s.given[e]))
             continue;
-        uint3 corners = s.faces.index[place / 3];
-        float3 a = s.position[corners.x];
-        sum += cross(s.position[corners.y] - a, s.position[corners.z] - a);
+        if (s.areas.present)
+        {
+            uint face = s.faces.element(place).face;
+            sum += face != lastFace ? s.areas[face] : float3(0);
+            lastFace = face;
+        }
+        else
+        {
+            uint3 corners = s.faces.index[place / 3];
+            float3 a = s.position[corners.x];
+            sum += cross(s.position[corners.y] - a, s.position[corners.z] - a);
+        }
     }
     return unit(sum);
 }

@@ -46,7 +46,6 @@ class Subdivision(Surface):
         super().__init__(cage, levels)
         self.creases = {} if creases is None else creases
         self.corners = {} if corners is None else corners
-        cage._is_cage = True  # its triangles do not shape the surface, and new ones would mean new stencils
 
     def __repr__(self) -> str:
         return f"<Subdivision: {self._cage.topology.face_count} faces, {self._levels} levels>"

@@ -11,47 +11,6 @@ import deltaview as dv
 MAP = np.array([500000.1, 5000000.1, 2000])
 
 
-def area_of(outline):
-    x, y = np.asarray(outline, float)[:, :2].T
-    return abs(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
-
-
-@pytest.mark.parametrize("corners", [4, 7])
-@pytest.mark.parametrize("streams", [{}, {"normal": (0, 0, 1)}], ids=["derived", "supplied"])
-def test_a_polygon_that_an_edit_makes_concave_covers_its_area(renderer_for, corners, streams):
-    turns = np.arange(corners) * 2 * np.pi / corners
-    convex = 0.9 * np.column_stack([np.cos(turns), np.sin(turns), 0 * turns])
-    scene, mesh = dv.Scene((0, 0, 0, 0)), dv.Mesh(convex, [range(corners)], **streams)
-    obj, renderer = scene.add(mesh, dv.shaders.Lambert()), renderer_for(scene)
-    for dent in range(corners):
-        mesh.positions = convex
-        renderer.render(FLAT)
-        mesh.edit([dent], position=-0.3 * convex[dent])
-        covered = renderer.render(FLAT).pixels[..., 3].mean() / 255
-        assert 4 * covered == pytest.approx(area_of(mesh.positions), abs=0.04)
-        assert renderer.read(obj, "normal") == pytest.approx(np.tile([0, 0, 1], (corners, 1)))
-
-
-def test_a_small_edit_of_a_large_mesh_leaves_no_triangle_flipped():
-    side = 40
-    positions = np.column_stack([*np.divmod(np.arange(side * side + 1), side), np.zeros(side * side + 1)])
-    first = np.arange(side * side).reshape(side, side)[:-1, :-1].reshape(-1, 1)
-    mesh = dv.Mesh(positions, first + np.array([0, side, side + 1, 1]))
-    mesh.edit([side * side], position=(0, 0, 1))  # which no face uses
-    for vertex, shift in ((500, (0.7, -0.7, 0)), (900, (-0.7, 0.7, 0))):
-        mesh.edit([vertex], position=positions[vertex] + shift)
-        a, b, c = mesh.positions[mesh.topology.triangles.array.T]
-        assert np.cross(b - a, c - a)[:, 2].min() > 0
-
-
-def test_bending_a_face_or_dragging_a_cage_keeps_the_triangles():
-    bent, cage = quad(), quad()
-    surface, before = dv.Subdivision(cage), cage.topology
-    bent.edit([1], position=(-0.3, 0.3, 0.2))
-    surface.edit([1], position=(-0.3, 0.3, 0))
-    assert bent.topology is cage.topology is before
-
-
 def test_an_edit_reads_all_its_values_before_it_writes_any():
     mesh = quad(previous=np.zeros((4, 3)))
     mesh.edit(slice(None), position=np.ones((4, 3)), previous=mesh.positions)

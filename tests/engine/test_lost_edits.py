@@ -35,7 +35,7 @@ def test_a_drag_reaches_the_normals_that_a_hidden_object_keeps(renderer_for):
     lit.visible = False
     drag()
     lit.visible = True
-    expected = area_weighted_normals(mesh.positions, mesh.topology.triangles.array)
+    expected = area_weighted_normals(mesh.positions, mesh.faces)
     assert renderer.read(lit, "normal") == pytest.approx(expected, abs=1e-4)
 
 

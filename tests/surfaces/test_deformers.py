@@ -232,7 +232,7 @@ def test_an_edit_stays_local_through_a_chain(view):
     view.draw()
     surface.edit([210], position=(0.2, 0.2, 0.5))
     computed = view.draw().stats.computed
-    assert computed["control_position"] == 1 + 7  # the morph's row, and the displacement's one-ring
+    assert computed["control_position"] == 1 + 9  # the morph's row, and the displacement's one-ring
     assert computed["position"] <= 9 * 9
     assert view.is_fresh()
 

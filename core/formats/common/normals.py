@@ -39,12 +39,10 @@ def smoothed(mesh: Mesh, corner_keys: Array) -> Array:
 
 def vertex_normals(mesh: Mesh, groups: Array | None = None) -> Array:
     """For each vertex, the area-weighted normal around it, or around all in its group."""
-    vertices, count = mesh.topology.triangles.array, len(mesh.positions)
+    faces, count = mesh.topology, len(mesh.positions)
     groups = np.arange(count) if groups is None else groups
-    weights = _triangle_vectors(mesh, unit=False).repeat(3, axis=0)
-    return _unit(np.array([np.bincount(groups[vertices.ravel()], column, count) for column in weights.T])).T[
-        groups
-    ]
+    weights, keys = _face_vectors(mesh, unit=False).repeat(faces.sizes, axis=0), groups[faces.corner_vertex]
+    return _unit(np.array([np.bincount(keys, column, count) for column in weights.T])).T[groups]
 
 
 def _face_vectors(mesh: Mesh, unit: bool) -> Array:

@@ -106,7 +106,7 @@ class _Writer:
         streams, positions = dict(shape.streams), shape.positions
         elements = shape.segments if isinstance(geometry, Lines) else np.arange(len(positions))[:, None]
         if isinstance(geometry, Mesh):
-            topology = geometry.topology
+            topology = geometry.triangulated()
             elements = topology.triangles.array
             faces = topology.face_of(np.arange(len(elements)))
             if shape.flat and topology.kind == "triangles":  # which is what no normals means

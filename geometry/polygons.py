@@ -1,0 +1,65 @@
+"""Triangles that follow polygons as they move, whether by an edit or a deformer.
+
+A mesh's `index` is cut once, on the host, and is shared. What is drawn is derived from it on the GPU: the
+same triangles, but for faces that they no longer cover. Meshes of triangles have none of these nodes.
+"""
+
+from dataclasses import replace
+
+from deltaview.geometry.recipe import FACES, KERNELS, Need, Recipe, Rule, registered
+from deltaview.geometry.rows import Rows, distinct, without_repeats
+from deltaview.geometry.stream import Domain
+from deltaview.geometry.topology import Faces
+
+MOST_CORNERS = 16384
+"""Of a face that the GPU cuts, as in face_area.slang. That takes the square of their number."""
+
+SPANS, LONG_SPANS = "face spans", "face spans, some over four"
+"""Names of `Faces.spans`: on any mesh of polygons, and on those with more than quads."""
+AREAS = "face areas"
+CUT = {"index": "cut index", "triangle_corner": "cut corners"}
+"""The nodes that are drawn in the place of a topology's tables."""
+_SIGHTS = "corner sights"
+_LABEL = "triangulation"
+
+
+def whole_faces(recipe: Recipe, rows: Rows, source: Domain, target: Domain) -> Rows:
+    """The reach of a need that is read all over a face. A table's rows are triangles."""
+    topology = recipe.topology
+    assert isinstance(topology, Faces)
+    if source is Domain.VERTEX:
+        rows = without_repeats(topology.face_of(topology.triangles.touching(rows)))
+    elif source is Domain.CORNER:
+        rows = without_repeats(topology.corner_face.take(rows))
+    if target is Domain.FACE:
+        return rows
+    if target is Domain.TABLE:
+        return topology.triangles_of(rows)
+    corners = topology.corners_of(rows)
+    return corners if target is Domain.CORNER else distinct(topology.corner_vertex.take(corners))
+
+
+_POSITION, _AREAS = Need("position", "position", whole_faces), Need("areas", AREAS, whole_faces)
+_CORNERS = Rule(
+    KERNELS / "cut.slang",
+    (*FACES, Need("spans", SPANS), _AREAS, Need("sights", _SIGHTS, whole_faces, optional=True)),
+    width=3,
+    like="index",
+    label=_LABEL,
+    integer=True,
+)
+
+registered |= {
+    AREAS: Rule(
+        KERNELS / "face_area.slang", (*FACES, Need("spans", SPANS), _POSITION), 4, like=SPANS, label=_LABEL
+    ),
+    _SIGHTS: Rule(
+        KERNELS / "sight.slang",
+        (*FACES, Need("spans", LONG_SPANS), _AREAS, _POSITION),
+        width=5,
+        domain=Domain.CORNER,
+        label=_LABEL,
+    ),
+    CUT["triangle_corner"]: _CORNERS,
+    CUT["index"]: replace(_CORNERS, needs=(*_CORNERS.needs, Need("vertices", "corner"))),
+}
