@@ -1,7 +1,9 @@
 """Tables of triangles or segments, and the way back from a vertex to the elements that use it."""
 
+import weakref
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -18,27 +20,40 @@ _PLACES_AT_ONCE = 1 << 16
 class Elements(Stream):
     """An (N, arity) table of vertex numbers that never changes."""
 
-    __slots__ = ("_fans", "_last", "vertex_count")
+    __slots__ = ("_fans", "_last", "_sorted", "vertex_count")
 
     def __init__(self, vertices: Array, vertex_count: int, label: str = "index") -> None:
         super().__init__(label, vertices)
         self.vertex_count = vertex_count
         self._fans: Stream | None = None
+        self._sorted: Array | None = None  # the host's copy of the fans
         self._last: tuple[Rows, Rows] | None = None  # normals and bounds ask about the same edit in turn
+
+    def __getstate__(self) -> Any:
+        attributes, slots = super().__getstate__()
+        return attributes, {**slots, "_fans": None, "_sorted": None}
 
     @property
     def fans(self) -> Stream:
         """For each vertex, the places in this table that name it: V + 1 offsets, then the places."""
         if self._fans is None:
-            build_fans([self])
-        assert self._fans is not None
+            self._fans = Fans(self) if self._is_large else Stream("adjacency", self._sorted_here())
         return self._fans
+
+    @property
+    def _is_large(self) -> bool:
+        return self.array.size >= max(_PLACES_AT_ONCE, self.vertex_count)
+
+    def _sorted_here(self) -> Array:
+        if self._sorted is None:
+            self._sorted = _fans(self.array.reshape(-1), self.vertex_count)
+        return self._sorted
 
     def touching(self, vertices: Rows) -> Rows:
         """The elements that use any of `vertices`."""
         last = self._last
         if last is None or last[0] is not vertices:
-            fans = self.fans.array
+            fans = self._sorted_here()
             places = fans.take(runs(fans.take(vertices), fans.take(vertices + 1)))
             last = self._last = vertices, distinct(places // self.layout.width)
         return last[1]
@@ -48,12 +63,29 @@ class Elements(Stream):
         return distinct(np.concatenate([vertices, self.array.take(self.touching(vertices), axis=0).ravel()]))
 
 
+class Fans(Stream):
+    """Those of a large table, which the device sorts for itself. `array` has their size, and no memory."""
+
+    __slots__ = ("_elements",)
+
+    def __init__(self, elements: Elements) -> None:
+        size = elements.vertex_count + 1 + elements.array.size
+        super().__init__("adjacency", np.broadcast_to(np.int32(0), size))
+        self._elements = weakref.ref(elements)
+
+    @property
+    def elements(self) -> Elements:
+        elements = self._elements()
+        assert elements is not None
+        return elements
+
+
 def build_fans(tables: Iterable[Elements]) -> None:
-    """Build the fans of all `tables` that lack them. Small ones are sorted a cache's worth at a time."""
+    """Sort the fans of the small `tables` that lack them, a cache's worth at a time."""
     group: list[Elements] = []
     places = 0
     for table in dict.fromkeys(tables):
-        if table._fans is None:
+        if table._sorted is None and not table._is_large:
             group.append(table)
             places += table.array.size
         if places >= _PLACES_AT_ONCE:
@@ -66,9 +98,6 @@ def build_fans(tables: Iterable[Elements]) -> None:
 def _build_together(tables: list[Elements]) -> None:
     vertex_counts, sizes = [table.vertex_count for table in tables], [table.array.size for table in tables]
     first_vertex, first_place = np.cumsum([0, *vertex_counts]), np.cumsum([0, *sizes])
-    if len(tables) == 1:
-        tables[0]._fans = Stream("adjacency", _fans(tables[0].array.reshape(-1), vertex_counts[0]))
-        return
     vertices = np.concatenate([table.array for table in tables], axis=None)
     vertices += first_vertex[:-1].astype(np.int32).repeat(sizes)
     joint, joint_head = _fans(vertices, first_vertex[-1]), int(first_vertex[-1]) + 1
@@ -76,7 +105,7 @@ def _build_together(tables: list[Elements]) -> None:
     for table, vertex, place in zip(tables, first_vertex.tolist(), first_place.tolist(), strict=False):
         head, start = table.vertex_count + 1, joint_head + place
         parts = joint[vertex : vertex + head] + (head - start), joint[start : start + table.array.size]
-        table._fans = Stream("adjacency", np.concatenate(parts))
+        table._sorted = np.concatenate(parts)
 
 
 def _fans(vertices: Array, count: int) -> Array:

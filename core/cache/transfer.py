@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deltaview.core.cache.fans import sort_fans
 from deltaview.core.cache.heap import Heap
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.resources import Buffer
@@ -73,6 +74,7 @@ class Transfer:
     def __init__(self, plan: Plan, heap: Heap, row_lists: RowLists) -> None:
         deriving = [_derive_kernel(dispatch, plan) for dispatch in plan.dispatches]
         writes = plan.writes + row_lists.place(deriving, heap) if deriving else plan.writes
+        self._sorts = plan.sorts
         self._arrays = [array for _, array in writes]
         self._runs: list[list[int]] = []
         """Each is a word of staging, a word of the heap and a count."""
@@ -93,12 +95,13 @@ class Transfer:
 
     def record(self, commands: Commands, staging: Staging, heap: Buffer) -> int:
         """Returns the bytes that go through staging."""
-        if not self._words:
-            return 0
-        buffer, memory = staging.take(4 * self._words)
-        self._fill(memory)
-        commands.copy(buffer, heap, np.array(self._runs, np.uint64) * 4)
-        commands.mark("upload")
+        if self._words:
+            buffer, memory = staging.take(4 * self._words)
+            self._fill(memory)
+            commands.copy(buffer, heap, np.array(self._runs, np.uint64) * 4)
+            commands.mark("upload")
+        if self._sorts:
+            sort_fans(commands, heap, self._sorts)
         level = None
         for kernel, word in zip(self._kernels, self._job_words, strict=True):
             if kernel.level != level:

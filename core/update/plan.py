@@ -42,6 +42,15 @@ class Scatter(NamedTuple):
     values: Array
 
 
+class FanSort(NamedTuple):
+    """Makes the `fans` of a table of `elements`."""
+
+    fans: int
+    elements: int
+    vertices: int
+    places: int
+
+
 @dataclass(slots=True)
 class Dispatch:
     """Derives one node of many shapes: all rows of those in `whole`, and some of those in `partial`."""
@@ -53,9 +62,10 @@ class Dispatch:
 
 @dataclass(slots=True)
 class Plan:
-    """Done in this order, with a barrier after the writes, the scatters and each level of dispatches."""
+    """Done in this order, with a barrier after each kind of work and each level of dispatches."""
 
     writes: list[tuple[int, Array]] = field(default_factory=list)
+    sorts: list[FanSort] = field(default_factory=list)
     scatters: list[Scatter] = field(default_factory=list)
     dispatches: list[Dispatch] = field(default_factory=list)
     items: dict[BatchKey, dict[int, tuple[int, ...] | None]] = field(default_factory=dict)

@@ -8,7 +8,8 @@ from itertools import chain
 from typing import Protocol
 
 from deltaview.core.cache.heap import Heap
-from deltaview.core.update.plan import Picture, Plan
+from deltaview.core.update.plan import FanSort, Picture, Plan
+from deltaview.geometry.elements import Fans
 from deltaview.geometry.rows import Edited, merged
 from deltaview.geometry.source import Inbox
 from deltaview.geometry.stream import Poses, Stream
@@ -17,6 +18,15 @@ from deltaview.geometry.stream import Poses, Stream
 class User(Protocol):
     wanted: int
     """A mask of the parts of it that something shown needs."""
+
+
+class _Passing:
+    """The user of what only one update reads."""
+
+    wanted = 0
+
+
+_PASSING = _Passing()
 
 
 class Resident:
@@ -56,7 +66,10 @@ class Residents:
             array = stream.array if stream.origin is None else stream.on_device()
             resident = self._known[stream] = Resident(stream, self._heap.allocate(array.size), user, part)
             stream.watch(self.inbox)
-            plan.write(stream.label, resident.word, array)
+            if type(stream) is Fans:
+                self._sort(stream, resident, plan)
+            else:
+                plan.write(stream.label, resident.word, array)
             if type(stream) is Poses:
                 self.poses[resident] = None
                 self.poses_version += 1
@@ -70,6 +83,13 @@ class Residents:
         if self.waiting:
             self.wake(resident)
         return resident
+
+    def _sort(self, fans: Fans, resident: Resident, plan: Plan) -> None:
+        table = fans.elements
+        elements = self.acquire(table, _PASSING, 1, plan)
+        plan.sorts.append(FanSort(resident.word, elements.word, table.vertex_count, table.array.size))
+        plan.computed[fans.label] += table.vertex_count
+        self.release(elements, _PASSING, 1)
 
     def release(self, resident: Resident, user: User, part: int) -> None:
         others = resident.others

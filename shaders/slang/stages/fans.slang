@@ -1,0 +1,79 @@
+// A counting sort of a table's places by their vertices, which makes `Fans`. Its steps run in order.
+import deltaview;
+
+static const uint COUNT = 0, SUM = 1, SCAN = 2, FILL = 3, ORDER = 4;
+static const uint BLOCK = 64;
+// One thread orders each fan. A longer one stays as it arrived, which changes only how sums over it round.
+static const uint LONGEST_ORDERED = 16384;
+
+struct Arguments
+{
+    Ref<uint> fans;
+    Ref<uint> elements;
+    uint vertices, places;
+    uint step, threads;
+}
+
+[vk::push_constant] ConstantBuffer<Arguments> arguments;
+
+// A vertex's count of places; then where its fan begins; and once that is filled, where it ends.
+uint* cursor(uint vertex) { return arguments.fans.address(vertex + 1); }
+
+// Until the places arrive, their memory holds the sums of blocks of counts, and then of blocks of those.
+Ref<uint> blockSums() { return Ref<uint>(arguments.fans.word + arguments.vertices + 1); }
+Ref<uint> outerSums() { return Ref<uint>(blockSums().word + (arguments.vertices + BLOCK - 1) / BLOCK); }
+
+uint sum(Ref<uint> numbers, uint first, uint stop)
+{
+    uint total = 0;
+    for (uint i = first; i < stop; i++)
+        total += numbers[i];
+    return total;
+}
+
+void shellSort(Ref<uint> numbers, uint count)
+{
+    for (uint gap = count / 3 | 1; gap > 0; gap = gap == 1 ? 0 : gap / 3 | 1)
+        for (uint i = gap; i < count; i++)
+            for (uint at = i; at >= gap && numbers[at - gap] > numbers[at]; at -= gap)
+            {
+                uint moved = numbers[at];
+                numbers[at] = numbers[at - gap];
+                numbers[at - gap] = moved;
+            }
+}
+
+[shader("compute")] [numthreads(GROUP, 1, 1)]
+void main(uint3 id: SV_DispatchThreadID)
+{
+    uint thread = threadNumber(id), at;
+    if (thread >= arguments.threads)
+        return;
+    Ref<uint> fans = arguments.fans;
+    uint first = thread * BLOCK, stop = min(first + BLOCK, arguments.vertices);
+    if (arguments.step == COUNT || arguments.step == FILL)
+    {
+        InterlockedAdd(*cursor(arguments.elements[thread]), 1, at);
+        if (arguments.step == FILL)
+            fans[at] = thread;
+    }
+    else if (arguments.step == SUM)
+    {
+        uint total = sum(fans, first + 1, stop + 1);
+        blockSums()[thread] = total;
+        InterlockedAdd(*outerSums().address(thread / BLOCK), total);
+    }
+    else if (arguments.step == SCAN)
+    {
+        fans[0] = at = arguments.vertices + 1;
+        at += sum(outerSums(), 0, thread / BLOCK) + sum(blockSums(), thread - thread % BLOCK, thread);
+        for (uint vertex = first; vertex < stop; vertex++)
+        {
+            uint count = *cursor(vertex);
+            *cursor(vertex) = at;
+            at += count;
+        }
+    }
+    else if (fans[thread + 1] - fans[thread] <= LONGEST_ORDERED)
+        shellSort(Ref<uint>(fans.word + fans[thread]), fans[thread + 1] - fans[thread]);
+}

@@ -1,0 +1,47 @@
+"""The device sorts the adjacency of large meshes. The oracle is NumPy's stable sort."""
+
+import pickle
+
+import numpy as np
+from pictures import FLAT, area_weighted_normals
+
+import deltaview as dv
+
+
+def soup(seed, vertices, triangles):
+    """With vertices that nothing uses, and one that a thousand triangles do."""
+    random = np.random.default_rng(seed)
+    faces = random.integers(0, vertices // 2, (triangles, 3)) * 2
+    faces[random.choice(triangles, 1000, replace=False), 0] = 1
+    return dv.Mesh(random.normal(size=(vertices, 3)) / 1e4, faces)
+
+
+def test_the_device_sorts_what_numpy_does(renderer_for):
+    scene = dv.Scene()
+    objects = [scene.add(soup(*each), dv.shaders.Lambert()) for each in ((0, 9001, 22000), (1, 4096, 30000))]
+    renderer = renderer_for(scene)
+    stats = renderer.render(FLAT).stats
+    assert (stats.uploaded["adjacency"], stats.computed["adjacency"]) == (0, 9001 + 4096)
+    for obj in objects:
+        shape, named = renderer.engine.cache.tracker.placed[obj].shape, obj.geometry.faces.ravel()
+        word, size = shape.cells[shape.signature.known("fans").cell :][:2]
+        fans = renderer.engine.read(renderer.engine.cache.buffer, [(4 * word, 4 * size)]).view("i4")
+        head = len(obj.geometry.positions) + 1
+        assert np.array_equal(np.diff(fans[:head], prepend=head)[1:], np.bincount(named, minlength=head - 1))
+        assert np.array_equal(fans[head:], np.argsort(named, kind="stable"))
+
+
+def test_a_large_mesh_that_was_drawn_can_be_copied_lit_later_and_edited(renderer_for):
+    scene, source = dv.Scene(), dv.geometry.torus(segments=(120, 100))
+    scene.add(dv.Mesh(source.positions, source.topology.triangles.array), dv.shaders.Lambert())
+    renderer_for(scene).render(FLAT)
+    scene = pickle.loads(pickle.dumps(scene))
+    (obj,), renderer = scene, renderer_for(scene)
+    for shader in (dv.shaders.Unlit(), dv.shaders.Lambert()):
+        obj.shaders = [shader]
+        renderer.render(FLAT)
+    mesh = obj.geometry
+    mesh.edit([7], position=mesh.positions[7] + 0.01)
+    assert renderer.render(FLAT).stats.computed["normal"] == 7
+    expected = area_weighted_normals(mesh.positions, mesh.faces)
+    assert np.allclose(renderer.read(obj, "normal"), expected, atol=1e-4)
