@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from deltaview.geometry.arrays import Array, ArrayLike, as_floats, as_number
+from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_floats, as_number
 from deltaview.geometry.colors import as_color
 from deltaview.geometry.errors import InvalidTypeError, InvalidValueError, suggestion
 from deltaview.shaders.shader import BuiltIn
@@ -121,7 +121,10 @@ def _named(name: str) -> Texture:
 def _sampled(cmap: Any) -> Array:
     places = np.linspace(0, 1, _STEPS)
     if callable(cmap):
-        return np.asarray(cmap(places))
+        colors = as_array(cmap(places), "what cmap returns")
+        if colors.shape not in ((_STEPS, 3), (_STEPS, 4)):
+            raise InvalidValueError("a function as cmap must return a row of RGB or RGBA for each number")
+        return colors
     stops = np.array([as_color(color, "each of cmap") for color in cmap] if np.iterable(cmap) else [])
     if len(stops) < 2:
         raise InvalidValueError(f"cmap must be a name, a colour map or at least two colours, not {cmap!r}")

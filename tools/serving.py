@@ -6,6 +6,7 @@ import threading
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any, Self
 
+from deltaview.geometry.arrays import as_number
 from deltaview.geometry.errors import InvalidValueError, MissingExtraError
 
 Message = MutableMapping[str, Any]
@@ -38,8 +39,8 @@ class Server:
         except ImportError:
             raise MissingExtraError("serving a page", "view") from None
         try:
-            listener = socket.create_server((_LOOPBACK, port))
-        except (OSError, OverflowError) as error:
+            listener = socket.create_server((_LOOPBACK, int(as_number(port, "port", 0, 65535))))
+        except OSError as error:
             raise InvalidValueError(f"cannot listen on port {port}: {error}") from None
         self._application = application
         self._token = secrets.token_urlsafe(24)

@@ -17,7 +17,7 @@ from deltaview.core.formats.common.writing import Writing
 from deltaview.core.scene.scene import Scene
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.errors import FileError, InvalidTypeError, suggestion
-from deltaview.geometry.files import PathLike
+from deltaview.geometry.files import PathLike, as_path
 
 
 def load(path: PathLike, **options: Any) -> Scene:
@@ -26,7 +26,7 @@ def load(path: PathLike, **options: Any) -> Scene:
     A file that cannot be read is a `dv.Error` that names it and the cause; a part that cannot be honoured
     is a `dv.ContentWarning`. glTF takes `scene=`, an index or a name; USD takes `purposes=`.
     """
-    file = _as_path(path)
+    file = as_path(path)
     module = _format_of(file, "SUFFIXES", "read")
     known = list(inspect.signature(module.read).parameters)[1:]
     for name in options.keys() - known:
@@ -46,17 +46,10 @@ def save(what: Scene | Geometry, path: PathLike) -> None:
         raise InvalidTypeError(
             f"save takes a scene or a geometry and then a path, not a {type(what).__name__}"
         )
-    file = _as_path(path)
+    file = as_path(path)
     module = _format_of(file, "WRITES", "write")
     with Writing(what, file) as writing:
         module.write(writing)
-
-
-def _as_path(path: PathLike) -> Path:
-    try:
-        return Path(path)
-    except TypeError:
-        raise InvalidTypeError(f"expected the path of a file, not {type(path).__name__}") from None
 
 
 def _format_of(path: Path, listing: str, verb: str) -> ModuleType:

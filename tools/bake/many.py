@@ -1,7 +1,7 @@
 """Baking many objects, here or over Dask."""
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable
 from contextlib import ExitStack, closing
 from functools import partial
 
@@ -9,14 +9,14 @@ from deltaview.core.formats.common.progress import progress_bar
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.geometry.arrays import as_number
-from deltaview.geometry.errors import InvalidValueError
+from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
 from deltaview.tools.bake.baker import Baker
 from deltaview.tools.bake.kinds import Job
 from deltaview.tools.bake.maps import Map
 
 
 def bake_all(
-    scene: Scene, objects: Sequence[Object], job: Job, *, scheduler: str | None = None, workers: int = 0
+    scene: Scene, objects: Iterable[Object], job: Job, *, scheduler: str | None = None, workers: int = 0
 ) -> Generator[tuple[Object, Map], None, None]:
     """Each object with its map, as it is finished.
 
@@ -25,8 +25,11 @@ def bake_all(
     """
     if as_number(workers, "workers", 0, 1024) and scheduler:
         raise InvalidValueError("give a scheduler or a number of workers, not both")
+    if not isinstance(job, Job):
+        raise InvalidTypeError(f"job must be a Job, such as Job('ao', 512), not {job!r}")
     with ExitStack() as exits:
-        baker, ids = exits.enter_context(Baker(scene)), [obj.id for obj in objects]
+        baker, objects = exits.enter_context(Baker(scene)), list(scene.object_set(objects))
+        ids = [obj.id for obj in objects]
         for obj in objects:
             baker.uv_set(obj, job)
         if not (objects and (scheduler or workers)):

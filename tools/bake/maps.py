@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +9,8 @@ from deltaview.core.formats.common.pictures import EXR, write_picture
 from deltaview.core.scene.object import Object
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.colors import to_srgb
-from deltaview.geometry.files import PathLike
+from deltaview.geometry.errors import InvalidTypeError
+from deltaview.geometry.files import PathLike, as_path
 from deltaview.geometry.rules import UV1_AXES
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.surfaces import Unlit
@@ -32,7 +32,7 @@ class Map:
 
     def save(self, path: PathLike) -> None:
         """EXR holds the values themselves. PNG holds light as sRGB, and the other kinds as data."""
-        is_exr = Path(path).suffix.lower() == EXR
+        is_exr = as_path(path).suffix.lower() == EXR
         write_picture(path, self.eight_bits(), {"linear": _three(self.pixels)} if is_exr else {})
 
     def eight_bits(self) -> Array:
@@ -52,6 +52,8 @@ class Map:
 
         Other objects may share the material, so this one gets a copy.
         """
+        if not isinstance(obj, Object):
+            raise InvalidTypeError(f"a map is applied to an object that scene.add returned, not {obj!r}")
         overlays = [shader for shader in obj.shaders if not is_material(shader)]
         materials = [shader for shader in obj.shaders if is_material(shader)]
         parameter = self.kind.parameter

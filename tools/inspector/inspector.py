@@ -2,9 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import networkx as nx
@@ -25,7 +24,7 @@ from deltaview.geometry.errors import (
     NotFoundError,
     suggestion,
 )
-from deltaview.geometry.files import PathLike, replacing
+from deltaview.geometry.files import PathLike, as_path, replacing
 from deltaview.shaders.shader import Shader
 from deltaview.tools.inspector import boards, exports, layout, site
 from deltaview.tools.inspector.chains import Chain
@@ -87,7 +86,7 @@ class Inspector:
 
     def frame(self, number: int) -> Chain:
         records = {record.number: record for record in self._recorder.records}
-        if number not in records:
+        if not isinstance(number, Hashable) or number not in records:
             kept = (
                 f"those kept are between {min(records)} and {max(records)}"
                 if records
@@ -172,8 +171,8 @@ class Inspector:
         Its nodes are `dirty` if `frame` touched them; by default, if the last frame with an update did.
         """
         snapshot = self._snapshot()
-        chosen = [objects] if isinstance(objects, Object | str | int) else objects
-        entries = snapshot.entries.values() if chosen is None else map(self._entry, chosen)
+        chosen: Any = objects if isinstance(objects, Iterable) and not isinstance(objects, str) else [objects]
+        entries = snapshot.entries.values() if objects is None else map(self._entry, chosen)
         graph = grouped_graph(snapshot, {entry.object.id: entry for entry in entries}.values())
         busy = (chain for chain in self.frames[::-1] if chain.steps)
         light(graph, next(busy, None) if frame is None else self.frame(frame))
@@ -293,7 +292,7 @@ class Inspector:
         buffers = self._recorder.inventory.holdings[entry.holding].buffers
         named = {buffer.stream.name: buffer for buffer in buffers.values()}
         named |= {name: buffers[key] for item in entry.items for name, key in item.usage.requirements}
-        if stream not in named:
+        if not isinstance(stream, str) or stream not in named:
             raise NotFoundError(
                 f"nothing needs the stream {stream!r} of {entry.object.label}, so it is not built; "
                 + suggestion(str(stream), named)
@@ -313,7 +312,7 @@ def _sharers(snapshot: Snapshot, buffers: list[Buffer]) -> list[tuple[Entry, set
 
 
 def check_suffix(path: PathLike) -> str:
-    suffix = Path(path).suffix.lower()
+    suffix = as_path(path).suffix.lower()
     if suffix not in SUFFIXES:
         raise FileError(f"cannot write {path}: the inspector writes {', '.join(SUFFIXES)}")
     return suffix

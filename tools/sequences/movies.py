@@ -14,7 +14,7 @@ from deltaview.core.formats.common.pictures import on_white
 from deltaview.core.frame import Frame
 from deltaview.geometry.arrays import as_number
 from deltaview.geometry.errors import FileError, InvalidTypeError, InvalidValueError, MissingExtraError
-from deltaview.geometry.files import PathLike, replacing
+from deltaview.geometry.files import PathLike, as_path, replacing
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -31,7 +31,7 @@ _MOST_WAITING = 4
 @contextmanager
 def movie(path: PathLike, fps: float = 24) -> Iterator[Movie]:
     """Yield a function that adds a frame to an MP4 or a GIF. The file appears, whole, when the block ends."""
-    path, fps = Path(path), as_number(fps, "fps", 1e-9, 1000)
+    path, fps = as_path(path), as_number(fps, "fps", 1e-9, 1000)
     if path.suffix.lower() not in MOVIES:
         raise FileError(f"cannot write {path}: a movie's name must end in one of {', '.join(MOVIES)}")
     jobs: deque[Future[None]] = deque()

@@ -12,12 +12,13 @@ import numpy as np
 from pyglm import glm
 
 from deltaview.core.passes.graph import RenderGraph
+from deltaview.core.renderer import _names
 from deltaview.core.scene.camera import Camera, as_size
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.legends import Legends
 from deltaview.geometry.arrays import ArrayLike, as_number
 from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.files import PathLike, stamp_of
+from deltaview.geometry.files import PathLike, as_path, stamp_of
 from deltaview.tools.sequences.outputs import check_output, open_output
 from deltaview.tools.sequences.studio import Studio
 
@@ -56,6 +57,8 @@ class Shot:
     def __post_init__(self) -> None:
         if not (isinstance(self.scene, Scene) and isinstance(self.camera, Camera | None)):
             raise InvalidTypeError("a Shot takes a dv.Scene and, if you like, a dv.Camera")
+        if not isinstance(self.graph, RenderGraph | None):
+            raise InvalidTypeError(f"graph must be a dv.RenderGraph, not {self.graph!r}")
         width, height = self.size = as_size(self.size)
         if width * height > MOST_PIXELS or max(width, height) > LONGEST_SIDE:
             raise InvalidValueError(
@@ -74,7 +77,7 @@ class Shot:
         self.turntable = int(as_number(self.turntable, "turntable", 0))
         self.refine = int(as_number(self.refine, "refine", 1, 1e6))
         self.tile = None if self.tile is None else int(as_number(self.tile, "tile", 16))
-        self.aovs = (self.aovs,) if isinstance(self.aovs, str) else tuple(self.aovs)
+        self.aovs = _names(self.aovs)
         self.camera = self.camera or self._framing()
 
     def save(
@@ -88,7 +91,7 @@ class Shot:
         """
         from deltaview.core.formats.common.progress import progress_bar
 
-        target, before = Path(path), self.scene.time
+        target, before = as_path(path), self.scene.time
         check_output(target, self.aovs)
         if as_number(workers, "workers", 0, 1024) and scheduler:
             raise InvalidValueError("give a scheduler or a number of workers, not both")

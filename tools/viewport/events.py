@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from deltaview.geometry.errors import InvalidValueError
+from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
 
 if TYPE_CHECKING:
     from deltaview.core.picking import Hit
     from deltaview.tools.viewport.selection import Selected
+
+T = TypeVar("T")
 
 INPUTS = ("pointer_down", "pointer_move", "pointer_up", "double_click", "wheel", "key_down", "key_up")
 EVENTS = (*INPUTS, "frame", "pick", "select", "edit", "scene", "resize", "close")
@@ -55,9 +57,15 @@ class Event:
 Handler = Callable[[Event], object]
 
 
+def as_callable(function: T, what: str) -> T:
+    if not callable(function):
+        raise InvalidTypeError(f"{what} must be callable, not {function!r}")
+    return function
+
+
 def as_chord(keys: str) -> str:
     *modifiers, key = str(keys).lower().replace(" ", "").replace("control+", "ctrl+").split("+")
-    if not key or set(modifiers) - {"ctrl", "alt", "shift"}:
+    if not (isinstance(keys, str) and key) or set(modifiers) - {"ctrl", "alt", "shift"}:
         raise InvalidValueError(f"a key must look like 'e', 'space' or 'ctrl+shift+d', not {keys!r}")
     return Event(
         "", key=key, shift="shift" in modifiers, control="ctrl" in modifiers, alt="alt" in modifiers

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from deltaview.core.scene.object import Object
 from deltaview.geometry import Geometry, Lines, Mesh, Points, Subdivision, per_corner, per_face
 from deltaview.geometry.errors import InvalidTypeError
+from deltaview.tools.viewport.events import as_callable
 
 Action = Callable[[], object]
 
@@ -29,7 +30,7 @@ class History:
 
     def record(self, label: str, undo: Action, redo: Action) -> None:
         """Add a step that has just been made."""
-        self.done.append(Step(label, undo, redo))
+        self.done.append(Step(label, as_callable(undo, "undo"), as_callable(redo, "redo")))
         self.undone.clear()
 
     def clear(self) -> None:

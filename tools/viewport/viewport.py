@@ -17,10 +17,10 @@ from deltaview.core.scene.scene import Scene
 from deltaview.geometry.arrays import as_choice
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.errors import ClosedError, InvalidTypeError, InvalidValueError, suggestion
-from deltaview.geometry.files import PathLike
+from deltaview.geometry.files import PathLike, as_path
 from deltaview.tools.viewport import keys, navigation
 from deltaview.tools.viewport.canvases import open_canvas
-from deltaview.tools.viewport.events import EVENTS, Handler, as_chord
+from deltaview.tools.viewport.events import EVENTS, Handler, as_callable, as_chord
 from deltaview.tools.viewport.history import History, remembered
 from deltaview.tools.viewport.selection import Selectable, Selected
 from deltaview.tools.viewport.session import Session
@@ -188,25 +188,25 @@ class Viewport:
             raise InvalidValueError(f"there is no event {event!r}; {suggestion(str(event), EVENTS)}")
         if handler is None:
             return partial(self.on, event)
-        self._session.handlers[event] += (_as_callable(handler, "handler"),)
+        self._session.handlers[event] += (as_callable(handler, "handler"),)
         return handler
 
     def off(self, event: str, handler: Handler) -> None:
         handlers = self._session.handlers
-        if handler not in handlers.get(event, ()):
+        if handler not in handlers.get(str(event), ()):
             raise InvalidValueError(f"{handler!r} is not a handler of {event!r}")
         handlers[event] = tuple(other for other in handlers[event] if other != handler)
 
     def bind(self, key: str, label: str, action: Callable[[], object]) -> None:
         """Have a key such as `"e"` or `"ctrl+shift+d"` call `action`, and list it on screen as `label`."""
-        self._session.bind(as_chord(key), keys.Binding(str(label), _as_callable(action, "action")))
+        self._session.bind(as_chord(key), keys.Binding(str(label), as_callable(action, "action")))
 
     def post(self, work: Callable[..., T], /, *arguments: Any, **keywords: Any) -> "Future[T]":
         """From any thread: have `work` called with these arguments between frames, in the order of posting.
 
         Waiting for the future paces a worker. It is cancelled if the viewport closes first.
         """
-        return self._session.posts.add(partial(_as_callable(work, "what is posted"), *arguments, **keywords))
+        return self._session.posts.add(partial(as_callable(work, "what is posted"), *arguments, **keywords))
 
     def update(self) -> bool:
         """One step for a loop of your own: take events, and draw if need be. False once it is closed."""
@@ -223,7 +223,7 @@ class Viewport:
 
     def watch(self, path: PathLike, load: Callable[[Path], Scene] = load_file) -> None:
         """Replace the scene with `load(path)` whenever the file, or one that it names, has changed."""
-        file = Path(path).absolute()
+        file, load = as_path(path).absolute(), as_callable(load, "load")
         self._session.watch = Watch((file, *self.scene.files), lambda: _as_scene(load(file)))
 
     def inspect(self, port: int = 0) -> "Inspector":
@@ -340,9 +340,3 @@ def _as_camera(camera: object) -> Camera:
     if not isinstance(camera, Camera):
         raise InvalidTypeError(f"camera must be a dv.Camera, not {camera!r}")
     return camera
-
-
-def _as_callable(function: T, what: str) -> T:
-    if not callable(function):
-        raise InvalidTypeError(f"{what} must be callable, not {function!r}")
-    return function

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Mapping
-from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.colors import to_linear
 from deltaview.geometry.errors import FileError, MissingExtraError
-from deltaview.geometry.files import PathLike, replacing
+from deltaview.geometry.files import PathLike, as_path, replacing
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -28,7 +27,7 @@ PICTURES = (*_CODECS, EXR)
 
 def write_picture(path: PathLike, pixels: Array, aovs: Mapping[str, Array] | None = None) -> None:
     """Write (H, W, 4) sRGB bytes as PNG, JPEG, WebP or EXR, atomically. Only EXR holds `aovs`."""
-    suffix = Path(path).suffix.lower()
+    suffix = as_path(path).suffix.lower()
     if suffix not in PICTURES:
         raise FileError(f"cannot write {path}: its name must end in one of {', '.join(PICTURES)}")
     with replacing(path) as temporary:

@@ -52,7 +52,8 @@ class LiveScene(Scene):
 
     def object_at(self, path: Any) -> Object:
         """The object of the prim at `path`."""
-        node = self._mirror.nodes.get(Sdf.Path(str(path))) if self._mirror else None
+        valid = Sdf.Path.IsValidPathString(str(path))
+        node = self._mirror.nodes.get(Sdf.Path(str(path))) if self._mirror and valid else None
         if node is None:
             raise NotFoundError(f"no object follows a prim at {path}")
         return node.obj
