@@ -14,7 +14,9 @@ from typing import Any
 
 from deltaview.core.formats.common.reading import Reading
 from deltaview.core.formats.common.writing import Writing
+from deltaview.core.scene.lights import Light
 from deltaview.core.scene.scene import Scene
+from deltaview.core.update.lighting import MOST_LIGHTS
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.errors import FileError, InvalidTypeError, suggestion
 from deltaview.geometry.files import PathLike, as_path
@@ -34,6 +36,9 @@ def load(path: PathLike, **options: Any) -> Scene:
     with Reading(file) as reading:
         scene: Scene = module.read(reading, **options)
         scene.files = reading.files
+        for obj in [obj for obj in scene.fixtures.of_type(Light) if obj.shown][MOST_LIGHTS:]:
+            obj.visible = False
+            reading.warn(f"all but its first {MOST_LIGHTS} lights are hidden")
     return scene
 
 

@@ -59,6 +59,12 @@ def test_what_a_format_cannot_hold_is_named(again):
         again(mesh, ".obj")
     with pytest.warns(dv.ContentWarning, match="without the stream 'flow'"):
         assert_array_equal(again(mesh, ".glb").objects[0].geometry["T"], mesh["T"])
+    scene = dv.Scene()
+    for thing in (dv.geometry.box(), dv.PointLight(), dv.Text("Step 1")):
+        scene.add(thing)
+    scene.cameras.append(dv.Camera())
+    with pytest.warns(dv.ContentWarning, match="without cameras; lights; text"):
+        again(scene, ".obj")
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

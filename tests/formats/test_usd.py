@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from formats.samples import PLY_POSITIONS, USDA
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdSkel, UsdUtils
 
 import deltaview as dv
@@ -422,3 +423,44 @@ def test_points_take_one_uniform_value(usd):
 }"""
     dust = usd(text)["Dust"].geometry
     assert (list(dust["age"]), list(dust["mass"])) == ([7, 7], [1, 2])
+
+
+def test_udim_tiles_lie_where_their_numbers_say(usd, tmp_path):
+    """Tile 1001 + u + 10 v fills the unit square at (u, v). `Placing` doubles the quad's coordinates."""
+    colors = {1002: (255, 0, 0), 1003: (0, 255, 0), 1012: (0, 0, 255)}
+    for number, color in colors.items():
+        tile = np.full((8 + number % 2 * 8, 8, 3), color, np.uint8)
+        tile[: len(tile) // 2] //= 5
+        Image.fromarray(tile).save(tmp_path / "maps" / f"skin.{number}.png")
+    look = LOOK.replace("café wall", "skin.<UDIM>").replace("(0.2, 1, 1, 1)", "(1, 1, 1, 1)")
+    scene = usd(f"""{look}\ndef Mesh "Wall" (apiSchemas = ["MaterialBindingAPI"]) {{ {QUAD}
+        rel material:binding = </Look>
+        texCoord2f[] primvars:map = [(0.5, 0), (1.5, 0), (1.5, 1), (0.5, 1)] (interpolation = "vertex")
+    }}""")
+    assert len(scene.files) == 4
+    scene["Wall"].shaders = [dv.shaders.Unlit(color_map=scene["Wall"].shaders[0].color_map)]
+    with dv.Renderer(scene, size=(64, 64), samples=1) as renderer:
+        pixels = renderer.render(dv.Camera.orthographic((0.5, 0.5, 1), (0.5, 0.5, 0), height=1)).pixels
+    for number, color in colors.items():
+        v, u = divmod(number - 1002, 10)
+        assert_allclose(
+            pixels[[56 - 32 * v, 40 - 32 * v], 16 + 32 * u, :3], np.divide(color, [[1], [5]]), atol=2
+        )
+
+
+def test_subdivision_rules(usd):
+    sheet = dv.geometry.plane(3, 3)
+
+    def cage(rules):
+        return usd(f"""def Mesh "Cage" {{ int[] faceVertexCounts = {[4] * 9}
+            int[] faceVertexIndices = {sheet.faces.ravel().tolist()}
+            point3f[] points = {list(map(tuple, sheet.positions.tolist()))}\n{rules}\n}}""")["Cage"]
+
+    open_border = 'token interpolateBoundary = "none"'
+    assert cage(open_border).faces.tolist() == [4]
+    top = "int[] creaseIndices = [0, 1, 2, 3]\nint[] creaseLengths = [4]\nfloat[] creaseSharpnesses = [10]"
+    assert cage(f"{open_border}\n{top}").faces.tolist() == [1, 4]
+    linear = 'token faceVaryingLinearInterpolation = "all"\ntoken triangleSubdivisionRule = "smooth"'
+    assert cage(linear).faces is None  # neither rule has anything to act on
+    with pytest.warns(dv.ContentWarning, match="faceVaryingLinearInterpolation all"):
+        cage(f'{linear}\nfloat[] primvars:heat = {[0] * 36} (interpolation = "faceVarying")')

@@ -243,3 +243,13 @@ def test_the_hud_costs_no_frame_and_is_not_saved(viewport_for, tmp_path, monkeyp
     key(viewport, "p")
     saved = [np.asarray(Image.open(path).convert("RGBA")) for path in tmp_path.iterdir()]
     assert len(saved) == 2 and np.array_equal(saved[1], plain) and viewport.frame_count == 1
+
+
+def test_a_stage_is_reloaded_when_a_sublayer_changes(viewport_for, tmp_path):
+    stage, layer = tmp_path / "a.usda", tmp_path / "b.usda"
+    stage.write_text("#usda 1.0\n(subLayers = [@b.usda@])")
+    layer.write_text('#usda 1.0\ndef Cube "Old" {}')
+    viewport = viewport_for(dv.load(stage))
+    viewport.watch(stage)
+    layer.write_text('#usda 1.0\ndef Cube "Newer" {}')
+    until(lambda: viewport.update() and "Newer" in viewport.scene)

@@ -1,16 +1,19 @@
 """Making one texture of the channels of several, where a file keeps apart what a shader reads together."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from deltaview.core.formats.common.materials import UnsupportedError
+from deltaview.core.formats.common.reading import Reading
 from deltaview.geometry.arrays import Array, ArrayLike
 from deltaview.geometry.colors import to_linear, unit_range
 from deltaview.shaders.texture import Texture
 
 _BORDERS_ACROSS = 8
+_LONGEST = 16_384
+"""The side of the largest texture that desktop devices all take."""
 
 
 class Channel(NamedTuple):
@@ -60,6 +63,27 @@ def packed(channels: Sequence[Channel | None]) -> Texture:
         )
         pixels[..., place] = np.rint(255 * (np.asarray(resized) * scale + bias)).clip(0, 255)
     return _sampled_like(first, pixels, first.transform)
+
+
+def tiled(reading: Reading, tiles: Mapping[tuple[int, int], Texture], name: str) -> Texture:
+    """One texture of those that each fill a unit square, by row upwards and column. Gaps are black."""
+    from PIL import Image
+
+    first = np.min(list(tiles), axis=0)
+    rows, columns = counts = np.max(list(tiles), axis=0) - first + 1
+    largest = np.max([tile.pixels.shape[:2] for tile in tiles.values()], axis=0)
+    height, width = size = np.minimum(largest, _LONGEST // counts)
+    if (size < largest).any():
+        reading.warn(f"the tiles of {name} are reduced to {width} × {height}, to fit in one texture")
+    reading.claim(4 * int((counts * size).prod()), f"the tiles of {name}")
+    pixels = np.zeros((rows, height, columns, width, 4), np.uint8)
+    pixels[..., 3] = 255
+    for place, tile in tiles.items():
+        row, column = place - first
+        texels = tile.pixels if tile.pixels.dtype == np.uint8 else np.rint(255 * tile.pixels.clip(0, 1))
+        pixels[-1 - row, :, column] = Image.fromarray(np.asarray(texels, np.uint8)).resize((width, height))
+    transform = np.array([(1, 0, -first[1]), (0, 1, first[0] + rows - 1)]) / [[columns], [rows]]
+    return Texture(pixels.reshape(rows * height, -1, 4), transform=transform)
 
 
 def _sampled_like(model: Texture, pixels: Array, transform: ArrayLike) -> Texture:

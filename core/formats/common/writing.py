@@ -11,6 +11,7 @@ from typing import IO, NamedTuple, Self
 import numpy as np
 
 from deltaview.core.formats.common.shapes import Shape, Values, instance_matrices
+from deltaview.core.scene.lights import Light
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.geometry.base import Geometry
@@ -55,6 +56,11 @@ class Writing:
                 self.leave_out(f"the stream {name!r} of a Nurbs")
         if self.scene.animation.clips:
             self.leave_out("animation")
+        if self.scene.cameras:
+            self.leave_out("cameras")
+        for obj, fixture in self.scene.fixtures.placed.items():
+            if obj.shown:
+                self.leave_out("lights" if isinstance(fixture, Light) else "text")
 
     def __enter__(self) -> Self:
         return self

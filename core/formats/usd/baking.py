@@ -10,6 +10,7 @@ from deltaview.core.formats.common.poses import decomposed
 from deltaview.core.formats.common.shapes import Values
 from deltaview.core.formats.usd.drawing import Drawable, original
 from deltaview.core.formats.usd.forms import changed_rows, layout
+from deltaview.core.formats.usd.lights import DOMES
 from deltaview.core.formats.usd.mirror import Mirror, Node, blamed
 from deltaview.core.scene.animation.clips import Channel
 from deltaview.geometry.arrays import Array
@@ -17,7 +18,7 @@ from deltaview.geometry.base import Geometry
 
 _MOST_FRAMES = 4096
 PLACING = ("xformOp", "visibility")
-_UNDRAWN = ("extent", "inputs:", "velocities")
+_UNDRAWN = ("extent", "velocities", "focusDistance", "fStop")
 
 
 def varying(mirror: Mirror, node: Node) -> tuple[list[Any], list[Any]]:
@@ -28,7 +29,8 @@ def varying(mirror: Mirror, node: Node) -> tuple[list[Any], list[Any]]:
         own = path == original(node.prim)
         for attribute in prim.GetAuthoredAttributes() if prim else ():
             name = attribute.GetName()
-            if attribute.ValueMightBeTimeVarying() and not name.startswith(_UNDRAWN):
+            undrawn = name.startswith(_UNDRAWN) or (name.startswith("inputs:") and not own)
+            if not undrawn and attribute.ValueMightBeTimeVarying():
                 places = prim.GetTypeName().startswith("Skel") or (own and name.startswith(PLACING))
                 (moving if places else drawing).append(attribute)
     return moving, drawing
@@ -41,7 +43,12 @@ def bake(mirror: Mirror) -> list[Channel]:
         with blamed(node):
             if moving:
                 channels += _movement(mirror, node, _times(mirror, moving))
-            if drawing and node.prim.IsA(UsdGeom.Boundable) and not _all_done(node, done):
+            if node.kind in DOMES and (moving or drawing):
+                mirror.reading.warn(f"the light {node.path} is not animated")
+            elif (node.camera or node.emits) and not node.drawn:
+                for name in [each.GetName() for each in drawing if each.GetPrimPath() == original(node.prim)]:
+                    mirror.reading.warn(f"the {name} of {node.path} is not animated")
+            elif drawing and node.prim.IsA(UsdGeom.Boundable) and not _all_done(node, done):
                 channels += _changes(mirror, node, _times(mirror, drawing), done)
     return channels
 

@@ -10,7 +10,15 @@ from deltaview.core.formats.common.poses import decomposed
 from deltaview.core.formats.common.reading import DamagedError, Reading
 from deltaview.core.formats.common.shapes import Shape, Values
 from deltaview.core.formats.usd.forms import Form
-from deltaview.core.formats.usd.gprims import KINDS, Feeds, array_of, as_streams, describe, read_primvars
+from deltaview.core.formats.usd.gprims import (
+    KINDS,
+    Feeds,
+    array_of,
+    as_streams,
+    describe,
+    holes_of,
+    read_primvars,
+)
 from deltaview.core.formats.usd.materials import Images, Look
 from deltaview.geometry.arrays import Array, as_indices
 from deltaview.geometry.stream import Domain
@@ -95,7 +103,7 @@ class Describer:
             self._forms[key] = describe(self.reading, prim, self.time, feeds).placed(matrix)
         form = self._forms[key]
         count = len(form.shape.sizes)
-        holes = array_of(prim, "holeIndices", self.time) if prim.IsA(UsdGeom.Mesh) else ()
+        holes = holes_of(prim, form, self.time)
         if not (subsets or len(holes)):
             return [Drawable(prim.GetName(), key, form, looks[0], None)]
         owner = np.zeros(count, int)

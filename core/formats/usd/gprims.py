@@ -15,6 +15,7 @@ from deltaview.core.formats.usd.forms import Form
 from deltaview.core.formats.usd.solids import SOLIDS, solid
 from deltaview.geometry.arrays import Array, as_indices
 from deltaview.geometry.stream import Domain
+from deltaview.geometry.topology import Faces
 
 KINDS = ("Mesh", "Points", "BasisCurves", *SOLIDS)
 
@@ -56,6 +57,7 @@ def describe(reading: Reading, prim: Any, time: float, feeds: Feeds) -> Form:
     primvars = read_primvars(reading, prim, time, feeds, counts)
     if subdivision:
         primvars.pop("normals", None)
+        _report_rules(reading, prim, shape, primvars)
     shape = replace(shape, streams=shape.streams | as_streams(primvars, feeds, shape))
     if kind == "Mesh" and prim.GetAttribute("orientation").Get() == "leftHanded":
         shape = shape.reversed()
@@ -169,6 +171,36 @@ def _subdivision(prim: Any, time: float) -> dict[str, Any]:
         "corners": dict(zip(corners.tolist(), corner_sharpness.tolist(), strict=True)),
         "keep_corners": prim.GetAttribute("interpolateBoundary").Get() == "edgeAndCorner",
     }
+
+
+def _report_rules(reading: Reading, prim: Any, cage: Shape, primvars: Mapping[str, Values]) -> None:
+    """`Subdivision` has USD's default rules alone. Others matter only where they have something to act on."""
+    seamed = any(values.domain is Domain.CORNER for values in primvars.values())
+    triangles = cage.sizes.min() == 3 and prim.GetAttribute("subdivisionScheme").Get() != "loop"
+    for name, usual, matters in (
+        ("faceVaryingLinearInterpolation", "cornersPlus1", seamed),
+        ("triangleSubdivisionRule", "catmullClark", triangles),
+    ):
+        if matters and (rule := prim.GetAttribute(name).Get()) != usual:
+            reading.warn(f"the {name} {rule} is drawn as {usual}")
+
+
+def holes_of(prim: Any, form: Form, time: float) -> Array:
+    """With the boundary rule `none`, they include the faces that touch a border which is not creased."""
+    if not prim.IsA(UsdGeom.Mesh):
+        return np.empty(0, int)
+    shape, holes = form.shape, array_of(prim, "holeIndices", time)
+    if form.subdivision and prim.GetAttribute("interpolateBoundary").Get() == "none":
+        from deltaview.geometry.surfaces.refinement import INFINITELY_SHARP, find_edges
+
+        cage = Faces(shape.corners, shape.sizes, len(shape.positions))
+        creased = [
+            edge for edge, sharpness in form.subdivision["creases"].items() if sharpness >= INFINITELY_SHARP
+        ]
+        border = np.flatnonzero(np.bincount(cage.corner_edge) == 1)
+        border = np.setdiff1d(border, find_edges(cage, np.reshape(creased, (-1, 2))))
+        holes = np.append(holes, cage.corner_face[np.isin(shape.corners, cage.edges.array[border])])
+    return holes
 
 
 def _curves(reading: Reading, prim: Any, time: float, feeds: Feeds, shape: Shape) -> Shape:

@@ -110,12 +110,9 @@ class LiveScene(Scene):
                     self._update(mirror, node, redraw, rebind)
 
     def _rebuild(self, mirror: Mirror, root: Any) -> None:
-        for node in [mirror.nodes.pop(path) for path in self._index.below(root) if path in mirror.nodes]:
+        for node in [mirror.nodes[path] for path in self._index.below(root) if path in mirror.nodes]:
             self._forget(node)
-            if node.camera in self.cameras:
-                self.cameras.remove(node.camera)
-            if node.obj in self:
-                self.remove(node.obj)
+            mirror.remove(node)
         prim, above = mirror.stage.GetPrimAtPath(root), mirror.nodes.get(root.GetParentPath())
         top = root.IsAbsoluteRootPath() or (root.IsRootPrimPath() and not Usd.Prim.IsPrototypePath(root))
         under = above is not None and above.kind != "PointInstancer"

@@ -9,8 +9,8 @@ from pxr import Ar, Sdf, UsdShade
 
 from deltaview.core.formats.common.images import decoded
 from deltaview.core.formats.common.materials import Material, UnsupportedError, fraction, srgb
-from deltaview.core.formats.common.reading import Reading
-from deltaview.core.formats.common.texels import Channel, bordered, packed
+from deltaview.core.formats.common.reading import Bytes, Reading
+from deltaview.core.formats.common.texels import Channel, bordered, packed, tiled
 from deltaview.core.formats.usd.gprims import Feeds
 from deltaview.geometry.arrays import as_floats
 from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
@@ -95,6 +95,8 @@ class Look:
             parameters["clearcoat_normal_map"] = parameters.get("normal_map")
         if threshold := self._numbers(surface, "opacityThreshold", (0.0,))[0]:
             parameters |= {"alpha_mode": "mask", "alpha_cutoff": fraction(threshold)}
+        if self._upstream(surface, "displacement")[0] or self._numbers(surface, "displacement", (0.0,))[0]:
+            self.material.warn("is drawn without its displacement")
         if self._numbers(surface, "useSpecularWorkflow", (0,))[0]:
             self._specular_workflow(surface, max(((ior - 1) / (ior + 1)) ** 2, 0.01))
 
@@ -134,6 +136,8 @@ class Look:
 
     def _value(self, shader: Any, name: str) -> Any:
         attribute = self._producer(shader, name)
+        if attribute and attribute.ValueMightBeTimeVarying():
+            self.material.warn("is not animated")
         return attribute.Get(self._time) if attribute else None
 
     def _numbers(self, shader: Any, name: str, default: tuple[float, ...]) -> tuple[float, ...]:
@@ -155,9 +159,9 @@ class Look:
             raise UnsupportedError(f"{node.GetPath().name} is a {_kind(node)}, which is not supported there")
         asset = self._value(node, "file")
         asset = asset if isinstance(asset, Sdf.AssetPath) else Sdf.AssetPath("")
-        if "<UDIM>" in asset.path:
-            raise UnsupportedError("UDIM textures are not supported")
-        image = self.material.usable(self._image(asset), repr(asset.path))
+        udim = UsdShade.UdimUtils.IsUdimIdentifier(asset.path)
+        image = self._atlas(node, asset) if udim else self._image(asset)
+        image = self.material.usable(image, repr(asset.path))
         matrix, source = np.eye(3), self._upstream(node, "st")[0]
         if source and _kind(source) == "UsdTransform2d":
             angle = math.radians(self._numbers(source, "rotation", (0.0,))[0])
@@ -173,24 +177,43 @@ class Look:
             raise UnsupportedError("its textures use more than 2 UV sets")
         if image is None:
             return None
-        wraps = [str(self._value(node, axis)) for axis in ("wrapS", "wrapT")]
+        wraps = ["clamp" if udim else str(self._value(node, axis)) for axis in ("wrapS", "wrapT")]
         wrap_u, wrap_v = (_WRAPS.get(wrap, "repeat") for wrap in wraps)
         uv = ("uv", "uv1")[self.feeds.uvs.index(name)]
-        texture = Texture(image, wrap=(wrap_u, wrap_v), uv=uv, transform=(_FLIP @ matrix @ _FLIP)[:2])
+        transform = np.reshape(image.transform, (2, 3)) @ _FLIP @ matrix @ _FLIP
+        texture = Texture(image, wrap=(wrap_u, wrap_v), uv=uv, transform=transform)
         self._black[texture] = [wrap == "black" for wrap in wraps]
         return texture
 
     def _image(self, asset: Any) -> Texture | str | None:
-        key, reading = asset.resolvedPath or asset.path, self._reading
+        key = asset.resolvedPath or asset.path
         if key not in self._images:
-            data = None
-            if Ar.IsPackageRelativePath(key):
-                member = Ar.GetResolver().OpenAsset(Ar.ResolvedPath(key))
-                data = member and member.GetBuffer()
-            elif path := Path(key) if asset.resolvedPath else reading.beside(key):
-                data = reading.contents(path) if path.is_file() else None
-            self._images[key] = decoded(reading, {key: data})[key] if data is not None else None
+            data = asset_bytes(self._reading, asset)
+            self._images[key] = decoded(self._reading, {key: data})[key] if data is not None else None
         return self._images[key]
+
+    def _atlas(self, node: Any, asset: Any) -> Texture | str | None:
+        """UDIM tiles side by side. They are numbered from 1001, ten to a row."""
+        layer = next(spec.layer for spec in self._producer(node, "file").GetPropertyStack(self._time))
+        key, reading = layer.ComputeAbsolutePath(asset.path), self._reading
+        if key not in self._images:
+            found = UsdShade.UdimUtils.ResolveUdimTilePaths(asset.path, layer)
+            files = {int(tile): asset_bytes(reading, Sdf.AssetPath(path, path)) for path, tile in found}
+            images = decoded(reading, {tile: data for tile, data in files.items() if data is not None})
+            usable = {n: self.material.usable(image, f"tile {n}") for n, image in images.items()}
+            tiles = {divmod(n - 1001, 10): image for n, image in usable.items() if image}
+            self._images[key] = tiled(reading, tiles, repr(asset.path)) if tiles else None
+        return self._images[key]
+
+
+def asset_bytes(reading: Reading, asset: Any) -> Bytes | None:
+    """What a local file, or a member of a package, holds."""
+    key = asset.resolvedPath or asset.path
+    if Ar.IsPackageRelativePath(key):
+        member = Ar.GetResolver().OpenAsset(Ar.ResolvedPath(key))
+        return member.GetBuffer() if member else None
+    path = Path(key) if asset.resolvedPath else reading.beside(key)
+    return reading.contents(path) if path and path.is_file() else None
 
 
 def _kind(shader: Any) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
-from pxr import Tf, Usd, UsdGeom, UsdSkel
+from pxr import Tf, Usd, UsdGeom, UsdLux, UsdSkel
 
 from deltaview.core.formats.common.cameras import MountedCamera
 from deltaview.core.formats.common.reading import DamagedError, Reading
@@ -16,7 +16,9 @@ from deltaview.core.formats.common.text import as_text
 from deltaview.core.formats.usd.drawing import PRIMS, Describer, Drawable, is_visible, local_matrix, original
 from deltaview.core.formats.usd.forms import Form, layout, update
 from deltaview.core.formats.usd.gprims import KINDS
+from deltaview.core.formats.usd.lights import DOMES, Emitter
 from deltaview.core.formats.usd.skeletons import Skeleton
+from deltaview.core.scene.environment import Environment
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.geometry.base import Geometry
@@ -54,6 +56,10 @@ class Node:
     skeleton: Skeleton | None = None
     """Its own, or the one that it is bound to."""
     camera: MountedCamera | None = None
+    emits: bool = False
+    lamp: Object | None = None
+    sky: tuple[Hashable, Environment | None] = (None, None)
+    """A dome's environment, after what it was made from."""
 
 
 class Mirror:
@@ -64,6 +70,7 @@ class Mirror:
         self.describer = Describer(reading, purposes, time)
         self.nodes: dict[Any, Node] = {}
         self._built: WeakValueDictionary[Hashable, Built] = WeakValueDictionary()
+        self._domes: dict[Node, Environment] = {}
         scene.up = "z" if UsdGeom.GetStageUpAxis(stage) == "Z" else "y"
 
     def add(self, root: Any) -> list[Node]:
@@ -104,6 +111,9 @@ class Mirror:
                 self._aim(node)
             if node.skeleton:
                 node.read.update(map(original, filter(None, (node.skeleton.prim, node.skeleton.animation))))
+            node.emits = prim.HasAPI(UsdLux.LightAPI) and prim.IsA(UsdGeom.Imageable)
+            if node.emits:  # whose size, and a dome's turn and visibility, follow its ancestors
+                node.read.update(original(self.stage.GetPrimAtPath(path)) for path in node.path.GetPrefixes())
         self.place(node)
 
     def place(self, node: Node) -> None:
@@ -116,6 +126,17 @@ class Mirror:
             for (target, name), value in self.pose(node, self.describer.time).items():
                 if not np.array_equal(getattr(target, name), value):
                     setattr(target, name, value)
+            if node.emits:
+                emitter = Emitter(self.reading, node.prim, self.describer.time)
+                (self._surround if node.kind in DOMES else self._shine)(node, emitter)
+
+    def remove(self, node: Node) -> None:
+        del self.nodes[node.path]
+        self._set_dome(node, None)
+        if node.camera in self.scene.cameras:
+            self.scene.cameras.remove(node.camera)
+        if node.obj in self.scene:
+            self.scene.remove(node.obj)
 
     def pose(self, node: Node, time: float) -> Pose:
         prim, skeleton = node.prim, node.skeleton
@@ -187,6 +208,30 @@ class Mirror:
             deformers = node.skeleton.deformers(self.reading, node.prim, count) if node.skeleton else []
             for drawn in node.drawn:
                 drawn.obj.deformers = deformers
+
+    def _shine(self, node: Node, emitter: Emitter) -> None:
+        light, lamp = emitter.light(), node.lamp if node.lamp and node.lamp in self.scene else None
+        if repr(light) != repr(lamp and lamp.fixture):
+            if lamp:
+                self.scene.remove(lamp)
+            node.lamp = light and self.scene.add(light, parent=node.obj)
+
+    def _surround(self, node: Node, emitter: Emitter) -> None:
+        if UsdGeom.Imageable(node.prim).ComputeVisibility(self.describer.time) == "invisible":
+            self._set_dome(node, None)
+            return
+        if node.sky[0] != (source := (emitter.file, *emitter.color)):  # blurring an image takes a while
+            node.sky = source, emitter.environment()
+        if environment := node.sky[1]:
+            emitter.aim(environment, self.scene.up)
+        self._set_dome(node, environment)
+
+    def _set_dome(self, node: Node, environment: Environment | None) -> None:
+        if self._domes.get(node) is not environment:
+            self._domes = {n: dome for n, dome in {**self._domes, node: environment}.items() if dome}
+            self.scene.environment = next(iter(self._domes.values()), "studio")
+            if len(self._domes) > 1:
+                self.reading.warn("only the first of its dome lights is drawn")
 
     def _aim(self, node: Node) -> None:
         source = UsdGeom.Camera(node.prim).GetCamera(self.describer.time)
