@@ -34,6 +34,7 @@ from deltaview.geometry import (
     derived_stream,
     per_corner,
     per_face,
+    set_positions,
 )
 from deltaview.geometry.errors import ContentWarning, Error
 from deltaview.shaders import Shader, Texture, Volume
@@ -92,6 +93,7 @@ __all__ = [
     "per_corner",
     "per_face",
     "save",
+    "set_positions",
     "shaders",
     "show",
 ]

@@ -132,10 +132,10 @@ class Engine:
             clipFromRelative=glm.mat4(matrix).to_bytes(),
             relativeFromClip=glm.mat4(glm.inverse(matrix)).to_bytes(),
             eye=eye.to_bytes(),
-            eyeLow=view.eye - glm.dvec3(eye),
-            right=view.right,
-            up=view.up,
-            forward=view.forward,
+            eyeLow=glm.vec3(view.eye - glm.dvec3(eye)).to_bytes(),
+            right=glm.vec3(view.right).to_bytes(),
+            up=glm.vec3(view.up).to_bytes(),
+            forward=glm.vec3(view.forward).to_bytes(),
             pixelScale=view.pixel_scale,
             orthographic=view.orthographic,
             size=view.size,
@@ -187,12 +187,8 @@ class Engine:
     def take_stats(self) -> Stats:
         stats, self._stats = self._stats, Stats()
         queue = self.queue
-        stats.vulkan_calls, stats.allocations, queue.calls, queue.allocations = (
-            queue.calls,
-            queue.allocations,
-            0,
-            0,
-        )
+        stats.vulkan_calls, stats.allocations = queue.calls, queue.allocations
+        queue.calls = queue.allocations = 0
         if queue.gpu_times is not None:
             stats.gpu_times = dict(queue.gpu_times)
             queue.gpu_times.clear()

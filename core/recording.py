@@ -27,12 +27,16 @@ class Recordings:
 
     def get(self, key: Hashable, settings: Settings, record: Callable[[Drawing], T]) -> Recording[T]:
         """`record` is called only if `key`, `settings` or the scene's structure is new."""
-        key = key, settings
-        while self._valid_for != (state := self._state()) or key not in self._known:
-            if self._valid_for != state or len(self._known) >= _MOST:
-                self._engine.queue.release(*(recording.commands for recording in self._known.values()))
+        key, queue = (key, settings), self._engine.queue
+        while self._valid_for != self._state() or key not in self._known:
+            recording = self._record(settings, record)
+            if self._valid_for != (state := self._state()) or len(self._known) >= _MOST:
+                queue.release(*(known.commands for known in self._known.values()))
                 self._known, self._valid_for = {}, state
-            self._known[key] = self._record(settings, record)  # again, if it outgrew scratch memory
+            if self._engine.scratch.withdrew:  # it outgrew memory that it had already used
+                queue.release(recording.commands)
+            else:
+                self._known[key] = recording
         return self._known[key]  # type: ignore[return-value]
 
     def _state(self) -> tuple[object, ...]:
@@ -43,6 +47,7 @@ class Recordings:
     def _record(self, settings: Settings, record: Callable[[Drawing], object]) -> Recording[object]:
         engine = self._engine
         commands = engine.queue.record(replayed=True)
+        engine.scratch.lent.clear()
         try:
             drawing = Drawing(commands, engine.cache, engine.scratch, engine.pool, settings)
             outcome = record(drawing)

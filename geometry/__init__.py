@@ -2,6 +2,7 @@
 
 from deltaview.geometry.arrows import Arrows
 from deltaview.geometry.base import Geometry
+from deltaview.geometry.bulk import set_positions
 from deltaview.geometry.clouds import Instances, Lines, Points
 from deltaview.geometry.deformers.morph import Morph
 from deltaview.geometry.deformers.skin import Skin
@@ -33,6 +34,7 @@ __all__ = [
     "per_corner",
     "per_face",
     "plane",
+    "set_positions",
     "sphere",
     "torus",
 ]

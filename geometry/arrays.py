@@ -1,5 +1,6 @@
 """Turning what users pass into arrays, with errors that name the argument."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -21,6 +22,7 @@ LARGEST = 1e30
 
 _SHARED_BYTES = 4 << 20
 _SHARERS = max(1, THREADS // 2)
+_copy = functools.partial(np.copyto, casting="unsafe")
 
 
 def as_array(value: ArrayLike, what: str) -> Array:
@@ -39,15 +41,16 @@ def as_array(value: ArrayLike, what: str) -> Array:
     return array
 
 
+def is_finite(array: Array) -> bool:
+    """By one pass, with no copy. It may also be false for huge numbers."""
+    if array.dtype.kind != "f":
+        return True
+    return (_squares(array) if array.nbytes < _SHARED_BYTES else sum(_shared(_squares, array))) < LARGEST
+
+
 def require_finite(array: Array, what: str, rows: Edited | None = None) -> None:
     """Raise, naming the first bad row (as numbered by `rows`), unless all of `array` is finite."""
-    if array.dtype.kind != "f":
-        return
-    if array.nbytes < _SHARED_BYTES:
-        squares = float(np.vdot(array, array))  # one pass, and no copy
-    else:
-        squares = sum(_shared(lambda part: float(np.vdot(array[part], array[part])), len(array)))
-    if squares < LARGEST:
+    if is_finite(array):
         return
     bad = np.argwhere(~(np.abs(array.astype(np.float64)) < LARGEST))
     if len(bad):
@@ -126,7 +129,7 @@ def copy_into(target: Array, source: Array) -> None:
     if target.nbytes < _SHARED_BYTES or target.shape != source.shape:
         target[...] = source
     else:
-        _shared(lambda part: np.copyto(target[part], source[part], "unsafe"), len(target))
+        _shared(_copy, target, source)
 
 
 def copied(array: Array, dtype: type[np.number]) -> Array:
@@ -156,10 +159,15 @@ def box_of(points: Array) -> Array | None:
     return np.array([[column.min() for column in points.T], [column.max() for column in points.T]], float)
 
 
-def _shared(work: Callable[[slice], T], count: int) -> list[T]:
-    """One core cannot fill the memory bus, so several share a pass over many rows."""
-    step = -(-count // _SHARERS)
-    return list(in_parallel(work, [slice(at, at + step) for at in range(0, count, step)]))
+def _squares(array: Array) -> float:
+    return float(np.vdot(array, array))
+
+
+def _shared(work: Callable[..., T], *arrays: Array) -> list[T]:
+    """One core cannot fill the memory bus, so several share a pass over the arrays' rows."""
+    step = -(-len(arrays[0]) // _SHARERS)
+    parts = [[array[at : at + step] for array in arrays] for at in range(0, len(arrays[0]), step)]
+    return list(in_parallel(lambda part: work(*part), parts))
 
 
 def _numbers(count: int) -> str:

@@ -1,5 +1,7 @@
 """Validating streams on their way into a geometry. Nothing here changes anything."""
 
+from typing import Any
+
 import numpy as np
 
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, box_of, require_finite
@@ -101,14 +103,22 @@ def position_values(value: ArrayLike, finite: bool) -> Array:
     return array
 
 
+def clearly_near(x: Any, y: Any, z: Any, u: Any, v: Any, w: Any) -> Any:
+    """Whether two of its rows show that a geometry needs no origin, as they do for nearly all.
+
+    The coordinates are numbers, or arrays of them for as many geometries.
+    """
+    distance = abs(x) + abs(y) + abs(z)
+    return (distance < _FAR) & (distance <= _FAR_IN_SIZES * (abs(x - u) + abs(y - v) + abs(z - w)))
+
+
 def origin_of(positions: Array, current: Array | None = None) -> Array | None:
     """A point near `positions` if they are too far from zero for 32 bits, keeping `current` if it serves."""
-    if not len(positions):
+    number, middle = positions.item, len(positions) // 2 * 3
+    if not len(positions) or clearly_near(
+        number(0), number(1), number(2), number(middle), number(middle + 1), number(middle + 2)
+    ):
         return None
-    (x, y, z), (u, v, w) = positions[0].tolist(), positions[len(positions) // 2].tolist()
-    distance = abs(x) + abs(y) + abs(z)
-    if distance < _FAR and distance <= _FAR_IN_SIZES * (abs(x - u) + abs(y - v) + abs(z - w)):
-        return None  # two rows are enough to clear nearly every geometry
     box = box_of(positions)
     if box is None:
         return None

@@ -11,19 +11,23 @@ Color = ArrayLike
 """A CSS name, a hex string, or three or four sRGB numbers from 0 to 1 (0 to 255 for integers)."""
 
 _BRIGHTEST = 1e4
-_FLOAT = {float}
 
 
 def as_color(value: Color, what: str = "color") -> tuple[float, ...]:
     """`value` as sRGB red, green and blue, and alpha."""
     if isinstance(value, str):
         return _named(value, what)
-    color: tuple[float, ...] = value
-    if type(value) is np.ndarray and value.dtype.kind == "f" and value.ndim == 1:
-        color = tuple(value.tolist())
-    elif type(color) is not tuple or set(map(type, color)) != _FLOAT:
-        array = unit_range(as_array(value, what))
-        color = tuple(array.tolist()) if array.ndim == 1 else ()
+    if type(value) is tuple and len(value) == 3:  # the usual kind, of which each object may have one
+        red, green, blue = value
+        if (
+            type(red) is type(green) is type(blue) is float
+            and 0 <= red <= 1
+            and 0 <= green <= 1
+            and 0 <= blue <= 1
+        ):
+            return red, green, blue, 1.0
+    array = unit_range(as_array(value, what))
+    color: tuple[float, ...] = tuple(array.tolist()) if array.ndim == 1 else ()
     if len(color) not in (3, 4) or not (min(color) >= 0 and sum(color) < _BRIGHTEST):
         raise InvalidValueError(
             f"{what} must be a name, a hex string, or 3 or 4 numbers from 0 to 1, not {value!r}"

@@ -97,6 +97,8 @@ class Mesh(Geometry):
         return replace(recipe, streams=streams, rules=rules)
 
     def _table(self, name: str) -> Stream | None:
+        if table := self._topology.table(name):
+            return table
         if name in SEAM_TABLES and "normal" in self._streams and (frames := self._supplied_frames()):
             return frames.seams(self._topology, self._streams).table(name)
         if name in (SPANS, LONG_SPANS):

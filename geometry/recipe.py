@@ -118,7 +118,7 @@ class Recipe:
 
     def stream(self, name: str) -> Stream:
         """The source called `name`, which must exist."""
-        found = self.streams.get(name) or self._table(name) or self.find(name)
+        found = self.streams.get(name) or self.tables(name) or self.find(name)
         if isinstance(found, str):
             return self.stream(found)
         assert isinstance(found, Stream), name

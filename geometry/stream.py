@@ -70,7 +70,8 @@ class Stream(Source):
         if self._lent:
             self.array, self._lent = np.empty_like(self.array), False
         copy_into(self.array, values)
-        self.changed()
+        for inbox in self._inboxes:  # `changed`, but this may be one of ten thousand in a frame
+            inbox[self] = None
 
     def edit(self, rows: Edited, values: Array) -> None:
         array = self.array

@@ -53,17 +53,20 @@ class Struct:
         self.attributes = _attributes(reflected)
         self.fields = {field["name"]: _field(field) for field in reflected.get("fields", ())}
         self.size = max((f.offset + f.packing.size for f in self.fields.values()), default=0)
+        self._packers = {
+            n: (f.packing.pack_into, f.offset, len(f.codes) == 1) for n, f in self.fields.items()
+        }
 
     def write(self, memory: Any, /, **values: Any) -> None:
         """Set fields of the struct at the start of `memory` from numbers, flat sequences or raw bytes."""
         for name, value in values.items():
-            field = self.fields[name]
+            pack, offset, is_number = self._packers[name]
             if type(value) is bytes:
-                memory[field.offset : field.offset + field.packing.size] = value
-            elif len(field.codes) == 1:
-                field.packing.pack_into(memory, field.offset, value)
+                memory[offset : offset + len(value)] = value
+            elif is_number:
+                pack(memory, offset, value)
             else:
-                field.packing.pack_into(memory, field.offset, *value)
+                pack(memory, offset, *value)
 
     def pack(self, /, **values: Any) -> bytearray:
         """The struct with these fields set, and the others zero."""

@@ -113,6 +113,9 @@ class ShaderState(Source):
             self.changed()
 
     def _remember(self, name: str, value: Any) -> None:
+        if not self._values:
+            self._values = name, value
+            return
         names = self._values[::2]
         at = 2 * (names.index(name) if name in names else len(names))
         self._values = (*self._values[:at], name, value, *self._values[at + 2 :])

@@ -149,7 +149,9 @@ class Volume(_Sampled):
 
 
 def _has_alpha(array: Array) -> bool:
-    return array.shape[-1] == 4 and bool(array[..., 3].min() < (255 if array.dtype == np.uint8 else 1))
+    if array.dtype == np.uint8:  # alpha is a texel's top byte, and whole words are compared much faster
+        return bool(array.view("<u4").min() < 255 << 24)
+    return array.shape[-1] == 4 and bool(array[..., 3].min() < 1)
 
 
 def _voxels(values: ArrayLike) -> Array:

@@ -26,6 +26,12 @@ def _roomy(count: int, least_step: int = 128) -> int:
     return -(-count // step) * step
 
 
+def _grown(table: Array, rows: int) -> Array:
+    larger = np.zeros((rows, *table.shape[1:]), table.dtype)
+    larger[: len(table)] = table
+    return larger
+
+
 class Batch:
     """A dropped item keeps its row, with no elements, until most rows are like it."""
 
@@ -46,9 +52,11 @@ class Batch:
         self._orders = np.empty(0, np.int64)
         self._alive = np.empty(0, bool)
         self._records = np.empty((0, self.stride), np.uint32)
-        column = {name: field.offset // 4 for name, field in library_struct("Item").fields.items()}
-        self._count = column["subsetCount" if self.constants["IS_SUBSET"] else "count"]
-        self._instances = column["instances"] if "instancePositionLayout" in self.constants else None
+        fields = library_struct("Item").fields
+        self._count = fields["subsetCount" if self.constants["IS_SUBSET"] else "count"].offset // 4
+        self._instances = (
+            fields["instances"].offset // 4 if "instancePositionLayout" in self.constants else None
+        )
 
     @property
     def size_class(self) -> int:
@@ -71,29 +79,16 @@ class Batch:
         return np.stack([self.word + self.stride * rows, self._records[rows, 1], copies])
 
     def apply(self, changes: dict[int, tuple[int, ...] | None], heap: Heap, plan: Plan) -> None:
-        orders = np.array(sorted(changes), np.int64)
-        given = [changes[order] for order in orders.tolist()]
-        alive = np.array([record is not None for record in given])
-        records = np.zeros((len(given), self.stride), np.uint32)
-        words = np.fromiter(itertools.chain.from_iterable(filter(None, given)), np.uint32)
-        records[alive] = words.reshape(-1, self.stride)
-
-        rows = self._orders[: self._used].searchsorted(orders)
-        present = rows < self._used
-        present[present] = self._orders[rows[present]] == orders[present]
-        self.live += int(alive.sum()) - int(self._alive[rows[present]].sum())
-        changed, renumber = self._replace(rows[present], records[present], alive[present])
-        added = alive & ~present
-        if added.any():
-            renumber = min(renumber, self._insert(rows[added], orders[added], records[added], heap))
-        if self._used > 2 * self.live + CLUSTER:
-            renumber = self._compact()
-        self._first_live = min(self._first_live, int(rows[0]), renumber)
-        if self.live and not self._alive[self._first_live]:
-            self._first_live += int(self._alive[self._first_live : self._used].argmax())
-
-        changed = changed[changed < renumber].astype(np.int32)
-        plan.write("items", self.word, self._records[changed], changed)
+        orders = sorted(changes)
+        given = [changes[order] for order in orders]
+        records = np.fromiter(itertools.chain.from_iterable(filter(None, given)), np.uint32)
+        records = records.reshape(-1, self.stride)
+        if len(records) == len(given) and not (self._used and orders[0] <= self._orders[self._used - 1]):
+            self.live += len(orders)  # all are new, and follow the others
+            renumber = self._insert(np.full(len(orders), self._used), np.array(orders), records, heap)
+        else:
+            alive = np.array([record is not None for record in given])
+            renumber = self._merge(np.array(orders), alive, records, heap, plan)
         if renumber < self._used:
             self._renumber(renumber)
         stop = self._used
@@ -110,6 +105,27 @@ class Batch:
     @property
     def words(self) -> int:
         return self._records.size
+
+    def _merge(self, orders: Array, alive: Array, given: Array, heap: Heap, plan: Plan) -> int:
+        """Replace, drop and insert items. Returns the first row to renumber, and writes those before it."""
+        records = np.zeros((len(orders), self.stride), np.uint32)
+        records[alive] = given
+        rows = self._orders[: self._used].searchsorted(orders)
+        present = rows < self._used
+        present[present] = self._orders[rows[present]] == orders[present]
+        self.live += len(given) - int(self._alive[rows[present]].sum())
+        changed, renumber = self._replace(rows[present], records[present], alive[present])
+        added = alive & ~present
+        if added.any():
+            renumber = min(renumber, self._insert(rows[added], orders[added], records[added], heap))
+        if self._used > 2 * self.live + CLUSTER:
+            renumber = self._compact()
+        self._first_live = min(self._first_live, int(rows[0]), renumber)
+        if self.live and not self._alive[self._first_live]:
+            self._first_live += int(self._alive[self._first_live : self._used].argmax())
+        changed = changed[changed < renumber].astype(np.int32)
+        plan.write("items", self.word, self._records[changed], changed)
+        return renumber
 
     def _element_counts(self, records: Array) -> Array:
         counts = records[:, self._count].astype(np.int64)
@@ -138,8 +154,8 @@ class Batch:
         if _roomy(self._used) > len(self._orders):
             self.free(heap)
             room = _roomy(self._used + self._used // 2 + 4)
-            self._orders, self._alive = np.resize(self._orders, room), np.resize(self._alive, room)
-            self._records = np.resize(self._records, (room, self.stride))
+            tables = self._orders, self._alive, self._records
+            self._orders, self._alive, self._records = (_grown(table, room) for table in tables)
             self.word, moved = heap.allocate(self._records.size), 0
         start = self._records[first, 0] if first < old else self._numbered
         for table, new in ((self._orders, orders), (self._alive, True), (self._records, records)):

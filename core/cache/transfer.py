@@ -21,8 +21,7 @@ from deltaview.geometry.arrays import Array, copy_into
 from deltaview.shaders.compiler import Module, stage
 from deltaview.shaders.kernel import kernel_constants, kernel_module
 
-_JOINED_WORDS = 16384
-"""Smaller arrays are joined as bytes, which costs a tenth of what a NumPy call for each would."""
+_SHORT_WORDS = 16384
 _FEW_RUNS = 8
 _LONG_LIST = 4096
 
@@ -86,9 +85,9 @@ class Transfer:
             else:
                 self._runs.append([self._words, word, size])
             self._words, end = self._words + size, word + size
-        short = [run for run in self._runs if run[2] < _JOINED_WORDS] if len(self._runs) > _FEW_RUNS else []
+        short = [run for run in self._runs if run[2] < _SHORT_WORDS] if len(self._runs) > _FEW_RUNS else []
         if short:
-            self._runs = [run for run in self._runs if run[2] >= _JOINED_WORDS]
+            self._runs = [run for run in self._runs if run[2] >= _SHORT_WORDS]
         self._kernels = [self._scatter_kernel(short, plan.scatters)] if short or plan.scatters else []
         self._kernels += deriving
         self._job_words = self._add_work_area(heap)
@@ -155,15 +154,16 @@ class Transfer:
         return job_words
 
     def _fill(self, memory: Array) -> None:
-        arrays, at, first = self._arrays, 0, 0
-        for i in [*(i for i, array in enumerate(arrays) if array.size >= _JOINED_WORDS), len(arrays)]:
-            # An array that lends its buffer keeps 70 bytes about that for good, so they are copied out.
-            joined = b"".join([array.tobytes() for array in arrays[first:i]])
-            memory.data[at : at + len(joined)] = joined
-            at, first = at + len(joined), i + 1
-            for array in arrays[i : i + 1]:
-                copy_into(memory[at : at + array.nbytes], array.reshape(-1).view(np.uint8))
-                at += array.nbytes
+        at, view = 0, memory.data
+        for array in self._arrays:
+            end = at + array.nbytes
+            if (
+                end - at < 4 * _SHORT_WORDS
+            ):  # one that lent its buffer would keep 70 bytes about that for good
+                view[at:end] = array.tobytes()
+            else:
+                copy_into(memory[at:end], array.reshape(-1).view(np.uint8))
+            at = end
 
 
 def _derive_kernel(dispatch: Dispatch, plan: Plan) -> _Kernel:
@@ -180,9 +180,12 @@ def _derive_kernel(dispatch: Dispatch, plan: Plan) -> _Kernel:
     jobs = np.frombuffer(cells, np.uint32).reshape(-1, width).take(columns, axis=1)
     for i, (_, rows) in enumerate(partial):
         jobs[i, 0] = len(rows)
-    ends = jobs[:, 0].cumsum()
-    jobs[:, 0] = ends - jobs[:, 0]
-    if threads := int(ends[-1]):
+    if len(jobs) == 1:
+        threads, jobs[0, 0] = jobs.item(0), 0
+    else:
+        ends = jobs[:, 0].cumsum()
+        threads, jobs[:, 0] = int(ends[-1]), ends - jobs[:, 0]
+    if threads:
         plan.computed[node.label] += threads
     lists = [(i, 1, rows.astype(np.int32, copy=False)) for i, (_, rows) in enumerate(partial)]
     return _Kernel(

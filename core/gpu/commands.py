@@ -1,5 +1,6 @@
 """Recording a command buffer. It counts its calls, and holds on to the modules that it uses."""
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -166,7 +167,7 @@ class Commands:
         **arguments: Any,
     ) -> None:
         """Choose what the next draws run, inside `rendering`."""
-        raster = self._raster._replace(blends=blends, writes_depth=writes_depth)
+        raster = Raster(*self._raster[:3], writes_depth, blends)
         self._modules |= {vertex, fragment}
         pipeline = self._device.pipelines.graphics(vertex, fragment, constants or {}, raster)
         self._use(
@@ -229,13 +230,8 @@ class Commands:
         self, source: Image, target: Image, levels: tuple[int, int] = (0, 0), smooth: bool = False
     ) -> None:
         """Stretch one mip level over another, converting between colour formats."""
-        region: list[Any] = []
-        for image, level in zip((source, target), levels, strict=True):
-            region += (
-                (image.aspect, level, 0, 1),
-                [(0, 0, 0), [max(1, side >> level) for side in image.extent]],
-            )
-        lib.vkCmdBlitImage(self.handle, source.handle, _GENERAL, target.handle, _GENERAL, 1, [region], smooth)
+        region = _blit((source.aspect, source.extent, levels[0]), (target.aspect, target.extent, levels[1]))
+        lib.vkCmdBlitImage(self.handle, source.handle, _GENERAL, target.handle, _GENERAL, 1, region, smooth)
         self.calls += 1
 
     def clear(self, image: Image, value: tuple[float, ...]) -> None:
@@ -286,6 +282,14 @@ class Commands:
             data = module.arguments.pack(**arguments)
             lib.vkCmdPushConstants(self.handle, self._layout, STAGES, 0, len(data), ffi.from_buffer(data))
             self.calls += 1
+
+
+@functools.lru_cache(maxsize=256)
+def _blit(*ends: tuple[int, tuple[int, ...], int]) -> Any:
+    region: list[Any] = []
+    for aspect, extent, level in ends:
+        region += (aspect, level, 0, 1), [(0, 0, 0), [max(1, side >> level) for side in extent]]
+    return ffi.new("VkImageBlit*", region)
 
 
 def _clear_value(image: Image, value: tuple[float, ...]) -> dict[str, Any]:

@@ -147,9 +147,9 @@ class Pipelines:
 class _Stage:
     """Keeps alive all that a stage's struct points to, which copies of the struct would not."""
 
-    def __init__(
-        self, device: Handle, module: Module, values: tuple[tuple[int, int], ...], stage: int
-    ) -> None:
+    def __init__(self, device: Handle, module: Module, given: tuple[int | None, ...], stage: int) -> None:
+        numbered = zip(module.constants.values(), given, strict=False)
+        values = [(number, int(value)) for number, value in numbered if value is not None]
         self._device = device
         code = vk.VkShaderModuleCreateInfo(codeSize=len(module.code), pCode=module.code)
         self._handle = create(device, "ShaderModule", code)
@@ -172,10 +172,9 @@ class _Stage:
         lib.vkDestroyShaderModule(self._device, self._handle, NULL)
 
 
-def _values(module: Module, constants: Constants) -> tuple[tuple[int, int], ...]:
-    return tuple(
-        [(number, int(constants[name])) for name, number in module.constants.items() if name in constants]
-    )
+def _values(module: Module, constants: Constants) -> tuple[int | None, ...]:
+    """For each of the module's constants; `None` leaves one its default."""
+    return tuple(map(constants.get, module.constants))
 
 
 def _destroy(device: Handle, pipelines: dict[Hashable, Handle]) -> None:

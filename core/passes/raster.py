@@ -48,7 +48,7 @@ class Raster:
     """Its steps need a barrier between them: `reset`, `cull`, then any number of `draw`s."""
 
     def __init__(self, cache: SceneCache, scratch: Scratch, draws: Iterable[Draw]) -> None:
-        self._cache = cache
+        self._cache, self._lighting = cache, cache.lighting
         self._draws = {draw.batch: draw for draw in draws}
         self._offsets, self._size = {}, 0
         for batch in self._draws:
@@ -81,7 +81,7 @@ class Raster:
         variant = technique.primitive, constants["SAMPLES"] > 1 and bool(constants.get("HAS_RASTER"))
         main = "clippedMain" if constants["IS_CLIPPED"] and technique.primitive == "faces" else "vertexMain"
         vertex = technique.variant.program.stage("draw", main, technique.primitive)
-        lighting, fragment = self._cache.lighting, None
+        lighting, fragment = self._lighting, None
         if entry:
             linked = lighting.linked if entry in ("colorMain", "layerMain") else UNLINKED
             fragment = technique.variant.program.stage("draw", entry, *variant, linked)

@@ -8,6 +8,8 @@ class Scratch:
     def __init__(self, queue: Queue) -> None:
         self.version = 0
         """Rises when something is replaced, after which commands that were recorded before are of no use."""
+        self.lent: set[Buffer] = set()
+        """The buffers that have been asked for since a recording last cleared this."""
         self._queue = queue
         self._buffers: dict[str, Buffer] = {}
         self._images: dict[tuple[object, ...], Image] = {}
@@ -19,7 +21,13 @@ class Scratch:
             self.version += buffer is not None
             self._queue.release(self._buffers.pop(name, None))
             buffer = self._buffers[name] = self._queue.buffer(-(-int(size * slack) // 16) * 16 + 16)
+        self.lent.add(buffer)
         return buffer
+
+    @property
+    def withdrew(self) -> bool:
+        """Whether one that was `lent` has been replaced."""
+        return not self.lent <= set(self._buffers.values())
 
     def image(self, name: str, format: str, size: tuple[int, ...], samples: int = 1) -> Image:
         key = name, format, size, samples
@@ -29,5 +37,5 @@ class Scratch:
 
     def clear(self) -> None:
         self._queue.release(*self._buffers.values(), *self._images.values())
-        self._buffers, self._images = {}, {}
+        self._buffers, self._images, self.lent = {}, {}, set()
         self.version += 1

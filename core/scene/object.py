@@ -224,7 +224,7 @@ class Object:
     @position.setter
     def position(self, position: ArrayLike) -> None:
         transforms = self.scene.transforms
-        transforms.local(self._slot)[:3, 3] = as_floats(position, 3, "position")
+        transforms.translate(self._slot, *as_floats(position, 3, "position"))
         transforms.moved(self._slot)
 
     @property

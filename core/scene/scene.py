@@ -193,7 +193,7 @@ class Scene:
         if matrix is not None:
             self.transforms.local(obj._slot)[...] = matrix
         if translation is not None:
-            self.transforms.local(obj._slot)[:3, 3] = translation
+            self.transforms.translate(obj._slot, *translation)
         if turn or stretch:
             obj._set_parts(turn or obj._parts()[0], stretch or obj._parts()[1])
         for inbox in self._inboxes:

@@ -110,6 +110,15 @@ class Transforms:
         )
         return local
 
+    def translate(self, slot: int, x: float, y: float, z: float) -> None:
+        """Set the local translation, number by number, which is faster than by a slice. Then call `moved`."""
+        if self._children and self.parent[slot] >= 0:
+            local = self._local
+            local[0, 3, slot], local[1, 3, slot], local[2, 3, slot] = x, y, z
+        else:
+            world = self.world
+            world[slot, 0, 3], world[slot, 1, 3], world[slot, 2, 3] = x, y, z
+
     def moved(self, slot: int) -> None:
         self._moved.append(slot)
         if len(self._moved) > _MOST_NOTES + 2 * len(self.parent):

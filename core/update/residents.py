@@ -11,7 +11,7 @@ from deltaview.core.cache.heap import Heap
 from deltaview.core.update.plan import FanSort, Picture, Plan
 from deltaview.geometry.elements import Fans
 from deltaview.geometry.rows import Edited, merged
-from deltaview.geometry.source import Inbox
+from deltaview.geometry.source import Inbox, Source
 from deltaview.geometry.stream import Poses, Stream
 
 
@@ -58,7 +58,7 @@ class Residents:
         self.waiting = Inbox()
         """Edits that nothing shown needs yet."""
         self._heap = heap
-        self._known: dict[Stream, Resident] = {}
+        self._known: dict[Source, Resident] = {}
 
     def acquire(self, stream: Stream, user: User, part: int, plan: Plan) -> Resident:
         resident = self._known.get(stream)
@@ -119,15 +119,15 @@ class Residents:
 
     def upload_edits(self, plan: Plan) -> None:
         """Plan the uploads, and list them in `plan.edits`."""
-        for stream, edits in self.inbox.items():
-            assert isinstance(stream, Stream)
-            resident = self._known[stream]
-            for user, part in resident.users:
-                if user.wanted & part:
-                    rows = None if edits is None else _rows(edits, len(stream.array))
-                    plan.write(stream.label, resident.word, stream.on_device(rows), rows)
-                    plan.edits.append((resident, rows))
-                    break
+        for source, edits in self.inbox.items():
+            resident = self._known[source]
+            stream = resident.stream
+            if resident.user.wanted & resident.part or any(
+                user.wanted & part for user, part in resident.users
+            ):
+                rows = None if edits is None else _rows(edits, len(stream.array))
+                plan.write(stream.label, resident.word, stream.on_device(rows), rows)
+                plan.edits.append((resident, rows))
             else:
                 self.waiting.include(stream, edits)
         self.inbox.clear()

@@ -38,17 +38,16 @@ class Schedule:
         self._last_move = b"", {}
 
     def edited(self, resident: Resident, rows: Edited | None) -> None:
-        if rows is not None and len(rows) > max(_FEW_ROWS, len(resident.stream.array) // _EDITED_SHARE):
-            rows = None
-        for shape, part in resident.users:
-            if type(shape) is Shape:
-                for node in shape.signature.select(part):
-                    if reached := node.downstream & shape.live:
-                        self.shapes[shape] = None
-                        if rows is None:
-                            shape.dirty |= reached
-                        else:
-                            self._edits.setdefault(shape, {})[node] = rows
+        whole = rows is None or len(rows) > max(_FEW_ROWS, len(resident.stream.array) // _EDITED_SHARE)
+        for shape, part in resident.users if resident.others else ((resident.user, resident.part),):
+            if type(shape) is Shape and (reached := shape.signature.downstream[part] & shape.live):
+                self.shapes[shape] = None
+                if whole or rows is None:
+                    shape.dirty |= reached
+                else:
+                    self._edits.setdefault(shape, {}).update(
+                        dict.fromkeys(shape.signature.select(part), rows)
+                    )
 
     def moved(self, slots: Edited | None, capacity: int) -> None:
         """Objects moved: the edge from each to the skins that follow it is one look-up in a mask."""
@@ -68,8 +67,7 @@ class Schedule:
             for i in np.flatnonzero(hit).tolist():
                 for shape, part in poses[i].users:
                     assert type(shape) is Shape
-                    for node in shape.signature.select(part):
-                        reached[shape] = reached.get(shape, 0) | node.downstream & shape.live
+                    reached[shape] = reached.get(shape, 0) | shape.signature.downstream[part] & shape.live
             self._last_move = hit.tobytes(), reached
         for shape, nodes in self._last_move[1].items():
             shape.dirty |= nodes
@@ -118,9 +116,7 @@ class Schedule:
         )
         if shape.last_edit and shape.last_edit[0] == key:
             return shape.last_edit[1]
-        recipe, downstream = self._recipe_of(shape), 0
-        for node in edits:
-            downstream |= node.downstream
+        recipe, downstream = self._recipe_of(shape), shape.signature.downstream[sum(n.bit for n in edits)]
         for node in shape.signature.select(downstream & shape.live):
             whole = shape.dirty & node.bit or not shape.wanted & node.bit
             rows[node] = None if whole else reach(recipe, node, rows, shape.cells[node.cell + 1])

@@ -5,6 +5,8 @@ and kept as a bit mask, so that dirtiness costs a frame one `|` for each edited 
 """
 
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 
 import networkx as nx
 
@@ -47,12 +49,24 @@ ABSENT = 0
 """The cell of no node: word 0, and no rows."""
 
 
+class _Downstream(dict[int, int]):
+    """For a mask of nodes, a mask of all that needs any of them."""
+
+    def __init__(self, nodes: list[Node]) -> None:
+        self._nodes = nodes
+
+    def __missing__(self, mask: int) -> int:
+        self[mask] = reduce(or_, (node.downstream for node in self._nodes if node.bit & mask), 0)
+        return self[mask]
+
+
 class Signature:
     """Nodes are added as requirements call for them, each after its needs, and never removed."""
 
     def __init__(self) -> None:
         self.graph: nx.DiGraph[Node] = nx.DiGraph()
         self.nodes: list[Node] = []
+        self.downstream = _Downstream(self.nodes)
         self._named: dict[str, Node] = {}
         self._selections: dict[int, list[Node]] = {}
 
@@ -126,4 +140,5 @@ class Signature:
             node.upstream |= ancestor.bit
             ancestor.downstream |= node.bit
         self._selections.clear()
+        self.downstream.clear()
         return node

@@ -143,6 +143,10 @@ class Surface(Geometry):
             cage = deformer.apply(cage)
         return surface_recipe(refined, cage, supplied)
 
+    @property
+    def _owner(self) -> Geometry:
+        return self._cage
+
     def _refined(self, tessellation: int) -> "Refined | None":
         levels = min(max(self._levels + tessellation, 0), MOST_LEVELS)
         plan = self._plan(levels)

@@ -62,8 +62,10 @@ class AutomaticStage(Stage):
         self.scene.set_transforms(self._everything, matrices)
 
     def deform(self, positions: Array, normals: Array) -> None:
-        for obj, points in zip(self.objects, positions, strict=True):
-            obj.geometry.positions = points
+        if len(self.objects) == 1:
+            self.objects[0].geometry.positions = positions[0]
+        else:
+            dv.set_positions([obj.geometry for obj in self.objects], positions)
 
     def sculpt(self, ids: Array, positions: Array, normals: Array) -> None:
         self.objects[0].geometry.edit(ids, position=positions)

@@ -1,0 +1,54 @@
+"""`set_positions` does what a loop of assignments does."""
+
+import numpy as np
+import pytest
+from pictures import FLAT, difference, fresh_frame, quad
+
+import deltaview as dv
+
+MAP = np.array([500000.1, 5000000.1, 2000])
+
+
+def test_geometries_of_any_kind_and_size_take_their_rows(renderer_for):
+    geometries = [quad(), dv.Points(np.zeros((0, 3))), dv.Subdivision(quad()), dv.Points(np.eye(3)), quad()]
+    scene = dv.Scene()
+    objects = [scene.add(geometry, dv.shaders.Unlit()) for geometry in geometries]
+    renderer = renderer_for(scene)
+    renderer.render(FLAT)
+    held, moved = geometries[0].positions, [geometry.positions / 2.0 + 0.1 for geometry in geometries]
+    moved[3][1], moved[4] = np.nan, moved[4] + MAP
+    dv.set_positions(geometries, np.concatenate(moved))
+    for geometry, expected in zip(geometries, moved, strict=True):
+        assert np.allclose(geometry.positions, expected, rtol=0, atol=1e-6, equal_nan=True)
+    assert np.array_equal(held, quad().positions)
+    assert np.allclose(geometries[0].bounds, [moved[0].min(axis=0), moved[0].max(axis=0)])
+    frame = renderer.render(FLAT)
+    assert frame.stats.uploaded["position"] == 12 * 15 and "index" not in frame.stats.uploaded
+    assert not difference(frame, fresh_frame(renderer, FLAT)).any()
+    assert np.allclose(renderer.read(objects[0], "position"), moved[0])
+
+
+def test_a_stack_has_one_layer_for_each():
+    meshes, stack = [quad(), quad()], np.arange(24).reshape(2, 4, 3)
+    dv.set_positions(meshes, stack)
+    assert np.array_equal([mesh.positions for mesh in meshes], stack)
+
+
+@pytest.mark.parametrize(
+    ("positions", "cause"),
+    [
+        (np.ones((7, 3)), "7 rows, but the geometries have 8"),
+        (np.ones((4, 2, 3)), r"not \(4, 2, 3\)"),
+        (np.where(np.arange(24).reshape(8, 3) == 20, np.inf, 1), "geometry 1 must be finite, but row 2"),
+    ],
+)
+def test_an_error_changes_none(positions, cause):
+    meshes = [quad(), quad()]
+    with pytest.raises(dv.Error, match=cause):
+        dv.set_positions(meshes, positions)
+    assert np.array_equal(meshes[0].positions, quad().positions)
+
+
+def test_objects_are_not_geometries():
+    with pytest.raises(TypeError, match="list of geometries"):
+        dv.set_positions([dv.Scene().add(quad())], np.ones((4, 3)))
