@@ -215,7 +215,7 @@ def test_a_long_load_shows_progress_only_on_a_terminal(load, monkeypatch, capsys
     monkeypatch.setattr("deltaview.core.formats.common.reading._PATIENCE", -1)
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     load("quiet.obj", TENT)
-    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
     load("[loud].obj", TENT)
     shown = capsys.readouterr().err

@@ -1,6 +1,7 @@
 """The inspector's findings as text."""
 
 import io
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -18,12 +19,15 @@ def report(graph: "nx.DiGraph[str]", chains: Iterable[Chain]) -> str:
     console = Console(
         file=text, width=_COLUMNS, markup=False, emoji=False, color_system=None, force_jupyter=False
     )
+    members = defaultdict[int, dict[str, Any]](dict)
+    for key, node in graph.nodes.items():
+        members[node["group"]][key] = node
     for group in graph.graph["groups"]:
         counts = (
             f"{counted(group['objects'], 'object')}, {counted(group['geometries'], 'geometry', 'geometries')}"
         )
         console.print(f"{group['label']}: {group['kind']}; {counts}, {size(group['bytes'])}")
-        nodes = {key: node for key, node in graph.nodes.items() if node["group"] == group["number"]}
+        nodes = members[group["number"]]
         console.print(_table(["Shader", "Items", "Requires"], _items(nodes)), end="\n\n")
         console.print()
         console.print(

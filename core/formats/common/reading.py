@@ -4,6 +4,7 @@ import glob
 import math
 import mmap
 import re
+import sys
 import time
 import unicodedata
 import warnings
@@ -28,7 +29,7 @@ FREE_BYTES = 512 << 20
 EXPANSION = 1000
 """A load may claim `FREE_BYTES`, and this many times the size of its files: about what zlib can reach."""
 
-_PATIENCE = 0.5
+_PATIENCE, _REDRAW = 0.5, 0.1
 _MOST_WARNINGS = 20
 _REMOTE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://|//")
 
@@ -49,7 +50,7 @@ class Reading:
         self._files: dict[Path, None] = {}
 
     def __enter__(self) -> Self:
-        self._started = time.monotonic()
+        self._due = time.monotonic() + _PATIENCE if sys.stderr and sys.stderr.isatty() else math.inf
         self._progress: Progress | None = None
         self._exits = ExitStack()
         self._exits.enter_context(np.errstate(all="ignore"))  # numbers are checked where they are used
@@ -125,7 +126,8 @@ class Reading:
     def track(self, steps: Collection[T]) -> Iterator[T]:
         """Iterate, with a progress bar on a terminal once the load has turned out to be long."""
         for done, step in enumerate(steps):
-            if time.monotonic() - self._started > _PATIENCE:
+            if (now := time.monotonic()) > self._due:
+                self._due = now + _REDRAW
                 self._show(done, len(steps))
             yield step
 

@@ -8,6 +8,8 @@ from deltaview.geometry.arrays import Array
 from deltaview.geometry.threads import in_parallel
 
 _BLOCK = 1 << 17
+_FEW = 256
+"""So few rows are sorted in less time than hashing takes to start."""
 
 
 def welded(points: Array) -> tuple[Array, Array]:
@@ -40,7 +42,11 @@ def _first_equal(words: Array) -> Array:
 
     Columns race for the slots of a table. Those that lose to a different one try again with another hash.
     """
-    count, bits = words.shape[1], max(words.shape[1].bit_length(), 4)
+    count, bits = words.shape[1], words.shape[1].bit_length()
+    if count <= _FEW:
+        keys = words.T.copy().view(f"V{4 * len(words)}")[:, 0]
+        _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+        return firsts[groups]
     factors: Array = np.random.default_rng().integers(2**64, size=(len(words), 1), dtype=np.uint64)
     slots = np.asarray(sum(map(np.multiply, words, factors)) >> np.uint64(64 - bits)).view(np.int64)
     table = np.empty(1 << bits, np.int32)

@@ -21,7 +21,8 @@ _TRILINEAR = 9987
 
 def add_material(draft: Draft, writing: Writing, shader: Shader, translucent_stream: bool) -> int:
     sections: dict[str, dict[str, Any]] = {CORE: {}, BASE: {"metallicFactor": 0.0}}
-    values = {name: getattr(shader, name) for name in {*FACTORS, *MAPS, "bump_map"}.intersection(dir(shader))}
+    # The defaults of the other parameters are glTF's.
+    values = {name: getattr(shader, name, None) for name in ("color", "roughness")} | shader._state.values
     for parameter, (section, key, default, _) in FACTORS.items():
         value = values.get(parameter)
         if isinstance(value, tuple):

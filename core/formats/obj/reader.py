@@ -11,7 +11,7 @@ import numpy as np
 
 from deltaview.core.formats.common.normals import group_normals, shade_groups
 from deltaview.core.formats.common.reading import DamagedError, Reading
-from deltaview.core.formats.common.shapes import polygons, polylines
+from deltaview.core.formats.common.shapes import grouped, polygons, polylines
 from deltaview.core.formats.common.streams import flipped
 from deltaview.core.formats.obj.mtl import Library
 from deltaview.core.formats.obj.statements import ELEMENTS, FREE_FORM, Rows, Statements
@@ -172,8 +172,7 @@ def _split(codes: Array) -> Iterator[Array | slice]:
     if codes.min() == codes.max():
         yield slice(None)
     else:
-        order = np.argsort(codes, kind="stable")
-        yield from np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+        yield from (rows for _, rows in grouped(codes))
 
 
 def _share_no_vertex(corner_parts: Array, vertices: Array) -> bool:

@@ -1,6 +1,5 @@
 """Writing OBJ, with an MTL and its images for a scene."""
 
-from itertools import pairwise
 from typing import IO
 
 import numpy as np
@@ -57,8 +56,7 @@ class _Writer:
                 self._corner_pool("vt", shape, uvs and Values(flipped(uvs.array), uvs.domain)),
                 self._corner_pool("vn", shape, None if shape.flat else normals),
             ]
-            for obj in part.objects:
-                self._faces(obj, shape.sizes, corners)
+            self._faces(part.objects, shape.sizes, corners)
         elif len(shape.segments):
             self._use_material(first)
             self._lines("l %d %d\n", shape.segments + vertices)
@@ -92,17 +90,19 @@ class _Writer:
             indices = indices.repeat(shape.sizes) if values.domain is Domain.FACE else indices
         return indices + self._pool(keyword, rows, ["%r" if keyword == "vt" else "%.9g"] * rows.shape[1])
 
-    def _faces(self, obj: Object, sizes: Array, corners: list[Array | None]) -> None:
-        self._use_material(obj)
-        faces = np.arange(len(sizes)) if obj.faces is None else obj.faces[obj.faces < len(sizes)]
-        stops = np.cumsum(sizes)[faces]
+    def _faces(self, objects: list[Object], sizes: Array, corners: list[Array | None]) -> None:
+        stops = np.cumsum(sizes)
         corner = " " + "/".join("" if column is None else "%d" for column in corners).rstrip("/")
         table = np.stack([column for column in corners if column is not None], axis=1)
         templates = {size: f"f{corner * size}\n" for size in np.unique(sizes).tolist()}
-        for start, stop in pairwise(range(0, len(faces) + _BLOCK, _BLOCK)):
-            counts, ends = sizes[faces[start:stop]], stops[start:stop]
-            template = "".join(map(templates.__getitem__, counts.tolist()))
-            self._file.write((template % tuple(table[runs(ends - counts, ends)].ravel().tolist())).encode())
+        for obj in objects:
+            self._use_material(obj)
+            faces = np.arange(len(sizes)) if obj.faces is None else obj.faces[obj.faces < len(sizes)]
+            for start in range(0, len(faces), _BLOCK):
+                counts, ends = (column[faces[start : start + _BLOCK]] for column in (sizes, stops))
+                template = "".join(map(templates.__getitem__, counts.tolist()))
+                numbers = table[runs(ends - counts, ends)].ravel().tolist()
+                self._file.write((template % tuple(numbers)).encode())
 
     def _use_material(self, obj: Object) -> None:
         if self._writing.styled:
@@ -123,8 +123,8 @@ def _material(writing: Writing, shader: Shader | None, images: dict[object, str]
     lines = [f"Kd {red} {green} {blue}", f"d {alpha * shader.opacity}", f"Pr {roughness}"]
     lines += [f"Ns {min(2 / max(roughness, 0.1) ** 4 - 2, 1000):g}", f"Pm {getattr(shader, 'metallic', 0)}"]
     lines += ["Ke {} {} {}".format(*getattr(shader, "emissive", (0, 0, 0)))]
-    for name in dir(shader):
-        if isinstance(texture := getattr(shader, name), Texture):
+    for name, texture in sorted(shader._state.values.items()):
+        if isinstance(texture, Texture):
             x, skew, u, other_skew, y, v = texture.transform
             if name not in _MAPS or texture.uv != "uv" or skew or other_skew:
                 writing.leave_out(f"the {name}")

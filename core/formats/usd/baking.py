@@ -77,10 +77,9 @@ def _times(mirror: Mirror, attributes: list[Any]) -> Array:
 def _movement(mirror: Mirror, node: Node, times: Array) -> Iterator[Channel]:
     if node.skeleton and node.drawn:
         times = np.union1d(times, node.skeleton.turns(node.prim, times))
-    poses = [mirror.pose(node, time) for time in times.tolist()]
     seconds = times / mirror.stage.GetTimeCodesPerSecond()
-    for target, name in poses[0]:
-        keys = np.array([pose[target, name] for pose in poses])
+    for (target, name), values in mirror.poses(node, times.tolist()).items():
+        keys = np.array(values)
         if (keys != keys[0]).any():
             mirror.reading.claim(8 * keys.nbytes, "an animation")
             parts = {name: keys}
@@ -94,7 +93,7 @@ def _movement(mirror: Mirror, node: Node, times: Array) -> Iterator[Channel]:
                 )
                 if (keys[:, :3, :3] == keys[0, :3, :3]).all():
                     parts = {"position": parts["position"]}
-            yield from (Channel(target, part, seconds, values) for part, values in parts.items())
+            yield from (Channel(target, part, seconds, rows) for part, rows in parts.items())
 
 
 def _changes(mirror: Mirror, node: Node, times: Array, done: set[Geometry]) -> Iterator[Channel]:

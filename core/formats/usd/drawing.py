@@ -1,6 +1,7 @@
 """What a gprim or a point instancer draws at one time."""
 
-from collections.abc import Collection, Hashable, Iterator
+import functools
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from pxr import Usd, UsdGeom, UsdShade
 
 from deltaview.core.formats.common.poses import decomposed
 from deltaview.core.formats.common.reading import DamagedError, Reading
-from deltaview.core.formats.common.shapes import Shape, Values
+from deltaview.core.formats.common.shapes import Shape, Values, grouped
 from deltaview.core.formats.usd.forms import Form
 from deltaview.core.formats.usd.gprims import (
     KINDS,
@@ -25,6 +26,7 @@ from deltaview.geometry.stream import Domain
 
 PRIMS = Usd.TraverseInstanceProxies()
 _DEEPEST = 8
+_IDENTITY = np.eye(4)
 
 
 class Drawable(NamedTuple):
@@ -78,7 +80,7 @@ class Describer:
             return []
         if prim.GetTypeName() == "PointInstancer":
             return list(self._instanced(prim, np.eye(4)[None], read, 0))
-        return self._gprim(prim, np.eye(4), read) if prim.GetTypeName() in KINDS else []
+        return self._gprim(prim, _IDENTITY, read) if prim.GetTypeName() in KINDS else []
 
     def _gprim(self, prim: Any, matrix: Array, read: set[Any]) -> list[Drawable]:
         subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets() if prim.IsA(UsdGeom.Mesh) else []
@@ -95,7 +97,7 @@ class Describer:
         inherited = [
             original(found.GetAttr().GetPrim())
             for n in feeds[:2]
-            if n and (found := api.FindPrimvarWithInheritance(n))
+            if n and (found := api.FindPrimvarWithInheritance(n)) and found.HasAuthoredValue()
         ]
         read.update(inherited)
         key = original(prim), feeds, *inherited, matrix.tobytes()
@@ -112,11 +114,9 @@ class Describer:
                 as_indices(array_of(subset, "indices", self.time), count, f"the subset {subset.GetName()}")
             ] = number
         owner[as_indices(holes, count, "holeIndices")] = -1
-        parts = [
-            Drawable(o.GetName(), key, form, looks[n], np.flatnonzero(owner == n))
-            for n, o in enumerate(owners)
+        return [
+            Drawable(owners[n].GetName(), key, form, looks[n], rows) for n, rows in grouped(owner) if n >= 0
         ]
-        return [part for part in parts if part.faces is not None and len(part.faces)]
 
     def _look(self, prim: Any) -> Look:
         source = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("preview")[0]
@@ -145,16 +145,16 @@ class Describer:
         matrices = np.array(found).swapaxes(1, 2)
         if mask := instancer.ComputeMaskAtTime(time):
             matrices[np.logical_not(mask), :3, 3] = np.nan
-        for number, path in enumerate(roots):
-            rows = np.flatnonzero(chosen == number)
+        own_streams = functools.cache(lambda feeds: self._instance_streams(prim, feeds, len(chosen)))
+        for number, rows in grouped(chosen):
             self.reading.claim(256 * len(outer) * len(rows), f"the instancer {prim.GetPath()}")
             placed = _products(outer, matrices[rows])
-            for leaf, local in self._leaves(stage.GetPrimAtPath(path), np.eye(4), read) if len(rows) else ():
+            for leaf, local in self._leaves(stage.GetPrimAtPath(roots[number]), _IDENTITY, read):
                 if leaf.GetTypeName() == "PointInstancer":
                     yield from self._instanced(leaf, _products(placed, local[None]), read, depth + 1)
                     continue
                 for part in self._gprim(leaf, local, read):
-                    own = self._instance_streams(prim, part.look.feeds, len(chosen))
+                    own = own_streams(part.look.feeds)
                     streams = {name: array[np.tile(rows, len(outer))] for name, (array, _) in own.items()}
                     streams |= zip(
                         ("position", "rotation", "scale"),
@@ -177,8 +177,8 @@ class Describer:
         pending = [(root, above)] if root else []
         for prim, parent in pending:
             read.add(original(prim))
-            if self.wanted(prim) and is_visible(prim, self.time):
-                matrix = parent @ local_matrix(prim, self.time)
+            if self.wanted(prim) and visibilities(prim, [self.time])[0]:
+                matrix = parent @ local_matrices(prim, [self.time])[0]
                 if prim.GetTypeName() in (*KINDS, "PointInstancer"):
                     yield prim, matrix
                 if prim.GetTypeName() != "PointInstancer":
@@ -192,16 +192,18 @@ def original(prim: Any) -> Any:
     return (prim.GetPrimInPrototype() if prim.IsInstanceProxy() else prim).GetPath()
 
 
-def local_matrix(prim: Any, time: float) -> Array:
-    return (
-        np.array(UsdGeom.Xformable(prim).GetLocalTransformation(time)).T
-        if prim.IsA(UsdGeom.Xformable)
-        else np.eye(4)
-    )
+def local_matrices(prim: Any, times: Sequence[float]) -> Array:
+    placing = UsdGeom.Xformable(prim)
+    if not (steps := placing and placing.GetOrderedXformOps()):
+        return np.broadcast_to(_IDENTITY, (len(times), 4, 4))
+    return np.array([placing.GetLocalTransformation(steps, time) for time in times]).swapaxes(1, 2)
 
 
-def is_visible(prim: Any, time: float) -> bool:
-    return not prim.IsA(UsdGeom.Imageable) or bool(prim.GetAttribute("visibility").Get(time) != "invisible")
+def visibilities(prim: Any, times: Sequence[float]) -> list[bool]:
+    attribute = prim.IsA(UsdGeom.Imageable) and prim.GetAttribute("visibility")
+    if not (attribute and attribute.HasAuthoredValue()):
+        return [True] * len(times)
+    return [attribute.Get(time) != "invisible" for time in times]
 
 
 def _products(first: Array, second: Array) -> Array:

@@ -1,7 +1,7 @@
 """A stage's prims as a scene's objects. A node can be brought up to date with its prim at any time."""
 
 import math
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +13,14 @@ from pxr import Tf, Usd, UsdGeom, UsdLux, UsdSkel
 from deltaview.core.formats.common.cameras import MountedCamera
 from deltaview.core.formats.common.reading import DamagedError, Reading
 from deltaview.core.formats.common.text import as_text
-from deltaview.core.formats.usd.drawing import PRIMS, Describer, Drawable, is_visible, local_matrix, original
+from deltaview.core.formats.usd.drawing import (
+    PRIMS,
+    Describer,
+    Drawable,
+    local_matrices,
+    original,
+    visibilities,
+)
 from deltaview.core.formats.usd.forms import Form, layout, update
 from deltaview.core.formats.usd.gprims import KINDS
 from deltaview.core.formats.usd.lights import DOMES, Emitter
@@ -25,8 +32,8 @@ from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances
 from deltaview.geometry.deformers.morph import Morph
 
-Pose = dict[tuple[Object | Morph, str], Any]
-"""Values for attributes: an object's `transform` and `visible`, and a morph's `weights`."""
+Poses = dict[tuple[Object | Morph, str], Any]
+"""Values at several times for attributes: an object's `transform` and `visible`, and a morph's `weights`."""
 
 
 @dataclass(eq=False)
@@ -123,7 +130,7 @@ class Mirror:
             parent = None if resets or above is None else above.obj
             if node.obj.parent is not parent:
                 node.obj.parent = parent
-            for (target, name), value in self.pose(node, self.describer.time).items():
+            for (target, name), (value,) in self.poses(node, [self.describer.time]).items():
                 if not np.array_equal(getattr(target, name), value):
                     setattr(target, name, value)
             if node.emits:
@@ -138,20 +145,20 @@ class Mirror:
         if node.obj in self.scene:
             self.scene.remove(node.obj)
 
-    def pose(self, node: Node, time: float) -> Pose:
+    def poses(self, node: Node, times: Sequence[float]) -> Poses:
         prim, skeleton = node.prim, node.skeleton
-        pose: Pose = {
-            (node.obj, "transform"): local_matrix(prim, time),
-            (node.obj, "visible"): is_visible(prim, time),
+        poses: Poses = {
+            (node.obj, "transform"): local_matrices(prim, times),
+            (node.obj, "visible"): visibilities(prim, times),
         }
         if skeleton and skeleton.prim == prim:
-            pose |= {(joint, "transform"): matrix for joint, matrix in skeleton.matrices(time).items()}
+            poses |= {(joint, "transform"): keys for joint, keys in skeleton.matrices(times).items()}
         elif skeleton:
             morphs = [
                 morph for drawn in node.drawn for morph in drawn.obj.deformers if isinstance(morph, Morph)
             ]
-            pose |= {(morph, "weights"): skeleton.weights(prim, time) for morph in morphs}
-        return pose
+            poses |= {(morph, "weights"): skeleton.weights(prim, times) for morph in morphs}
+        return poses
 
     def draw(
         self, holder: Object, drawables: list[Drawable], before: list[Drawn], shared: bool = True
@@ -176,11 +183,11 @@ class Mirror:
                 else self.scene.add(name=drawable.name, parent=holder)
             )
             geometry = _with_copies(source.geometry, drawable, previous)
-            if obj.geometry is not geometry:
-                obj.deformers, obj.geometry = (), geometry
             shader = drawable.look.material.shader_for(source.geometry)
             if not obj.shaders or obj.shaders[0] is not shader:
                 obj.shaders[:1] = [shader]  # overlays that were appended stay
+            if obj.geometry is not geometry:
+                obj.deformers, obj.geometry = (), geometry
             if not drawable.draws(obj.faces):
                 obj.faces = drawable.faces
             drawn.append(Drawn(obj, drawable, source))
@@ -214,7 +221,7 @@ class Mirror:
         if repr(light) != repr(lamp and lamp.fixture):
             if lamp:
                 self.scene.remove(lamp)
-            node.lamp = light and self.scene.add(light, parent=node.obj)
+            node.lamp = self.scene.add(light, parent=node.obj) if light else None
 
     def _surround(self, node: Node, emitter: Emitter) -> None:
         if UsdGeom.Imageable(node.prim).ComputeVisibility(self.describer.time) == "invisible":

@@ -35,16 +35,25 @@ class Skeleton:
         self.animation = UsdSkel.BindingAPI(self.prim).GetInheritedAnimationSource()
         self._query = UsdSkel.Cache().GetSkelQuery(UsdSkel.Skeleton(self.prim))
 
-    def matrices(self, time: float) -> dict[Object, Array]:
-        found = self._query.ComputeJointLocalTransforms(time) if self._query else None
-        if self.joints and not found:
+    def matrices(self, times: Sequence[float]) -> dict[Object, Array]:
+        if not self.joints:
+            return {}
+        found = [self._query and self._query.ComputeJointLocalTransforms(time) for time in times]
+        if not all(found):
             raise DamagedError("it does not have a rest transform for each joint")
-        return dict(zip(self.joints, np.reshape(found or (), (-1, 4, 4)).swapaxes(1, 2), strict=True))
+        return dict(zip(self.joints, np.array(found).transpose(1, 0, 3, 2), strict=True))
 
-    def weights(self, prim: Any, time: float) -> list[float]:
+    def weights(self, prim: Any, times: Sequence[float]) -> list[list[float]]:
         """Of the morph targets of a gprim that is bound to it: each blend shape, then its in-betweens."""
-        pairs = zip(self._shape_weights(prim, time), _blend_shapes(prim), strict=False)
-        return [share for weight, shape in pairs for share in _shares(weight, _stops(shape))]
+        stops = list(map(_stops, _blend_shapes(prim)))
+        return [
+            [
+                share
+                for pair in zip(self._shape_weights(prim, time), stops, strict=False)
+                for share in _shares(*pair)
+            ]
+            for time in times
+        ]
 
     def turns(self, prim: Any, times: Array) -> Array:
         """The moments between `times` at which `weights` bend, as a blend shape passes an in-between."""
