@@ -11,6 +11,7 @@ from PIL import Image, ImageSequence
 
 import deltaview as dv
 from deltaview.tools import cli
+from deltaview.tools.cli import _staging
 from deltaview.tools.sequences import outputs, studio
 
 SIZE = (48, 32)
@@ -171,6 +172,25 @@ def test_the_command(tmp_path, monkeypatch):
     with Image.open(tmp_path / "box.png") as box, Image.open(tmp_path / "ball.png") as ball:
         assert box.size == SIZE and box.getpixel((0, 0))[3] == 0
         assert 0 < np.asarray(ball)[..., 3].sum() < 0.7 * np.asarray(box)[..., 3].sum()
+
+
+def test_a_deformed_mesh_is_subdivided_without_tearing_at_its_seams():
+    """Two boxes lie in one place until a morph parts them. Split into faces, they must look the same."""
+    box, pictures = dv.geometry.box(), []
+    positions, faces = np.vstack([box.positions] * 2), np.vstack([box.faces, box.faces + 8])
+    offsets = np.repeat([(-0.7, 0, 0), (0.7, 0, 0)], 8, axis=0)
+    for rows, corners in ((np.arange(16), faces), (faces.ravel(), np.arange(48).reshape(12, 4))):
+        scene = dv.Scene()
+        skin = dv.Skin([scene.add()], np.zeros((len(rows), 1), int), np.ones((len(rows), 1)))
+        mesh = dv.Mesh(positions[rows], corners)
+        obj = scene.add(mesh, deformers=[dv.Morph([offsets[rows]], [1]), skin])
+        if pictures:
+            _staging.subdivide(scene, 2)
+        else:
+            obj.geometry = dv.Subdivision(mesh, 2)
+        with dv.Renderer(scene, SIZE) as renderer:
+            pictures.append(renderer.render(CAMERA).pixels.astype(int))
+    assert_allclose(*pictures, atol=1)
 
 
 @pytest.mark.parametrize(

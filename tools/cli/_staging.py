@@ -1,16 +1,19 @@
 """Options that change a loaded scene before it is shown."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
 import deltaview as dv
 from deltaview.core.formats.common.shapes import Shape
 from deltaview.core.formats.common.welding import welded
+from deltaview.geometry.arrays import Array
 from deltaview.geometry.errors import InvalidValueError, suggestion
 from deltaview.geometry.stream import Domain, PerElement
 from deltaview.geometry.surfaces.subdivision import Subdivision
@@ -64,7 +67,9 @@ def add_overlays(scene: dv.Scene, shaders: Iterable[dv.Shader]) -> None:
 def subdivide(scene: dv.Scene, levels: int) -> None:
     """Loop for triangles and Catmull-Clark for the rest. Surfaces just get that many levels."""
     surfaces: dict[dv.Geometry, Subdivision] = {}
-    numbered = scene.animation.targets() | {obj.geometry for obj in scene if obj.deformers}
+    animated, deformers = scene.animation.targets(), defaultdict[object, list[object]](list)
+    for obj in scene:
+        deformers[obj.geometry] += obj.deformers
     for obj in scene:
         mesh = obj.geometry
         if isinstance(mesh, Surface):
@@ -72,17 +77,23 @@ def subdivide(scene: dv.Scene, levels: int) -> None:
         elif isinstance(mesh, dv.Mesh) and levels:
             if mesh not in surfaces:
                 scheme = "loop" if mesh.topology.kind == "triangles" else "catmull-clark"
-                surfaces[mesh] = Subdivision(
-                    mesh if mesh in numbered else _joined(mesh), levels, scheme=scheme
-                )
+                cage = mesh if mesh in animated else _joined(mesh, deformers[mesh])
+                surfaces[mesh] = Subdivision(cage, levels, scheme=scheme)
             obj.geometry = surfaces[mesh]
 
 
-def _joined(mesh: dv.Mesh) -> dv.Mesh:
-    """Files split vertices along seams, where a subdivision would tear."""
+def _joined(mesh: dv.Mesh, deformers: list[object]) -> dv.Mesh:
+    """Files split vertices along seams, where a subdivision would tear. Those that can part stay apart."""
     shape, (positions, vertices) = Shape.of(mesh), welded(mesh.positions)
     if len(positions) == len(vertices):
         return mesh
+    if (
+        deformers
+    ):  # which go by the vertices' numbers, so faces take the first of each kind and none is dropped
+        positions = mesh.positions
+        for deformer in deformers:
+            vertices = welded(np.column_stack([vertices, *_influences(deformer)]))[1]
+        vertices = np.unique(vertices, return_index=True)[1][vertices]
     streams = {
         name: PerElement(shape.per_corner(name), Domain.CORNER)
         if values.domain is Domain.VERTEX
@@ -90,3 +101,11 @@ def _joined(mesh: dv.Mesh) -> dv.Mesh:
         for name, values in shape.streams.items()
     }
     return dv.Mesh(positions, dv.Polygons(shape.sizes, vertices[shape.corners]), **streams)
+
+
+def _influences(deformer: object) -> list[Array]:
+    """Arrays with a row for each vertex, which say how a file's skin or morph moves it."""
+    if isinstance(deformer, dv.Skin):
+        return [deformer.indices, deformer.weights]
+    assert isinstance(deformer, dv.Morph)
+    return np.split(deformer._offsets["position"].array, len(deformer.weights))
