@@ -76,8 +76,8 @@ class Engine(bpy.types.RenderEngine):
         placement = camera.matrix_world.normalized()
         if not _final:
             _final.append(_connect())
-        host = _final[0]
-        host.send_scene(Exporter().export(depsgraph))
+        host, exporter = _final[0], Exporter()
+        host.send_scene(exporter.export(depsgraph))
         host.send_graph(graphs.describe(scene, final=True))
         host.request(**_view(projection @ placement.inverted(), placement, width, height), purpose="FINAL")
         corner = (output.border_min_x * width, output.border_min_y * height) if output.use_border else (0, 0)
@@ -86,8 +86,8 @@ class Engine(bpy.types.RenderEngine):
             if host.receive(timeout=0.1) and host.answered:
                 self._deliver(_floats(host)[bottom:, left:])
                 self.update_progress(host.result["accumulatedSamples"] / host.result["targetSamples"])
-        for diagnostic in host.result.get("diagnostics", ()):
-            self.report({"WARNING"}, _warning(diagnostic))
+        for warning in _warnings(host, exporter):
+            self.report({"WARNING"}, warning)
         return host.error
 
     def _deliver(self, pixels: NDArray[np.float32]) -> None:
@@ -152,8 +152,8 @@ class _Viewport:
         result = self._host.result
         if self._host.error or not result:
             return self._host.error or "Starting the host"
-        if result["diagnostics"]:
-            return _warning(result["diagnostics"][0])
+        if warnings := _warnings(self._host, self._exporter):
+            return warnings[0]
         return (
             f"Sample {result['accumulatedSamples']}, {result['totalMilliseconds']:.1f} ms, "
             f"{result['uploadedBytes']:,} bytes uploaded"
@@ -184,5 +184,9 @@ def _floats(host: Connection) -> NDArray[np.float32]:
     return host.frame().pixels[::-1] * np.float32(1 / 255)
 
 
-def _warning(diagnostic: Json) -> str:
-    return f"{diagnostic['context']['materialName']}: {diagnostic['message']}"
+def _warnings(host: Connection, exporter: Exporter) -> list[str]:
+    diagnostics = host.result.get("diagnostics", ())
+    return [
+        *(f"{each['context']['materialName']}: {each['message']}" for each in diagnostics),
+        *exporter.warnings,
+    ]

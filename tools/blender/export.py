@@ -16,6 +16,8 @@ from .materials import export_image, export_material
 MeshKey = tuple[int, frozenset[int]]
 Slots = tuple[str | None, ...]
 
+_UNDRAWN = {"POINTCLOUD": "point clouds", "CURVES": "hair curves", "VOLUME": "volumes"}
+
 
 @dataclass
 class _Mesh:
@@ -34,6 +36,7 @@ class _Mesh:
 class Exporter:
     def __init__(self) -> None:
         self.extracted: Counter[str] = Counter()  # by the last export
+        self.warnings: dict[str, None] = {}  # what it could not send as it is
         self._meshes: dict[MeshKey, _Mesh] = {}
         self._materials: dict[str, tuple[Json, str | None]] = {}
         self._images: dict[str, TextureData] = {}
@@ -54,6 +57,7 @@ class Exporter:
     def export(self, depsgraph: Any, space: Any = None) -> SceneData:
         """`space` is the 3D view whose local view and filters apply, if any."""
         self.extracted.clear()
+        self.warnings.clear()
         scene = SceneData(frame=depsgraph.scene.frame_current, subframe=depsgraph.scene.frame_subframe % 1)
         known: dict[int, _Mesh] = {}
         earlier, self._meshes = self._meshes, {}
@@ -64,7 +68,9 @@ class Exporter:
             if not instance.show_self or (space and not owner.visible_in_viewport_get(space)):
                 continue
             matrix = [value for row in instance.matrix_world for value in row]
-            if obj.type == "LIGHT":
+            if obj.type in _UNDRAWN:
+                self.warnings[f"{obj.name}: {_UNDRAWN[obj.type]} are not drawn"] = None
+            elif obj.type == "LIGHT":
                 scene.lights.append(_light(obj, matrix))
             elif (
                 obj.type == "MESH" and obj.visible_camera
@@ -107,6 +113,8 @@ class Exporter:
                     self.extracted["image"] += 1
             description, image_name = self._materials[name]
             scene.materials.append(description)
+            if description.get("alpha", 1) < 1:
+                self.warnings[f"{material.name}: Alpha is drawn as 1"] = None
             if image_name:
                 scene.textures[image_name] = self._images[image_name]
         self._materials = {name: self._materials[name] for name in materials}

@@ -79,6 +79,12 @@ assert mesh_of(export(mesh=1), "bars").slots[:3].tolist() == [1, 1, 0]
 objects.remove(objects["monkey"])
 assert len(export().instances) == 12
 
+assert not exporter.warnings, exporter.warnings
+bpy.ops.object.curves_random_add()
+bpy.data.materials["flag"].node_tree.nodes["Principled BSDF"].inputs["Alpha"].default_value = 0.5
+export(material=1)
+assert list(exporter.warnings) == ["Curves: hair curves are not drawn", "flag: Alpha is drawn as 1"]
+
 bpy.ops.object.select_all(action="DESELECT")
 bpy.context.view_layer.objects.active = objects["flag"]
 bpy.ops.object.mode_set(mode="EDIT")
