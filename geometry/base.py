@@ -53,11 +53,18 @@ class Geometry(Source):
 
     @positions.setter
     def positions(self, value: ArrayLike) -> None:
-        positions = checks.position_values(value, self._finite)
-        if len(positions) == self._topology.vertex_count:
-            self._move(positions)
-        else:
+        positions, old = checks.position_values(value, self._finite), self._streams["position"]
+        if len(positions) != len(old.array):
             self._resize(positions)
+            return
+        self._moving(None, ())
+        origin = checks.origin_of(positions, old.origin)
+        if origin is old.origin:
+            old.assign(positions)
+        else:
+            self._streams["position"] = self._position_stream(positions, origin)
+            self.changed()
+        self._moved(None)
 
     @property
     def topology(self) -> Topology:
@@ -193,18 +200,6 @@ class Geometry(Source):
     def _owner(self) -> "Geometry":
         """The geometry that holds its streams."""
         return self
-
-    def _move(self, positions: Array, is_near: bool = False) -> None:
-        """Assign positions that have been checked, and may be known to need no origin."""
-        old = self._streams["position"]
-        origin = None if is_near else checks.origin_of(positions, old.origin)
-        self._moving(None, ())
-        if origin is old.origin:
-            old.assign(positions)
-        else:
-            self._streams["position"] = self._position_stream(positions, origin)
-            self.changed()
-        self._moved(None)
 
     def _moving(self, rows: Edited | None, renewed: Collection[str]) -> None:
         """Called before the positions in `rows`, or all, change, together with the streams `renewed`."""

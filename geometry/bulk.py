@@ -1,17 +1,19 @@
-"""Moving the vertices of many geometries in one call."""
+"""Moving the vertices of many geometries in one call, which renderers hear of as one note."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from deltaview.geometry import checks
-from deltaview.geometry.arrays import ArrayLike, as_array, is_finite, require_finite
+from deltaview.geometry.arrays import Array, ArrayLike, as_array, copied, is_finite, require_finite
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
+from deltaview.geometry.source import Joint
 
 
 def set_positions(geometries: Iterable[Geometry], positions: ArrayLike) -> None:
-    """Assign `positions` to each geometry, at half the cost of a loop. On an error, none changes.
+    """Assign `positions` to each geometry, faster than a loop does. On an error, none changes.
 
     The array has their rows one after another, as (rows, 3) or, if they have as many each, (N, rows, 3).
     """
@@ -22,20 +24,44 @@ def set_positions(geometries: Iterable[Geometry], positions: ArrayLike) -> None:
     counts, given = [owner._topology.vertex_count for owner in owners], as_array(positions, "positions")
     stacked = given.ndim == 3 and counts == [given.shape[1]] * len(given)
     rows = checks.position_values(given.reshape(-1, given.shape[2]) if stacked else given, finite=False)
-    stops = np.cumsum([0, *counts])
-    if len(rows) != stops[-1]:
-        raise InvalidValueError(f"positions has {len(rows)} rows, but the geometries have {stops[-1]}")
-    if not len(rows):
-        return
-    starts, stops = stops[:-1], stops[1:]
-    parts = [rows[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
-    for i, owner in enumerate(() if is_finite(rows) else owners):
+    starts = np.cumsum([0, *counts])
+    if len(rows) != starts[-1]:
+        raise InvalidValueError(f"positions has {len(rows)} rows, but the geometries have {starts[-1]}")
+    for i, (owner, part) in enumerate(
+        () if is_finite(rows) else zip(owners, _parts(rows, starts), strict=True)
+    ):
         if owner._finite:
-            require_finite(parts[i], f"the positions of geometry {i}")
-    first, middle = (
-        rows.take(at, axis=0, mode="clip").T.astype(float) for at in (starts, (starts + stops) // 2)
-    )
+            require_finite(part, f"the positions of geometry {i}")
+
+    streams = [owner._streams["position"] for owner in owners]
+    inboxes = streams[0]._inboxes if streams else ()
+    alike = all([stream.origin is None and stream._inboxes == inboxes for stream in streams])  # noqa: C419
+    if not (alike and len(rows) and _are_near(rows, starts)):
+        for owner, part in zip(owners, _parts(rows, starts), strict=True):
+            owner.positions = part
+        return
+    rows = copied(rows, np.float32)
+    for inbox in inboxes:
+        inbox.note_joint(Joint(streams, rows))
+    try:
+        for owner, stream, part in zip(owners, streams, _parts(rows, starts), strict=True):
+            owner._moving(None, ())
+            stream.overwrite(part)
+            owner._moved(None)
+    except BaseException:  # only some have their rows, so renderers must read each
+        for inbox in inboxes:
+            inbox.spill()
+        raise
+
+
+def _parts(rows: Array, starts: Array) -> Iterator[Array]:
+    return (rows[start:stop] for start, stop in pairwise(starts.tolist()))
+
+
+def _are_near(rows: Array, starts: Array) -> bool:
+    """Whether none needs an origin."""
+    ends = starts[:-1], (starts[:-1] + starts[1:]) // 2
+    first, middle = (rows.take(at, axis=0, mode="clip").T.astype(float) for at in ends)
     with np.errstate(invalid="ignore", over="ignore"):
-        nearness = checks.clearly_near(*first, *middle).tolist()
-    for owner, part, is_near in zip(owners, parts, nearness, strict=True):
-        owner._move(part, is_near)
+        unclear = np.flatnonzero(~checks.clearly_near(*first, *middle)).tolist()
+    return all(checks.origin_of(rows[starts[i] : starts[i + 1]]) is None for i in unclear)

@@ -4,24 +4,35 @@ An edit costs one dictionary entry for each renderer that uses the source. Each 
 inbox, so two never steal each other's changes, and an inbox is bounded by what it watches.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+from deltaview.geometry.arrays import Array
 from deltaview.geometry.rows import Edited, merged
 
 _MOST_LOOSE_EDITS = 64
 
 
+class Joint(NamedTuple):
+    """Streams that were assigned in one call, and all their rows as the GPU holds them, one after another."""
+
+    streams: Sequence["Source"]
+    rows: Array
+
+
 class Inbox(dict["Source", list[Edited] | None]):
     """The sources that changed since the last update, with the edited rows; `None` is all of them."""
 
-    __slots__ = ("alone",)
+    __slots__ = ("alone", "joint")
 
     def __init__(self) -> None:
         self.alone: tuple[Inbox, ...] = (self,)
         """The watchers of every source that only it watches: one tuple for them all."""
+        self.joint: Joint | None = None
+        """More that changed, as one note. `spill` it before any of them is unwatched."""
 
     def close(self) -> None:
-        self.alone = ()
+        self.alone, self.joint = (), None
         self.clear()
 
     def note(self, source: "Source", rows: Edited) -> None:
@@ -30,6 +41,17 @@ class Inbox(dict["Source", list[Edited] | None]):
             edits.append(rows)
             if len(edits) > _MOST_LOOSE_EDITS:
                 edits[:] = [merged(edits)]
+
+    def note_joint(self, joint: Joint) -> None:
+        if self.joint and self.joint.streams != joint.streams:
+            self.spill()
+        self.joint = joint
+
+    def spill(self) -> None:
+        """Note the streams of `joint` one by one instead."""
+        if self.joint:
+            self.update(dict.fromkeys(self.joint.streams))
+            self.joint = None
 
     def include(self, source: "Source", edits: list[Edited] | None) -> None:
         if edits is None:

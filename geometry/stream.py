@@ -66,12 +66,14 @@ class Stream(Source):
         return read_only(self.array)
 
     def assign(self, values: Array) -> None:
-        """Replace every row. Unless a view is out, the old memory is reused: fresh pages are slow."""
+        self.overwrite(values)
+        self.changed()
+
+    def overwrite(self, values: Array) -> None:
+        """Replace every row, telling nobody. Unless a view is out, the memory is reused: new pages are slow."""
         if self._lent:
             self.array, self._lent = np.empty_like(self.array), False
         copy_into(self.array, values)
-        for inbox in self._inboxes:  # `changed`, but this may be one of ten thousand in a frame
-            inbox[self] = None
 
     def edit(self, rows: Edited, values: Array) -> None:
         array = self.array

@@ -95,7 +95,7 @@ class Faces(Topology):
             vertices, form = faces.vertices, xxh3_128_intdigest(faces.sizes.data)
         else:
             vertices, form = faces, 0
-        digest = xxh3_128_intdigest(np.ascontiguousarray(vertices))
+        digest = xxh3_128_intdigest(np.ascontiguousarray(vertices))  # type: ignore[arg-type, unused-ignore]
         key = digest, form, vertices.shape, vertices.dtype, len(positions)
         topology = _known.get(key)
         if topology is None:

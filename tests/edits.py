@@ -131,6 +131,17 @@ class Edits(RuleBasedStateMachine):
         self.scene.set_transforms(some, [random_matrix(random) for _ in some])
 
     @has_objects
+    @rule(seed=seeds, frames=st.integers(0, 2))
+    def deform_many(self, seed, frames):
+        random = np.random.default_rng(seed)
+        some = [obj.geometry for obj in self.drawn() if random.integers(4)]
+        for frame in range(3):
+            rows = np.concatenate([np.empty((0, 3)), *(geometry.positions for geometry in some)])
+            dv.set_positions(some, rows * random.uniform(0.8, 1.2, 3))
+            if frame < frames:
+                self.renderers[0].submit(self.camera)
+
+    @has_objects
     @rule(seed=seeds)
     def reparent(self, seed):
         random, obj = self.choose(seed)

@@ -43,11 +43,32 @@ class Resident:
         first = ((self.user, self.part),)
         return chain(first, self.others.items()) if self.others else first
 
+    @property
+    def is_wanted(self) -> bool:
+        return bool(self.user.wanted & self.part) or any(user.wanted & part for user, part in self.users)
+
     def rename(self, old: User, new: User) -> None:
         if self.user is old:
             self.user = new
         elif self.others:
             self.others[new] = self.others.pop(old)
+
+
+class Group:
+    """Residents that are assigned jointly, as they may be in every frame."""
+
+    def __init__(self, residents: list[Resident]) -> None:
+        self.streams = [resident.stream for resident in residents]
+        self.members = set(self.streams)
+        self.edits: list[tuple[Resident, Edited | None]] = [(resident, None) for resident in residents]
+        self.runs: list[list[int]] = []
+        """Each is a word of the heap and a count."""
+        for resident in residents:
+            if not self.runs or sum(self.runs[-1]) != resident.word:
+                self.runs.append([resident.word, 0])
+            self.runs[-1][1] += resident.stream.array.size
+        self.is_whole = len(self.members) == len(residents) and all(each.is_wanted for each in residents)
+        """Whether each is named once, and is needed now."""
 
 
 class Residents:
@@ -58,6 +79,7 @@ class Residents:
         self.waiting = Inbox()
         """Edits that nothing shown needs yet."""
         self._heap = heap
+        self._group: Group | None = None
         self._known: dict[Source, Resident] = {}
 
     def acquire(self, stream: Stream, user: User, part: int, plan: Plan) -> Resident:
@@ -117,14 +139,33 @@ class Residents:
         if resident.stream in self.waiting:
             self.inbox.include(resident.stream, self.waiting.pop(resident.stream))
 
+    def disband(self) -> None:
+        """Call it before streams gain or lose users."""
+        self.inbox.spill()
+        self._group = None
+
+    def upload_joint(self, plan: Plan) -> Group | None:
+        """Plan the upload of a joint assignment as one, if it can be, or else leave it to `upload_edits`."""
+        joint, group = self.inbox.joint, self._group
+        if joint is None:
+            return None
+        if group is None or group.streams != joint.streams:
+            group = self._group = Group([self._known[stream] for stream in joint.streams])
+        if not (group.is_whole and group.members.isdisjoint(self.inbox)):
+            self.inbox.spill()
+            return None
+        self.inbox.joint, words, at = None, joint.rows.reshape(-1), 0
+        for word, count in group.runs:
+            plan.write(group.streams[0].label, word, words[at : at + count])
+            at += count
+        return group
+
     def upload_edits(self, plan: Plan) -> None:
         """Plan the uploads, and list them in `plan.edits`."""
         for source, edits in self.inbox.items():
             resident = self._known[source]
             stream = resident.stream
-            if resident.user.wanted & resident.part or any(
-                user.wanted & part for user, part in resident.users
-            ):
+            if resident.is_wanted:
                 rows = None if edits is None else _rows(edits, len(stream.array))
                 plan.write(stream.label, resident.word, stream.on_device(rows), rows)
                 plan.edits.append((resident, rows))
@@ -136,6 +177,7 @@ class Residents:
         for stream in self._known:
             stream.unwatch(self.inbox)
         self._known.clear()
+        self._group = None
         self.inbox.close()
         self.waiting.close()
 

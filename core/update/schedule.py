@@ -4,12 +4,12 @@ A whole-stream edit costs a shape one `|`. A partial one costs the rows that it 
 all when it repeats the last one's rows, as every frame of a drag does.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from deltaview.core.update.plan import Dispatch, Plan
-from deltaview.core.update.residents import Resident, Residents
+from deltaview.core.update.residents import Group, Resident, Residents
 from deltaview.core.update.shapes import Shape
 from deltaview.core.update.signature import Node, Signature
 from deltaview.geometry.arrays import Array
@@ -32,10 +32,11 @@ class Schedule:
         self._edits: dict[Shape, dict[Node, Edited]] = {}
         self._poses: tuple[int, list[Resident], Array, Array] = (-1, [], np.empty(0), np.empty(0))
         self._last_move: tuple[bytes, dict[Shape, int]] = (b"", {})
+        self._last_group: tuple[Group | None, dict[Shape, int]] = (None, {})
 
     def restructured(self, shapes: dict[Shape, None]) -> None:
         self.shapes |= shapes
-        self._last_move = b"", {}
+        self._last_move, self._last_group = (b"", {}), (None, {})
 
     def edited(self, resident: Resident, rows: Edited | None) -> None:
         whole = rows is None or len(rows) > max(_FEW_ROWS, len(resident.stream.array) // _EDITED_SHARE)
@@ -63,15 +64,18 @@ class Schedule:
         mask[slice(None) if slots is None else spelled(slots)] = True
         hit = np.logical_or.reduceat(mask.take(followed[:-1]), starts)
         if hit.tobytes() != self._last_move[0]:  # an animation moves the same skins in every frame
-            reached: dict[Shape, int] = {}
-            for i in np.flatnonzero(hit).tolist():
-                for shape, part in poses[i].users:
-                    assert type(shape) is Shape
-                    reached[shape] = reached.get(shape, 0) | shape.signature.downstream[part] & shape.live
-            self._last_move = hit.tobytes(), reached
-        for shape, nodes in self._last_move[1].items():
+            self._last_move = hit.tobytes(), _downstream(poses[i] for i in np.flatnonzero(hit).tolist())
+        self._soil(self._last_move[1])
+
+    def assigned(self, group: Group) -> None:
+        if group is not self._last_group[0]:
+            self._last_group = group, _downstream(resident for resident, _ in group.edits)
+        self._soil(self._last_group[1])
+
+    def _soil(self, reached: dict[Shape, int]) -> None:
+        for shape, nodes in reached.items():
             shape.dirty |= nodes
-        self.shapes |= dict.fromkeys(self._last_move[1])
+        self.shapes |= dict.fromkeys(reached)
 
     def pull(self, plan: Plan) -> None:
         """Plan a dispatch for each node that is dirty and wanted in any shape. The rest stays dirty."""
@@ -122,6 +126,16 @@ class Schedule:
             rows[node] = None if whole else reach(recipe, node, rows, shape.cells[node.cell + 1])
         shape.last_edit = key, {node: each for node, each in rows.items() if node not in edits}
         return shape.last_edit[1]
+
+
+def _downstream(residents: Iterable[Resident]) -> dict[Shape, int]:
+    """The nodes of each shape that follow from any of these."""
+    reached: dict[Shape, int] = {}
+    for resident in residents:
+        for shape, part in resident.users:
+            assert type(shape) is Shape
+            reached[shape] = reached.get(shape, 0) | shape.signature.downstream[part] & shape.live
+    return reached
 
 
 def reach(recipe: Recipe, node: Node, dirty: dict[Node, Rows | None], count: int) -> Rows | None:

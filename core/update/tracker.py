@@ -85,7 +85,7 @@ class Tracker:
         self.scene.transforms.resolve()
         edits = self._objects or self._watchers.inbox or self.residents.inbox or self._pictures.inbox
         grown = self.transforms is not None and self.transforms.stream is not self.scene.transforms.table
-        return bool(edits) or grown or self.scenery.pending
+        return bool(edits or self.residents.inbox.joint) or grown or self.scenery.pending
 
     @property
     def files(self) -> Iterable[ShaderFile]:
@@ -148,12 +148,16 @@ class Tracker:
             self.transforms = self.residents.acquire(transforms.table, self, 1, plan)
             self._schedule.moved(None, len(transforms.parent))
         self.scenery.update(plan, self.placed)
+        group = self.residents.upload_joint(plan)
         self.residents.upload_edits(plan)
         for resident, rows in plan.edits:
             if resident is self.transforms:
                 self._schedule.moved(rows, len(transforms.parent))
             else:
                 self._schedule.edited(resident, rows)
+        if group:
+            self._schedule.assigned(group)
+            plan.edits += group.edits
         self._pictures.upload_edits(plan)
         if self._schedule.shapes:
             self._schedule.pull(plan)
@@ -203,6 +207,7 @@ class Tracker:
 
     def _restructure(self, resolved: Resolved, plan: Plan) -> None:
         follow, touched = self._watchers.follow, dict[Shape, None]()
+        self.residents.disband()
         self._objects.clear()
         self._watchers.inbox.clear()
         self.demands = resolved.demands

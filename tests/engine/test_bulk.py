@@ -28,6 +28,30 @@ def test_geometries_of_any_kind_and_size_take_their_rows(renderer_for):
     assert np.allclose(renderer.read(objects[0], "position"), moved[0])
 
 
+def test_a_joint_assignment_is_one_write_and_mixes_with_other_edits(renderer_for):
+    scene, meshes = dv.Scene(), [quad() for _ in range(5)]
+    objects = [scene.add(mesh, dv.shaders.Lambert()) for mesh in meshes]
+    renderer, plans, random = renderer_for(scene), [], np.random.default_rng(0)
+    renderer.render(FLAT)
+    renderer.engine.observers.append(plans.append)
+    for then in (
+        lambda: None,
+        lambda: None,
+        lambda: meshes[1].edit([0], position=(0, 0, 1)),
+        lambda: dv.set_positions(meshes[:2], random.random((2, 4, 3))),
+        lambda: scene.remove(objects.pop()),
+    ):
+        given = random.random((5, 4, 3), np.float32)
+        dv.set_positions(meshes, given)
+        given[:] = 0
+        then()
+        assert renderer.stale
+        assert renderer.render(FLAT).stats.computed["normal"] == 4 * len(objects)
+        for obj in objects:
+            assert np.array_equal(renderer.read(obj, "position"), obj.geometry.positions)
+    assert [len(plan.writes) for plan in plans[:2]] == [1, 1]
+
+
 def test_a_stack_has_one_layer_for_each():
     meshes, stack = [quad(), quad()], np.arange(24).reshape(2, 4, 3)
     dv.set_positions(meshes, stack)
