@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
-
-import networkx as nx
+from typing import TYPE_CHECKING, NamedTuple
 
 from deltaview.core.scene.object import Object
 from deltaview.core.update.shapes import Shape
 from deltaview.core.update.signature import Node
 from deltaview.core.update.tracker import Tracker
 from deltaview.shaders.shader import Shader
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 class BufferRange(NamedTuple):
@@ -44,6 +45,8 @@ def render_items(tracker: Tracker) -> Iterator[RenderItem]:
 
 def dependency_graph(tracker: Tracker) -> "nx.DiGraph[str]":
     """Each shape's graph, expanded, and joined to the objects, shaders and options that use it."""
+    import networkx as nx
+
     graph: nx.DiGraph[str] = nx.DiGraph()
 
     def add(kind: str, key: object, label: str, *needs: str, **details: object) -> str:

@@ -8,8 +8,6 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
-import networkx as nx
-
 from deltaview.core.passes.dataflow import Dataflow, Use, Value
 from deltaview.core.passes.graph import Node, RenderGraph
 from deltaview.core.passes.plan import Attachment, Binding, CompiledGraph, Step, Transfer
@@ -36,6 +34,8 @@ def compile_graph(graph: RenderGraph) -> CompiledGraph:
 
 def _ordered(uses: list[Use]) -> list[Use]:
     """Writers before readers and, where there is a choice, readers before whoever draws over the value."""
+    import networkx as nx
+
     by_node = {use.node: use for use in uses}
     order: nx.DiGraph[Use] = nx.DiGraph()
     order.add_nodes_from(uses)

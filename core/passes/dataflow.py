@@ -8,8 +8,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import networkx as nx
-
 from deltaview.core.passes.base import Pass, Socket
 from deltaview.core.passes.graph import Node, NodeError, Port, RenderGraph
 from deltaview.core.passes.plan import Clear
@@ -237,6 +235,8 @@ class Dataflow:
 
 
 def _sorted_nodes(graph: RenderGraph) -> list[Node]:
+    import networkx as nx
+
     wiring: nx.DiGraph[Node] = nx.DiGraph()
     wiring.add_nodes_from(graph.nodes)
     wiring.add_edges_from(

@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 
-import networkx as nx
-
 from deltaview.geometry.recipe import FACES, Recipe, Rule
 from deltaview.geometry.stream import Domain, Layout, Stream
 from deltaview.shaders.kernel import kernel_module
@@ -64,6 +62,8 @@ class Signature:
     """Nodes are added as requirements call for them, each after its needs, and never removed."""
 
     def __init__(self) -> None:
+        import networkx as nx
+
         self.graph: nx.DiGraph[Node] = nx.DiGraph()
         self.nodes: list[Node] = []
         self.downstream = _Downstream(self.nodes)
@@ -131,6 +131,8 @@ class Signature:
         )
 
     def _add(self, node: Node) -> Node:
+        import networkx as nx
+
         self.nodes.append(node)
         self.graph.add_node(node)
         self.graph.add_edges_from((need, node) for need in node.needs if need)

@@ -20,6 +20,7 @@ from deltaview.geometry.clouds import Instances, Lines
 from deltaview.geometry.colors import to_linear
 from deltaview.geometry.errors import FileError
 from deltaview.geometry.mesh import Mesh
+from deltaview.geometry.rows import runs
 from deltaview.geometry.stream import Domain
 
 _Y_FROM_Z = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
@@ -71,7 +72,7 @@ class _Writer:
         )
         subset = None if obj.faces is None else obj.faces.tobytes()
         if obj.faces is not None and faces is not None:
-            elements = elements[np.isin(faces, obj.faces)]
+            elements = elements[runs(faces.searchsorted(obj.faces), faces.searchsorted(obj.faces, "right"))]
         if not len(elements) or (copies and not len(copies.positions)):
             return  # glTF has no empty accessors
         material = self._material(obj)
