@@ -70,7 +70,7 @@ class Stream(Source):
         self.changed()
 
     def overwrite(self, values: Array) -> None:
-        """Replace every row, telling nobody. Unless a view is out, the memory is reused: new pages are slow."""
+        """`assign`, telling nobody. Unless a view is out, the memory is reused: new pages are slow."""
         if self._lent:
             self.array, self._lent = np.empty_like(self.array), False
         copy_into(self.array, values)
