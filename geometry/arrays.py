@@ -100,9 +100,10 @@ def as_rows(ids: ArrayLike, count: int, what: str = "ids") -> Edited:
 
 
 def as_floats(value: ArrayLike, count: int, what: str) -> tuple[float, ...]:
-    """Exactly `count` finite numbers, without NumPy's overhead for the usual tuple."""
+    """Exactly `count` finite numbers, without NumPy's overhead for the usual tuple or number."""
     try:
-        numbers = tuple(map(float, value if type(value) is tuple else as_array(value, what).ravel().tolist()))
+        given = (value,) if type(value) in (int, float) else value
+        numbers = tuple(map(float, given if type(given) is tuple else as_array(given, what).ravel().tolist()))
     except (TypeError, ValueError, OverflowError):
         raise InvalidTypeError(f"{what} must be {_numbers(count)}, not {value!r}") from None
     if len(numbers) != count or not math.hypot(*numbers) < LARGEST:

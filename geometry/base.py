@@ -10,8 +10,9 @@ import numpy as np
 from deltaview.geometry import checks
 from deltaview.geometry.arrays import Array, ArrayLike, as_rows, box_of, copied, read_only, require_finite
 from deltaview.geometry.errors import InvalidValueError, NotFoundError, suggestion
+from deltaview.geometry.flags import Flags
 from deltaview.geometry.recipe import Deformer, Recipe, Rule
-from deltaview.geometry.rows import Edited, spelled
+from deltaview.geometry.rows import Edited
 from deltaview.geometry.source import Source
 from deltaview.geometry.stream import Domain, PerElement, Stream
 from deltaview.geometry.topology import Topology
@@ -37,7 +38,7 @@ class Geometry(Source):
 
     def __init__(self, positions: Array, topology: Topology, streams: dict[str, ArrayLike]) -> None:
         self._inboxes = ()
-        self._state: Stream | None = None
+        self._state: Flags | None = None
         self._box: Array | None = None
         self._topology = topology
         self._streams = {"position": self._position_stream(positions, checks.origin_of(positions))}
@@ -155,20 +156,20 @@ class Geometry(Source):
     @property
     def selected(self) -> Array:
         """The control points that `ControlPoints` shows as selected. Assign indices, a mask or a slice."""
-        return self._flagged(SELECTED)
+        return self._control_state().rows(SELECTED)
 
     @selected.setter
     def selected(self, ids: ArrayLike) -> None:
-        self._flag(SELECTED, ids)
+        self._control_state().set(SELECTED, ids)
 
     @property
     def hovered(self) -> int | None:
         """The control point that `ControlPoints` shows as under the cursor."""
-        return next(iter(self._flagged(HOVERED).tolist()), None)
+        return next(iter(self._control_state().rows(HOVERED).tolist()), None)
 
     @hovered.setter
     def hovered(self, index: int | None) -> None:
-        self._flag(HOVERED, [] if index is None else [index])
+        self._control_state().set(HOVERED, [] if index is None else [index])
 
     def recipe(self, deformers: Sequence[Deformer] = (), tessellation: int = 0) -> Recipe:
         """Where each stream that is drawn comes from, after `deformers`."""
@@ -303,20 +304,10 @@ class Geometry(Source):
             self._translucent = translucent
             self.changed()
 
-    def _control_state(self) -> Stream:
+    def _control_state(self) -> Flags:
         if self._state is None:
-            count = len(self._streams["position"].array)
-            self._state = Stream("control_state", np.zeros(count, np.int32), self._domain)
+            self._state = Flags("control_state", len(self._streams["position"].array), self._domain)
         return self._state
-
-    def _flagged(self, bit: int) -> Array:
-        return read_only(np.flatnonzero(self._control_state().array & bit))
-
-    def _flag(self, bit: int, ids: ArrayLike) -> None:
-        state = self._control_state()
-        rows = np.setxor1d(self._flagged(bit), spelled(as_rows(ids, len(state.array)))).astype(np.int32)
-        if len(rows):
-            state.edit(rows, state.array[rows] ^ bit)
 
 
 def _stream(name: str, values: Array, domain: Domain) -> Stream:

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from deltaview.geometry.arrays import Array
+from deltaview.geometry.duplicates import first_equal
 from deltaview.geometry.elements import Elements
 from deltaview.geometry.polygons import AREAS, whole_faces
 from deltaview.geometry.recipe import FACES, KERNELS, Need, Recipe, Rule, one_ring, same_element
@@ -33,9 +34,7 @@ class Seams:
     def weld(self) -> Elements:
         """For each vertex, the first of those that it is smoothed with."""
         rows = self._supplied + 0.0  # adding turns -0 into 0
-        keys = rows.view(f"V{rows.itemsize * 6}")[:, 0]
-        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-        return Elements(first[group].astype(np.int32)[:, None], len(rows), "adjacency")
+        return Elements(first_equal(rows).astype(np.int32)[:, None], len(rows), "adjacency")
 
     @cached_property
     def triangles(self) -> Elements:

@@ -7,11 +7,11 @@ from deltaview.geometry.arrays import Array, ArrayLike
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.checks import position_values
 from deltaview.geometry.frames import FRAME, SEAM_TABLES, Frames
-from deltaview.geometry.polygons import LONG_SPANS, MOST_CORNERS, SPANS
+from deltaview.geometry.polygons import MOST_CORNERS
 from deltaview.geometry.recipe import Recipe, Rule
 from deltaview.geometry.rows import Edited
 from deltaview.geometry.stream import Stream
-from deltaview.geometry.topology import Faces
+from deltaview.geometry.topology import LONG_SPANS, SPANS, Faces
 
 
 class Mesh(Geometry):

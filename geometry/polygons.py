@@ -7,15 +7,13 @@ same triangles, but for faces that they no longer cover. Meshes of triangles hav
 from dataclasses import replace
 
 from deltaview.geometry.recipe import FACES, KERNELS, Need, Recipe, Rule, registered
-from deltaview.geometry.rows import Rows, distinct, without_repeats
+from deltaview.geometry.rows import Rows
 from deltaview.geometry.stream import Domain
-from deltaview.geometry.topology import Faces
+from deltaview.geometry.topology import LONG_SPANS, SPANS, Faces
 
 MOST_CORNERS = 16384
 """Of a face that the GPU cuts, as in face_area.slang. That takes the square of their number."""
 
-SPANS, LONG_SPANS = "face spans", "face spans, some over four"
-"""Names of `Faces.spans`: on any mesh of polygons, and on those with more than quads."""
 AREAS = "face areas"
 CUT = {"index": "cut index", "triangle_corner": "cut corners"}
 """The nodes that are drawn in the place of a topology's tables."""
@@ -24,19 +22,9 @@ _LABEL = "triangulation"
 
 
 def whole_faces(recipe: Recipe, rows: Rows, source: Domain, target: Domain) -> Rows:
-    """The reach of a need that is read all over a face. A table's rows are triangles."""
-    topology = recipe.topology
-    assert isinstance(topology, Faces)
-    if source is Domain.VERTEX:
-        rows = without_repeats(topology.face_of(topology.triangles.touching(rows)))
-    elif source is Domain.CORNER:
-        rows = without_repeats(topology.corner_face.take(rows))
-    if target is Domain.FACE:
-        return rows
-    if target is Domain.TABLE:
-        return topology.triangles_of(rows)
-    corners = topology.corners_of(rows)
-    return corners if target is Domain.CORNER else distinct(topology.corner_vertex.take(corners))
+    """The reach of a need that is read all over a face."""
+    assert isinstance(recipe.topology, Faces)
+    return recipe.topology.across_faces(rows, source, target)
 
 
 _POSITION, _AREAS = Need("position", "position", whole_faces), Need("areas", AREAS, whole_faces)

@@ -9,12 +9,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from deltaview.geometry.arrays import Array, as_choice
-from deltaview.geometry.elements import Elements
 from deltaview.geometry.errors import FileError, InvalidTypeError, InvalidValueError
-from deltaview.geometry.rows import Rows
+from deltaview.geometry.rows import Rows, merged
 from deltaview.geometry.source import Source
 from deltaview.geometry.stream import Domain, Stream
-from deltaview.geometry.topology import Topology
+from deltaview.geometry.topology import SPANS, Faces, Topology
 
 KERNELS = Path(__file__).with_name("kernels")
 
@@ -32,12 +31,16 @@ def same_element(recipe: "Recipe", rows: Rows, source: Domain, target: Domain) -
 
 
 def one_ring(recipe: "Recipe", rows: Rows, source: Domain, target: Domain) -> Rows | None:
-    """The reach of a need that is read on the triangles around the element being derived."""
+    """The reach of a need that is read on the faces around the element being derived."""
     topology = recipe.topology
-    triangles, vertices = topology.table("index"), topology.convert(rows, source, Domain.VERTEX)
-    if vertices is None or not isinstance(triangles, Elements):
+    vertices = topology.convert(rows, source, Domain.VERTEX)
+    if vertices is None or not isinstance(topology, Faces):
         return None
-    return topology.convert(triangles.ring(vertices), Domain.VERTEX, target)
+    if recipe.tables(SPANS):  # its polygons may be cut anew
+        ring = merged([vertices, topology.across_faces(vertices, Domain.VERTEX, Domain.VERTEX)])
+    else:
+        ring = topology.triangles.ring(vertices)
+    return topology.convert(ring, Domain.VERTEX, target)
 
 
 class Need(NamedTuple):

@@ -11,14 +11,18 @@ from deltaview.geometry.stream import Domain
 
 _AROUND = {"faces": "all", "fans": "all", "position": "ring"}
 _MAPPED = {**_AROUND, "uv": "ring", "normal": "row"}
-_direction = functools.partial(derived_stream, width=3, relative=True)
+_DRAWN = [Need(f"drawn.{table}", node, whole_faces, optional=True) for table, node in CUT.items()]
 
-_ON_TRIANGLES = _direction("normal", KERNELS / "normal.slang", _AROUND, domain="vertex")
-NORMAL = registered["normal"] = replace(
-    _ON_TRIANGLES, needs=(*_ON_TRIANGLES.needs, Need("areas", AREAS, whole_faces, optional=True))
-)
-TANGENT = _direction("tangent", KERNELS / "tangent.slang", _MAPPED)
-BITANGENT = _direction("bitangent", KERNELS / "bitangent.slang", {**_MAPPED, "tangent": "row"})
+
+def _direction(name: str, needs: dict[str, str], *more: Need, domain: str | None = None) -> Rule:
+    rule = derived_stream(name, KERNELS / f"{name}.slang", needs, width=3, domain=domain, relative=True)
+    registered[name] = rule = replace(rule, needs=(*rule.needs, *more))
+    return rule
+
+
+NORMAL = _direction("normal", _AROUND, Need("areas", AREAS, whole_faces, optional=True), domain="vertex")
+TANGENT = _direction("tangent", _MAPPED, *_DRAWN)
+BITANGENT = _direction("bitangent", {**_MAPPED, "tangent": "row"}, *_DRAWN)
 
 UV1_AXES = {"tangent": "tangent1", "bitangent": "bitangent1"}
 """The same for a normal map in `uv1`, whose shader is fed these in their place."""

@@ -14,6 +14,9 @@ from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.rows import Rows, distinct, runs, without_repeats
 from deltaview.geometry.stream import Domain, Stream
 
+SPANS, LONG_SPANS = "face spans", "face spans, some over four"
+"""Names of `Faces.spans`: on any mesh of polygons, and on those with more than quads."""
+
 
 class Polygons:
     """Faces of mixed sizes as two flat arrays, which is much faster than ragged lists.
@@ -88,7 +91,7 @@ class Faces(Topology):
 
     @staticmethod
     def of(faces: ArrayLike, positions: Array) -> "Faces":
-        """The topology of users' `faces`, with concave ones cut to suit `positions`."""
+        """The topology of users' `faces`, cut to suit `positions` if any is more than a quad."""
         if type(faces) is not np.ndarray or faces.dtype.kind not in "iu":
             faces = _regular_or_flat(faces)
         if isinstance(faces, Polygons):
@@ -100,7 +103,7 @@ class Faces(Topology):
         topology = _known.get(key)
         if topology is None:
             topology = _known[key] = _checked(faces, len(positions))
-        return topology if topology.triangle_corners is None else topology.cut_for(positions)
+        return topology.cut_for(positions) if topology.largest > 4 else topology
 
     def cut_for(self, positions: Array) -> "Faces":
         """These faces, with those cut anew whose triangles do not cover them at `positions`."""
@@ -186,6 +189,18 @@ class Faces(Topology):
             return triangles // (self.sizes - 2)
         faces: Array = self.corner_face[corners.array[triangles, 0]]
         return faces
+
+    def across_faces(self, rows: Rows, source: Domain, target: Domain) -> Rows:
+        """The rows in `target` of all faces that meet `rows` in `source`. A table's rows are triangles."""
+        if source is Domain.CORNER:
+            rows = without_repeats(self.corner_face.take(rows))
+        elif source is not Domain.FACE:
+            triangles = self.triangles.touching(rows) if source is Domain.VERTEX else rows
+            rows = without_repeats(self.face_of(triangles))
+        if target in (Domain.FACE, Domain.TABLE):
+            return rows if target is Domain.FACE else self.triangles_of(rows)
+        corners = self.corners_of(rows)
+        return corners if target is Domain.CORNER else distinct(self.corner_vertex.take(corners))
 
     def count(self, domain: Domain) -> int | None:
         if domain is Domain.VERTEX:

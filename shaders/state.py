@@ -243,9 +243,8 @@ def converted(field: Field, value: Any) -> tuple[Any, tuple[Any, ...]]:
         return texture, (0, texture.uv == "uv1", *texture.transform)
     if "Range" in field.attributes and count == 1:
         value = as_number(value, name, *field.attributes["Range"])
-    array: Any = (
-        value if type(value) is tuple and field.type not in ("matrix", "array") else as_array(value, name)
-    )
+    plain = type(value) in (tuple, float, int) and field.type not in ("matrix", "array")
+    array: Any = value if plain else as_array(value, name)
     numbers: tuple[Any, ...] = as_floats(array, count, name)
     if field.type == "matrix":  # typed by rows, stored by columns
         return numbers, tuple(

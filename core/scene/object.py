@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from deltaview.core.scene import rotations
+from deltaview.core.scene.names import as_name
 from deltaview.core.scene.transforms import as_matrices
 from deltaview.core.scene.vectors import vector
 from deltaview.geometry.arrays import Array, ArrayLike, as_floats, as_number, as_rows, read_only
@@ -30,7 +31,7 @@ class Object:
 
     __slots__ = (
         *("__weakref__", "_children", "_clip", "_deformers", "_faces", "_geometry", "_id", "_parent"),
-        *("_given", "_scene", "_shaders", "_shown", "_slot", "_visible", "name"),
+        *("_given", "_scene", "_shaders", "_shown", "_slot", "_visible", "_name"),
     )
 
     def __init__(
@@ -42,7 +43,7 @@ class Object:
         name: str | None,
         parent: "Object | None",
     ) -> None:
-        self.name = name
+        self._name = name
         self._scene: Scene | None = scene
         self._id = object_id
         self._geometry = geometry
@@ -76,9 +77,20 @@ class Object:
         return self._id
 
     @property
+    def name(self) -> str | None:
+        return self._name
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        name = as_name(name)
+        if self._scene:
+            self._scene.names.rename(self, self._name, name)
+        self._name = name
+
+    @property
     def label(self) -> str:
         """What messages call it."""
-        return f"#{self._id}" if self.name is None else repr(self.name)
+        return f"#{self._id}" if self._name is None else repr(self._name)
 
     @property
     def slot(self) -> int:
@@ -277,8 +289,8 @@ class Object:
 
     def _parts(self) -> rotations.Parts:
         """Those last given, while they hold: a matrix cannot tell which axis was mirrored or flattened."""
-        linear = self.transform[:3, :3]
-        if self._given and np.array_equal(rotations.composed(*self._given), linear):
+        linear = self.scene.transforms.local(self._slot)[:3, :3]
+        if self._given and rotations.composed(*self._given) == linear.tolist():
             return self._given
         return rotations.decomposed(linear)
 

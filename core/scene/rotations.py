@@ -1,12 +1,14 @@
 """The rotation and scale of one object, as users give them and as a matrix holds them."""
 
+import math
+
 import numpy as np
 from pyglm import glm
 
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_floats
 from deltaview.geometry.errors import InvalidValueError
 
-_IDENTITY = np.eye(3)
+_IDENTITY = np.eye(3).tolist()
 
 Parts = tuple[tuple[float, ...], tuple[float, ...]]
 """A unit quaternion (x, y, z, w), and the scale along each axis before it."""
@@ -17,25 +19,28 @@ def as_rotation(value: ArrayLike) -> tuple[float, ...]:
     if isinstance(value, glm.quat | glm.dquat):  # as an array it would have w first
         value = value.x, value.y, value.z, value.w
     value = value.as_quat() if hasattr(value, "as_quat") else value
-    numbers = np.array(as_floats(value, 4, "rotation, a quaternion (x, y, z, w),"))
-    if not (length := np.linalg.norm(numbers)):
+    x, y, z, w = as_floats(value, 4, "rotation, a quaternion (x, y, z, w),")
+    if not (length := math.hypot(x, y, z, w)):
         raise InvalidValueError("rotation must be a quaternion (x, y, z, w) that is not zero")
-    return tuple((numbers / length).tolist())
+    return x / length, y / length, z / length, w / length
 
 
 def as_scale(value: ArrayLike) -> tuple[float, ...]:
-    return as_floats(value, 3, "scale") if as_array(value, "scale").ndim else as_floats(value, 1, "scale") * 3
+    is_one = type(value) in (int, float) or (type(value) is not tuple and not as_array(value, "scale").ndim)
+    return as_floats(value, 1, "scale") * 3 if is_one else as_floats(value, 3, "scale")
 
 
-def composed(rotation: tuple[float, ...], scale: tuple[float, ...]) -> Array:
-    x, y, z, w = rotation
-    linear: Array = np.array(glm.mat3_cast(glm.dquat(w, x, y, z))) * scale
-    return linear
+def composed(rotation: tuple[float, ...], scale: tuple[float, ...]) -> list[list[float]]:
+    """The rows of their matrix."""
+    (x, y, z, w), (a, b, c) = rotation, scale
+    matrix = glm.mat3_cast(glm.dquat(w, x, y, z)) * glm.dmat3(a, 0, 0, 0, b, 0, 0, 0, c)
+    rows: list[list[float]] = glm.transpose(matrix).to_list()
+    return rows
 
 
 def decomposed(linear: Array) -> Parts:
     """The nearest parts. A mirror is taken to be along x."""
-    if (linear == _IDENTITY).all():  # as every new object has
+    if linear.tolist() == _IDENTITY:  # as every new object has
         return (0.0, 0.0, 0.0, 1.0), (1.0, 1.0, 1.0)
     scale = np.linalg.norm(linear, axis=0)
     scale[0] *= -1 if np.linalg.det(linear) < 0 else 1

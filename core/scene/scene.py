@@ -10,6 +10,7 @@ import numpy as np
 from deltaview.core.scene.animation.playback import Animation, Animator
 from deltaview.core.scene.environment import Environment
 from deltaview.core.scene.fixtures import Fixture, Fixtures, as_shader
+from deltaview.core.scene.names import Names, as_name
 from deltaview.core.scene.object import Object, as_deformers, as_shaders, as_subset
 from deltaview.core.scene.rotations import as_rotation, as_scale
 from deltaview.core.scene.transforms import Transforms, as_matrices
@@ -52,6 +53,7 @@ class Scene:
         self.background = background
         self.up = up
         self._objects: dict[int, Object] = {}
+        self.names = Names(self._objects)
         self._last_id = 0
         self._removals = 0
         self._time = 0.0
@@ -123,12 +125,16 @@ class Scene:
         return iter(self.objects)
 
     def __contains__(self, item: object) -> bool:
-        return item._scene is self if isinstance(item, Object) else any(o.name == item for o in self)
+        return (
+            item._scene is self
+            if isinstance(item, Object)
+            else isinstance(item, str) and bool(self.names.oldest(item))
+        )
 
     def __getitem__(self, key: str | int) -> Object:
         """The oldest object with this name, or the one with this id."""
         if isinstance(key, str):
-            found = next((obj for obj in self._objects.values() if obj.name == key), None)
+            found = self.names.oldest(key)
         else:
             found = self._objects.get(key) if isinstance(key, int | np.integer) else None
         if found is None:
@@ -174,8 +180,7 @@ class Scene:
             shaders = shaders or material
         own = geometry if isinstance(geometry, Geometry) else None
         as_shaders(shaders)
-        if not (name is None or isinstance(name, str)):
-            raise InvalidTypeError(f"name must be a string, not {name!r}")
+        name = None if name is None else as_name(name)
         if parent is not None:
             self.member(parent, "parent")
         matrix = None if transform is None else as_matrices(transform, (), "transform")
@@ -190,6 +195,8 @@ class Scene:
         self._last_id += 1
         obj = self._objects[self._last_id] = Object(self, self._last_id, own, drawn, name, parent)
         obj._faces = subset
+        if name is not None:
+            self.names.rename(obj, None, name)
         if matrix is not None:
             self.transforms.local(obj._slot)[...] = matrix
         if translation is not None:
@@ -218,6 +225,7 @@ class Scene:
                 member._deform(())
             self.animator.removed(member)
             self.fixtures.discard(member)
+            self.names.rename(member, member._name, None)
             del self._objects[member._id]
             self.transforms.remove(member._slot)
             member._leave_parent()

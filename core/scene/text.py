@@ -35,6 +35,7 @@ def font_of(path: str | None, size: float) -> "FreeTypeFont":
         raise FileError(f"cannot read the font {path}: {error}") from error
 
 
+@functools.lru_cache(maxsize=16)
 def laid_out(text: str, font: "FreeTypeFont") -> tuple[list[tuple[str, float]], tuple[int, int]]:
     """Each line with its length, and the size of their picture."""
     lines = [(line, font.getlength(line)) for line in text.expandtabs(4).splitlines() or [""]]

@@ -2,9 +2,13 @@
 import deltaview;
 
 // Sums over the triangles around `e` that share its UV. `up` is towards smaller v, as in glTF.
-void uvAxes(Faces faces, Fans fans, Stream<float3> position, Stream<float2> uv, Element e,
+// If polygons have been cut anew, each of their triangles gives way to the one `drawn` in its place.
+void uvAxes(Faces faces, Faces drawn, Fans fans, Stream<float3> position, Stream<float2> uv, Element e,
             out float3 right, out float3 up)
 {
+    drawn.corner = faces.corner;
+    if (!drawn.index.present)
+        drawn = faces;
     right = 0;
     up = 0;
     for (uint i = fans.begin(e.vertex), end = fans.end(e.vertex); i < end; i++)
@@ -12,7 +16,7 @@ void uvAxes(Faces faces, Fans fans, Stream<float3> position, Stream<float2> uv, 
         uint place = fans[i], first = place - place % 3;
         if (uv.layout.domain != VERTEX && any(uv[faces.element(place)] != uv[e]))
             continue;
-        Element a = faces.element(first), b = faces.element(first + 1), c = faces.element(first + 2);
+        Element a = drawn.element(first), b = drawn.element(first + 1), c = drawn.element(first + 2);
         float3 ab = position[b] - position[a], ac = position[c] - position[a];
         float2 s = uv[b] - uv[a], t = uv[c] - uv[a];
         float weight = sign(s.x * t.y - s.y * t.x) * length(cross(ab, ac));

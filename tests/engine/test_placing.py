@@ -84,3 +84,19 @@ def test_arrows_follow_their_vectors(renderer_for):
     assert renderer.pick(*dv.Camera().project((0, -0.75, 0), renderer.size)[:2]).instance == 3
     arrows.replace(starts[:2], vector=(1, 0, 0))
     assert np.allclose(tips(), starts[:2] + np.array([1, 0, 0]), atol=1e-6)
+
+
+def test_names_are_found_through_additions_renames_and_removals():
+    scene = dv.Scene()
+    first, second = scene.add(name="a"), scene.add(name="b")
+    assert scene["b"] is second
+    third = scene.add(name="b", parent=second)
+    first.name = "b"
+    assert scene["b"] is first and "a" not in scene
+    scene.remove(first)
+    first.name = "c"
+    assert scene["b"] is second and "c" not in scene
+    second.name = None
+    assert scene["b"] is third
+    scene.remove(second)
+    assert "b" not in scene

@@ -96,6 +96,15 @@ def test_corner_streams_follow_the_new_triangles(renderer_for):
     assert aovs["across"][row, column].ravel() == pytest.approx(x + 2 * y, abs=2e-3)
 
 
+def test_a_folded_triangle_turns_no_tangent_round(renderer_for):
+    scene, mesh = dv.Scene(), dv.Mesh(ring(4), [range(4)], uv=ring(4)[:, :2] * (1, -1))
+    obj = scene.add(mesh, dv.shaders.PBR(normal_map=np.full((1, 1, 3), (128, 128, 255), np.uint8)))
+    renderer = renderer_for(scene)
+    renderer.render(FLAT)
+    mesh.edit([1], position=(0, -0.3, 0))
+    assert renderer.read(obj, "bitangent")[:, 1].min() > 0.5
+
+
 def test_each_object_is_cut_for_its_own_deformers(renderer_for):
     convex, star = ring(8), ring(8, np.tile([0.9, 0.2], 4))
     scene, mesh = dv.Scene((0, 0, 0, 0)), dv.Mesh(convex, [range(8)])

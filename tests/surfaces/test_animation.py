@@ -1,5 +1,6 @@
 """Clips, playback and the hierarchy under them. No device."""
 
+import gc
 import pickle
 import sys
 
@@ -151,6 +152,7 @@ def test_posing_a_crowd_makes_as_many_calls_whatever_its_size():
         model, scene, made = walker(), dv.Scene(), []
         for number in range(count):
             scene.add(model).animation.offset = number / count
+        gc.collect()  # or a collection's callbacks may be counted
         for profiler in (None, None, lambda *event: made.append(event)):
             sys.setprofile(profiler)
             scene.time += 0.1
