@@ -21,10 +21,14 @@ class Mapped(BuiltIn):
     def __init__(
         self, cmap: Any, range: ArrayLike, label: str | None, label_size: float = 14, **parameters: Any
     ) -> None:
-        for name in _MEANT.keys() & parameters:
-            raise InvalidTypeError(f"{type(self).__name__} takes no {name!r}; did you mean {_MEANT[name]!r}?")
+        for name in parameters:
+            self._refuse(name)
         super().__init__(**parameters)
         self.cmap, self.range, self.label, self.label_size = cmap, range, label, label_size
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._refuse(name)
+        super().__setattr__(name, value)
 
     @property
     def cmap(self) -> Any:
@@ -33,7 +37,7 @@ class Mapped(BuiltIn):
 
     @cmap.setter
     def cmap(self, cmap: Any) -> None:
-        self.palette = _named(cmap) if isinstance(cmap, str) else _texture(_sampled(cmap))
+        self._state.set("palette", _named(cmap) if isinstance(cmap, str) else _texture(_sampled(cmap)))
         self._cmap = cmap
 
     @property
@@ -45,7 +49,7 @@ class Mapped(BuiltIn):
     def range(self, limits: ArrayLike) -> None:
         self._range = None if limits is None else as_floats(limits, 2, "range")
         if self._range:
-            self.limits = self._range
+            self._state.set("limits", self._range)
         self._announce()
 
     @property
@@ -69,6 +73,10 @@ class Mapped(BuiltIn):
     def label_size(self, pixels: float) -> None:
         self._label_size = as_number(pixels, "label_size", 4, 200)
         self._announce()
+
+    def _refuse(self, name: str) -> None:
+        if name in _MEANT:
+            raise InvalidTypeError(f"{type(self).__name__} takes no {name!r}; did you mean {_MEANT[name]!r}?")
 
     def _announce(self) -> None:
         """Renderers watch the parameters for changes to a bar. An edit of none of them uploads nothing."""

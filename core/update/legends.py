@@ -105,7 +105,7 @@ class Legends:
         low = min((low for low, _ in extents.values()), default=np.inf)
         limits = (low, max(high for _, high in extents.values())) if low < np.inf else (0.0, 1.0)
         if limits != shader.limits:
-            shader.limits = limits
+            shader._state.set("limits", limits)
         return arrays
 
 

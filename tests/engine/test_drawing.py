@@ -216,6 +216,8 @@ def test_nothing_shows_of_what_is_clipped_under_multisampling():
 def test_a_colour_map_points_to_its_range(name):
     with pytest.raises(dv.Error, match="did you mean 'range'"):
         dv.shaders.ColorMap("heat", **{name: (0, 1)})
+    with pytest.raises(dv.Error, match="range"):
+        setattr(dv.shaders.ColorMap("heat"), name, (0, 1))
 
 
 def test_a_missing_stream_is_named_with_the_nearest(scene, renderer_for):
