@@ -6,7 +6,7 @@ from deltaview.core.gpu.api import NULL, Handle, ffi, lib
 from deltaview.core.gpu.device import Device
 
 _LARGEST_SLOT = 1 << 20
-_SLAB_BYTES, _MOST_SLOTS = 8 << 20, 256
+_FIRST_BYTES, _MOST_BYTES, _FIRST_SLOTS = 8 << 20, 64 << 20, 256
 
 
 class Slot(NamedTuple):
@@ -22,6 +22,7 @@ class Slabs:
     def __init__(self, device: Device) -> None:
         self._device = device
         self._slabs: list[Handle] = []
+        self._bytes: dict[tuple[int, int], int] = {}  # of each kind, which a new slab doubles
         self._free: dict[tuple[int, int], list[Slot]] = {}
 
     def take(self, needs: Any) -> Slot:
@@ -30,8 +31,11 @@ class Slabs:
             return Slot(self._device.allocate(needs, on_host=False, addressed=False), 0, None)
         kind = size, needs.memoryTypeBits
         if not self._free.get(kind):
-            whole = ffi.new("VkMemoryRequirements*", (min(_SLAB_BYTES, size * _MOST_SLOTS), size, kind[1]))
+            held = self._bytes.get(kind, 0)
+            room = min(held, _MOST_BYTES) or min(_FIRST_BYTES, size * _FIRST_SLOTS)
+            whole = ffi.new("VkMemoryRequirements*", (room, size, kind[1]))
             self._slabs.append(memory := self._device.allocate(whole, on_host=False, addressed=False))
+            self._bytes[kind] = held + room
             self._free[kind] = [Slot(memory, offset, kind) for offset in range(whole.size - size, -1, -size)]
         return self._free[kind].pop()
 
@@ -44,4 +48,4 @@ class Slabs:
     def destroy(self) -> None:
         for memory in self._slabs:
             lib.vkFreeMemory(self._device.handle, memory, NULL)
-        self._slabs, self._free = [], {}
+        self._slabs, self._bytes, self._free = [], {}, {}
