@@ -160,6 +160,11 @@ class Engine:
         self.half_done = within
         return ticket
 
+    def start_gathered(self) -> None:
+        """Let the device begin on new images' uploads, which take it long, while the host does more."""
+        if self._stats.uploaded["texture"] and self._open:
+            self.flush()
+
     def read(self, buffer: Buffer, regions: list[tuple[int, int]]) -> Array:
         """Flush, wait, and return a copy of these offsets and sizes of `buffer`, as bytes."""
         copies, total = [], 0

@@ -46,6 +46,7 @@ class Recordings:
 
     def _record(self, settings: Settings, record: Callable[[Drawing], object]) -> Recording[object]:
         engine = self._engine
+        engine.start_gathered()
         commands = engine.queue.record(replayed=True)
         engine.scratch.lent.clear()
         try:

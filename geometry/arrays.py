@@ -20,7 +20,7 @@ ArrayLike = Any
 LARGEST = 1e30
 """Numbers beyond this count as not finite: little can be done with them in 32 bits."""
 
-_SHARED_BYTES = 4 << 20
+_SHARED_BYTES, _SHARED_ROWS = 4 << 20, 1 << 15
 _SHARERS = max(1, THREADS // 2)
 _copy = functools.partial(np.copyto, casting="unsafe")
 
@@ -140,6 +140,15 @@ def copied(array: Array, dtype: type[np.number]) -> Array:
     copy = np.empty(array.shape, dtype)
     copy_into(copy, array)
     return copy
+
+
+def gathered(array: Array, rows: Array) -> Array:
+    """`array[rows]`, for rows that are in range. Threads share many, since each may miss the cache."""
+    if len(rows) < _SHARED_ROWS:
+        return array.take(rows, axis=0)
+    result = np.empty((len(rows), *array.shape[1:]), array.dtype)
+    _shared(lambda some, out: array.take(some, 0, out, "clip"), rows, result)
+    return result
 
 
 def read_only(array: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deltaview.geometry.arrays import Array, ArrayLike, copy_into, read_only
+from deltaview.geometry.arrays import Array, ArrayLike, copy_into, gathered, read_only
 from deltaview.geometry.rows import Edited
 from deltaview.geometry.source import Source
 
@@ -89,7 +89,7 @@ class Stream(Source):
         """The given rows, or all, as the GPU holds them."""
         array = self.array
         if rows is not None:
-            array = array[rows.start : rows.stop] if isinstance(rows, range) else array.take(rows, axis=0)
+            array = array[rows.start : rows.stop] if isinstance(rows, range) else gathered(array, rows)
         return array if self.origin is None else (array - self.origin).astype(np.float32)
 
 
