@@ -186,7 +186,8 @@ class Engine:
         self.update()
         key = self.cache, self.cache.revision, exact
         if self._bounds[0] != key:
-            self._bounds = key, self.measure(self.cache.batches.ordered, exact)
+            box = self.measure(self.cache.batches.ordered, exact)[..., 0]
+            self._bounds = key, None if np.isnan(box).any() else box
         return self._bounds[1]
 
     def take_stats(self) -> Stats:
@@ -213,16 +214,17 @@ class Engine:
             self.queue.close()
             self.device.pipelines.save()
 
-    def measure(self, among: Iterable[Batch], exact: bool = False) -> Array | None:
-        """As `bounds`, for some batches, and without updating."""
+    def measure(self, among: Iterable[Batch], exact: bool = False, each: bool = False) -> Array:
+        """Without updating: (2, 3, N) boxes, NaN if empty; one for these batches, or for `each` row."""
         batches = [batch for batch in among if batch.key.technique.primitive in _ARITY and not batch.guide]
         if not batches:
-            return None
+            return np.full((2, 3, 1), np.nan)
         row = self.scene.transforms.table.array[batches[0].first_slot]  # near enough to all to keep precision
         high, low, kept = row[3:12:4], row[12:15], bytes(self._constants)
-        box, commands = self.scratch.buffer("extent", 32), self.commands
+        boxes, first = sum(batch.rows for batch in batches) if each else 1, 0
+        box, commands = self.scratch.buffer("extent", 24 * boxes, slack=1.5), self.commands
         self.set_constants(eye=high, eyeLow=low)
-        clear(commands, box, 32)
+        clear(commands, box, 24 * boxes)
         commands.barrier()
         for batch in batches:
             constants, arity = batch.constants | {"EXACT": exact}, _ARITY[batch.key.technique.primitive]
@@ -230,15 +232,19 @@ class Engine:
                 stage("extent"),
                 batch.clusters,
                 constants,
-                box=box.address,
+                box=box.address + 4 * first,
+                boxes=boxes,
                 batch=table_of(batch),
                 arity=arity,
             )
+            first += batch.rows * each
         self._constants[:] = kept
         self.set_constants()
-        ordered = self.read(box, [(0, 24)]).view(np.uint32)
-        numbers = np.where(ordered >> 31, ordered & 0x7FFFFFFF, ~ordered).view(np.float32).reshape(2, 3)
-        return numbers * [[-1.0], [1.0]] + high + low if ordered.all() else None
+        ordered = self.read(box, [(0, 24 * boxes)]).view(np.uint32).reshape(2, 3, boxes)
+        numbers = np.where(ordered >> 31, ordered & 0x7FFFFFFF, ~ordered).view(np.float32)  # zero gives NaN
+        numbers[0] *= -1
+        found: Array = numbers + (high.astype(float) + low)[:, None]
+        return found
 
     def _start_afresh(self) -> None:
         if self._open is not None:

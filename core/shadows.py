@@ -1,10 +1,13 @@
 """Shadow maps, kept between frames. A light's is redrawn when it, or something that casts, has changed.
 
 Each light has one cell of an atlas, fitted to the casters and never to the camera, which moves for free.
+Where a few casters, such as a floor, dwarf the rest, a directional light has a second cell: a close-up of all
+that lies in line with the rest. Its first cell then holds the vast ones alone.
 """
 
 import itertools
 import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -30,6 +33,12 @@ _PARALLEL, _CONE, _CUBE = 1, 2, 3  # as in lights.slang
 _LARGEST_ATLAS = 8192
 _BORDER = 3
 """Texels round a face, for the filter."""
+_CLOSE_UP_BORDER = 12
+"""Twice that of shadows.slang, so that the blurred edge of a shadow is inside too."""
+_VAST = 4
+"""How many times smaller than the scene a close-up must be."""
+_FINEST = 2**21
+"""The most texels of a close-up across the whole scene. Past it, 32 bits let a floor shade itself."""
 _WIDEST_CONE = 60
 _SHAPING = ("position", "index", "rotation", "scale")
 """A stream that moves surfaces has one of these in its name."""
@@ -47,6 +56,41 @@ class _Sight(NamedTuple):
     tangent: float
 
 
+class _Extent(NamedTuple):
+    """Where the casters are."""
+
+    box: Array
+    detail: Array | None = None
+    """The box of those that are not vast, if it deserves a close-up."""
+    vast: dict[Batch, list[int]] | None = None
+    """The rows of the others."""
+
+    @staticmethod
+    def of(casters: list[Batch], boxes: Array) -> "_Extent":
+        """From one box, or that of each row."""
+        box, sizes = _around(boxes), (boxes[1] - boxes[0]).max(axis=0)
+        if np.isnan(box).any():
+            return _Extent(np.eye(2, 3))
+        limit = np.ptp(box, axis=0).max() / _VAST
+        if not (vast := sizes > limit).any():
+            return _Extent(box)
+        parts = dict(zip(casters, np.split(vast, np.cumsum([b.rows for b in casters])), strict=False))
+        for batch, part in parts.items():
+            part |= batch.key.technique.variant.program.displaces  # which can take it anywhere
+        detail = _around(boxes[..., ~vast])
+        if not np.ptp(detail, axis=0).max() < limit:
+            return _Extent(box)
+        return _Extent(
+            box, detail, {b: np.flatnonzero(part).tolist() for b, part in parts.items() if part.any()}
+        )
+
+
+def _around(boxes: Array) -> Array:
+    return np.array(
+        [np.fmin.reduce(boxes[0], 1, initial=np.nan), np.fmax.reduce(boxes[1], 1, initial=np.nan)]
+    )
+
+
 def _casts(key: BatchKey) -> bool:
     program = key.technique.variant.program
     is_overlay = program.guide or program.style.primitive is not None
@@ -60,38 +104,39 @@ def _is_cut(batch: Batch) -> bool:
 
 class Shadows:
     def __init__(self) -> None:
-        self._drawn: dict[int, object] = {}
-        """What each cell shows."""
+        self._drawn: Mapping[int, object] = {}
+        """What each light's cells show, and where they are."""
         self._cache_state: object = None
         self._casters: list[Batch] | None = None
         self._slots = np.empty(0, bool)
         self._shaded = False
         """Whether parameters, textures or the time may change what casts."""
-        self._box: Array | None = None
+        self._extent = _Extent(np.eye(2, 3))
 
     def update(self, engine: "Engine", resolution: int | None, time: float, sample: int) -> int:
         """Gather the drawing of outdated maps, and count them. With no `resolution` there are none."""
         cache = engine.cache
         lamps = {index: lamp for index, lamp in enumerate(cache.tracker.scenery.lamps) if lamp.light.shadows}
-        columns = math.ceil(math.sqrt(len(lamps))) if resolution else 0
-        side = min(resolution or 0, _LARGEST_ATLAS // max(columns, 1))
-        size = columns and (columns * side, -(-len(lamps) // columns) * side)
-        if size != (cache.shadow_map.size if cache.shadow_map else 0):
-            old, cache.shadow_map = cache.shadow_map, engine.queue.image(DEPTH, size) if size else None
-            engine.queue.release(old)
+        if not (lamps and resolution):
+            self._resize(engine, None)
             self._casters = None
-        if not size:
             return 0
-        redrawn, state = 0, (cache.tracker, self._shaded and time)
-        if self._casters is None or state != self._cache_state:
-            self._survey(engine, time)
-        for cell, (index, lamp) in enumerate(lamps.items()):
-            sight = _sight(lamp, sample)
-            if self._drawn.get(cell) != (index, sight):
-                self._draw(engine, index, sight, (cell % columns * side, cell // columns * side), side, time)
-                self._drawn[cell] = index, sight
-                redrawn += 1
-        return redrawn
+        suns = [index for index, lamp in lamps.items() if isinstance(lamp.light, DirectionalLight)]
+        if self._casters is None or (cache.tracker, self._shaded and time, bool(suns)) != self._cache_state:
+            self._survey(engine, time, bool(suns))
+        cells = [*lamps, *(suns if self._extent.vast else ())]
+        columns = math.ceil(math.sqrt(len(cells)))
+        side = min(resolution, _LARGEST_ATLAS // columns)
+        self._resize(engine, (columns * side, -(-len(cells) // columns) * side))
+        corners: dict[int, list[tuple[int, int]]] = {index: [] for index in lamps}
+        for cell, index in enumerate(cells):
+            corners[index].append((cell % columns * side, cell // columns * side))
+        wanted = {index: (_sight(lamp, sample), corners[index], side) for index, lamp in lamps.items()}
+        outdated = [index for index in wanted if wanted[index] != self._drawn.get(index)]
+        for index in outdated:
+            self._draw(engine, index, *wanted[index], time)
+        self._drawn = wanted
+        return len(outdated)
 
     def observe(self, plan: Plan) -> None:
         """Costs what the plan holds, and nothing while no map is up to date."""
@@ -110,27 +155,42 @@ class Shadows:
             moved is None or bool(self._slots.take(spelled(moved), mode="clip").any())
         )
 
-    def _survey(self, engine: "Engine", time: float) -> None:
+    def _resize(self, engine: "Engine", size: tuple[int, int] | None) -> None:
+        cache = engine.cache
+        if size != (cache.shadow_map.size if cache.shadow_map else None):
+            old, cache.shadow_map = cache.shadow_map, engine.queue.image(DEPTH, size) if size else None
+            engine.queue.release(old)
+            self._drawn = {}
+
+    def _survey(self, engine: "Engine", time: float, has_sun: bool) -> None:
         self._drawn = {}
         self._casters = casters = [batch for batch in engine.cache.batches.ordered if _casts(batch.key)]
         self._shaded = any(
             _is_cut(batch) or batch.key.technique.variant.program.displaces for batch in casters
         )
-        self._cache_state = engine.cache.tracker, self._shaded and time
-        self._box = engine.measure(casters)
+        self._cache_state = engine.cache.tracker, self._shaded and time, has_sun
+        self._extent = _Extent.of(casters, engine.measure(casters, each=has_sun))
         self._slots = np.zeros(len(engine.scene.transforms.parent) + 1, bool)  # the last is for later slots
         for batch in casters:
             self._slots[batch.drawn()[1]] = True
 
     def _draw(
-        self, engine: "Engine", index: int, sight: _Sight, corner: tuple[int, int], side: int, time: float
+        self,
+        engine: "Engine",
+        index: int,
+        sight: _Sight,
+        corners: list[tuple[int, int]],
+        side: int,
+        time: float,
     ) -> None:
-        cache, commands = engine.cache, engine.commands
+        cache, commands, (left, top) = engine.cache, engine.commands, corners[0]
         assert cache.shadow_map is not None
-        side = side // 3 if sight.kind == _CUBE else side
-        fields, views = _projection(sight, np.eye(2, 3) if self._box is None else self._box, side)
+        if sight.kind == _CUBE:
+            side //= 3
+            corners = [(left + face // 2 * side, top + face % 2 * side) for face in range(6)]
+        fields, views = _projection(sight, self._extent, side)
         row = library_struct("Shadow").pack(
-            kind=sight.kind, side=side, left=corner[0], top=corner[1], **fields
+            kind=sight.kind, side=side, left=left, top=top, closeUp=corners[-1], **fields
         )
         first = (
             library_struct("Frame").fields["lighting"].offset
@@ -145,12 +205,15 @@ class Shadows:
         ]
         raster = Raster(cache, engine.scratch, draws)
         images = {SHADOW_MAP: cache.textures.blank}
-        for face, view in enumerate(views):
-            at = corner[0] + face // 2 * side, corner[1] + face % 2 * side
+        for at, view in zip(corners, views, strict=True):
+            only = self._extent.vast if sight.kind == _PARALLEL and at == corners[0] else None
             engine.set_view(view, time=time)
             raster.reset(commands)
             commands.barrier()
             raster.cull(commands)
+            commands.barrier()
+            for batch, rows in (only or {}).items():
+                raster.keep(commands, batch, rows)
             commands.barrier()
             with commands.rendering(
                 cache.shadow_map.size, (), Target(cache.shadow_map, (0.0,)), 1, (*at, side, side)
@@ -158,7 +221,8 @@ class Shadows:
                 commands.viewport((side, side), (*at, side, side), at)
                 for draw in draws:
                     cut = _is_cut(draw.batch) or not draw.batch.key.technique.variant.program.computable
-                    raster.draw(commands, draw, "shadowMain" if cut else None, images)
+                    if not only or draw.batch in only:
+                        raster.draw(commands, draw, "shadowMain" if cut else None, images)
         commands.mark("shadows")
 
 
@@ -184,16 +248,26 @@ def _sight(lamp: Lamp, sample: int) -> _Sight:
     return _Sight(kind, tuple(eye), (tuple(x), tuple(y), tuple(-z)), tangent)
 
 
-def _projection(sight: _Sight, box: Array, side: int) -> tuple[dict[str, Any], list[View]]:
-    """The fields of `Shadow` in lights.slang that place the map, and a view for each of its faces."""
+def _projection(sight: _Sight, extent: _Extent, side: int) -> tuple[dict[str, Any], list[View]]:
+    """The fields of `Shadow` in lights.slang that place the map, and a view for each face or close-up."""
     eye, axes, inside = np.array(sight.eye), np.array(sight.axes), 1 - 2 * _BORDER / side
-    corners, near = np.array(list(itertools.product(*box.T))), 0.0
+    corners, near, close_up = np.array(list(itertools.product(*extent.box.T))), 0.0, {}
     if sight.kind == _PARALLEL:
-        eye = box.mean(axis=0)
+        eye = extent.box.mean(axis=0)
         reach = np.abs((corners - eye) @ axes.T).max(axis=0)
         scale = np.array([inside, inside, 0.25]) / (reach[:2].max() + reach * [0, 0, 1]).clip(1e-20)
         rows = axes * scale[:, None]
-        faces = [[(*rows[0], 0), (*rows[1], 0), (*-rows[2], 0.5), (0, 0, 0, 1)]]
+        windows = [(1.0, np.zeros(2))]
+        if extent.detail is not None:
+            half = (np.abs(rows[:2]) @ np.ptp(extent.detail, axis=0)).max() / 2
+            zoom = (1 - 2 * _CLOSE_UP_BORDER / side) / max(half, side / _FINEST)
+            middle = rows[:2] @ (extent.detail.mean(axis=0) - eye)
+            close_up = {"zoom": zoom, "middle": middle}
+            windows.append((zoom, middle))
+        faces = [
+            [(*by * rows[0], -by * x), (*by * rows[1], -by * y), (*-rows[2], 0.5), (0, 0, 0, 1)]
+            for by, (x, y) in windows
+        ]
     else:
         near = 1e-5 * max(np.linalg.norm(corners - eye, axis=1).max(), 1e-20)
         narrowed = np.array([[inside / sight.tangent]] * 2 + [[1]])
@@ -213,4 +287,4 @@ def _projection(sight: _Sight, box: Array, side: int) -> tuple[dict[str, Any], l
         views.append(
             View(glm.dvec3(*eye), right, -down, forward, matrix, sight.kind == _PARALLEL, (side, side))
         )
-    return {**split(eye), **dict(zip("xyz", rows, strict=True)), "near": near}, views
+    return {**split(eye), **dict(zip("xyz", rows, strict=True)), "near": near, **close_up}, views

@@ -43,6 +43,8 @@ class Variant:
     """Whether alpha in the `color` stream or an `[Alpha]` texture makes it translucent."""
     dimmed: bool
     biased: bool
+    transmits: bool
+    """Whether a `[Transmits]` parameter is above 0, so that it may tint what is behind."""
 
     @property
     def required(self) -> frozenset[str]:
@@ -222,6 +224,7 @@ def _variant(
         mode == "auto",
         "hidden_opacity" in active,
         "depth_bias" in active,
+        transmits,
     )
 
 

@@ -1,5 +1,6 @@
 """Batches in the raster pipeline: culled in compute, then one indirect call each."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -65,6 +66,13 @@ class Raster:
             commands.dispatch(
                 stage("cull"), batch.clusters, constants, results=results, batch=table_of(batch)
             )
+
+    def keep(self, commands: Commands, batch: Batch, rows: list[int]) -> None:
+        """After `cull` and a barrier: leave out all of a batch's items but those in these ascending rows."""
+        for before, stop in itertools.pairwise([-1, *rows, batch.rows]):
+            if count := stop - before - 1:
+                offset = self._offsets[batch] + DRAW_BYTES * (before + 1)
+                commands.fill(self._buffer, offset, DRAW_BYTES * count)
 
     def draw(
         self,

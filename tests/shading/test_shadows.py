@@ -45,6 +45,37 @@ def test_a_shadow_falls_where_rays_are_blocked(renderer_for, light):
     assert np.allclose(lit[outside > 0.015], 1, atol=2e-3), "no acne, and no seams between faces"
 
 
+@pytest.mark.parametrize("at", [(0.2, -0.15, 1.1), (0.9, 0.6, 1)])
+def test_a_vast_floor_leaves_a_small_models_shadow_sharp(renderer_for, at):
+    scene, at = (
+        room_with_blocker(dv.DirectionalLight(shadows=True), transform=shining_from(*at)),
+        np.array(at),
+    )
+    scene["floor"].scale = 500
+    renderer = renderer_for(scene)
+    small_maps(renderer.graph)
+    outside = np.abs((FLOOR + at * 0.5 / at[2])[..., :2] - [-0.1, 0.1]).max(axis=-1) - 0.2
+    lit = lit_part(renderer)
+    assert (outside < -0.01).sum() > 100 and (lit[outside < -0.01] == 0).all()
+    assert np.allclose(lit[outside > 0.01], 1, atol=2e-3), "no acne, and no coarse shadow round the sharp one"
+
+
+def test_what_is_vast_casts_inside_and_outside_the_close_up(renderer_for):
+    scene = room_with_blocker(dv.DirectionalLight(shadows=True))
+    scene["floor"].scale = 500
+    roof = scene.add(quad((-500, 0), (-500, 500), 20), dv.shaders.Lambert())
+    renderer = renderer_for(scene)
+    small_maps(renderer.graph)
+    scene["blocker"].scale = (1, 3, 1)  # the close-up is square, so it now reaches to each side
+    light = irradiance(renderer, BELOW)[23]
+    assert not light[14:24].any() and np.allclose(light[37:44], 2, atol=2e-3)
+    assert renderer.render(FLAT).stats.shadow_maps == 0
+    roof.position = (100, 0, 0)
+    assert not irradiance(renderer, BELOW).any()
+    scene["blocker"].visible, roof.position = False, (-100, 0, 0)
+    assert irradiance(renderer, BELOW).all()
+
+
 def test_a_point_light_casts_through_all_six_faces(renderer_for):
     scene = dark_room()
     lamp = scene.add(dv.PointLight(shadows=True), name="light", position=(0, 0, 1))

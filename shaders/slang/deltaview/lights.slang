@@ -35,6 +35,9 @@ struct Shadow
     float left;
     float3 z;
     float top;
+    float2 middle; // of what a parallel light's close-up shows, in x and y
+    float2 closeUp; // its left and top
+    float zoom; // of the close-up; 0 if there is none
 }
 
 struct Surroundings

@@ -8,6 +8,7 @@ import deltaview.shading;
 
 // The filter reaches two texels each way, so the point is lifted clear of its own surface over that reach.
 static const float LIFT = 0.7, SLOPED_LIFT = 2.6;
+static const float CLOSE_UP_BORDER = 6; // texels that only the lift and the filter reach
 
 // The part of a light that reaches the shaded point, which sees it in `direction`.
 float unshadowed(Shading s, uint light, float3 direction)
@@ -17,9 +18,16 @@ float unshadowed(Shading s, uint light, float3 direction)
     float3 from = s.relative - relativeTo(map.high, map.low), p = mul(axes, from);
     float distance = map.kind == PARALLEL_SHADOW ? 1 : map.kind == CONE_SHADOW ? p.z : max(abs(p.x), max(abs(p.y), abs(p.z)));
     float texel = 2 * distance / (map.side * length(map.x)), facing = dot(s.face_normal, direction);
-    p += mul(axes, s.face_normal * ((facing < 0 ? -texel : texel) * (LIFT + SLOPED_LIFT * sqrt(saturate(1 - facing * facing)))));
+    float3 lift = mul(axes, s.face_normal * ((facing < 0 ? -texel : texel) * (LIFT + SLOPED_LIFT * sqrt(saturate(1 - facing * facing)))));
 
-    float2 corner = float2(map.left, map.top);
+    float2 corner = float2(map.left, map.top), close = (p.xy - map.middle) * map.zoom;
+    if (map.zoom > 0 && all(abs(close) < 1 - 2 * CLOSE_UP_BORDER / map.side))
+    {
+        p = float3(close + lift.xy, p.z + lift.z / map.zoom);
+        corner = map.closeUp;
+    }
+    else
+        p += lift;
     if (map.kind == CUBE_SHADOW) // faces overlap by what the filter needs
     {
         float3 size = abs(p);

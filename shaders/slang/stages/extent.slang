@@ -1,10 +1,11 @@
-// The box around everything that a batch draws, relative to a point, by atomics on ordered bits.
+// The box around all that a batch draws, or around each item, relative to a point, by atomics on ordered bits.
 import deltaview;
 import stages.item;
 
 struct Arguments
 {
     uint* box; // the greatest of -x, -y, -z, x, y and z; starts out zero
+    uint boxes; // how many words apart those six are: 1, or else each row has its own
     Batch batch;
     uint arity;
 }
@@ -12,11 +13,12 @@ struct Arguments
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
 [SpecializationConstant] const bool EXACT = false; // or else from the clusters' boxes, where there are any
 
-void include(uint i, float value)
+void include(uint row, uint i, float value)
 {
     uint ordered = value < 0 ? ~asuint(value) : asuint(value) | 0x80000000;
-    if (ordered > arguments.box[i])
-        InterlockedMax(arguments.box[i], ordered);
+    uint at = i * arguments.boxes + (arguments.boxes > 1 ? row : 0);
+    if (ordered > arguments.box[at])
+        InterlockedMax(arguments.box[at], ordered);
 }
 
 [shader("compute")] [numthreads(GROUP, 1, 1)]
@@ -25,7 +27,8 @@ void main(uint3 id: SV_DispatchThreadID)
     uint cluster = threadNumber(id);
     if (cluster >= arguments.batch.clusters)
         return;
-    Item item = load<Item>(arguments.batch.itemAt(arguments.batch.rowOf(cluster)));
+    uint row = arguments.batch.rowOf(cluster);
+    Item item = load<Item>(arguments.batch.itemAt(row));
     uint first = (cluster - item.firstCluster) * CLUSTER, end = min(first + CLUSTER, item.drawn * item.copies);
     Box box = Box.empty();
     if (!EXACT && boundsLayout != 0 && first < end)
@@ -52,7 +55,7 @@ void main(uint3 id: SV_DispatchThreadID)
         return;
     [ForceUnroll] for (int i = 0; i < 3; i++)
     {
-        include(i, -box.least[i]);
-        include(3 + i, box.greatest[i]);
+        include(row, i, -box.least[i]);
+        include(row, 3 + i, box.greatest[i]);
     }
 }
