@@ -96,25 +96,14 @@ class Engine:
         self._unsent += 1
         if self._unsent > _MOST_UNSENT:  # each holds a staging buffer, and no frame has come to send them
             self.queue.wait(self.flush())
-        staged, collecting = self.cache.staged, gc.isenabled()
+        collecting = gc.isenabled()
         if collecting:  # or else another thread may be about to switch it on again
             gc.disable()  # an update makes no garbage cycles, and collecting as it goes would double its time
         try:
-            resolved = tracker.resolve(demands)
-            self.commands.barrier()
-            self.half_done = True
-            plan = self.cache.update(resolved, self.commands)
-            self.half_done = False
+            self._carry_out(demands)
         finally:
             if collecting:
                 gc.enable()
-        stats = self._stats
-        stats.staged += self.cache.staged - staged
-        for total, part in ((stats.uploaded, plan.uploaded), (stats.computed, plan.computed)):
-            for name, amount in part.items():
-                total[name] += amount
-        for observer in self.observers:
-            observer(plan)
         if traced != self.cache.top_level.needed:  # the first shader that traces came, or the last went
             self.update()
 
@@ -245,6 +234,20 @@ class Engine:
         numbers[0] *= -1
         found: Array = numbers + (high.astype(float) + low)[:, None]
         return found
+
+    def _carry_out(self, demands: Demands) -> None:
+        staged, resolved = self.cache.staged, self.cache.tracker.resolve(demands)
+        self.commands.barrier()
+        self.half_done = True
+        plan = self.cache.update(resolved, self.commands)
+        self.half_done = False
+        stats = self._stats
+        stats.staged += self.cache.staged - staged
+        for total, part in ((stats.uploaded, plan.uploaded), (stats.computed, plan.computed)):
+            for name, amount in part.items():
+                total[name] += amount
+        for observer in self.observers:
+            observer(plan)
 
     def _start_afresh(self) -> None:
         if self._open is not None:

@@ -124,7 +124,7 @@ class ShaderState(Source):
 
     def _store(self, field: Field, numbers: tuple[Any, ...]) -> None:
         # Through a view, since an array that lends its buffer keeps 70 bytes about that for good.
-        field.packing.pack_into(self.block.array[:].data, field.offset, *numbers)
+        field.packing.pack_into(self.block.array[:], field.offset, *numbers)  # type: ignore[arg-type, unused-ignore]
         if self.block._inboxes:
             self.block.changed(range(field.offset // 4, field.offset // 4 + len(numbers)))
 

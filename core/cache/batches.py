@@ -5,6 +5,7 @@ an item costs that item; only putting one between others moves those that follow
 """
 
 import itertools
+import struct
 
 import numpy as np
 
@@ -81,8 +82,8 @@ class Batch:
     def apply(self, changes: dict[int, tuple[int, ...] | None], heap: Heap, plan: Plan) -> None:
         orders = sorted(changes)
         given = [changes[order] for order in orders]
-        records = np.fromiter(itertools.chain.from_iterable(filter(None, given)), np.uint32)
-        records = records.reshape(-1, self.stride)
+        packed = b"".join(itertools.starmap(struct.Struct(f"{self.stride}I").pack, filter(None, given)))
+        records = np.frombuffer(packed, np.uint32).reshape(-1, self.stride)
         if len(records) == len(given) and not (self._used and orders[0] <= self._orders[self._used - 1]):
             self.live += len(orders)  # all are new, and follow the others
             renumber = self._insert(np.full(len(orders), self._used), np.array(orders), records, heap)

@@ -142,8 +142,11 @@ class Layouts:
             build_fans(
                 [recipe.topology.triangles for _, recipe, _ in work if isinstance(recipe.topology, Faces)]
             )
+        topology = None
         for shape, recipe, _ in work:
-            stream = recipe.streams.get(name) or recipe.stream(name)
+            if recipe.topology is not topology:
+                stream = recipe.streams.get(name) or recipe.stream(name)
+                topology = recipe.topology if node.of_topology else None
             resident = shape.held[index] = acquire(stream, shape, bit, plan)
             shape.cells[cell], shape.cells[cell + 1] = resident.word, len(stream.array)
 

@@ -29,6 +29,8 @@ class Node:
     needs: tuple["Node | None", ...] = ()
     like: "Node | None" = None
     """The node whose rows it counts; otherwise the topology counts its domain."""
+    of_topology: bool = False
+    """Whether it is a table of the topology's own, and so the same for all that share that."""
     level: int = 0
     """The longest path from a source. Nodes of one level can be derived at once."""
     upstream: int = 0
@@ -80,7 +82,8 @@ class Signature:
         if isinstance(found, str):
             node = self.node(recipe, found, None, (*path, name))
         elif isinstance(found, Stream):
-            node = self._add(Node(name, found.label, found.layout, len(self.nodes)))
+            shared = found is recipe.topology.table(name)
+            node = self._add(Node(name, found.label, found.layout, len(self.nodes), of_topology=shared))
         else:
             node = self._derive(recipe, name, found, (*path, name))
         self._named[name] = node
