@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from pictures import FLAT
+from pictures import FLAT, difference, fresh_frame
 from scipy.spatial.transform import Rotation
 
 import deltaview as dv
@@ -156,3 +156,21 @@ def test_a_saved_file_has_the_present_triangles(tmp_path):
     loaded = next(obj.geometry for obj in dv.load(tmp_path / "star.glb") if obj.geometry)
     a, b, c = loaded.positions[loaded.faces.T]
     assert np.abs(np.cross(b - a, c - a)[:, 2]).sum() / 2 == pytest.approx(area_of(mesh.positions))
+
+
+@pytest.mark.parametrize("streams", [{}, {"normal": (0, 0, 1)}], ids=["derived", "supplied"])
+def test_edits_that_fold_faces_reach_all_that_they_change(renderer_for, streams):
+    random, grid = np.random.default_rng(1), dv.geometry.plane(1.8, segments=8)
+    left, right = grid.faces[::2], grid.faces[1::2]
+    hexagons = np.hstack([left[::2, :3], right[::2, 2:], left[::2, 3:]])
+    mesh = dv.Mesh(grid.positions, [*hexagons, *left[1::2], *right[1::2]], uv=grid["uv"], **streams)
+    scene = dv.Scene()
+    scene.add(mesh, dv.shaders.PBR(normal_map=random.integers(100, 255, (8, 8, 3), np.uint8)))
+    renderer = renderer_for(scene)
+    for step in range(12):
+        ids = random.choice(81, 2, replace=False)
+        mesh.edit(ids, position=grid.positions[ids] + random.uniform(-0.2, 0.2, (2, 3)) * (1, 1, 0.1))
+        if step % 3 == 2:
+            renderer.render(FLAT)
+            mesh.edit(random.choice(81, 9, replace=False), uv=random.random((9, 2)))
+        assert not difference(renderer.render(FLAT), fresh_frame(renderer, FLAT)).any()
