@@ -1,9 +1,12 @@
 """The Slang library, the built-in shaders, compiling, and reflecting requirements. No Vulkan."""
 
+import functools
+from typing import TYPE_CHECKING
+
 from deltaview.shaders.colormaps import ColorMap
 from deltaview.shaders.media import Fog, RayMarch
 from deltaview.shaders.overlays import ControlPoints, GroundGrid, Hull, Isoparms, Outline, Vectors, Wireframe
-from deltaview.shaders.shader import Shader
+from deltaview.shaders.shader import Shader, from_source
 from deltaview.shaders.surfaces import PBR, FaceNormals, GridLines, Lambert, Matcap, Noise, Normals, Unlit
 from deltaview.shaders.texture import Texture, Volume
 
@@ -30,3 +33,6 @@ __all__ = [
     "Volume",
     "Wireframe",
 ]
+
+if not TYPE_CHECKING:  # so that a checker still finds misspelt names
+    __getattr__ = functools.cache(functools.partial(from_source, __all__))

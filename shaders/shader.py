@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -126,3 +126,12 @@ def _restored(kind: Any, source: Text | None, values: dict[str, Any], streams: d
     shader: Shader = kind.__new__(kind)
     shader._start(program_of(source) if source else _built_in(kind.source_name), values)
     return shader.feed(**streams)
+
+
+def from_source(written: Sequence[str], name: str) -> type[BuiltIn]:
+    """The class for a file in `builtin/` that has none among those `written` out: `Toon` for toon.slang."""
+    sources = {path.stem.title().replace("_", ""): path.stem for path in BUILTIN.glob("*.slang")}
+    if name not in sources or name.lower() in map(str.lower, written):
+        raise AttributeError(f"dv.shaders has no {name!r}; {suggestion(name, written)}")
+    members = {"__slots__": (), "__module__": __package__, "source_name": sources[name]}
+    return type(name, (BuiltIn,), members)

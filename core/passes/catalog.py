@@ -1,6 +1,8 @@
 """`dv.passes`: the built-in passes and graphs, and what users write their own with."""
 
-from deltaview.core.passes.base import Parameter, Pass, Socket
+from typing import TYPE_CHECKING
+
+from deltaview.core.passes.base import Parameter, Pass, Socket, pass_classes
 from deltaview.core.passes.channels import DepthOnlyPass, DepthPass, IdPass, NormalPass
 from deltaview.core.passes.color import ColorPass, TracedColorPass, default_graph
 from deltaview.core.passes.cpu import CpuPass
@@ -16,6 +18,7 @@ from deltaview.core.passes.filters import (
 )
 from deltaview.core.passes.progressive import AccumulatePass, progressive_graph
 from deltaview.core.passes.shadow import ShadowPass
+from deltaview.geometry.errors import suggestion
 
 __all__ = [
     "AccumulatePass",
@@ -44,3 +47,12 @@ __all__ = [
     "default_graph",
     "progressive_graph",
 ]
+
+if not TYPE_CHECKING:  # so that a checker still finds misspelt names
+
+    def __getattr__(name: str) -> type[Pass]:
+        """A pass that one of the modules above defines is here whether or not it is listed."""
+        found = None if name.startswith("_") else pass_classes().get(name)
+        if found is None or not found.__module__.startswith(__package__):
+            raise AttributeError(f"dv.passes has no {name!r}; {suggestion(name, __all__)}")
+        return found

@@ -86,3 +86,15 @@ def test_what_the_contract_does_not_allow_is_named(inputs, parameters, cause):
     with pytest.raises(dv.Error, match=cause):
         dv.Shader(f"""import deltaview; struct Inputs {{ {inputs} }}; struct Parameters {{ {parameters} }}
         float4 shade(Inputs v, Parameters p, Shading s) {{ return 1; }}""")
+
+
+def test_one_file_adds_a_built_in_shader(renderer_for, tmp_path, monkeypatch):
+    monkeypatch.setattr("deltaview.shaders.shader.BUILTIN", tmp_path)
+    (tmp_path / "heat_map.slang").write_text(HEAT)
+    shader = pickle.loads(pickle.dumps(dv.shaders.HeatMap(hot="red")))
+    assert type(shader) is dv.shaders.HeatMap
+    scene = dv.Scene()
+    scene.add(quad(heat=1.0), shader)
+    assert renderer_for(scene).render(FLAT).pixels[32, 32].tolist() == [255, 0, 0, 255]
+    with pytest.raises(AttributeError, match="did you mean 'Lambert'"):
+        dv.shaders.Lamber()

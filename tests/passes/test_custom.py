@@ -305,3 +305,9 @@ def test_a_graph_that_has_run_can_be_pickled(through, renderer_for):
     renderer = renderer_for(two_quads(), (16, 16))
     renderer.graph = pickle.loads(pickle.dumps(graph))
     assert difference(renderer.render(FLAT), frame).max() == 0
+
+
+def test_a_class_beside_the_built_in_passes_is_one_of_them():
+    made = type("SepiaPass", (dv.passes.BlitPass,), {"__module__": dv.passes.BlitPass.__module__})
+    type("StrangePass", (dv.passes.BlitPass,), {"__module__": __name__})
+    assert dv.passes.SepiaPass is made and not hasattr(dv.passes, "StrangePass")
