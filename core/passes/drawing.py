@@ -46,6 +46,10 @@ class _Opaque(NamedTuple):
     addresses: tuple[int, int]
 
 
+def _tints(batch: Batch) -> bool:
+    return batch.key.technique.variant.transmits
+
+
 class Drawing:
     """Records into `commands`. `images` are bound for every shader, beside its own and lighting's."""
 
@@ -66,12 +70,15 @@ class Drawing:
         """As `color`: every object with its own shaders, volumes too, in front of the background."""
         volumes = [batch for batch in self.cache.batches.ordered if batch.volume and batch.key.layer is None]
         backdrop = self.cache.tracker.scenery.setup.backdrop and color.clear == self.settings.background
-        self.color(
-            color._replace(clear=_NOTHING) if backdrop else color, depth, samples, self.batches(), volumes
-        )
+        batches = self.batches()
+        if backdrop and any(map(_tints, batches)):  # alpha alone cannot say how much of it shows
+            self.commands.barrier()
+            self.commands.clear(color.image, _NOTHING)
+            self._backdrop(color.image)
+            color, backdrop = color._replace(clear=None), False
+        self.color(color._replace(clear=_NOTHING) if backdrop else color, depth, samples, batches, volumes)
         if backdrop:
-            with self.sized((color.image.size[0], color.image.size[1])):
-                scenery.backdrop(self.commands, self.cache, color.image)
+            self._backdrop(color.image)
 
     def color(
         self,
@@ -84,7 +91,11 @@ class Drawing:
         """Draw onto single-sampled targets, taking `samples` for each pixel."""
         size, exact = (color.image.size[0], color.image.size[1]), self.settings.transparency == "exact"
         opaque = [Draw.of(batch, samples) for batch in batches if not batch.key.translucent]
-        translucent = [Draw.of(batch, samples, IS_BLENDED=True) for batch in batches if batch.key.translucent]
+        translucent = [
+            Draw.of(batch, samples, IS_BLENDED=True, TINTS=exact and _tints(batch))
+            for batch in batches
+            if batch.key.translucent
+        ]
         blended, layered = ([], translucent) if exact else (translucent, [])
         layered = layered + [
             Draw.of(batch, samples, IS_BLENDED=batch.key.translucent, SHOWS_THROUGH=True)
@@ -156,6 +167,10 @@ class Drawing:
             if each is size:
                 yield
 
+    def _backdrop(self, color: Image) -> None:
+        with self.sized((color.size[0], color.size[1])):
+            scenery.backdrop(self.commands, self.cache, color)
+
     def _prepare(
         self, opaque: list[Draw], others: list[Draw], size: Size, samples: int, raster_only: bool = False
     ) -> tuple[Raster, list[Draw], Visibility | None]:
@@ -202,6 +217,7 @@ class Drawing:
         )
         depths = self.scratch.buffer("depths", 4 * size[0] * size[1]) if depth and depth.keep else None
         constants = {**opaque.constants, "SAMPLES": samples, "HAS_FRAGMENTS": pooled}
+        constants["TINTS"] = any(draw.constants.get("TINTS") for draw in layered)
         self.uses_pool |= pooled
         bands = self._pool.passes(commands, self.scratch, size) if pooled else [((0, 0, *size), (0, 0, 0, 0))]
         for area, fragments in bands:
@@ -214,8 +230,8 @@ class Drawing:
                             commands, draw, "layerMain", {**self.images, **opaque.images}, **arguments
                         )
                 commands.mark("translucent")
-            for batch in volumes:
-                scenery.march(commands, self.cache, batch, constants, opaque.images, area[2:], **arguments)
+            if volumes:
+                scenery.march(commands, self.cache, volumes, constants, opaque.images, area[2:], **arguments)
             self._composite(color, depths, constants, opaque.images, area[2:], **arguments)
         if depth and depths:
             commands.barrier()

@@ -1,7 +1,8 @@
 """Recording what is not made of surfaces: volumes, the environment as a backdrop, and labels."""
 
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from deltaview.core.cache.batches import Batch
@@ -22,34 +23,38 @@ _MOST_TRIANGLES = 8192
 def march(
     commands: Commands,
     cache: SceneCache,
-    batch: Batch,
+    batches: Sequence[Batch],
     constants: Mapping[str, int],
     images: Images,
     size: tuple[int, int],
     **arguments: Any,
 ) -> None:
-    """Add a batch of volumes to the A-buffer, which holds the surfaces. It costs a pass over `size`."""
-    if batch.elements > _MOST_TRIANGLES * batch.live:
+    """Add volumes to the A-buffer, which holds the surfaces. Each batch costs a pass over `size`.
+
+    Several volumes may overlap, so each then takes a short pass first, to mark where it is.
+    """
+    if any(batch.elements > _MOST_TRIANGLES * batch.live for batch in batches):
         raise LimitError(
             f"a volume fills only a mesh's box: give it one of at most {_MOST_TRIANGLES:,} triangles"
         )
-    lighting = cache.lighting
-    module = batch.key.technique.variant.program.stage(
-        "march", "main", "faces", constants["SAMPLES"] > 1 and bool(constants["HAS_RASTER"]), lighting.linked
-    )
-    shapes = [picture.texels.array.shape for picture, _ in batch.key.pictures]
-    voxels = max((max(shape) for shape in shapes if len(shape) == 4), default=0)
-    commands.barrier()
-    commands.dispatch(
-        module,
-        size,
-        {**batch.constants, **lighting.constants, **constants},
-        {**cache.textures.bindings(batch.key), **lighting.images, **images},
-        batch=table_of(batch),
-        rows=size[1],
-        steps=max(_FEWEST_STEPS, math.ceil(_STEPS_IN_VOXEL * voxels)),
-        **arguments,
-    )
+    lighting, several = cache.lighting, sum(batch.rows for batch in batches) > 1
+    multisampled = constants["SAMPLES"] > 1 and bool(constants["HAS_RASTER"])
+    for marks, batch in itertools.product([True, False] if several else [False], batches):
+        shapes = [picture.texels.array.shape for picture, _ in batch.key.pictures]
+        voxels = max((max(shape) for shape in shapes if len(shape) == 4), default=0)
+        commands.barrier()
+        commands.dispatch(
+            batch.key.technique.variant.program.stage(
+                "march", "main", "faces", multisampled, lighting.linked
+            ),
+            size,
+            {**batch.constants, **lighting.constants, **constants, "MARKS": marks, "HAS_MARKS": several},
+            {**cache.textures.bindings(batch.key), **lighting.images, **images},
+            batch=table_of(batch),
+            rows=size[1],
+            steps=max(_FEWEST_STEPS, math.ceil(_STEPS_IN_VOXEL * voxels)),
+            **arguments,
+        )
     commands.mark("volumes")
 
 

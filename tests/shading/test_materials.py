@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from floor import dark_room, radiance, shining_from
-from pictures import FLAT
+from pictures import FLAT, quad
 
 import deltaview as dv
+from deltaview.geometry.colors import to_srgb
 
 PBR = dv.shaders.PBR
 ROUGHNESSES = (0, 0.3, 0.6, 1)
@@ -77,6 +78,29 @@ def test_glass_shows_what_is_behind_it_even_as_a_file_calls_it_opaque(renderer_f
     scene = dark_room(PBR(transmission=1, roughness=0, alpha_mode="opaque"))
     scene.background, scene.environment = "white", "black"
     assert radiance(renderer_for(scene))[32, 32] == pytest.approx(0.96, abs=0.01)
+
+
+def test_glass_tints_what_is_behind_it(renderer_for):
+    color, wall = np.array([1, 0.5, 0.1]), np.array([0.8, 1, 0.6])
+    glass = PBR(color=to_srgb(color), transmission=1, roughness=0, specular=0)
+    scene = dark_room(glass)
+    behind = scene.add(quad(z=-1), dv.shaders.Unlit(color=to_srgb(wall)))
+    renderer = renderer_for(scene)
+
+    def shows(expected):
+        return radiance(renderer)[32, 32] == pytest.approx(expected, abs=6e-3)
+
+    assert shows(color * wall)
+    second = scene.add(quad(z=0.5), glass)
+    assert shows(color * color * wall)
+    second.visible, glass.opacity = False, 0.5
+    assert shows((1 + color) / 2 * wall)
+    glass.opacity, behind.visible = 1, False
+    scene.environment = dv.Environment(to_srgb(wall), background=True)
+    assert shows(color * wall)
+    behind.visible, scene.atmosphere = True, dv.shaders.Fog(color="white", density=0.2)
+    near, between = np.exp(-0.2 * 4), np.exp(-0.2)
+    assert shows(1 - near + near * color * (1 - between + between * wall))
 
 
 def test_a_light_map_stands_for_diffuse_light(renderer_for):

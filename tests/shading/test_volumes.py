@@ -49,6 +49,44 @@ def test_surfaces_inside_are_sorted_into_it_at_each_sample(renderer_for):
     assert renderer.pick(20, 40).object is wall
 
 
+def mixed(*layers):
+    """Even layers in front of blue, nearest first. Each is a length and densities of red and green."""
+    light = BLUE
+    for length, red, green in reversed(layers):
+        color = (red * RED + green * GREEN) / (red + green)
+        light = color + (light - color) * np.exp(-(red + green) * length)
+    return pytest.approx(light, abs=4e-3)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_overlapping_volumes_mix_by_their_densities(renderer_for, order):
+    scene, boxes = dv.Scene(background="blue"), {}
+    for color, density in [("red", 1), ("lime", 3)][::order]:
+        shader = dv.shaders.RayMarch([[[1.0]]], [color, color], (0, 1), density=density)
+        boxes[color] = scene.add(dv.geometry.box(1), shader)
+    renderer = renderer_for(scene, (65, 65), samples=4)
+    assert radiance(renderer)[32, 32] == mixed((1, 1, 3))
+    boxes["lime"].position = (0.25, 0, -0.3)
+    for camera in (FLAT, dv.Camera()):
+        assert radiance(renderer, camera)[32, 32] == mixed((0.3, 1, 0), (0.7, 1, 3), (0.3, 0, 3))
+    assert radiance(renderer)[32, 20] == mixed((1, 1, 0))
+    scene.add(quad(z=-0.1), dv.shaders.Unlit(color="blue"))
+    boxes["red"].clip = (0, 0, -1, 0.4)
+    assert radiance(renderer)[32, 32] == mixed((0.2, 1, 0), (0.3, 1, 3))
+
+
+def test_overlapping_volumes_that_vary_match_a_fine_sum(renderer_for):
+    scene, z = dv.Scene(background="blue"), np.linspace(-0.5, 0.5, 129)[1::2]
+    waves = [np.sin(9 * z + np.linspace(shift, 3, 32)[:, None]) ** 4 for shift in (0, 2)]
+    for color, wave in zip(("red", "lime"), waves, strict=True):
+        values = dv.Volume(wave.T[:, None], filter="nearest")
+        scene.add(dv.geometry.box(1), dv.shaders.RayMarch(values, [color, color], (0, 1), density=12))
+    light = radiance(renderer_for(scene))[32, 16:48]
+    for column, red, green in zip(light, *(12 * wave[:, ::-1] for wave in waves), strict=True):
+        expected = mixed(*zip([1 / 64] * 64, red, green, strict=True)).expected
+        assert np.abs(column - expected).max() < 0.025
+
+
 def test_voxels_are_laid_out_as_z_y_x_and_an_edit_uploads_its_block(renderer_for):
     volume = dv.Volume(np.full((4, 2, 2), np.nan), filter="nearest")
     renderer = renderer_for(smoke(volume)[0])

@@ -8,6 +8,11 @@ import deltaview.linking;
 import deltaview.math;
 import deltaview.shading;
 
+// Alpha has no colour. Where the stage can use it, `appearance` also leaves here the part of what is behind that
+// passes through the share that alpha covers.
+[SpecializationConstant] const bool TINTS = false;
+static float3 transmittedTint = 0;
+
 struct Material
 {
     float3 color, normal;
@@ -133,14 +138,17 @@ float4 appearance(Shading s, Material m)
             fromCoat += light.irradiance * m.clearcoat * coat.reflects(light, varnish);
     }
 
-    // Alpha has no colour, and cannot blur: the tint and the frosting of what passes come from the environment.
+    // What passes but cannot show what is behind, being frosted or a tint that the stage lacks, shows the environment.
     float alpha = 1;
     if (m.transmission > 0)
     {
         float3 passing = entering * m.transmission;
-        float clear = lerp(-largest(-passing), largest(passing), 0.4) * (1 - m.roughness);
+        float3 clear = (TINTS ? passing : float3(lerp(-largest(-passing), largest(passing), 0.4))) * (1 - m.roughness);
         fromBase += max(passing - clear, 0) * environment(-s.view, max(m.roughness, 0.5));
-        alpha = max(1 - clear * underSheen * underCoat, 1e-3);
+        clear *= underSheen * underCoat;
+        float grey = -largest(-clear);
+        alpha = max(1 - grey, 1e-3);
+        transmittedTint = (clear - grey) / alpha;
     }
     float3 covered = fromBase * underSheen + m.emitted + (hasSheen ? fromSheen * m.sheen_color : 0);
     return float4((covered * underCoat + fromCoat) / alpha, alpha);

@@ -48,7 +48,7 @@ void main(uint3 id: SV_DispatchThreadID)
             color = over(LOAD_SAMPLE(rasterColor, pixel, sample), under);
         else if (HAS_VISIBILITY && origin == Origin.Compute)
             color = unpackColor(*opaque.colorAt(pixel, opaque.firstSampleOf(pixel, sample)));
-        sum += HAS_FRAGMENTS ? over(arguments.fragments.blend(pixel, sample), color) : color;
+        sum += HAS_FRAGMENTS ? arguments.fragments.blend(pixel, sample, color) : color;
         if (WRITES_DEPTH && sample == 0)
             arguments.depths[pixel.y * frame.size.x + pixel.x] = depth;
     }

@@ -257,6 +257,11 @@ void layerMain(Fragment fragment, uint rasterized: SV_Coverage)
         return;
     float4 color = surface.color();
     color.a = (IS_BLENDED ? color.a : 1) * (SHOWS_THROUGH ? load<Style>(surface.item.block).hidden_opacity : 1);
+    if (TINTS) // the air in front is already in the colour of what shows through
+    {
+        color.rgb -= transmittedTint * throughAtmosphere(0, surface.s);
+        coverage |= packTint(transmittedTint);
+    }
     if (color.a > 0)
         arguments.fragments.add(uint2(point.xy), point.z, slope, color, coverage, surface.s.object_id << 8 | surface.item.order);
 }

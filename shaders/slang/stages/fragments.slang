@@ -7,9 +7,22 @@ struct Node
     uint2 color;  // straight alpha
     float2 slope; // of depth, so that surfaces that cross are in the right order at each sample
     float depth;  // at the pixel's centre
-    uint coverage;
+    uint coverage; // a byte of samples, then one for each part of `transmittedTint`
     uint order; // settles ties, since the order of a list is that of a race
     uint next;  // from 1; 0 ends the list
+}
+
+// Square roots keep dark tints precise.
+uint packTint(float3 tint)
+{
+    uint3 bytes = uint3(round(255 * sqrt(saturate(tint))));
+    return bytes.r << 8 | bytes.g << 16 | bytes.b << 24;
+}
+
+float3 unpackTint(uint coverage)
+{
+    float3 root = (coverage >> uint3(8, 16, 24) & 255) / 255.0;
+    return root * root;
 }
 
 // The nearest fragments are sorted this many at a time, in registers.
@@ -45,10 +58,10 @@ struct Fragments
              : p.color.y != q.color.y ? p.color.y > q.color.y : a.y > b.y;
     }
 
-    // All fragments on one sample, premultiplied, blended from the front until nothing shows through.
-    float4 blend(uint2 pixel, uint sample)
+    // All fragments on one sample, blended from the front until nothing shows through, over `under`. Premultiplied.
+    float4 blend(uint2 pixel, uint sample, float4 under)
     {
-        float4 sum = 0;
+        float3 sum = 0, passing = 1;
         uint2 last = uint2(0xffffffff, 0);
         for (bool more = *head(pixel) != 0; more;)
         {
@@ -73,11 +86,15 @@ struct Fragments
                 if (run[i].y != 0)
                 {
                     float4 color = unpackColor(pool[run[i].y - 1].color);
-                    sum += (1 - sum.a) * color.a * float4(color.rgb, 1);
+                    sum += passing * color.a * color.rgb;
+                    passing *= 1 - color.a * (TINTS ? 1 - unpackTint(pool[run[i].y - 1].coverage) : 1);
+                    passing = TINTS ? passing : passing.rrr; // so that one number is kept
                 }
             last = run[RUN - 1];
-            more = last.y != 0 && sum.a < 1 - 1.0 / 16384;
+            more = last.y != 0 && largest(passing) > 1.0 / 16384;
         }
-        return sum;
+        // Where the picture is transparent, a tint is shown as it would be in front of white.
+        float grey = -largest(-passing);
+        return float4(sum + passing * under.rgb + (passing - grey) * (1 - under.a), 1 - grey * (1 - under.a));
     }
 }

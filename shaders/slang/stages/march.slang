@@ -2,6 +2,10 @@
 //
 // The ray is cut into slabs at each translucent fragment and where each sample meets something opaque,
 // so that surfaces inside a volume are sorted into it.
+//
+// Where there are several volumes, each first leaves a mark: a node that covers no sample, with the lengths at
+// which the ray enters and leaves in `slope`, and its thickest shared slab in `depth`. Where marks overlap, all
+// volumes cut the same thin slabs, and are mixed in one node for each. A list holds slabs, then marks, then surfaces.
 #include "stages/surface.slang"
 import stages.fragments;
 #include "stages/opaque.slang"
@@ -16,7 +20,11 @@ struct Arguments
 }
 
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
+[SpecializationConstant] const bool MARKS = false; // it leaves marks, and does not march
+[SpecializationConstant] const bool HAS_MARKS = false;
 static const float FAR = 3e38;
+static const float OPAQUE = 6.9; // the optical depth that lets a thousandth through
+static const float SHARED_SLABS = 16; // along one side of the box
 
 // Lengths along it are in the world, from the near plane.
 struct Ray
@@ -27,15 +35,50 @@ struct Ray
     float3 at(float t) { return origin + t * direction; }
     float lengthAt(float depth) { return depth > 0 ? dot(unproject(pixel + 0.5, depth) - origin, direction) : FAR; }
 
-    float nextFragment(uint first, float after)
+    float depthAt(float t)
     {
-        float nearest = FAR;
+        float4 clip = toClip(at(t));
+        return clip.z / clip.w;
+    }
+
+    // Where the slab that starts at `after` ends, given the marks and surfaces from `first`, and how many fill it.
+    float nextCut(uint first, float after, out uint volumes)
+    {
+        float nearest = FAR, thickest = FAR;
+        volumes = 0;
         for (uint at = first; at != 0; at = arguments.fragments.pool[at - 1].next)
         {
-            float t = lengthAt(arguments.fragments.pool[at - 1].depth);
+            Node node = arguments.fragments.pool[at - 1];
+            bool isMark = HAS_MARKS && node.coverage == 0, entered = isMark && node.slope.x <= after;
+            float t = entered ? node.slope.y : isMark ? node.slope.x : lengthAt(node.depth);
             nearest = t > after ? min(nearest, t) : nearest;
+            if (entered && t > after)
+            {
+                volumes++;
+                thickest = min(thickest, node.depth);
+            }
         }
-        return nearest;
+        return volumes > 1 ? min(nearest, after + max(thickest, 1e-6 * after)) : nearest;
+    }
+
+    // A slab's `order` is its optical depth, by which colours are weighted when a shared one is met again.
+    void addSlab(float from, float to, float3 color, float optical, uint coverage, bool isShared)
+    {
+        Fragments fragments = arguments.fragments;
+        float depth = depthAt((from + to) / 2), tolerance = (depthAt(from) - depthAt(to)) / 4;
+        for (uint at = isShared ? *fragments.head(pixel) : 0; at != 0; at = fragments.pool[at - 1].next)
+        {
+            Node node = fragments.pool[at - 1];
+            if (node.coverage == 0)
+                break;
+            if (node.coverage != coverage || abs(node.depth - depth) > tolerance)
+                continue;
+            float total = optical + asfloat(node.order);
+            fragments.pool[at - 1].color = packColor(float4(lerp(unpackColor(node.color).rgb, color, optical / total), 1 - exp(-total)));
+            fragments.pool[at - 1].order = asuint(total);
+            return;
+        }
+        fragments.add(pixel, depth, 0, float4(color, 1 - exp(-optical)), coverage, asuint(optical));
     }
 }
 
@@ -59,15 +102,22 @@ void march(Ray ray, Item item)
     }
     if (box.isEmpty || !isFinite(start + pace) || !(t < exit))
         return;
+    if (MARKS)
+    {
+        arguments.fragments.add(ray.pixel, 1 / (SHARED_SLABS * length(pace)), float2(t, exit), 0, 0, 0);
+        return;
+    }
 
     UserParameters p = parametersOf(item);
     float step = 1 / (arguments.steps * length(pace)), opacity = load<Style>(item.block).opacity;
     float longest = max(length(sides[0]), max(length(sides[1]), length(sides[2])));
-    uint surfaces = *arguments.fragments.head(ray.pixel);
-    for (float margin = 0; t < exit; margin = step / 2) // samples that end within half a step end together
+    uint cuts = *arguments.fragments.head(ray.pixel);
+    while (HAS_MARKS && cuts != 0 && arguments.fragments.pool[cuts - 1].coverage != 0)
+        cuts = arguments.fragments.pool[cuts - 1].next;
+    for (float margin = 0, passed = 0; t < exit && passed < OPAQUE;)
     {
-        uint coverage = 0;
-        float end = min(exit, ray.nextFragment(surfaces, t));
+        uint coverage = 0, volumes;
+        float cut = min(exit, ray.nextCut(cuts, t, volumes)), end = cut;
         for (uint sample = 0; sample < SAMPLES; sample++)
         {
             float blocked = ray.lengthAt(arguments.opaque.depth(ray.pixel, sample));
@@ -78,15 +128,16 @@ void march(Ray ray, Item item)
             return;
 
         uint count = uint(clamp(ceil((end - t) / step), 1, 2 * arguments.steps));
-        float stride = (end - t) / count, seenAt = 0;
+        float stride = (end - t) / count, seenAt = 0, optical = 0;
         float4 sum = 0;
-        for (uint i = 0; i < count && sum.a < 0.999; i++)
+        for (uint i = 0; i < count && (volumes > 1 || optical < OPAQUE); i++)
         {
             float here = t + (i + 0.5) * stride;
             float4 medium = userMedium(p, Voxel(start + here * pace, ray.at(here) + frame.eye, -ray.direction, frame.time));
             if (!isFinite(medium.rgb + medium.a))
                 continue;
-            float stopped = (1 - sum.a) * (1 - exp(-max(medium.a, 0) * opacity * stride / longest));
+            float added = min(max(medium.a, 0) * opacity * stride / longest, 1e20), stopped = (1 - sum.a) * (1 - exp(-added));
+            optical += added;
             sum += stopped * float4(medium.rgb, 1);
             seenAt += stopped * here;
         }
@@ -99,9 +150,10 @@ void march(Ray ray, Item item)
             s.pixel = ray.pixel + 0.5;
             s.time = frame.time;
             s.object_id = frame.objects[item.object].id;
-            float4 color = float4(clamp(throughAtmosphere(sum.rgb / sum.a, s), 0, 6e4), sum.a), middle = toClip(ray.at((t + end) / 2));
-            arguments.fragments.add(ray.pixel, middle.z / middle.w, 0, color, coverage, s.object_id << 8 | item.order);
+            ray.addSlab(t, end, clamp(throughAtmosphere(sum.rgb / sum.a, s), 0, 6e4), optical, coverage, volumes > 1);
         }
+        margin = end < cut ? step / 2 : 0; // samples that end within half a step end together
+        passed += optical;
         t = end;
     }
 }
