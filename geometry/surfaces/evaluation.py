@@ -1,7 +1,7 @@
 """The recipe that evaluates a cage's streams on its surface."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from deltaview.geometry.frames import FRAME
@@ -17,8 +17,8 @@ CAGE = "@cage"
 class SurfaceTables:
     """Finds a surface's tables, the cage's among them. Those of a face-varying stream are built on demand."""
 
-    def __init__(self, refined: Refined, cage: Recipe) -> None:
-        self.refined, self.cage = refined, cage
+    def __init__(self, refined: Refined, cage: Recipe, rule_of: Callable[[str], str]) -> None:
+        self.refined, self.cage, self._rule_of = refined, cage, rule_of
         self._by_stream: dict[str, Mapping[str, Stream]] = {}
 
     def __call__(self, name: str) -> Stream | None:
@@ -33,13 +33,19 @@ class SurfaceTables:
             stream = stream.removeprefix("corner:")
             if stream not in self._by_stream:
                 assert isinstance(self.refined, RefinedCage)
-                self._by_stream[stream] = self.refined.corner_tables(self.cage.streams[stream].array)
+                values = self.cage.streams[stream].array
+                self._by_stream[stream] = self.refined.corner_tables(values, self._rule_of(stream))
             return self._by_stream[stream][table]
         return self.refined.topology.table(name)
 
 
-def surface_recipe(refined: Refined, cage: Recipe, supplied: Mapping[str, Stream]) -> Recipe:
-    """Evaluate the `supplied` streams of `cage`, which may have been deformed since, on the surface."""
+def surface_recipe(
+    refined: Refined, cage: Recipe, supplied: Mapping[str, Stream], rule_of: Callable[[str], str]
+) -> Recipe:
+    """Evaluate the `supplied` streams of `cage`, which may have been deformed since, on the surface.
+
+    `rule_of` gives the face-varying rule for the name of a per-corner one.
+    """
     streams: dict[str, Stream] = {}
     rules: dict[str, Rule | str] = {"control_position": f"position{CAGE}"}
     sources = cage.sources
@@ -73,7 +79,7 @@ def surface_recipe(refined: Refined, cage: Recipe, supplied: Mapping[str, Stream
         is_curve = refined.topology.primitive == "edges"
         exact = ("tangent",) if is_curve else ("normal",) if "uv" in supplied else FRAME
         rules |= {name: _EXACT[name] for name in exact}
-    tables, kind = SurfaceTables(refined, cage), (type(refined).__name__, cage.topology.kind)
+    tables, kind = SurfaceTables(refined, cage, rule_of), (type(refined).__name__, cage.topology.kind)
     return replace(
         cage,
         topology=refined.topology,

@@ -68,9 +68,9 @@ class RefinedCage(Refined):
     def __init__(self, cage: Level, scheme: Scheme, levels: int) -> None:
         super().__init__(subdivide(cage, scheme, levels))
         self._cage, self._scheme, self._levels = cage, scheme, levels
-        self._seamed: WeakValueDictionary[bytes, CornerTables] = WeakValueDictionary()
+        self._seamed: WeakValueDictionary[tuple[bytes, str], CornerTables] = WeakValueDictionary()
 
-    def corner_tables(self, values: Array) -> "CornerTables":
+    def corner_tables(self, values: Array, rule: str) -> "CornerTables":
         """The tables for a stream that has seams wherever these values differ at a vertex."""
         corners = self._cage.corners
         keys = np.column_stack([corners, values.reshape(len(corners), -1)])
@@ -78,14 +78,14 @@ class RefinedCage(Refined):
         islands = np.unique(first[island.ravel()], return_inverse=True)[1].astype(
             np.int32
         )  # whatever the values
-        tables = self._seamed.get(islands.tobytes())
+        tables = self._seamed.get((islands.tobytes(), rule))
         if tables is None:
-            stencils, rows = subdivide_corners(self._cage, self._scheme, self._levels, islands)
+            stencils, rows = subdivide_corners(self._cage, self._scheme, self._levels, islands, rule)
             table = StencilTable(stencils, Domain.TABLE)
             tables = CornerTables(
                 stencils=table, spans=table.spans, rows=Stream("stencils", rows, Domain.CORNER)
             )
-            self._seamed[islands.tobytes()] = tables
+            self._seamed[islands.tobytes(), rule] = tables
         return tables
 
 

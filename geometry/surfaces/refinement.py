@@ -143,23 +143,48 @@ def subdivide(cage: Level, scheme: Scheme, levels: int) -> Tessellation:
     return Tessellation(last_step[sources[old]] @ stencils, faces, parents, isoparms)
 
 
-def subdivide_corners(cage: Level, scheme: Scheme, levels: int, islands: Indices) -> tuple[Stencils, Indices]:
+def subdivide_corners(
+    cage: Level, scheme: Scheme, levels: int, islands: Indices, rule: str
+) -> tuple[Stencils, Indices]:
     """Stencils over the cage's corners for a face-varying stream, and the row of each refined corner.
 
-    Corners with equal `islands` (numbered from 0, one vertex each) hold one value. Seams are smoothed as
-    boundaries are; their corners and junctions stay put, as with USD's default, `cornersPlus1`.
+    Corners with equal `islands` (numbered from 0, one vertex each) hold one value. `rule` is one of USD's
+    for `faceVaryingLinearInterpolation`.
     """
     _, first = np.unique(islands, return_index=True)
-    vertices = cage.corners[first]
     seamed = _smooth_level(Faces(islands, cage.sizes, len(first)))
-    seamed.edge_sharpness[seamed.corner_edges] = cage.edge_sharpness[cage.corner_edges]
-    junction = np.bincount(vertices)[vertices] > 2
-    seamed.vertex_sharpness[:] = np.where(junction, INFINITELY_SHARP, cage.vertex_sharpness[vertices])
-
-    level, stencils, last_step = _refine(_sharpen_boundaries(seamed, keep_corners=True), scheme, levels)
+    if rule == "all":
+        scheme = replace(scheme, edge_centre_weight=0, vertex_weights=lambda valence: (0 * valence,) * 2)
+    else:
+        seamed = _sharpen_seams(seamed, cage, cage.corners[first], rule)
+    level, stencils, last_step = _refine(seamed, scheme, levels)
     old, new = number_by_first_use(level.corners, level.vertex_count)
     pick = _matrix((len(first), len(islands)), (_range(len(first)), first.astype(np.int32), 1.0))
     return last_step[old] @ (stencils @ pick), new[level.corners]
+
+
+def _sharpen_seams(seamed: Level, cage: Level, vertices: Indices, rule: str) -> Level:
+    """Seams are the boundaries of `seamed`, whose points lie at `vertices`. A pinned one stays straight."""
+    seamed.edge_sharpness[seamed.corner_edges] = cage.edge_sharpness[cage.corner_edges]
+    seamed.vertex_sharpness[:] = cage.vertex_sharpness[vertices]
+    seamed = _sharpen_boundaries(seamed, keep_corners=False)
+    sharpness, inner = seamed.vertex_sharpness, np.bincount(seamed.corner_edges) == 2
+    on_seam, lone = seamed.sum_at_vertices(~inner) > 0, np.bincount(seamed.corners) == 1
+    pinned = on_seam if rule == "boundaries" else lone & (rule != "none")
+    if rule in ("cornersPlus1", "cornersPlus2"):
+        sides, own = np.bincount(vertices)[vertices], np.minimum(sharpness, INFINITELY_SHARP)
+        creases = np.minimum(seamed.edge_sharpness[inner], INFINITELY_SHARP)
+        np.maximum.at(own, seamed.edges[inner], creases[:, None])
+        pinned |= sides > 2
+        if rule == "cornersPlus2":
+            own[lone] = INFINITELY_SHARP
+            closed = cage.sum_at_vertices(np.bincount(cage.corner_edges) != 2) == 0
+            pinned |= on_seam & (sides == 1) & closed[vertices]  # where a seam ends
+        either = np.zeros(cage.vertex_count)  # what makes one side of a seam sharp makes the other so too
+        np.maximum.at(either, vertices, own * (sides == 2))
+        pinned |= either[vertices] == INFINITELY_SHARP
+        sharpness = np.where(own > 0, sharpness, either[vertices])
+    return replace(seamed, vertex_sharpness=np.where(pinned, INFINITELY_SHARP, sharpness))
 
 
 def _refine(cage: Level, scheme: Scheme, levels: int) -> tuple[Level, Stencils, Stencils]:

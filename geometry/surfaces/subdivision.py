@@ -10,11 +10,13 @@ from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_
 from deltaview.geometry.checks import position_values
 from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.mesh import Mesh
-from deltaview.geometry.surfaces.surface import Surface
+from deltaview.geometry.surfaces.surface import FACE_VARYING, Surface
 from deltaview.geometry.topology import Faces, Topology
 
 if TYPE_CHECKING:
     from deltaview.geometry.surfaces.refined import Refined
+
+_RULES = ("none", "cornersOnly", "cornersPlus1", "cornersPlus2", "boundaries", "all")
 
 
 class Subdivision(Surface):
@@ -23,10 +25,11 @@ class Subdivision(Surface):
     The cage is shared and not copied: an edit through either shows in both. `creases` maps pairs of
     vertices, and `corners` vertices, to a sharpness: the number of levels for which they stay sharp, which
     may be a fraction. From 10 up it is for good. Boundaries and non-manifold edges are sharp, and with
-    `keep_corners` so is a vertex that has only one face.
+    `keep_corners` so is a vertex that has only one face. `face_varying` says where per-corner streams are
+    linear, as USD's `faceVaryingLinearInterpolation` does: one rule for all, or one for each name.
     """
 
-    __slots__ = ("_corners", "_creases", "_keep_corners", "_scheme")
+    __slots__ = ("_corners", "_creases", "_face_varying", "_keep_corners", "_scheme")
     _cage: Mesh
 
     def __init__(
@@ -38,11 +41,14 @@ class Subdivision(Surface):
         creases: Mapping[tuple[int, int], float] | None = None,
         corners: Mapping[int, float] | None = None,
         keep_corners: bool = True,
+        face_varying: str | Mapping[str, str] = FACE_VARYING,
     ) -> None:
         if not isinstance(cage, Mesh):
             raise InvalidTypeError(f"the cage of a Subdivision is a dv.Mesh, not {type(cage).__name__}")
         self._scheme: str = as_choice(scheme, ("catmull-clark", "loop"), "scheme")
         self._keep_corners = bool(keep_corners)
+        rules = face_varying.items() if isinstance(face_varying, Mapping) else [(None, face_varying)]
+        self._face_varying = {name: as_choice(rule, _RULES, "face_varying") for name, rule in rules}
         super().__init__(cage, levels)
         self.creases = {} if creases is None else creases
         self.corners = {} if corners is None else corners
@@ -115,6 +121,10 @@ class Subdivision(Surface):
                 f"a sharpness is 0 or more, but {what} has {sharpness[bad[0]]} for {list(given)[bad[0]]}"
             )
         return vertices.reshape(-1, *shape), sharpness
+
+    def _rule_of(self, stream: str) -> str:
+        rule: str = self._face_varying.get(stream) or self._face_varying.get(None, FACE_VARYING)
+        return rule
 
     def _check(self, cage: Topology, levels: int) -> None:
         from deltaview.geometry.surfaces.refinement import SCHEMES, check_levels

@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # SciPy is imported when the first surface is made
     from deltaview.geometry.surfaces.refined import Refined
 
 MOST_LEVELS = 24
+FACE_VARYING = "cornersPlus1"
 _KEPT_LEVELS = 2  # so that switching between a draft and a final quality builds nothing
 
 _known: "WeakValueDictionary[Hashable, Refined]" = WeakValueDictionary()
@@ -141,7 +142,7 @@ class Surface(Geometry):
         cage = replace(cage, streams=supplied, rules={}, sources=(*cage.sources, self))
         for deformer in deformers:
             cage = deformer.apply(cage)
-        return surface_recipe(refined, cage, supplied)
+        return surface_recipe(refined, cage, supplied, self._rule_of)
 
     @property
     def _owner(self) -> Geometry:
@@ -160,6 +161,10 @@ class Surface(Geometry):
         self._kept.pop(key, None)
         self._kept = dict([*self._kept.items(), (key, refined)][-_KEPT_LEVELS:])
         return refined
+
+    def _rule_of(self, stream: str) -> str:
+        """The face-varying rule for a per-corner stream."""
+        return FACE_VARYING
 
     def _check(self, cage: Topology, levels: int) -> None:
         """Raise if a cage with this topology cannot be refined that far."""

@@ -460,7 +460,28 @@ def test_subdivision_rules(usd):
     assert cage(open_border).faces.tolist() == [4]
     top = "int[] creaseIndices = [0, 1, 2, 3]\nint[] creaseLengths = [4]\nfloat[] creaseSharpnesses = [10]"
     assert cage(f"{open_border}\n{top}").faces.tolist() == [1, 4]
-    linear = 'token faceVaryingLinearInterpolation = "all"\ntoken triangleSubdivisionRule = "smooth"'
-    assert cage(linear).faces is None  # neither rule has anything to act on
-    with pytest.warns(dv.ContentWarning, match="faceVaryingLinearInterpolation all"):
-        cage(f'{linear}\nfloat[] primvars:heat = {[0] * 36} (interpolation = "faceVarying")')
+    assert cage('token triangleSubdivisionRule = "smooth"').faces is None  # it has nothing to act on
+
+
+@pytest.mark.parametrize(("rule", "straight"), [("boundaries", True), ("all", True), ("cornersPlus1", False)])
+def test_the_face_varying_rule_decides_whether_a_seam_bends(usd, renderer_for, rule, straight):
+    """The values rise to 1 at one vertex of the border, and are 0 elsewhere."""
+    sheet = dv.geometry.plane(2, 2)
+    peak = (sheet.faces.ravel() == 1).astype(int).tolist()
+    scene = usd(f"""def Mesh "Cage" {{ int[] faceVertexCounts = {[4] * 4}
+        int[] faceVertexIndices = {sheet.faces.ravel().tolist()}
+        point3f[] points = {list(map(tuple, sheet.positions.tolist()))}
+        token faceVaryingLinearInterpolation = "{rule}"
+        float[] primvars:heat = {peak} (interpolation = "faceVarying")
+        float[] primvars:tent = [0, 0, 0, 0, 1, 0, 0, 0, 0] (interpolation = "varying")\n}}""")
+    cage, renderer = scene["Cage"], renderer_for(scene)
+    cage.shaders = [dv.shaders.ColorMap(name, range=(0, 1)) for name in ("heat", "tent")]
+    highest = renderer.read(cage, "heat").max()
+    assert highest == pytest.approx(1 if straight else 2 / 3, abs=0.01)  # a cubic B-spline's peak
+    tent = renderer.read(cage, "tent")
+    assert (tent.max(), tent.mean()) == pytest.approx((1, 1 / 4)), "a varying primvar is bilinear"
+
+
+def test_widths_are_reported(usd):
+    with pytest.warns(dv.ContentWarning, match="not by their widths"):
+        usd('def Points "Dots" { point3f[] points = [(0, 0, 0)]\nfloat[] widths = [2]\n}')

@@ -109,7 +109,9 @@ def test_each_island_of_a_face_varying_stream_is_a_surface_of_its_own():
     corners, left = np.ravel(faces), np.repeat(np.arange(16) < 8, 4)
     islands = np.unique(corners + 25 * left, return_inverse=True)[1].astype(np.int32)
     values = np.random.default_rng(0).random((30, 2))
-    stencils, rows = refinement.subdivide_corners(make_cage(points, faces), CATMULL_CLARK, 2, islands)
+    stencils, rows = refinement.subdivide_corners(
+        make_cage(points, faces), CATMULL_CLARK, 2, islands, "cornersPlus1"
+    )
     refined = (stencils @ values[islands])[rows]
     for half, cells in zip(np.split(refined, 2), np.split(islands.reshape(-1, 4), 2), strict=True):
         assert set_distance(half, subdivided(values, cells.tolist(), 2, keep_corners=True)) < 1e-5
@@ -119,10 +121,32 @@ def test_a_face_varying_stream_without_seams_equals_a_vertex_stream():
     points, faces = HOUSE
     cage = make_cage(points, faces, creases={(1, 2): 1.5})
     surface = refinement.subdivide(cage, CATMULL_CLARK, 2)
-    stencils, rows = refinement.subdivide_corners(cage, CATMULL_CLARK, 2, cage.corners)
+    stencils, rows = refinement.subdivide_corners(cage, CATMULL_CLARK, 2, cage.corners, "cornersPlus1")
     assert np.allclose(
         (stencils @ points[cage.corners])[rows], (surface.stencils @ points)[surface.faces.ravel()]
     )
+
+
+@pytest.mark.parametrize(
+    ("rule", "squares"),
+    {
+        "none": 131.348,
+        "cornersOnly": 143.031,
+        "cornersPlus1": 144.933,
+        "cornersPlus2": 150.531,
+        "boundaries": 163.56,
+        "all": 193.657,
+    }.items(),
+)
+def test_face_varying_rules_match_opensubdiv(rule, squares):
+    """The sums are of what OpenSubdiv 3.5 gives the refined corners. Seams here meet, turn and end."""
+    points, faces = grid(5)
+    corners = np.ravel(faces)
+    labels = np.repeat([0, 0, 1, 1, 0, 0, 1, 1, 2, 2, 0, 0, 2, 0, 0, 3], 4) * ~np.isin(corners, [2, 16])
+    islands = np.unique(corners + 25 * labels, return_inverse=True)[1].astype(np.int32)
+    cage = make_cage(points, faces, creases={(6, 7): 1.5}, keep_corners=False)
+    stencils, rows = refinement.subdivide_corners(cage, CATMULL_CLARK, 2, islands, rule)
+    assert np.sum((stencils @ np.sin(islands**2))[rows] ** 2) == pytest.approx(squares, abs=2e-3)
 
 
 def test_a_fading_crease_matches_opensubdiv():

@@ -1,6 +1,6 @@
 """Meshes, points, curves and simple prims, with their primvars, as forms."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -38,6 +38,8 @@ def describe(reading: Reading, prim: Any, time: float, feeds: Feeds) -> Form:
     kind = prim.GetTypeName()
     shape = solid(prim, time) if kind in SOLIDS else Shape(array_of(prim, "points", time, 3), {})
     subdivision = {}
+    if kind in ("Points", "BasisCurves") and _has_any(prim, "widths", "primvars:widths"):
+        reading.warn("points and curves are sized in pixels, and not by their widths")
     if kind == "Mesh":
         sizes, corners = (array_of(prim, name, time) for name in ("faceVertexCounts", "faceVertexIndices"))
         if sizes.sum() != len(corners) or sizes.min(initial=3) < 3:
@@ -55,13 +57,18 @@ def describe(reading: Reading, prim: Any, time: float, feeds: Feeds) -> Form:
         Domain.FACE: len(shape.sizes),
     }
     primvars = read_primvars(reading, prim, time, feeds, counts)
+    varying = {}
     if subdivision:
         primvars.pop("normals", None)
-        _report_rules(reading, prim, shape, primvars)
+        find = UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance
+        varying = {
+            name: each for name, each in primvars.items() if find(name).GetInterpolation() == "varying"
+        }
     shape = replace(shape, streams=shape.streams | as_streams(primvars, feeds, shape))
     if kind == "Mesh" and prim.GetAttribute("orientation").Get() == "leftHanded":
         shape = shape.reversed()
-    return Form(shape, subdivision)
+    form = Form(shape, subdivision)
+    return _subdivided(reading, prim, form, as_streams(varying, feeds, shape)) if subdivision else form
 
 
 def array_of(prim: Any, name: str, time: float, width: int = 0) -> Array:
@@ -139,14 +146,14 @@ def as_streams(primvars: dict[str, Values], feeds: Feeds, shape: Shape) -> dict[
     return streams
 
 
+def _has_any(prim: Any, *names: str) -> bool:
+    return any(prim.HasAttribute(name) and prim.GetAttribute(name).HasAuthoredValue() for name in names)
+
+
 def _subdivision(prim: Any, time: float) -> dict[str, Any]:
     """A mesh that has normals and is silent about its scheme was exported as polygons."""
     scheme = prim.GetAttribute("subdivisionScheme")
-    has_normals = any(
-        prim.GetAttribute(name).HasAuthoredValue()
-        for name in ("normals", "primvars:normals")
-        if prim.HasAttribute(name)
-    )
+    has_normals = _has_any(prim, "normals", "primvars:normals")
     if scheme.Get() not in _SCHEMES or (has_normals and not scheme.HasAuthoredValue()):
         return {}
     chain, lengths, sharpness, corners, corner_sharpness = (
@@ -170,19 +177,21 @@ def _subdivision(prim: Any, time: float) -> dict[str, Any]:
         "creases": dict(zip(map(tuple, edges.tolist()), sharpness.tolist(), strict=True)),
         "corners": dict(zip(corners.tolist(), corner_sharpness.tolist(), strict=True)),
         "keep_corners": prim.GetAttribute("interpolateBoundary").Get() == "edgeAndCorner",
+        "face_varying": prim.GetAttribute("faceVaryingLinearInterpolation").Get(),
     }
 
 
-def _report_rules(reading: Reading, prim: Any, cage: Shape, primvars: Mapping[str, Values]) -> None:
-    """`Subdivision` has USD's default rules alone. Others matter only where they have something to act on."""
-    seamed = any(values.domain is Domain.CORNER for values in primvars.values())
-    triangles = cage.sizes.min() == 3 and prim.GetAttribute("subdivisionScheme").Get() != "loop"
-    for name, usual, matters in (
-        ("faceVaryingLinearInterpolation", "cornersPlus1", seamed),
-        ("triangleSubdivisionRule", "catmullClark", triangles),
-    ):
-        if matters and (rule := prim.GetAttribute(name).Get()) != usual:
-            reading.warn(f"the {name} {rule} is drawn as {usual}")
+def _subdivided(reading: Reading, prim: Any, form: Form, linear: Iterable[str]) -> Form:
+    """The `linear` streams, which are `varying` ones, become per-corner streams with the rule `all`."""
+    cage, rules = form.shape, form.subdivision
+    triangles = cage.sizes.min() == 3 and rules["scheme"] != "loop"
+    if triangles and (rule := prim.GetAttribute("triangleSubdivisionRule").Get()) != "catmullClark":
+        reading.warn(f"the triangleSubdivisionRule {rule} is drawn as catmullClark")
+    spread = {name: Values(cage.per_corner(name), Domain.CORNER) for name in linear if name in cage.streams}
+    if not spread:
+        return form
+    each = dict.fromkeys(cage.streams, rules["face_varying"]) | dict.fromkeys(spread, "all")
+    return Form(replace(cage, streams=cage.streams | spread), rules | {"face_varying": each})
 
 
 def holes_of(prim: Any, form: Form, time: float) -> Array:
