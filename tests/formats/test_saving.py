@@ -1,10 +1,13 @@
 """Saved files load back equal, here and in trimesh; and other libraries' meshes go in as they are."""
 
+import json
+
 import numpy as np
 import pytest
 import trimesh
 from formats.samples import PLY_POSITIONS, TRIANGLE
 from numpy.testing import assert_allclose, assert_array_equal
+from pictures import difference
 from PIL import Image
 
 import deltaview as dv
@@ -63,8 +66,43 @@ def test_what_a_format_cannot_hold_is_named(again):
     for thing in (dv.geometry.box(), dv.PointLight(), dv.Text("Step 1")):
         scene.add(thing)
     scene.cameras.append(dv.Camera())
-    with pytest.warns(dv.ContentWarning, match="without cameras; lights; text"):
+    with pytest.warns(dv.ContentWarning, match="without text; cameras; lights"):
         again(scene, ".obj")
+    scene.add(dv.AreaLight())
+    scene.add(dv.SpotLight(shadows=True))
+    scene.cameras.append(dv.Camera.pinhole(np.eye(3), np.eye(4), (2, 2)))
+    with pytest.warns(dv.ContentWarning, match="without text; area lights; shadows; cameras that are made"):
+        assert len(again(scene, ".glb").cameras) == 1
+
+
+@pytest.mark.parametrize("up", "yz")
+def test_a_glb_keeps_lights_and_cameras(again, renderer_for, tmp_path, up):
+    scene = dv.Scene(up=up)
+    scene.add(dv.geometry.sphere(), dv.shaders.PBR(roughness=1))
+    arm = scene.add(position=(0.5, 0, 0), scale=2)
+    scene.add(dv.DirectionalLight("orange", 1), position=(1, 1, 1)).look_at((0, 0, 0))
+    scene.add(dv.PointLight("teal", 9, range=5), position=(-1, 0, 1), parent=arm)
+    scene.add(dv.SpotLight("red", inner=5, outer=10), position=(0, 0, 4))
+    scene.add(dv.PointLight()).visible = False
+    scene.cameras += [
+        dv.Camera((1, 2, 3), (0, 0.2, 0), fov=30, name="wide"),
+        dv.Camera((1, 0, 4), near=3.2, far=3.6),
+        dv.Camera((1, 0, 4), height=3),
+        dv.Camera((0, 0, 0.1), height=3, near=-0.8, far=2),
+    ]
+    loaded = again(scene, ".glb")
+    assert loaded.cameras[0].name == "wide"
+    scene.environment = loaded.environment = None
+    before, after = renderer_for(scene), renderer_for(loaded)
+    for ours, theirs in zip(scene.cameras, loaded.cameras, strict=True):
+        frame = before.render(ours)
+        assert frame.pixels[..., 0].max() > 100 and difference(frame, after.render(theirs)).max() <= 1
+    data = (tmp_path / "é a.glb").read_bytes()
+    document = json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")])
+    assert document["extensionsUsed"] == ["KHR_lights_punctual"]
+    assert ["spot" in light for light in document["extensions"]["KHR_lights_punctual"]["lights"]] == [0, 0, 1]
+    assert document["cameras"][0]["perspective"].keys() == {"yfov", "znear"}
+    assert [camera["type"] for camera in document["cameras"]] == ["perspective"] * 2 + ["orthographic"] * 2
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

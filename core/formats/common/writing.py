@@ -56,11 +56,10 @@ class Writing:
                 self.leave_out(f"the stream {name!r} of a Nurbs")
         if self.scene.animation.clips:
             self.leave_out("animation")
-        if self.scene.cameras:
-            self.leave_out("cameras")
-        for obj, fixture in self.scene.fixtures.placed.items():
-            if obj.shown:
-                self.leave_out("lights" if isinstance(fixture, Light) else "text")
+        fixtures = {obj: fixture for obj, fixture in self.scene.fixtures.placed.items() if obj.shown}
+        self.lights = {obj: fixture for obj, fixture in fixtures.items() if isinstance(fixture, Light)}
+        if len(self.lights) < len(fixtures):
+            self.leave_out("text")
 
     def __enter__(self) -> Self:
         return self
@@ -88,7 +87,10 @@ class Writing:
         return found
 
     def parts(self) -> Iterator[Part]:
-        """For the formats that have no hierarchy and no instances."""
+        """For the formats that have no hierarchy, instances, cameras or lights."""
+        for name, present in (("cameras", self.scene.cameras), ("lights", self.lights)):
+            if present:
+                self.leave_out(name)
         groups: dict[object, list[Object]] = {}
         for obj, geometry in self.drawn.items():
             key = obj if obj.faces is None else (geometry, obj.world_transform.tobytes())

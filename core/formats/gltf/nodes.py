@@ -101,7 +101,7 @@ class _Builder:
         if lens is None:
             raise DamagedError(f"camera {node.camera} is neither perspective nor orthographic")
         if isinstance(lens, schema.Perspective):
-            extent = {"fov": math.degrees(lens.yfov), "aspect": lens.aspect_ratio}
+            extent = {"fov": math.degrees(lens.yfov), "aspect": lens.aspect_ratio or 0.0}
         else:
             extent = {"height": 2 * abs(lens.ymag), "aspect": abs(lens.xmag / (lens.ymag or 1))}
         name = node.name or source.name
@@ -116,7 +116,8 @@ class _Builder:
             if source.type != "directional":
                 settings["range"] = source.range
             if source.type == "spot":
-                cone = source.spot.inner_cone_angle, source.spot.outer_cone_angle
+                spot = source.spot or schema.Spot()
+                cone = spot.inner_cone_angle, spot.outer_cone_angle
                 # A right angle, rounded to 32 bits, is a little more than 90 degrees.
                 settings["inner"], settings["outer"] = (min(math.degrees(angle), 90) for angle in cone)
             self.scene.add(_LIGHTS[source.type](**settings), name=source.name, parent=self.objects[index])

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct
 
 Index = Annotated[int, Meta(ge=0, lt=2**53)]
 Vector2 = tuple[float, float]
@@ -154,7 +154,7 @@ class Perspective(Record):
     yfov: float
     znear: float
     zfar: float | None = None
-    aspect_ratio: float = 0.0
+    aspect_ratio: float | None = None
 
 
 class Orthographic(Record):
@@ -165,6 +165,7 @@ class Orthographic(Record):
 
 
 class Camera(Record):
+    type: str = ""
     perspective: Perspective | None = None
     orthographic: Orthographic | None = None
 
@@ -179,7 +180,7 @@ class Light(Record):
     color: Vector3 = (1.0, 1.0, 1.0)
     intensity: float = 1.0
     range: float | None = None
-    spot: Spot = field(default_factory=Spot)
+    spot: Spot | None = None
 
 
 class Lights(Record):

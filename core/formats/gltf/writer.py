@@ -1,4 +1,4 @@
-"""Writing GLB: the hierarchy, shared meshes, instances, materials and their images."""
+"""Writing GLB: the hierarchy, shared meshes, instances, materials and their images, lights and cameras."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ from deltaview.core.formats.common.writing import Writing, plain
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import BINARY, CHUNK, HEADER, INSTANCING, JSON, MAGIC
 from deltaview.core.formats.gltf.draft import Draft, appended
+from deltaview.core.formats.gltf.fixture_writer import add_light, described_camera
 from deltaview.core.formats.gltf.material_writer import add_material
 from deltaview.core.scene.object import Object
 from deltaview.geometry.arrays import Array, box_of
@@ -39,13 +40,22 @@ def write_glb(writing: Writing) -> None:
     shown = [obj for obj in scene if obj.shown]
     numbers = {obj: number for number, obj in enumerate(shown)}
     document = writer.draft.document
+    upright = _Y_FROM_Z if scene.up == "z" else np.eye(4)
     for obj in shown:
-        matrix = _Y_FROM_Z @ obj.transform if scene.up == "z" and obj.parent is None else obj.transform
+        matrix = upright @ obj.transform if obj.parent is None else obj.transform
         children = [numbers[child] for child in obj.children if child.shown]
         document.nodes.append(schema.Node(name=obj.name, matrix=_columns(matrix), children=children))
     for obj, geometry in writing.drawn.items():
         writer.attach(document.nodes[numbers[obj]], obj, geometry)
-    document.scene, document.scenes = 0, [schema.Scene(nodes=[numbers[o] for o in shown if o.parent is None])]
+    for obj, light in writing.lights.items():
+        add_light(writer.draft, writing, document.nodes[numbers[obj]], light)
+    roots = [numbers[obj] for obj in shown if obj.parent is None]
+    for camera in scene.cameras:
+        if found := described_camera(writing, camera):
+            node = schema.Node(name=camera.name, matrix=_columns(upright @ found[1]))
+            node.camera = appended(document.cameras, found[0])
+            roots.append(appended(document.nodes, node))
+    document.scene, document.scenes = 0, [schema.Scene(nodes=roots)]
     size = writer.draft.size
     document.buffers = [schema.Buffer(size)] if size else []
     text = msgspec.json.encode(document)
