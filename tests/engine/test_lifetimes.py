@@ -139,7 +139,8 @@ def test_ctrl_c_anywhere_in_a_frame_loses_nothing(scene, renderer_for):
         calls, interrupted = iter(range(countdown)), False
 
         def interrupt(frame, event, argument, calls=calls):
-            finalizer = frame.f_code.co_filename.endswith(("weakref.py", "_vulkan.py"))  # these cannot raise
+            name = frame.f_code.co_filename  # finalizers and the collector's callbacks cannot raise
+            finalizer = name.endswith(("weakref.py", "_vulkan.py")) or "hypothesis" in name
             if (
                 event == "call"
                 and not (finalizer or frame.f_code.co_flags & inspect.CO_GENERATOR)
