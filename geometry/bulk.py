@@ -27,11 +27,10 @@ def set_positions(geometries: Iterable[Geometry], positions: ArrayLike) -> None:
     starts = np.cumsum([0, *counts])
     if len(rows) != starts[-1]:
         raise InvalidValueError(f"positions has {len(rows)} rows, but the geometries have {starts[-1]}")
-    for i, (owner, part) in enumerate(
-        () if is_finite(rows) else zip(owners, _parts(rows, starts), strict=True)
-    ):
-        if owner._finite:
-            require_finite(part, f"the positions of geometry {i}")
+    if not is_finite(rows):
+        for i, (owner, part) in enumerate(zip(owners, _parts(rows, starts), strict=True)):
+            if owner._finite:
+                require_finite(part, f"the positions of geometry {i}")
 
     streams = [owner._streams["position"] for owner in owners]
     inboxes = streams[0]._inboxes if streams else ()
@@ -49,8 +48,8 @@ def set_positions(geometries: Iterable[Geometry], positions: ArrayLike) -> None:
             stream.overwrite(part)
             owner._moved(None)
     except BaseException:  # only some have their rows, so renderers must read each
-        for inbox in inboxes:
-            inbox.spill()
+        for stream in streams:
+            stream.changed()
         raise
 
 

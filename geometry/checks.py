@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from deltaview.geometry import polygons
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, box_of, require_finite
 from deltaview.geometry.colors import as_color, unit_range
 from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
@@ -37,7 +38,7 @@ _RESERVED = frozenset(
     "index edge corner triangle_corner fans faces weld welded_index welded_fans control_edge "  # noqa: SIM905
     "control_state control_tint isoparm_edge instance_position instance_rotation instance_scale "
     "instance_state".split()
-)
+).union(polygons.NODES)
 _WIDEST = 4096
 
 _FAR = 4096.0

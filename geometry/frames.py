@@ -104,7 +104,7 @@ class Frames:
             if moved is None:
                 self._stale[name] = None
                 continue
-            ring = topology.triangles.ring(merged([moved]))
+            ring = topology.ring(merged([moved]))
             if seams is not None:
                 ring = seams.weld.touching(distinct(seams.weld.array.take(ring)))
             rows = topology.convert(ring, Domain.VERTEX, supplied.layout.domain)

@@ -3,15 +3,19 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+import numpy as np
+
 from deltaview.geometry.arrays import Array, ArrayLike
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.checks import position_values
 from deltaview.geometry.frames import FRAME, SEAM_TABLES, Frames
-from deltaview.geometry.polygons import MOST_CORNERS
 from deltaview.geometry.recipe import Recipe, Rule
-from deltaview.geometry.rows import Edited
-from deltaview.geometry.stream import Stream
+from deltaview.geometry.rows import Edited, merged
+from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.topology import LONG_SPANS, SPANS, Faces
+
+_LONG = 1024
+"""A face with more corners is cut anew on the host, since the GPU takes the square of their number."""
 
 
 class Mesh(Geometry):
@@ -77,7 +81,15 @@ class Mesh(Geometry):
             self.changed()
 
     def _moved(self, rows: Edited | None) -> None:
-        if self._topology.largest > MOST_CORNERS and (cut := self.triangulated()) is not self._topology:
+        faces = self._topology
+        if faces.largest <= _LONG:
+            return
+        if rows is not None:
+            moved = faces.across_faces(merged([rows]), Domain.VERTEX, Domain.FACE)
+            if not (faces.spans.array[moved, 1] > _LONG).any():
+                return
+        cut = self.triangulated()
+        if not np.array_equal(cut.triangles.array, faces.triangles.array):
             self._topology = cut
             self.changed()
 

@@ -12,12 +12,13 @@ from deltaview.geometry.stream import Domain
 from deltaview.geometry.topology import LONG_SPANS, SPANS, Faces
 
 MOST_CORNERS = 16384
-"""Of a face that the GPU cuts, as in face_area.slang. That takes the square of their number."""
+"""Of a face that the GPU cuts, as in face_area.slang."""
 
 AREAS = "face areas"
 CUT = {"index": "cut index", "triangle_corner": "cut corners"}
 """The nodes that are drawn in the place of a topology's tables."""
 _SIGHTS = "corner sights"
+NODES = (SPANS, LONG_SPANS, AREAS, _SIGHTS, *CUT.values())
 _LABEL = "triangulation"
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from deltaview.geometry.arrays import Array, as_choice
 from deltaview.geometry.errors import FileError, InvalidTypeError, InvalidValueError
-from deltaview.geometry.rows import Rows, merged
+from deltaview.geometry.rows import Rows
 from deltaview.geometry.source import Source
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.topology import SPANS, Faces, Topology
@@ -36,11 +36,8 @@ def one_ring(recipe: "Recipe", rows: Rows, source: Domain, target: Domain) -> Ro
     vertices = topology.convert(rows, source, Domain.VERTEX)
     if vertices is None or not isinstance(topology, Faces):
         return None
-    if recipe.tables(SPANS):  # its polygons may be cut anew
-        ring = merged([vertices, topology.across_faces(vertices, Domain.VERTEX, Domain.VERTEX)])
-    else:
-        ring = topology.triangles.ring(vertices)
-    return topology.convert(ring, Domain.VERTEX, target)
+    ring = topology.ring if recipe.tables(SPANS) else topology.triangles.ring  # a surface is never cut anew
+    return topology.convert(ring(vertices), Domain.VERTEX, target)
 
 
 class Need(NamedTuple):

@@ -8,10 +8,12 @@ from deltaview.geometry.polygons import AREAS, CUT, whole_faces
 from deltaview.geometry.recipe import KERNELS, Need, Recipe, Rule, derived_stream, registered, same_element
 from deltaview.geometry.rows import Rows, without_repeats
 from deltaview.geometry.stream import Domain
+from deltaview.geometry.topology import SPANS
 
 _AROUND = {"faces": "all", "fans": "all", "position": "ring"}
 _MAPPED = {**_AROUND, "uv": "ring", "normal": "row"}
-_DRAWN = [Need(f"drawn.{table}", node, whole_faces, optional=True) for table, node in CUT.items()]
+_CUT = {"spans": SPANS, "areas": AREAS} | {f"faces.{table}": node for table, node in CUT.items()}
+_DRAWN = [Need(f"cut.{field}", node, whole_faces, optional=True) for field, node in _CUT.items()]
 
 
 def _direction(name: str, needs: dict[str, str], *more: Need, domain: str | None = None) -> Rule:

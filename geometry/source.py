@@ -23,16 +23,15 @@ class Joint(NamedTuple):
 class Inbox(dict["Source", list[Edited] | None]):
     """The sources that changed since the last update, with the edited rows; `None` is all of them."""
 
-    __slots__ = ("alone", "joint")
+    __slots__ = ("alone",)
+    __eq__, __ne__ = object.__eq__, object.__ne__  # two empty ones still have different readers
 
     def __init__(self) -> None:
         self.alone: tuple[Inbox, ...] = (self,)
         """The watchers of every source that only it watches: one tuple for them all."""
-        self.joint: Joint | None = None
-        """More that changed, as one note. `spill` it before any of them is unwatched."""
 
     def close(self) -> None:
-        self.alone, self.joint = (), None
+        self.alone = ()
         self.clear()
 
     def note(self, source: "Source", rows: Edited) -> None:
@@ -43,21 +42,38 @@ class Inbox(dict["Source", list[Edited] | None]):
                 edits[:] = [merged(edits)]
 
     def note_joint(self, joint: Joint) -> None:
-        if self.joint and self.joint.streams != joint.streams:
-            self.spill()
-        self.joint = joint
-
-    def spill(self) -> None:
-        """Note the streams of `joint` one by one instead."""
-        if self.joint:
-            self.update(dict.fromkeys(self.joint.streams))
-            self.joint = None
+        self.update(dict.fromkeys(joint.streams))
 
     def include(self, source: "Source", edits: list[Edited] | None) -> None:
         if edits is None:
             self[source] = None
         for rows in edits or ():
             self.note(source, rows)
+
+
+class JointInbox(Inbox):
+    """It keeps the last joint assignment as one note. `spill` that before any of its streams is unwatched."""
+
+    __slots__ = ("joint",)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.joint: Joint | None = None
+
+    def close(self) -> None:
+        super().close()
+        self.joint = None
+
+    def note_joint(self, joint: Joint) -> None:
+        if self.joint and self.joint.streams != joint.streams:
+            self.spill()
+        self.joint = joint
+
+    def spill(self) -> None:
+        """Note its streams one by one instead."""
+        if self.joint:
+            super().note_joint(self.joint)
+            self.joint = None
 
 
 class Source:

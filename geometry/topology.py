@@ -11,7 +11,7 @@ from deltaview.geometry import triangulation
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_indices, read_only
 from deltaview.geometry.elements import Elements
 from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.rows import Rows, distinct, runs, without_repeats
+from deltaview.geometry.rows import Rows, distinct, merged, runs, without_repeats
 from deltaview.geometry.stream import Domain, Stream
 
 SPANS, LONG_SPANS = "face spans", "face spans, some over four"
@@ -189,6 +189,12 @@ class Faces(Topology):
             return triangles // (self.sizes - 2)
         faces: Array = self.corner_face[corners.array[triangles, 0]]
         return faces
+
+    def ring(self, vertices: Rows) -> Rows:
+        """`vertices`, and those that share a face with any of them."""
+        if self.largest == 3:
+            return self.triangles.ring(vertices)
+        return merged([vertices, self.across_faces(vertices, Domain.VERTEX, Domain.VERTEX)])
 
     def across_faces(self, rows: Rows, source: Domain, target: Domain) -> Rows:
         """The rows in `target` of all faces that meet `rows` in `source`. A table's rows are triangles."""

@@ -157,9 +157,8 @@ class Transfer:
         at, view = 0, memory.data
         for array in self._arrays:
             end = at + array.nbytes
-            if (
-                end - at < 4 * _SHORT_WORDS
-            ):  # one that lent its buffer would keep 70 bytes about that for good
+            if end - at < 4 * _SHORT_WORDS:
+                # As bytes, since an array that lends its buffer keeps 70 bytes about that for good.
                 view[at:end] = array.tobytes()
             else:
                 copy_into(memory[at:end], array.reshape(-1).view(np.uint8))

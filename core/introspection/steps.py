@@ -193,12 +193,14 @@ class Reading:
             return
         edited = {resident for resident, _ in self._plan.edits}
         written = {word: values.nbytes for word, values in self._plan.writes}
-        new = set(written)
+        new, sorts = set(written), {sort.fans: sort.vertices for sort in self._plan.sorts}
         for shape in self._reshaped:
             for node in shape.signature.select(shape.live):
                 resident = shape.held[node.index]
                 if resident and resident.word in new and resident not in edited:
                     self._on_shape("upload", shape, node, None, written.pop(resident.word, 0))
+                elif resident and resident.word in sorts:
+                    self._on_shape("dispatch", shape, node, sorts.pop(resident.word))
 
     def _textures(self) -> None:
         """The bytes are counted for all textures together."""

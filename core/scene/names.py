@@ -28,7 +28,7 @@ class Names:
 
     def rename(self, obj: "Object", old: str | None, new: str | None) -> None:
         """An object that comes has no `old` name, and one that goes no `new` one."""
-        if self._ids is None:
+        if self._ids is None or self._objects.get(obj.id) is not obj:  # it may be a copy
             return
         if old is not None:
             self._ids[old].remove(obj.id)

@@ -180,7 +180,7 @@ class Scene:
             shaders = shaders or material
         own = geometry if isinstance(geometry, Geometry) else None
         as_shaders(shaders)
-        name = None if name is None else as_name(name)
+        as_name(name)
         if parent is not None:
             self.member(parent, "parent")
         matrix = None if transform is None else as_matrices(transform, (), "transform")

@@ -11,7 +11,7 @@ from deltaview.core.cache.heap import Heap
 from deltaview.core.update.plan import FanSort, Picture, Plan
 from deltaview.geometry.elements import Fans
 from deltaview.geometry.rows import Edited, merged
-from deltaview.geometry.source import Inbox, Source
+from deltaview.geometry.source import Inbox, JointInbox, Source
 from deltaview.geometry.stream import Poses, Stream
 
 
@@ -45,7 +45,9 @@ class Resident:
 
     @property
     def is_wanted(self) -> bool:
-        return bool(self.user.wanted & self.part) or any(user.wanted & part for user, part in self.users)
+        return bool(self.user.wanted & self.part) or any(
+            user.wanted & part for user, part in (self.others or {}).items()
+        )
 
     def rename(self, old: User, new: User) -> None:
         if self.user is old:
@@ -73,7 +75,7 @@ class Group:
 
 class Residents:
     def __init__(self, heap: Heap) -> None:
-        self.inbox = Inbox()
+        self.inbox = JointInbox()
         self.poses: dict[Resident, None] = {}
         self.poses_version = 0
         self.waiting = Inbox()

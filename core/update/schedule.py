@@ -39,11 +39,12 @@ class Schedule:
         self._last_move, self._last_group = (b"", {}), (None, {})
 
     def edited(self, resident: Resident, rows: Edited | None) -> None:
-        whole = rows is None or len(rows) > max(_FEW_ROWS, len(resident.stream.array) // _EDITED_SHARE)
-        for shape, part in resident.users if resident.others else ((resident.user, resident.part),):
+        if rows is not None and len(rows) > max(_FEW_ROWS, len(resident.stream.array) // _EDITED_SHARE):
+            rows = None
+        for shape, part in resident.users:
             if type(shape) is Shape and (reached := shape.signature.downstream[part] & shape.live):
                 self.shapes[shape] = None
-                if whole or rows is None:
+                if rows is None:
                     shape.dirty |= reached
                 else:
                     self._edits.setdefault(shape, {}).update(

@@ -16,19 +16,24 @@ uint3 fromMountains(Stream<Sight> sights, uint first, uint size, uint nth, uint3
 {
     uint own = 0, side = 0, found = 0;
     for (uint i = 0; i < size; i++)
+    {
+        uint2 walls = sights[first + i].wall;
+        if (walls.x == CROSSED)
+            return given;
         [ForceUnroll] for (uint k = 0; k < 2; k++)
-            if (sights[first + i].wall[k] != NO_WALL && found++ == nth)
+            if (walls[k] != NO_WALL && found++ == nth)
             {
                 own = i;
                 side = k;
             }
-    if (found != size - 2)
+    }
+    if (found > size - 2 || found == 0)
         return given;
+    if (nth >= found)
+        return first;
+
     Sight peak = sights[first + own];
     uint wall = peak.wall[side], next = (wall + 1) % size;
-    if (wall == REPEAT)
-        return first + own;
-
     uint below = side == 0 ? wall : next, above = side == 0 ? next : wall;
     for (uint i = 0; i < size; i++)
     {

@@ -2,11 +2,11 @@
 //
 // Each corner looks left and right, where that is into the polygon, and sees an edge: its wall. The corners
 // that see one wall are a monotone mountain over it. Each makes a triangle with the next on either side that
-// is nearer to the wall. A polygon of n corners has n - 2 sights, and so as many triangles.
+// is nearer to the wall. A polygon of n corners has n - 2 sights, or fewer if it touches itself.
 import deltaview;
 
 static const uint NO_WALL = 0xffffffff;
-static const uint REPEAT = 0xfffffffe; // a corner in the place of the one before it has an empty triangle
+static const uint CROSSED = 0xfffffffe; // the outline crosses itself
 
 // Corners are counted within their face. A wall is the edge from one to the next.
 struct Sight : IRow

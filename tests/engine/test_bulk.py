@@ -52,6 +52,21 @@ def test_a_joint_assignment_is_one_write_and_mixes_with_other_edits(renderer_for
     assert [len(plan.writes) for plan in plans[:2]] == [1, 1]
 
 
+def test_each_renderer_and_colour_range_hears_of_its_own(renderer_for):
+    meshes, scenes, shader = [quad(), quad()], [dv.Scene(), dv.Scene()], dv.shaders.ColorMap("position")
+    scenes[0].add(meshes[0], dv.shaders.Unlit())
+    scenes[1].add(meshes[1], dv.shaders.Unlit())
+    renderers = [renderer_for(scene) for scene in scenes]
+    for some in (meshes, meshes[:1]):
+        for renderer in renderers:
+            renderer.render(FLAT)
+        dv.set_positions(some, np.stack([mesh.positions for mesh in some]) / 2)
+        for renderer in renderers:
+            assert not difference(renderer.render(FLAT), fresh_frame(renderer, FLAT)).any()
+        scenes[0].objects[0].shaders = [shader]
+    assert shader.limits == (-0.25, 0.25)
+
+
 def test_a_stack_has_one_layer_for_each():
     meshes, stack = [quad(), quad()], np.arange(24).reshape(2, 4, 3)
     dv.set_positions(meshes, stack)

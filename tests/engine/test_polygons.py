@@ -1,5 +1,7 @@
 """Polygons are covered exactly, however they have moved. The oracle is the shoelace formula."""
 
+import itertools
+
 import numpy as np
 import pytest
 from pictures import FLAT, difference, fresh_frame
@@ -45,6 +47,13 @@ COMB = flat(
     (0, 0), (3, 0), (5, 0), (5, 3), (4, 3), (4, 1), (3, 1), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3)
 )
 KEYHOLE = flat((0, 0), (4, 0), (4, 4), (0, 4), (0, 0), (1, 1), (1, 3), (3, 3), (3, 1), (1, 1))
+TOUCHING = [
+    flat((0, 0), (2, 0), (2, 2), (4, 2), (4, 4), (2, 4), (2, 2), (0, 2)),  # two squares, at a corner
+    flat((0, 0), (4, 0), (4, 2), (3, 2), (4, 2), (4, 4), (2, 1), (0, 4)),  # a slit
+    flat((0, 0), (4, 0), (4, 2), (6, 2), (4, 2), (4, 4), (2, 1), (0, 4)),  # a spike
+    flat((0, 0), (4, 0), (4, 4), (2, 0), (0, 4)),  # a notch that reaches an edge
+    flat((0, 0), (5, 0), (5, 1), (1, 1), (1, 3), (2, 3), (3, 1), (4, 4), (0, 4)),  # a hook that closes
+]
 REPEATS = flat((0, 0), (4, 0), (4, 0), (1, 1), (1, 1), (1, 1), (0, 4), (0, 0))
 
 
@@ -54,6 +63,8 @@ def test_any_simple_outline_is_cut_without_gaps_or_overlaps(renderer_for, seed):
     stars = [ring(n, random.uniform(0.1, 1, n)) for n in (3, 4, 5, 6, 7, *random.integers(5, 200, 40))]
     shapes = [*stars, spiral(300), COMB, KEYHOLE, REPEATS, flat((0, 0), (1, 1), (2, 0), (1, 3))]
     shapes = [np.roll(shape, shift, axis=0) for shape in shapes for shift in range(3)]
+    for shape, turn in itertools.product(TOUCHING, Rotation.from_rotvec(np.outer(range(8), (0, 0, 1)))):
+        shapes += [turn.apply(np.roll(shape, shift, axis=0)) for shift in range(len(shape))]
     sizes, outlines = [len(shape) for shape in shapes], np.concatenate(shapes)
     mesh = dv.Mesh(np.concatenate([ring(n) for n in sizes]), dv.Polygons(sizes, np.arange(sum(sizes))))
     scene = dv.Scene()
@@ -96,13 +107,28 @@ def test_corner_streams_follow_the_new_triangles(renderer_for):
     assert aovs["across"][row, column].ravel() == pytest.approx(x + 2 * y, abs=2e-3)
 
 
-def test_a_folded_triangle_turns_no_tangent_round(renderer_for):
-    scene, mesh = dv.Scene(), dv.Mesh(ring(4), [range(4)], uv=ring(4)[:, :2] * (1, -1))
-    obj = scene.add(mesh, dv.shaders.PBR(normal_map=np.full((1, 1, 3), (128, 128, 255), np.uint8)))
+def test_a_concave_quad_has_the_tangents_of_the_triangles_that_are_drawn(renderer_for):
+    dart, scene = ring(4) * [[1], [-0.3], [1], [1]], dv.Scene()
+    bumpy = dv.shaders.PBR(normal_map=np.full((1, 1, 3), (128, 128, 255), np.uint8))
+    whole, cut = (
+        scene.add(dv.Mesh(dart, faces, uv=ring(4)[:, :2] * (1, -1)), bumpy)
+        for faces in ([range(4)], [(1, 2, 3), (1, 3, 0)])
+    )
     renderer = renderer_for(scene)
-    renderer.render(FLAT)
-    mesh.edit([1], position=(0, -0.3, 0))
-    assert renderer.read(obj, "bitangent")[:, 1].min() > 0.5
+    for name in ("tangent", "bitangent"):
+        assert np.allclose(renderer.read(whole, name), renderer.read(cut, name), atol=1e-5)
+
+
+def test_tilting_a_face_outdates_all_its_supplied_normals(renderer_for):
+    scene, mesh = dv.Scene(), dv.Mesh(ring(4), [range(4)], normal=(0, 0, 1))
+    obj = scene.add(mesh, dv.shaders.Lambert())
+    mesh.edit([1], position=(0, 0.9, 1.8))
+    assert np.allclose(renderer_for(scene).read(obj, "normal"), (0, -(0.5**0.5), 0.5**0.5), atol=1e-5)
+
+
+def test_no_stream_takes_the_place_of_a_polygons_own():
+    with pytest.raises(dv.Error, match="uses that name itself"):
+        dv.Mesh(ring(4), [range(4)], **{CUT["index"]: 1.0})
 
 
 def test_each_object_is_cut_for_its_own_deformers(renderer_for):

@@ -231,3 +231,10 @@ class InspectedEdits(Edits):
 
 TestInspectedEdits = InspectedEdits.TestCase
 TestInspectedEdits.settings = settings(max_examples=5, stateful_step_count=30)
+
+
+def test_why_tells_of_the_adjacency_that_the_device_sorts(scene, inspector, draw):
+    scene.add(dv.geometry.plane(segments=120), dv.shaders.Lambert(), name="large")
+    draw()
+    step = inspector.why("large", "fans").steps[-1]
+    assert (step.kind, step.label, step.rows) == ("dispatch", "adjacency", 121**2)

@@ -3,7 +3,7 @@ import deltaview;
 
 static const uint COUNT = 0, SUM = 1, SCAN = 2, FILL = 3, ORDER = 4;
 static const uint BLOCK = 64;
-// One thread orders each fan. A longer one stays as it arrived, which changes only how sums over it round.
+// One thread orders each fan. A longer one stays as it arrived, which barely changes a sum of so many.
 static const uint LONGEST_ORDERED = 16384;
 
 struct Arguments
