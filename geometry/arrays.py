@@ -21,6 +21,7 @@ LARGEST = 1e30
 """Numbers beyond this count as not finite: little can be done with them in 32 bits."""
 
 _SHARED_BYTES, _SHARED_ROWS = 4 << 20, 1 << 15
+_SHORT = 4096
 _SHARERS = max(1, THREADS // 2)
 _copy = functools.partial(np.copyto, casting="unsafe")
 
@@ -60,13 +61,16 @@ def require_finite(array: Array, what: str, rows: Edited | None = None) -> None:
 
 def as_indices(value: ArrayLike, count: int, what: str) -> NDArray[np.int32]:
     """A copy of `value` as 32-bit indices, each at least 0 and below `count`."""
-    array = np.atleast_1d(as_array(value, what))
+    array = as_array(value, what)
+    array = array if array.ndim else array[None]
     if array.size:
         kind = array.dtype.kind
         if kind == "b" or (kind == "f" and not (array == np.floor(array)).all()):
             raise InvalidTypeError(f"{what} must hold whole numbers")
-        if kind == "i" and array.itemsize >= 4 and array.dtype.isnative:
-            in_range = array.view(f"u{array.itemsize}").max() < count  # negative ones wrap round
+        if kind == "u" or (kind == "i" and array.itemsize >= 4 and array.dtype.isnative):
+            unsigned = array if kind == "u" else array.view(f"u{array.itemsize}")  # negative ones wrap round
+            is_short = array.size < _SHORT  # `max` is quicker on long arrays, but slow to start
+            in_range = (unsigned.item(unsigned.argmax()) if is_short else unsigned.max()) < count
         else:
             in_range = array.min() >= 0 and array.max() < count
         if not in_range:

@@ -109,19 +109,23 @@ def _build_together(tables: list[Elements]) -> None:
 
 
 def _fans(vertices: Array, count: int) -> Array:
-    """Each thread sorts the places of one range of vertices, as 64-bit keys, which NumPy vectorises."""
+    """Each thread sorts the places of one range of vertices, as integer keys, which NumPy vectorises."""
     threads = min(THREADS, 1 + len(vertices) // (2 * _PLACES_AT_ONCE))
-    fans = np.empty(count + 1 + len(vertices), np.int32)
+    fans, bits = np.empty(count + 1 + len(vertices), np.int32), len(vertices).bit_length()
+    key = np.int32 if int(count) << bits < 2**31 else np.int64
 
     def build(span: tuple[int, int]) -> None:
         low, high = span
-        below = vertices < low
-        places = np.flatnonzero((vertices < high) ^ below)
-        own, start = vertices.take(places) - low, count + 1 + np.count_nonzero(below)
+        if threads == 1:
+            own, places, start = vertices, np.arange(len(vertices), dtype=key), count + 1
+        else:
+            below = vertices < low
+            places = np.flatnonzero((vertices < high) ^ below)
+            own, start = vertices.take(places) - low, count + 1 + np.count_nonzero(below)
         fans[low + 1 : high + 1] = start + np.bincount(own, minlength=high - low).cumsum()
-        keys = own.astype(np.int64) << 32 | places
+        keys = own.astype(key) << bits | places
         keys.sort()
-        fans[start : start + len(keys)] = keys  # the low halves
+        fans[start : start + len(keys)] = keys & (1 << bits) - 1
 
     fans[0] = count + 1
     list(in_parallel(build, pairwise(int(count) * part // threads for part in range(threads + 1))))
