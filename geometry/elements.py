@@ -112,7 +112,7 @@ def _fans(vertices: Array, count: int) -> Array:
     """Each thread sorts the places of one range of vertices, as integer keys, which NumPy vectorises."""
     threads = min(THREADS, 1 + len(vertices) // (2 * _PLACES_AT_ONCE))
     fans, bits = np.empty(count + 1 + len(vertices), np.int32), len(vertices).bit_length()
-    key = np.int32 if int(count) << bits < 2**31 else np.int64
+    key: Any = np.int32 if int(count) << bits < 2**31 else np.int64
 
     def build(span: tuple[int, int]) -> None:
         low, high = span
@@ -121,7 +121,7 @@ def _fans(vertices: Array, count: int) -> Array:
         else:
             below = vertices < low
             places = np.flatnonzero((vertices < high) ^ below)
-            own, start = vertices.take(places) - low, count + 1 + np.count_nonzero(below)
+            own, start = vertices.take(places) - low, count + 1 + int(np.count_nonzero(below))
         fans[low + 1 : high + 1] = start + np.bincount(own, minlength=high - low).cumsum()
         keys = own.astype(key) << bits | places
         keys.sort()
