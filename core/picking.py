@@ -18,6 +18,7 @@ from deltaview.core.update.items import Item
 from deltaview.geometry.arrays import Array, read_only
 from deltaview.geometry.clouds import Instances
 from deltaview.geometry.elements import Elements
+from deltaview.geometry.rows import grouped
 from deltaview.geometry.topology import Faces, Segments
 from deltaview.shaders.shader import Shader
 
@@ -83,9 +84,8 @@ class Picker:
         pixels = self._window(view, left, top, right + 1, bottom + 1)[0].ravel()
         pixels = pixels[pixels["object"] != 0]
         keys = pixels["object"].astype(np.int64) << 8 | pixels["order"]
-        order = np.argsort(keys, kind="stable")
         found: dict[Object, Array] = {}
-        for group in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(order) else ():
+        for _, group in grouped(keys):
             obj, item = self._item(pixels[group[0]])
             rows = np.empty(0, np.int64)
             if isinstance(obj.geometry, Instances):

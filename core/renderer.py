@@ -186,7 +186,7 @@ class Renderer:
 
     def refine(self, camera: Camera | View, aovs: Iterable[str] = ()) -> Iterator[Frame]:
         """Iterate until the schedule is complete, and yield the frames that it publishes."""
-        aovs = _names(aovs)
+        aovs = as_aovs(aovs)
         while True:
             pending, progress = self.iterate(camera, aovs), self._path.progress
             if pending:
@@ -197,7 +197,7 @@ class Renderer:
     def _iterate(self, camera: Camera | View, aovs: Iterable[str], always: bool) -> PendingFrame | None:
         engine = self.engine
         engine.require_open()
-        names = _names(aovs)
+        names = as_aovs(aovs)
         if isinstance(camera, View):
             self.size = camera.size
         elif not isinstance(camera, Camera):
@@ -303,7 +303,7 @@ class Renderer:
         self.overlays.grid = self.overlays.axes = False
 
 
-def _names(aovs: Iterable[str] | None) -> tuple[str, ...]:
+def as_aovs(aovs: Iterable[str] | None) -> tuple[str, ...]:
     if aovs is None or (type(aovs) is tuple and not aovs):
         return ()
     names = tuple(aovs) if isinstance(aovs, Iterable) and not isinstance(aovs, str) else (aovs,)

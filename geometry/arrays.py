@@ -146,6 +146,13 @@ def copied(array: Array, dtype: type[np.number]) -> Array:
     return copy
 
 
+def grown(array: Array, rows: int, fill: ArrayLike = 0) -> Array:
+    """A copy with so many `rows`, of which the new ones are `fill`."""
+    larger = np.empty((rows, *array.shape[1:]), array.dtype)
+    larger[: len(array)], larger[len(array) :] = array, fill
+    return larger
+
+
 def gathered(array: Array, rows: Array) -> Array:
     """`array[rows]`, for rows that are in range. Threads share many, since each may miss the cache."""
     if len(rows) < _SHARED_ROWS:

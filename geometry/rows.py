@@ -1,6 +1,6 @@
 """Sets of rows: how dirtiness is carried. Every cost here follows the rows given, not the stream."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,3 +40,10 @@ def runs(starts: NDArray[Any], stops: NDArray[Any]) -> NDArray[np.intp]:
     numbers: NDArray[np.intp] = (stops - ends).repeat(counts)
     numbers += np.arange(len(numbers))
     return numbers
+
+
+def grouped(codes: NDArray[Any]) -> Iterator[tuple[int, NDArray[np.intp]]]:
+    """Each code that occurs, in rising order, and the rows that have it."""
+    order = np.argsort(codes, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    return ((int(codes[rows[0]]), rows) for rows in groups if len(rows))

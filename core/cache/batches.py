@@ -11,7 +11,7 @@ import numpy as np
 
 from deltaview.core.cache.heap import Heap
 from deltaview.core.update.plan import BatchKey, Plan
-from deltaview.geometry.arrays import Array
+from deltaview.geometry.arrays import Array, grown
 from deltaview.geometry.elements import CLUSTER
 from deltaview.geometry.errors import LimitError
 from deltaview.shaders.compiler import library_struct
@@ -25,12 +25,6 @@ def _roomy(count: int, least_step: int = 128) -> int:
     """`count` rounded up, by about a sixteenth. There may be thousands of tiny batches, which get no more."""
     step = 1 if count < 32 else max(least_step, 1 << count.bit_length() - 5)
     return -(-count // step) * step
-
-
-def _grown(table: Array, rows: int) -> Array:
-    larger = np.zeros((rows, *table.shape[1:]), table.dtype)
-    larger[: len(table)] = table
-    return larger
 
 
 class Batch:
@@ -156,7 +150,7 @@ class Batch:
             self.free(heap)
             room = _roomy(self._used + self._used // 2 + 4)
             tables = self._orders, self._alive, self._records
-            self._orders, self._alive, self._records = (_grown(table, room) for table in tables)
+            self._orders, self._alive, self._records = (grown(table, room) for table in tables)
             self.word, moved = heap.allocate(self._records.size), 0
         start = self._records[first, 0] if first < old else self._numbered
         for table, new in ((self._orders, orders), (self._alive, True), (self._records, records)):

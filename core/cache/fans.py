@@ -17,5 +17,6 @@ def sort_fans(commands: Commands, heap: Buffer, sorts: list[FanSort]) -> None:
     for step, counts in enumerate(zip(*steps, strict=True)):
         commands.barrier()
         for sort, threads in zip(sorts, counts, strict=True):
-            commands.dispatch(stage("fans"), threads, step=step, threads=threads, **sort._asdict())
+            tables = {"fans": sort.fans, "elements": sort.elements, "vertices": sort.vertices}
+            commands.dispatch(stage("fans"), threads, step=step, threads=threads, **tables)
     commands.mark("adjacency")

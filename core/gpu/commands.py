@@ -167,7 +167,7 @@ class Commands:
         **arguments: Any,
     ) -> None:
         """Choose what the next draws run, inside `rendering`."""
-        raster = Raster(*self._raster[:3], writes_depth, blends)
+        raster = self._raster._replace(blends=blends, writes_depth=writes_depth)
         self._modules |= {vertex, fragment}
         pipeline = self._device.pipelines.graphics(vertex, fragment, constants or {}, raster)
         self._use(

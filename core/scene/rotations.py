@@ -26,8 +26,7 @@ def as_rotation(value: ArrayLike) -> tuple[float, ...]:
 
 
 def as_scale(value: ArrayLike) -> tuple[float, ...]:
-    is_one = type(value) in (int, float) or (type(value) is not tuple and not as_array(value, "scale").ndim)
-    return as_floats(value, 1, "scale") * 3 if is_one else as_floats(value, 3, "scale")
+    return as_floats(value, 3, "scale") if as_array(value, "scale").ndim else as_floats(value, 1, "scale") * 3
 
 
 def composed(rotation: tuple[float, ...], scale: tuple[float, ...]) -> list[list[float]]:

@@ -6,7 +6,7 @@ Setting a transform only notes the slot. `resolve` then costs what moved, and th
 import numpy as np
 
 from deltaview.core.scene.hierarchy import Descent
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, require_finite
+from deltaview.geometry.arrays import Array, ArrayLike, as_array, grown, require_finite
 from deltaview.geometry.errors import InvalidValueError
 from deltaview.geometry.rows import Edited, merged, spelled
 from deltaview.geometry.stream import Stream
@@ -236,20 +236,14 @@ class Transforms:
     def _grow(self) -> None:
         old = len(self.parent)
         new = max(64, old + old // 2)
-
-        def grown(array: Array, fill: ArrayLike = 0) -> Array:
-            larger = np.empty((new, *array.shape[1:]), array.dtype)
-            larger[:old], larger[old:] = array, fill
-            return larger
-
         self.world, self._local = (
-            grown(self.world, _IDENTITY),
+            grown(self.world, new, _IDENTITY),
             np.pad(self._local, [(0, 0), (0, 0), (0, new - old if self._local.size else 0)]),
         )
-        self.parent, self._depth = grown(self.parent, -1), grown(self._depth)
-        self._shown_id, self._pins = grown(self._shown_id), grown(self._pins)
-        self._origin = None if self._origin is None else grown(self._origin)
-        self.table = Stream("transform", grown(self.table.array))
+        self.parent, self._depth = grown(self.parent, new, -1), grown(self._depth, new)
+        self._shown_id, self._pins = grown(self._shown_id, new), grown(self._pins, new)
+        self._origin = None if self._origin is None else grown(self._origin, new)
+        self.table = Stream("transform", grown(self.table.array, new))
         self._free += range(new - 1, old - 1, -1)
 
 

@@ -141,9 +141,7 @@ def _match(
     if program.kind != "surface":
         _check_kind(program, bounded and recipe.topology.primitive == "faces")
     size = feed("size", optional=True) if style.primitive is None and primitive != "faces" else None
-    bounds = cluster_bounds(
-        CUT[table] if elements and elements.rule and table in CUT else table, position.name
-    )
+    bounds = cluster_bounds(elements.name if elements else None, position.name)
     parts = {
         "position": position,
         "elements": elements,

@@ -87,9 +87,7 @@ def _joined(mesh: dv.Mesh, deformers: list[object]) -> dv.Mesh:
     shape, (positions, vertices) = Shape.of(mesh), welded(mesh.positions)
     if len(positions) == len(vertices):
         return mesh
-    if (
-        deformers
-    ):  # which go by the vertices' numbers, so faces take the first of each kind and none is dropped
+    if deformers:  # they go by the vertices' numbers, so faces take the first of each kind, and none goes
         positions = mesh.positions
         for deformer in deformers:
             vertices = welded(np.column_stack([vertices, *_influences(deformer)]))[1]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import deltaview as dv
+from deltaview.geometry.rows import grouped
 from deltaview.tools.host.documents import require
 from deltaview.tools.host.metadata import Mesh
 from deltaview.tools.host.scenefile import Content, SceneFile
@@ -101,9 +102,7 @@ def _groups(mesh: Mesh, file: SceneFile) -> dict[int, Array | None]:
     slots = file.array(where)
     if slots.min() == slots.max():
         return {int(slots[0]): None}
-    order = np.argsort(slots, kind="stable")
-    used, starts = np.unique(slots[order], return_index=True)
-    return dict(zip(used.tolist(), np.split(order, starts[1:]), strict=True))
+    return dict(grouped(slots))
 
 
 def _positions(export: Export, file: SceneFile) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 from pyglm import glm
 
 from deltaview.core.passes.graph import RenderGraph
-from deltaview.core.renderer import _names
+from deltaview.core.renderer import as_aovs
 from deltaview.core.scene.camera import Camera, as_size
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.legends import Legends
@@ -77,7 +77,7 @@ class Shot:
         self.turntable = int(as_number(self.turntable, "turntable", 0))
         self.refine = int(as_number(self.refine, "refine", 1, 1e6))
         self.tile = None if self.tile is None else int(as_number(self.tile, "tile", 16))
-        self.aovs = _names(self.aovs)
+        self.aovs = as_aovs(self.aovs)
         self.camera = self.camera or self._framing()
 
     def save(

@@ -1,6 +1,6 @@
 """Geometries as the plain arrays that writers need."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -147,13 +147,6 @@ def polylines(lengths: Array, vertices: Array) -> Array:
     """The (S, 2) segments of runs of `vertices`, which have these `lengths`."""
     starts = np.delete(np.arange(len(vertices)), np.cumsum(lengths) - 1)
     return np.stack([vertices[starts], vertices[starts + 1]], axis=1)
-
-
-def grouped(codes: Array) -> Iterator[tuple[int, Array]]:
-    """Each code that occurs, in rising order, and the rows that have it."""
-    order = np.argsort(codes, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-    return ((int(codes[rows[0]]), rows) for rows in groups if len(rows))
 
 
 def instance_matrices(instances: Instances) -> Array:

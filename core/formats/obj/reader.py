@@ -11,7 +11,7 @@ import numpy as np
 
 from deltaview.core.formats.common.normals import group_normals, shade_groups
 from deltaview.core.formats.common.reading import DamagedError, Reading
-from deltaview.core.formats.common.shapes import grouped, polygons, polylines
+from deltaview.core.formats.common.shapes import polygons, polylines
 from deltaview.core.formats.common.streams import flipped
 from deltaview.core.formats.obj.mtl import Library
 from deltaview.core.formats.obj.statements import ELEMENTS, FREE_FORM, Rows, Statements
@@ -20,7 +20,7 @@ from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Lines, Points
 from deltaview.geometry.mesh import Mesh
-from deltaview.geometry.rows import runs
+from deltaview.geometry.rows import grouped, runs
 from deltaview.geometry.stream import per_corner
 
 

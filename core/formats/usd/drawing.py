@@ -9,7 +9,7 @@ from pxr import Usd, UsdGeom, UsdShade
 
 from deltaview.core.formats.common.poses import decomposed
 from deltaview.core.formats.common.reading import DamagedError, Reading
-from deltaview.core.formats.common.shapes import Shape, Values, grouped
+from deltaview.core.formats.common.shapes import Shape, Values
 from deltaview.core.formats.usd.forms import Form
 from deltaview.core.formats.usd.gprims import (
     KINDS,
@@ -22,6 +22,7 @@ from deltaview.core.formats.usd.gprims import (
 )
 from deltaview.core.formats.usd.materials import Images, Look
 from deltaview.geometry.arrays import Array, as_indices
+from deltaview.geometry.rows import grouped
 from deltaview.geometry.stream import Domain
 
 PRIMS = Usd.TraverseInstanceProxies()

@@ -10,7 +10,7 @@ struct Arguments
 {
     Ref<uint> fans;
     Ref<uint> elements;
-    uint vertices, places;
+    uint vertices;
     uint step, threads;
 }
 
