@@ -7,10 +7,10 @@ from deltaview import geometry, shaders
 from deltaview.core.formats import load, save
 from deltaview.core.formats.usd import attach
 from deltaview.core.frame import Frame
+from deltaview.core.graph.history import History
+from deltaview.core.graph.model import RenderGraph
+from deltaview.core.graph.schedule import Schedule
 from deltaview.core.passes import catalog as passes
-from deltaview.core.passes.graph import RenderGraph
-from deltaview.core.passes.history import History
-from deltaview.core.passes.schedule import Schedule
 from deltaview.core.renderer import Renderer
 from deltaview.core.scene.animation.clips import Channel, Clip
 from deltaview.core.scene.camera import Camera
@@ -19,6 +19,7 @@ from deltaview.core.scene.lights import AreaLight, DirectionalLight, PointLight,
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.core.scene.text import Text
+from deltaview.errors import ContentWarning, Error
 from deltaview.geometry import (
     Arrows,
     Geometry,
@@ -36,7 +37,6 @@ from deltaview.geometry import (
     per_face,
     set_positions,
 )
-from deltaview.geometry.errors import ContentWarning, Error
 from deltaview.shaders import Shader, Texture, Volume
 from deltaview.shaders.displacement import Displacement
 from deltaview.tools.sequences import Shot, movie

@@ -22,9 +22,9 @@ from deltaview.core.scene.view import View
 from deltaview.core.shadows import Shadows
 from deltaview.core.update.options import Options
 from deltaview.core.update.plan import Plan
-from deltaview.core.update.tracker import Demands
+from deltaview.core.update.scene_sync import PassRequirements
+from deltaview.errors import ClosedError, DeviceLostError
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.errors import ClosedError, DeviceLostError
 from deltaview.shaders.compiler import library_struct, stage
 
 _ARITY = {"faces": 3, "edges": 2, "points": 1}
@@ -55,7 +55,7 @@ class Engine:
         """Whether an error or Ctrl-C cut some work short. The scene is whole, and is then uploaded again."""
         self._open: Commands | None = None
         self._unsent = 0  # the updates in it
-        self._demands = Demands()
+        self._demands = PassRequirements()
         self._stats = Stats()
         self._constants = bytearray(self._layout.fields["lighting"].offset)
         self._bounds: tuple[object, Array | None] = (None, None)
@@ -81,17 +81,17 @@ class Engine:
         if self.unsettled:
             self.unsettled()
 
-    def update(self, demands: Demands | None = None) -> None:
+    def update(self, demands: PassRequirements | None = None) -> None:
         """Gather what brings the device up to date with the scene."""
         self.require_open()
         self.settle()
-        tracker = self.cache.tracker
-        for file in list(tracker.files):
+        sync = self.cache.sync
+        for file in list(sync.files):
             file.poll()
         self._demands = demands = demands or self._demands
-        traced = self.cache.top_level.needed
+        traced = self.cache.tlas.needed
         demands = demands._replace(traces=True) if traced else demands
-        if not tracker.pending and tracker.transforms and demands == tracker.demands:
+        if not sync.pending and sync.transforms and demands == sync.demands:
             return
         self._unsent += 1
         if self._unsent > _MOST_UNSENT:  # each holds a staging buffer, and no frame has come to send them
@@ -104,12 +104,12 @@ class Engine:
         finally:
             if collecting:
                 gc.enable()
-        if traced != self.cache.top_level.needed:  # the first shader that traces came, or the last went
+        if traced != self.cache.tlas.needed:  # the first shader that traces came, or the last went
             self.update()
 
     def cast_shadows(self, resolution: int | None, time: float, sample: int = 0) -> None:
         """Between `update` and `set_view`: gather the drawing of shadow maps that are out of date."""
-        if self.cache.tracker.scenery.casts or self.cache.shadow_map:
+        if self.cache.sync.scenery.casts or self.cache.shadow_map:
             self.half_done = True
             self._stats.shadow_maps += self._shadows.update(self, resolution, time, sample)
             self.half_done = False
@@ -194,7 +194,7 @@ class Engine:
     def close(self) -> None:
         if not self.closed:
             self.closed, self.unsettled = True, None
-            self.cache.tracker.close()
+            self.cache.sync.close()
             if self.device.inherited:  # the rest is the parent's to free
                 return
             if self.half_done and not self.device.lost:
@@ -205,7 +205,7 @@ class Engine:
 
     def measure(self, among: Iterable[Batch], exact: bool = False, each: bool = False) -> Array:
         """Without updating: (2, 3, N) boxes, NaN if empty; one for these batches, or for `each` row."""
-        batches = [batch for batch in among if batch.key.technique.primitive in _ARITY and not batch.guide]
+        batches = [batch for batch in among if batch.key.pipeline.primitive in _ARITY and not batch.guide]
         if not batches:
             return np.full((2, 3, 1), np.nan)
         row = self.scene.transforms.table.array[batches[0].first_slot]  # near enough to all to keep precision
@@ -216,7 +216,7 @@ class Engine:
         clear(commands, box, 24 * boxes)
         commands.barrier()
         for batch in batches:
-            constants, arity = batch.constants | {"EXACT": exact}, _ARITY[batch.key.technique.primitive]
+            constants, arity = batch.constants | {"EXACT": exact}, _ARITY[batch.key.pipeline.primitive]
             commands.dispatch(
                 stage("extent"),
                 batch.clusters,
@@ -235,8 +235,8 @@ class Engine:
         found: Array = numbers + (high.astype(float) + low)[:, None]
         return found
 
-    def _carry_out(self, demands: Demands) -> None:
-        staged, resolved = self.cache.staged, self.cache.tracker.resolve(demands)
+    def _carry_out(self, demands: PassRequirements) -> None:
+        staged, resolved = self.cache.staged, self.cache.sync.resolve(demands)
         self.commands.barrier()
         self.half_done = True
         plan = self.cache.update(resolved, self.commands)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from deltaview.core.formats.common import pictures
+from deltaview.files import PathLike
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.files import PathLike
 
 
 @dataclass(slots=True)

@@ -7,15 +7,15 @@ from time import perf_counter
 from deltaview.core.engine import Engine
 from deltaview.core.frame import PendingFrame
 from deltaview.core.gpu.queue import Ticket
+from deltaview.core.graph.history import History
+from deltaview.core.graph.plan import CompiledGraph
+from deltaview.core.graph.schedule import Progress, Schedule
 from deltaview.core.iteration import Iteration, Request
 from deltaview.core.passes.drawing import Settings
-from deltaview.core.passes.history import History
-from deltaview.core.passes.plan import CompiledGraph
 from deltaview.core.passes.results import streams_among
-from deltaview.core.passes.schedule import Progress, Schedule
 from deltaview.core.recording import Recordings
 from deltaview.core.scene.view import View
-from deltaview.core.update.tracker import Demands
+from deltaview.core.update.scene_sync import PassRequirements
 from deltaview.geometry.colors import linear_color
 
 _FRAMES_IN_FLIGHT = 3
@@ -93,20 +93,20 @@ class FramePath:
         """A pending frame holds the path through this, so that a dropped renderer stays open for a redo."""
         return self._engine.queue.finished(iteration.ticket)
 
-    def _update(self, demands: Demands) -> int:
+    def _update(self, demands: PassRequirements) -> int:
         """Update the device. Returns a count of the scene's changes, among which new demands do not count."""
         engine = self._engine
         cache, before = engine.cache, engine.cache.revision
-        only_demands = demands != cache.tracker.demands and not cache.tracker.pending
-        only_demands = only_demands and not any([file.poll() for file in list(cache.tracker.files)])  # noqa: C419
+        only_demands = demands != cache.sync.demands and not cache.sync.pending
+        only_demands = only_demands and not any([file.poll() for file in list(cache.sync.files)])  # noqa: C419
         engine.update(demands)
         self._uncounted += (cache.revision - before) * only_demands
         return cache.revision - self._uncounted
 
-    def _demands(self, graph: CompiledGraph, aovs: tuple[str, ...]) -> Demands:
+    def _demands(self, graph: CompiledGraph, aovs: tuple[str, ...]) -> PassRequirements:
         self._count += 1
         asked = self._last_asked
         asked |= dict.fromkeys((*graph.requirements, *streams_among(aovs)), self._count)
         for name in [name for name, last in asked.items() if self._count - last > _DEMAND_FRAMES]:
             del asked[name]
-        return Demands(tuple(sorted(asked)), graph.shaders, graph.traces)
+        return PassRequirements(tuple(sorted(asked)), graph.shaders, graph.traces)

@@ -11,19 +11,19 @@ from typing import NamedTuple
 from deltaview.core.engine import Engine
 from deltaview.core.frame import Frame, Stats
 from deltaview.core.gpu.queue import Ticket
+from deltaview.core.graph.executor import Block, Context, Resources, naming
+from deltaview.core.graph.history import History
+from deltaview.core.graph.plan import CompiledGraph
+from deltaview.core.graph.schedule import Progress, jitter
 from deltaview.core.passes.color import rays_replace_maps
 from deltaview.core.passes.cpu import CpuPass
 from deltaview.core.passes.drawing import Drawing, Settings
-from deltaview.core.passes.executor import Block, Context, Resources, naming
-from deltaview.core.passes.history import History
-from deltaview.core.passes.plan import CompiledGraph
 from deltaview.core.passes.results import Part, Results
-from deltaview.core.passes.schedule import Progress, jitter
 from deltaview.core.passes.shadow import shadow_resolution
 from deltaview.core.recording import Recording, Recordings
 from deltaview.core.scene.view import View
-from deltaview.core.update.tracker import Demands
-from deltaview.geometry.errors import DeviceError
+from deltaview.core.update.scene_sync import PassRequirements
+from deltaview.errors import DeviceError
 
 
 class Request(NamedTuple):
@@ -32,7 +32,7 @@ class Request(NamedTuple):
     graph: CompiledGraph
     revision: int
     aovs: tuple[str, ...]
-    demands: Demands
+    demands: PassRequirements
     tone_mapping: str
 
 

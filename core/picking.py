@@ -17,7 +17,7 @@ from deltaview.core.scene.view import View
 from deltaview.core.update.items import Item
 from deltaview.geometry.arrays import Array, read_only
 from deltaview.geometry.clouds import Instances
-from deltaview.geometry.elements import Elements
+from deltaview.geometry.index_buffer import IndexBuffer
 from deltaview.geometry.rows import grouped
 from deltaview.geometry.topology import Faces, Segments
 from deltaview.shaders.shader import Shader
@@ -64,14 +64,14 @@ class Picker:
         firsts = np.unique(pixels["object"].astype(np.int64) << 8 | pixels["order"], return_index=True)[1]
         found = [(i, *self._item(pixels[i])) for i in sorted(firsts.tolist())]
         under = found[0] if found and distances[order[0]] == 0 else None
-        small = [entry for entry in found if entry[2].match.technique.primitive in _PRECEDENCE]
+        small = [entry for entry in found if entry[2].match.pipeline.primitive in _PRECEDENCE]
         if under:
             depth = float(pixels[0]["depth"])
             farthest = depth + _SLACK_PIXELS * radius * view.pixel_scale * (1 if view.orthographic else depth)
             small = [
                 entry for entry in small if entry[1] is under[1] or pixels[entry[0]]["depth"] <= farthest
             ]
-        best = min(small, key=lambda entry: _PRECEDENCE[entry[2].match.technique.primitive], default=under)
+        best = min(small, key=lambda entry: _PRECEDENCE[entry[2].match.pipeline.primitive], default=under)
         if best is None:
             return None
         i, obj, item = best
@@ -90,7 +90,7 @@ class Picker:
             rows = np.empty(0, np.int64)
             if isinstance(obj.geometry, Instances):
                 rows = pixels["instance"][group]
-            elif item.match.technique.primitive == "points":
+            elif item.match.pipeline.primitive == "points":
                 rows = pixels["element"][group]
             found[obj] = read_only(np.union1d(found.get(obj, rows[:0]), rows).astype(np.int64))
         return found
@@ -120,7 +120,7 @@ class Picker:
 
     def _item(self, pixel: np.void) -> tuple[Object, Item]:
         obj = self._engine.scene[int(pixel["object"])]
-        return obj, self._engine.cache.tracker.placed[obj].items[pixel["order"]]
+        return obj, self._engine.cache.sync.placed[obj].items[pixel["order"]]
 
     def _hit(self, view: View, obj: Object, item: Item, instance: int, element: int, point: Array) -> Hit:
         copies = obj.geometry if isinstance(obj.geometry, Instances) else None
@@ -134,7 +134,7 @@ class Picker:
         nearest = int(np.linalg.norm(on_edges - point, axis=1).argmin())
         vertex = int(edges.flat[np.linalg.norm(ends - point, axis=2).argmin()])
         first, second = edges[nearest].tolist()
-        is_point = item.match.technique.primitive == "points"
+        is_point = item.match.pipeline.primitive == "points"
         point = ends[0, 0] if is_point else point
         edge = None if is_point else (min(first, second), max(first, second)) if segment is None else segment
         depth = float((point - np.array(view.eye)) @ np.array(view.forward))
@@ -144,20 +144,20 @@ class Picker:
 
     def _numbering(self, obj: Object, item: Item, element: int) -> tuple[int | None, Array, int | None]:
         """From what was drawn to the user's face, the (N, 2) edges that may be nearest, and segment."""
-        tracker, table = self._engine.cache.tracker, item.match.elements
-        shape = tracker.placed[obj].shape
+        sync, table = self._engine.cache.sync, item.match.elements
+        shape = sync.placed[obj].shape
         geometry = shape.geometry.geometry if isinstance(shape.geometry, Instances) else shape.geometry
-        cage, recipe = geometry.topology, tracker.recipe_of(shape)
+        cage, descriptor = geometry.topology, sync.descriptor_of(shape)
         if table is None:
             return None, np.array([[element, element]]), None
-        vertices, drawn = recipe.stream(table).array[element], recipe.topology
+        vertices, drawn = descriptor.stream(table).array[element], descriptor.topology
         if table == "control_edge":
             return None, vertices[None], element if isinstance(cage, Segments) else None
         if isinstance(drawn, Faces):
             if table != "index":
                 element = _triangle_along(drawn.triangles, vertices)
             element = int(drawn.face_of(np.array(element)))
-        own = int(geometry.cage_face(np.array([element]), tracker.options.tessellation)[0])
+        own = int(geometry.cage_face(np.array([element]), sync.options.tessellation)[0])
         if isinstance(cage, Segments):
             return None, cage.edges.array[own : own + 1], own
         assert isinstance(cage, Faces)
@@ -176,12 +176,15 @@ class Picker:
             .astype(float)
         )
         if obj._deformers:
-            shape = engine.cache.tracker.placed[obj].shape
-            node, recipe = shape.signature.known("control_position"), engine.cache.tracker.recipe_of(shape)
+            shape = engine.cache.sync.placed[obj].shape
+            node, descriptor = (
+                shape.signature.known("control_position"),
+                engine.cache.sync.descriptor_of(shape),
+            )
             assert node is not None
             regions = [(4 * shape.cells[node.cell] + 12 * vertex, 12) for vertex in vertices.tolist()]
             local = engine.read(engine.cache.buffer, regions).view(np.float32).reshape(-1, 3).astype(float)
-            origin = recipe.position_origin
+            origin = descriptor.position_origin
             local += 0 if origin is None else origin
         if isinstance(geometry, Instances):
             local = geometry.place(instance, local)
@@ -190,6 +193,6 @@ class Picker:
         return placed
 
 
-def _triangle_along(triangles: Elements, edge: Array) -> int:
+def _triangle_along(triangles: IndexBuffer, edge: Array) -> int:
     around = triangles.touching(edge[:1].copy())
     return int(around[(triangles.array[around] == edge[1]).any(axis=1).argmax()])

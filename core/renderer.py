@@ -13,24 +13,24 @@ import numpy as np
 
 from deltaview.core import introspection
 from deltaview.core.frame import Frame, PendingFrame
+from deltaview.core.graph.history import History
+from deltaview.core.graph.model import RenderGraph
+from deltaview.core.graph.schedule import Progress, Schedule
 from deltaview.core.passes.color import default_graph
-from deltaview.core.passes.graph import RenderGraph
-from deltaview.core.passes.history import History
-from deltaview.core.passes.schedule import Progress, Schedule
 from deltaview.core.scene.camera import Camera, as_size
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.core.scene.view import View
 from deltaview.core.update.options import Options
 from deltaview.core.update.overlays import Overlays
-from deltaview.geometry.arrays import Array, as_choice, as_floats, as_number
-from deltaview.geometry.errors import (
+from deltaview.errors import (
     DeviceError,
     InvalidTypeError,
     InvalidValueError,
     NotFoundError,
     suggestion,
 )
+from deltaview.geometry.arrays import Array, as_choice, as_floats, as_number
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -236,9 +236,9 @@ class Renderer:
     def stale(self) -> bool:
         """Whether anything but the camera changed since the last frame, shader files too."""
         self.engine.require_open()
-        tracker = self.engine.cache.tracker
-        reloaded = [file.poll() for file in list(tracker.files)]
-        return any(reloaded) or tracker.pending or self._state() != self._drawn
+        sync = self.engine.cache.sync
+        reloaded = [file.poll() for file in list(sync.files)]
+        return any(reloaded) or sync.pending or self._state() != self._drawn
 
     def _state(self) -> object:
         """What a frame shows beyond pending edits, which a pick or a read may have applied already."""
@@ -250,23 +250,23 @@ class Renderer:
     @property
     def shader_errors(self) -> list[str]:
         """Why edited shader files do not compile. Their last good versions are drawn."""
-        return [file.error for file in self.engine.cache.tracker.files if file.error]
+        return [file.error for file in self.engine.cache.sync.files if file.error]
 
     def requirements(self, obj: Object) -> frozenset[str]:
         """The streams that the object's shaders, and the render options, need of it now."""
         self.engine.require_open()
-        items = self.engine.cache.tracker.items_of(self.scene.member(obj, "obj"))
+        items = self.engine.cache.sync.items_of(self.scene.member(obj, "obj"))
         return frozenset(name for item in items for name in item.match.streams)
 
     @property
     def render_items(self) -> list[introspection.RenderItem]:
         self.engine.update()
-        return list(introspection.render_items(self.engine.cache.tracker))
+        return list(introspection.render_items(self.engine.cache.sync))
 
     def dependency_graph(self) -> "nx.DiGraph[str]":
         """What depends on what. Nodes have a `kind` and a `label`."""
         self.engine.update()
-        return introspection.dependency_graph(self.engine.cache.tracker)
+        return introspection.dependency_graph(self.engine.cache.sync)
 
     @property
     def gpu_bytes(self) -> int:
@@ -280,7 +280,7 @@ class Renderer:
         """A copy of a stream that one of the object's shaders needs, as the device holds it now."""
         engine = self.engine
         engine.update()
-        placed = engine.cache.tracker.placed.get(self.scene.member(obj, "obj"))
+        placed = engine.cache.sync.placed.get(self.scene.member(obj, "obj"))
         node = placed.shape.signature.known(stream) if placed and placed.wanted else None
         if placed is None or node is None or not node.bit & placed.shape.wanted:
             held = suggestion(stream, self.requirements(obj)) if obj.shown else "it is hidden"
@@ -290,8 +290,8 @@ class Renderer:
         data = engine.read(engine.cache.buffer, [introspection.BufferRange.of(placed.shape, node)])
         rows = data.view(np.int32 if node.layout.integer else np.float32).reshape(-1, node.layout.width)
         if stream in ("position", "control_position", "instance_position"):
-            recipe = engine.cache.tracker.recipe_of(placed.shape)
-            origin = recipe.origin if stream == "instance_position" else recipe.position_origin
+            descriptor = engine.cache.sync.descriptor_of(placed.shape)
+            origin = descriptor.origin if stream == "instance_position" else descriptor.position_origin
             rows = rows if origin is None else rows + origin
         return rows[:, 0] if node.layout.width == 1 else rows
 

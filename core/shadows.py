@@ -23,7 +23,7 @@ from deltaview.core.scene.view import View
 from deltaview.core.update.lighting import Lamp, split
 from deltaview.core.update.plan import BatchKey, Plan
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.rows import spelled
+from deltaview.geometry.rows import to_indices
 from deltaview.shaders.compiler import library_struct
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class _Extent(NamedTuple):
             return _Extent(box)
         parts = dict(zip(casters, np.split(vast, np.cumsum([b.rows for b in casters])), strict=False))
         for batch, part in parts.items():
-            part |= batch.key.technique.variant.program.displaces  # which can take it anywhere
+            part |= batch.key.pipeline.variant.program.displaces  # which can take it anywhere
         detail = _around(boxes[..., ~vast])
         if not np.ptp(detail, axis=0).max() < limit:
             return _Extent(box)
@@ -92,14 +92,14 @@ def _around(boxes: Array) -> Array:
 
 
 def _casts(key: BatchKey) -> bool:
-    program = key.technique.variant.program
+    program = key.pipeline.variant.program
     is_overlay = program.guide or program.style.primitive is not None
-    return key.technique.primitive == "faces" and key.layer is None and not is_overlay
+    return key.pipeline.primitive == "faces" and key.layer is None and not is_overlay
 
 
 def _is_cut(batch: Batch) -> bool:
     """Whether its shader decides which of its points block light."""
-    return batch.key.translucent or batch.key.technique.variant.masked
+    return batch.key.translucent or batch.key.pipeline.variant.masked
 
 
 class Shadows:
@@ -116,13 +116,13 @@ class Shadows:
     def update(self, engine: "Engine", resolution: int | None, time: float, sample: int) -> int:
         """Gather the drawing of outdated maps, and count them. With no `resolution` there are none."""
         cache = engine.cache
-        lamps = {index: lamp for index, lamp in enumerate(cache.tracker.scenery.lamps) if lamp.light.shadows}
+        lamps = {index: lamp for index, lamp in enumerate(cache.sync.scenery.lamps) if lamp.light.shadows}
         if not (lamps and resolution):
             self._resize(engine, None)
             self._casters = None
             return 0
         suns = [index for index, lamp in lamps.items() if isinstance(lamp.light, DirectionalLight)]
-        if self._casters is None or (cache.tracker, self._shaded and time, bool(suns)) != self._cache_state:
+        if self._casters is None or (cache.sync, self._shaded and time, bool(suns)) != self._cache_state:
             self._survey(engine, time, bool(suns))
         cells = [*lamps, *(suns if self._extent.vast else ())]
         columns = math.ceil(math.sqrt(len(cells)))
@@ -152,7 +152,7 @@ class Shadows:
             return True
         moved = next((rows for resident, rows in plan.edits if resident.stream.label == "transform"), None)
         return "transform" in plan.uploaded and (
-            moved is None or bool(self._slots.take(spelled(moved), mode="clip").any())
+            moved is None or bool(self._slots.take(to_indices(moved), mode="clip").any())
         )
 
     def _resize(self, engine: "Engine", size: tuple[int, int] | None) -> None:
@@ -166,9 +166,9 @@ class Shadows:
         self._drawn = {}
         self._casters = casters = [batch for batch in engine.cache.batches.ordered if _casts(batch.key)]
         self._shaded = any(
-            _is_cut(batch) or batch.key.technique.variant.program.displaces for batch in casters
+            _is_cut(batch) or batch.key.pipeline.variant.program.displaces for batch in casters
         )
-        self._cache_state = engine.cache.tracker, self._shaded and time, has_sun
+        self._cache_state = engine.cache.sync, self._shaded and time, has_sun
         self._extent = _Extent.of(casters, engine.measure(casters, each=has_sun))
         self._slots = np.zeros(len(engine.scene.transforms.parent) + 1, bool)  # the last is for later slots
         for batch in casters:
@@ -220,7 +220,7 @@ class Shadows:
             ):
                 commands.viewport((side, side), (*at, side, side), at)
                 for draw in draws:
-                    cut = _is_cut(draw.batch) or not draw.batch.key.technique.variant.program.computable
+                    cut = _is_cut(draw.batch) or not draw.batch.key.pipeline.variant.program.computable
                     if not only or draw.batch in only:
                         raster.draw(commands, draw, "shadowMain" if cut else None, images)
         commands.mark("shadows")

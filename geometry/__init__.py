@@ -6,9 +6,9 @@ from deltaview.geometry.bulk import set_positions
 from deltaview.geometry.clouds import Instances, Lines, Points
 from deltaview.geometry.deformers.morph import Morph
 from deltaview.geometry.deformers.skin import Skin
+from deltaview.geometry.descriptor import derived_stream
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.primitives import box, cone, cylinder, plane, sphere, torus
-from deltaview.geometry.recipe import derived_stream
 from deltaview.geometry.stream import per_corner, per_face
 from deltaview.geometry.surfaces.nurbs import Nurbs, nurbs_torus
 from deltaview.geometry.surfaces.subdivision import Subdivision

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.rows import Edited
-from deltaview.geometry.threads import THREADS, in_parallel
+from deltaview.threads import THREADS, in_parallel
 
 T = TypeVar("T")
 Array = NDArray[Any]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from deltaview.errors import InvalidValueError
 from deltaview.geometry import checks
 from deltaview.geometry.arrays import Array, ArrayLike, as_number
 from deltaview.geometry.clouds import Instances
-from deltaview.geometry.errors import InvalidValueError
 from deltaview.geometry.primitives import revolved
 from deltaview.geometry.rows import Edited
 

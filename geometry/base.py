@@ -7,11 +7,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from deltaview.errors import InvalidValueError, NotFoundError, suggestion
 from deltaview.geometry import checks
 from deltaview.geometry.arrays import Array, ArrayLike, as_rows, box_of, copied, read_only, require_finite
-from deltaview.geometry.errors import InvalidValueError, NotFoundError, suggestion
+from deltaview.geometry.descriptor import Deformer, GeometryDescriptor, Rule
 from deltaview.geometry.flags import Flags
-from deltaview.geometry.recipe import Deformer, Recipe, Rule
 from deltaview.geometry.rows import Edited
 from deltaview.geometry.source import Source
 from deltaview.geometry.stream import Domain, PerElement, Stream
@@ -171,12 +171,12 @@ class Geometry(Source):
     def hovered(self, index: int | None) -> None:
         self._control_state().set(HOVERED, [] if index is None else [index])
 
-    def recipe(self, deformers: Sequence[Deformer] = (), tessellation: int = 0) -> Recipe:
+    def descriptor(self, deformers: Sequence[Deformer] = (), tessellation: int = 0) -> GeometryDescriptor:
         """Where each stream that is drawn comes from, after `deformers`."""
-        recipe = self._recipe()
+        descriptor = self._recipe()
         for deformer in deformers:
-            recipe = deformer.apply(recipe)
-        return recipe
+            descriptor = deformer.apply(descriptor)
+        return descriptor
 
     def refined_faces(self, faces: Array, tessellation: int = 0) -> Array:
         """The faces that are drawn for these of its own."""
@@ -186,13 +186,15 @@ class Geometry(Source):
         """The faces of its own that these drawn ones come from."""
         return refined
 
-    def _recipe(self) -> Recipe:
+    def _recipe(self) -> GeometryDescriptor:
         streams = self._streams
         if "control_color" in streams:
             streams = streams.copy()
             streams["control_tint"] = streams.pop("control_color")
         origin = streams["position"].origin
-        return Recipe(self._topology, streams, _NO_RULES, self._table, (self,), origin, self._translucent)
+        return GeometryDescriptor(
+            self._topology, streams, _NO_RULES, self._table, (self,), origin, self._translucent
+        )
 
     def _table(self, name: str) -> Stream | None:
         return self._control_state() if name == "control_state" else self._topology.table(name)

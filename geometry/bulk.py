@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry import checks
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, copied, is_finite, require_finite
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.source import Joint
 
 

@@ -8,9 +8,16 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from deltaview.geometry.arrays import Array
+from deltaview.geometry.descriptor import (
+    KERNELS,
+    GeometryDescriptor,
+    Need,
+    Rule,
+    registered,
+    registered_tables,
+)
 from deltaview.geometry.ordering import FAN, Order
 from deltaview.geometry.polygons import CUT
-from deltaview.geometry.recipe import KERNELS, Need, Recipe, Rule, registered, registered_tables
 from deltaview.geometry.rows import Rows, distinct, without_repeats
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.topology import Faces
@@ -26,15 +33,15 @@ NODES = (_ORDER, *_LEVELS)
 _orders: WeakKeyDictionary[Faces, WeakKeyDictionary[Stream, Order]] = WeakKeyDictionary()
 
 
-def _order(recipe: Recipe) -> Order | None:
+def _order(descriptor: GeometryDescriptor) -> Order | None:
     """Shapes with one topology share an order, unless they are as unlike as two soups of triangles can be."""
-    topology = recipe.topology
+    topology = descriptor.topology
     if not isinstance(topology, Faces):
         return None
-    rest = next(stream for name, stream in recipe.streams.items() if name.partition("@")[0] == "position")
+    rest = next(stream for name, stream in descriptor.streams.items() if name.partition("@")[0] == "position")
     known = _orders.setdefault(topology, WeakKeyDictionary())
     if rest not in known:
-        points, triangles = _vertices(recipe, rest), topology.triangles.array
+        points, triangles = _vertices(descriptor, rest), topology.triangles.array
 
         def locate(numbers: Array | slice) -> Array:
             a, b, c = (points.take(corner, axis=0) for corner in triangles[numbers].T)
@@ -46,27 +53,27 @@ def _order(recipe: Recipe) -> Order | None:
     return known[rest]
 
 
-def _vertices(recipe: Recipe, rest: Stream) -> Array:
+def _vertices(descriptor: GeometryDescriptor, rest: Stream) -> Array:
     """Where the vertices that are drawn lie before any deformer."""
-    stencils = recipe.tables("stencils@")
+    stencils = descriptor.tables("stencils@")
     if stencils is None:
         return rest.on_device()
     from scipy.sparse import csr_array
 
     columns, weights = stencils.array.T
-    offsets = np.append(recipe.stream("spans@").array[:, 0], np.int32(len(columns)))
+    offsets = np.append(descriptor.stream("spans@").array[:, 0], np.int32(len(columns)))
     matrix = csr_array((weights.view(np.float32), columns, offsets), (len(offsets) - 1, len(rest.array)))
     return np.asarray(matrix @ rest.on_device())
 
 
-def _leaves_of(recipe: Recipe, rows: Rows, source: Domain, target: Domain) -> Rows:
-    order, topology = _order(recipe), recipe.topology
+def _leaves_of(descriptor: GeometryDescriptor, rows: Rows, source: Domain, target: Domain) -> Rows:
+    order, topology = _order(descriptor), descriptor.topology
     assert order is not None and isinstance(topology, Faces)
     triangles = topology.triangles.touching(rows) if source is Domain.VERTEX else rows
     return distinct(order.places.take(triangles) // FAN)
 
 
-def _parents(recipe: Recipe, rows: Rows, source: Domain, target: Domain) -> Rows:
+def _parents(descriptor: GeometryDescriptor, rows: Rows, source: Domain, target: Domain) -> Rows:
     return without_repeats(rows // FAN)
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry import polygons
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, box_of, require_finite
 from deltaview.geometry.colors import as_color, unit_range
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
 
 Widths = dict[str, tuple[int, ...]]
 

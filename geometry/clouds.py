@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from deltaview.errors import InvalidTypeError
 from deltaview.geometry import checks
 from deltaview.geometry.arrays import Array, ArrayLike, read_only
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.errors import InvalidTypeError
-from deltaview.geometry.recipe import Deformer, Recipe
+from deltaview.geometry.descriptor import Deformer, GeometryDescriptor
 from deltaview.geometry.stream import Domain
 from deltaview.geometry.topology import Segments, Topology
 
@@ -119,8 +119,8 @@ class Instances(Points):
         placed: Array = points + own["position"]
         return placed
 
-    def recipe(self, deformers: Sequence[Deformer] = (), tessellation: int = 0) -> Recipe:
-        copied = self._geometry.recipe(deformers, tessellation)
+    def descriptor(self, deformers: Sequence[Deformer] = (), tessellation: int = 0) -> GeometryDescriptor:
+        copied = self._geometry.descriptor(deformers, tessellation)
         placing = ("position", "rotation", "scale")
         own = {f"instance_{name}" if name in placing else name: s for name, s in self._streams.items()}
         return replace(

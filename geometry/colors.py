@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
+from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array
-from deltaview.geometry.errors import InvalidValueError
 
 Color = ArrayLike
 """A CSS name, a hex string, or three or four sRGB numbers from 0 to 1 (0 to 255 for integers)."""

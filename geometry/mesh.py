@@ -8,10 +8,10 @@ import numpy as np
 from deltaview.geometry.arrays import Array, ArrayLike
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.checks import position_values
-from deltaview.geometry.frames import FRAME, SEAM_TABLES, Frames
-from deltaview.geometry.recipe import Recipe, Rule
+from deltaview.geometry.descriptor import GeometryDescriptor, Rule
 from deltaview.geometry.rows import Edited, merged
 from deltaview.geometry.stream import Domain, Stream
+from deltaview.geometry.tangent_space import FRAME, SEAM_TABLES, Frames
 from deltaview.geometry.topology import LONG_SPANS, SPANS, Faces
 
 _LONG = 1024
@@ -98,15 +98,15 @@ class Mesh(Geometry):
         if name in FRAME and self._frames and self._frames.renewed(name, self._streams.get(name), rows):
             self.changed()
 
-    def _recipe(self) -> Recipe:
-        recipe = Geometry._recipe(self)
+    def _recipe(self) -> GeometryDescriptor:
+        descriptor = Geometry._recipe(self)
         frames = self._supplied_frames() if len(self._streams) > 1 else None
         if frames is None:
-            return recipe
-        streams: dict[str, Stream] = dict(recipe.streams)
+            return descriptor
+        streams: dict[str, Stream] = dict(descriptor.streams)
         rules: dict[str, Rule | str] = {}
         frames.apply(streams, rules)
-        return replace(recipe, streams=streams, rules=rules)
+        return replace(descriptor, streams=streams, rules=rules)
 
     def _table(self, name: str) -> Stream | None:
         if table := self._topology.table(name):

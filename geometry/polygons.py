@@ -6,7 +6,7 @@ same triangles, but for faces that they no longer cover. Meshes of triangles hav
 
 from dataclasses import replace
 
-from deltaview.geometry.recipe import FACES, KERNELS, Need, Recipe, Rule, registered
+from deltaview.geometry.descriptor import FACES, KERNELS, GeometryDescriptor, Need, Rule, registered
 from deltaview.geometry.rows import Rows
 from deltaview.geometry.stream import Domain
 from deltaview.geometry.topology import LONG_SPANS, SPANS, Faces
@@ -22,10 +22,10 @@ NODES = (SPANS, LONG_SPANS, AREAS, _SIGHTS, *CUT.values())
 _LABEL = "triangulation"
 
 
-def whole_faces(recipe: Recipe, rows: Rows, source: Domain, target: Domain) -> Rows:
+def whole_faces(descriptor: GeometryDescriptor, rows: Rows, source: Domain, target: Domain) -> Rows:
     """The reach of a need that is read all over a face."""
-    assert isinstance(recipe.topology, Faces)
-    return recipe.topology.across_faces(rows, source, target)
+    assert isinstance(descriptor.topology, Faces)
+    return descriptor.topology.across_faces(rows, source, target)
 
 
 _POSITION, _AREAS = Need("position", "position", whole_faces), Need("areas", AREAS, whole_faces)

@@ -25,12 +25,14 @@ def without_repeats(ascending: NDArray[Any]) -> Rows:
     return ascending.compress(keep)
 
 
-def spelled(rows: Edited) -> NDArray[np.int32]:
+def to_indices(rows: Edited) -> NDArray[np.int32]:
     return np.arange(rows.start, rows.stop, dtype=np.int32) if isinstance(rows, range) else rows
 
 
 def merged(edits: Sequence[Edited]) -> Rows:
-    return distinct(spelled(edits[0]) if len(edits) == 1 else np.concatenate([spelled(e) for e in edits]))
+    return distinct(
+        to_indices(edits[0]) if len(edits) == 1 else np.concatenate([to_indices(e) for e in edits])
+    )
 
 
 def runs(starts: NDArray[Any], stops: NDArray[Any]) -> NDArray[np.intp]:

@@ -3,9 +3,17 @@
 import functools
 from dataclasses import replace
 
-from deltaview.geometry.elements import CLUSTER, Elements
+from deltaview.geometry.descriptor import (
+    KERNELS,
+    GeometryDescriptor,
+    Need,
+    Rule,
+    derived_stream,
+    registered,
+    same_element,
+)
+from deltaview.geometry.index_buffer import CLUSTER, IndexBuffer
 from deltaview.geometry.polygons import AREAS, CUT, whole_faces
-from deltaview.geometry.recipe import KERNELS, Need, Recipe, Rule, derived_stream, registered, same_element
 from deltaview.geometry.rows import Rows, without_repeats
 from deltaview.geometry.stream import Domain
 from deltaview.geometry.topology import SPANS
@@ -53,15 +61,15 @@ registered["control_color"] = Rule(
 def cluster_bounds(elements: str | None, positions: str) -> Rule:
     """A box for each run of `CLUSTER` rows of the node `elements`, or of points if that is `None`."""
 
-    def clusters(recipe: Recipe, rows: Rows, source: Domain, target: Domain) -> Rows:
+    def clusters(descriptor: GeometryDescriptor, rows: Rows, source: Domain, target: Domain) -> Rows:
         return without_repeats(rows // CLUSTER)
 
-    def reach(recipe: Recipe, moved: Rows, source: Domain, target: Domain) -> Rows:
+    def reach(descriptor: GeometryDescriptor, moved: Rows, source: Domain, target: Domain) -> Rows:
         if elements is not None:
-            table = recipe.stream("index" if elements == CUT["index"] else elements)
-            assert isinstance(table, Elements)
+            table = descriptor.stream("index" if elements == CUT["index"] else elements)
+            assert isinstance(table, IndexBuffer)
             moved = table.touching(moved)
-        return clusters(recipe, moved, source, target)
+        return clusters(descriptor, moved, source, target)
 
     needs = (
         Need("position", positions, reach),

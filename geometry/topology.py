@@ -7,10 +7,10 @@ from weakref import WeakValueDictionary
 import numpy as np
 from xxhash import xxh3_128_intdigest
 
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry import triangulation
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_indices, read_only
-from deltaview.geometry.elements import Elements
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
+from deltaview.geometry.index_buffer import IndexBuffer
 from deltaview.geometry.rows import Rows, distinct, merged, runs, without_repeats
 from deltaview.geometry.stream import Domain, Stream
 
@@ -61,7 +61,7 @@ class Segments(Topology):
         vertices = as_indices(segments, vertex_count, "segments")
         if vertices.size and vertices.shape[1:] != (2,):
             raise InvalidValueError(f"segments must have shape (S, 2), not {vertices.shape}")
-        self.edges = Elements(vertices.reshape(-1, 2), vertex_count)
+        self.edges = IndexBuffer(vertices.reshape(-1, 2), vertex_count)
 
     def table(self, name: str) -> Stream | None:
         return self.edges if name == "edge" else None
@@ -82,12 +82,12 @@ class Faces(Topology):
         self._is_cut = cut is not None
         if self.largest == 3:
             self.kind = "triangles"
-            self.triangles = Elements(corner_vertex.reshape(-1, 3), vertex_count)
+            self.triangles = IndexBuffer(corner_vertex.reshape(-1, 3), vertex_count)
         else:
             self.kind = "quads" if self.largest == 4 else "polygons"
             corners = triangulation.fan_corners(self.face_start) if cut is None else cut
             self.triangle_corners = Stream("index", corners)
-            self.triangles = Elements(corner_vertex.take(corners), vertex_count)
+            self.triangles = IndexBuffer(corner_vertex.take(corners), vertex_count)
 
     @staticmethod
     def of(faces: ArrayLike, positions: Array) -> "Faces":
@@ -147,10 +147,12 @@ class Faces(Topology):
         return following
 
     @cached_property
-    def edges(self) -> Elements:
+    def edges(self) -> IndexBuffer:
         """The polygons' own edges, each once, the lower vertex first, in ascending order."""
         keys = distinct(self._corner_edge_keys()).astype(np.int64)
-        return Elements(np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1).astype(np.int32), self.vertex_count)
+        return IndexBuffer(
+            np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1).astype(np.int32), self.vertex_count
+        )
 
     @cached_property
     def corner_edge(self) -> Array:
@@ -168,8 +170,8 @@ class Faces(Topology):
         return Stream("index", np.stack([self.corner_vertex, self.corner_face], axis=1))
 
     @cached_property
-    def _corner_points(self) -> Elements:
-        return Elements(self.corner_vertex.reshape(-1, 1), self.vertex_count)
+    def _corner_points(self) -> IndexBuffer:
+        return IndexBuffer(self.corner_vertex.reshape(-1, 1), self.vertex_count)
 
     def vertices_of(self, face: int) -> Array:
         if isinstance(self.sizes, int):

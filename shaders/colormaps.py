@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from deltaview.errors import InvalidTypeError, InvalidValueError, suggestion
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_floats, as_number
 from deltaview.geometry.colors import as_color
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError, suggestion
 from deltaview.shaders.shader import BuiltIn
 from deltaview.shaders.texture import Texture
 

@@ -21,8 +21,8 @@ from typing import Any
 import msgspec
 from xxhash import xxh3_128_hexdigest
 
-from deltaview.geometry.errors import FileError, ShaderError
-from deltaview.geometry.recipe import KERNELS
+from deltaview.errors import FileError, ShaderError
+from deltaview.geometry.descriptor import KERNELS
 from deltaview.shaders import disk_cache, spirv
 from deltaview.shaders.reflection import Struct
 

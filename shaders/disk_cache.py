@@ -7,8 +7,8 @@ from pathlib import Path
 from platformdirs import user_cache_path
 from xxhash import xxh3_128_digest
 
-from deltaview.geometry.errors import FileError
-from deltaview.geometry.files import replacing
+from deltaview.errors import FileError
+from deltaview.files import replacing
 
 _CHECKSUM_BYTES = 16
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from deltaview.errors import InvalidTypeError, RequirementError, ShaderError, suggestion
 from deltaview.geometry.deformers.step import BaseDeformer, SceneObject, Step
-from deltaview.geometry.errors import InvalidTypeError, RequirementError, ShaderError, suggestion
-from deltaview.geometry.recipe import Need, Recipe, Rule, same_element, slang_source
+from deltaview.geometry.descriptor import GeometryDescriptor, Need, Rule, same_element, slang_source
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.shaders.compiler import Text, compile_slang
 from deltaview.shaders.reflection import Field
@@ -80,14 +80,15 @@ class Displacement(BaseDeformer):
         bound._clock = obj.scene.clock
         return bound
 
-    def apply(self, recipe: Recipe) -> Recipe:
-        step = Step(recipe)
+    def apply(self, descriptor: GeometryDescriptor) -> GeometryDescriptor:
+        step = Step(descriptor)
         base = Need("base", step.before("position"), same_element)
         needs = [base, Need("block", step.add("parameters", self._block))]
-        if recipe.origin is not None:
+        if descriptor.origin is not None:
             needs.append(
                 Need(
-                    "origin", step.add("origin", Stream("parameters", np.array([recipe.origin], np.float32)))
+                    "origin",
+                    step.add("origin", Stream("parameters", np.array([descriptor.origin], np.float32))),
                 )
             )
         for name in self._kernel.inputs:
@@ -95,7 +96,7 @@ class Displacement(BaseDeformer):
                 clock = self._clock or Stream("time", np.zeros(1, np.float32))
                 needs.append(Need("in_time", step.add("time", clock)))
             else:
-                needs.append(Need(f"in_{name}", _vertex_input(recipe, step, name), same_element))
+                needs.append(Need(f"in_{name}", _vertex_input(descriptor, step, name), same_element))
         return step.finish({"position": Rule(self._kernel.source, tuple(needs), 3, like=base.node)})
 
     def _set(self, name: str, value: Any) -> None:
@@ -154,13 +155,13 @@ def _read(name: str) -> str:
     return f"v.{name} = s.in_{name}[e];{far}"
 
 
-def _vertex_input(recipe: Recipe, step: Step, name: str) -> str:
-    stream = recipe.streams.get(name)
+def _vertex_input(descriptor: GeometryDescriptor, step: Step, name: str) -> str:
+    stream = descriptor.streams.get(name)
     if name == "position" or (stream and stream.layout.domain is Domain.VERTEX):
         return step.before(name)
-    if name == "normal" and recipe.topology.primitive == "faces":
+    if name == "normal" and descriptor.topology.primitive == "faces":
         return step.vertex_normal()
-    found = [n for n, s in recipe.streams.items() if s.layout.domain is Domain.VERTEX and "@" not in n]
+    found = [n for n, s in descriptor.streams.items() if s.layout.domain is Domain.VERTEX and "@" not in n]
     raise RequirementError(
         f"a displacement needs the stream {name!r} with a row for each vertex; {suggestion(name, found)}"
     )

@@ -3,7 +3,7 @@
 import functools
 from pathlib import Path
 
-from deltaview.geometry.recipe import Rule
+from deltaview.geometry.descriptor import Rule
 from deltaview.geometry.stream import Layout
 from deltaview.shaders.compiler import Module, Text, compile_slang
 

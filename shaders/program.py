@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deltaview.geometry.errors import ShaderError
+from deltaview.errors import ShaderError
 from deltaview.shaders import kinds, spirv
 from deltaview.shaders.compiler import Module, Text, compile_slang, library_struct, stage_source
 from deltaview.shaders.reflection import Attributes, Field

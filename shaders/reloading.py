@@ -4,8 +4,8 @@ import warnings
 from pathlib import Path
 from weakref import WeakSet, WeakValueDictionary
 
-from deltaview.geometry.errors import ContentWarning, FileError, ShaderError
-from deltaview.geometry.files import stamp_of
+from deltaview.errors import ContentWarning, FileError, ShaderError
+from deltaview.files import stamp_of
 from deltaview.geometry.source import Source
 from deltaview.shaders.compiler import Text
 from deltaview.shaders.program import Program

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from deltaview.geometry.errors import InvalidValueError, suggestion
-from deltaview.geometry.recipe import slang_source
+from deltaview.errors import InvalidValueError, suggestion
+from deltaview.geometry.descriptor import slang_source
 from deltaview.shaders.compiler import BUILTIN, Text
 from deltaview.shaders.program import Program
 from deltaview.shaders.reloading import ShaderFile

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from deltaview.errors import Error, InvalidTypeError, InvalidValueError, suggestion
 from deltaview.geometry.arrays import as_array, as_choice, as_floats, as_number
 from deltaview.geometry.colors import as_color, linear_color
-from deltaview.geometry.errors import Error, InvalidTypeError, InvalidValueError, suggestion
 from deltaview.geometry.rows import Edited
 from deltaview.geometry.source import Source
 from deltaview.geometry.stream import Stream

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deltaview.errors import FileError, InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_floats, read_only
 from deltaview.geometry.colors import unit_range
-from deltaview.geometry.errors import FileError, InvalidTypeError, InvalidValueError
 from deltaview.geometry.source import Source
 
 _WRAPS = ("repeat", "clamp", "mirror")

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any, Self
 
+from deltaview.errors import InvalidValueError, MissingExtraError
 from deltaview.geometry.arrays import as_number
-from deltaview.geometry.errors import InvalidValueError, MissingExtraError
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]

@@ -9,11 +9,11 @@ import struct
 
 import numpy as np
 
-from deltaview.core.cache.heap import Heap
+from deltaview.core.update.heap import Heap
 from deltaview.core.update.plan import BatchKey, Plan
+from deltaview.errors import LimitError
 from deltaview.geometry.arrays import Array, grown
-from deltaview.geometry.elements import CLUSTER
-from deltaview.geometry.errors import LimitError
+from deltaview.geometry.index_buffer import CLUSTER
 from deltaview.shaders.compiler import library_struct
 
 _MOST_CLUSTERS = 2**31
@@ -32,10 +32,10 @@ class Batch:
 
     def __init__(self, key: BatchKey) -> None:
         self.key = key
-        self.constants = dict(key.technique.constants)
-        self.guide = key.technique.variant.program.guide
-        self.volume = key.technique.variant.program.kind == "volume"
-        self.stride = key.technique.words
+        self.constants = dict(key.pipeline.constants)
+        self.guide = key.pipeline.variant.program.guide
+        self.volume = key.pipeline.variant.program.kind == "volume"
+        self.stride = key.pipeline.words
         self.word = 0
         self.rows = self.clusters = 0
         """What is drawn, with room to spare, so that recorded commands outlast most changes."""

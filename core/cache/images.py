@@ -6,7 +6,7 @@ from deltaview.core.gpu.commands import NEAREST, Commands, Images
 from deltaview.core.gpu.queue import Queue
 from deltaview.core.gpu.resources import Image
 from deltaview.core.gpu.rings import Staging
-from deltaview.core.update.plan import BatchKey, Picture, Plan
+from deltaview.core.update.plan import BatchKey, Plan, TextureKey
 from deltaview.geometry.arrays import Array, copy_into
 from deltaview.shaders.state import TEXTURE_SLOTS
 from deltaview.shaders.texture import Region, Sampling
@@ -22,7 +22,7 @@ class Textures:
         self.blank = queue.image("rgba8", (1, 1), target=False)
         """Bound wherever a shader declares an image that it will not read."""
         self._queue = queue
-        self._images: dict[Picture, tuple[Image, int]] = {}
+        self._images: dict[TextureKey, tuple[Image, int]] = {}
         blanks = dict.fromkeys(range(1, _VOLUME_BINDING), self.blank)
         blanks[_VOLUME_BINDING] = queue.image("r32f", (1, 1, 1), target=False)
         self._blanks = {binding: (image, NEAREST) for binding, image in blanks.items()}
@@ -35,11 +35,11 @@ class Textures:
         self._queue.release(*(image for image, _ in self._images.values()))
         self._images.clear()
 
-    def image(self, picture: Picture) -> Image:
+    def image(self, picture: TextureKey) -> Image:
         return self._images[picture][0]
 
     def bindings(self, key: BatchKey) -> Images:
-        if not key.technique.variant.program.textures:
+        if not key.pipeline.variant.program.textures:
             return {}
         bound: dict[int, tuple[Image, Sampling]] = dict(self._blanks)
         for slot, (picture, sampling) in enumerate(key.pictures, 1):
@@ -75,7 +75,7 @@ class Textures:
         commands.mark("texture")
         return total
 
-    def _patches(self, picture: Picture) -> list[tuple[Image, Region, Array]]:
+    def _patches(self, picture: TextureKey) -> list[tuple[Image, Region, Array]]:
         texels = picture.texels
         array, size = texels.array, texels.array.shape[-2::-1]
         format = "r32f" if len(size) == 3 else "rgba32f"

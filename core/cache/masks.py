@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from deltaview.core.cache.batches import Batch
-from deltaview.core.cache.heap import Heap
 from deltaview.core.gpu.device import WRAPS
+from deltaview.core.update.heap import Heap
 from deltaview.core.update.plan import Plan
 from deltaview.shaders.compiler import library_struct, stage
 from deltaview.shaders.texture import Texels
@@ -51,7 +51,7 @@ class Masks:
 
     def _table(self, batch: Batch, stale: dict[Texels, _Plane], plan: Plan) -> bytes:
         variant, item, module = (
-            batch.key.technique.variant,
+            batch.key.pipeline.variant,
             library_struct("Item"),
             stage("top_level", "place"),
         )

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deltaview.core.cache.fans import sort_fans
-from deltaview.core.cache.heap import Heap
+from deltaview.core.cache.adjacency import sort_adjacency
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.resources import Buffer
 from deltaview.core.gpu.rings import Staging
+from deltaview.core.update.heap import Heap
 from deltaview.core.update.plan import Dispatch, Plan, Scatter
-from deltaview.core.update.signature import ABSENT, Node
+from deltaview.core.update.stream_graph import ABSENT, StreamNode
 from deltaview.geometry.arrays import Array, copy_into
 from deltaview.shaders.compiler import Module, stage
 from deltaview.shaders.kernel import kernel_constants, kernel_module
@@ -100,7 +100,7 @@ class Transfer:
             commands.copy(buffer, heap, np.array(self._runs, np.uint64) * 4)
             commands.mark("upload")
         if self._sorts:
-            sort_fans(commands, heap, self._sorts)
+            sort_adjacency(commands, heap, self._sorts)
         level = None
         for kernel, word in zip(self._kernels, self._job_words, strict=True):
             if kernel.level != level:
@@ -193,7 +193,7 @@ def _derive_kernel(dispatch: Dispatch, plan: Plan) -> _Kernel:
 
 
 @functools.lru_cache(maxsize=1024)
-def _recipe_for_jobs(node: Node) -> tuple[Module, dict[str, int], Array]:
+def _recipe_for_jobs(node: StreamNode) -> tuple[Module, dict[str, int], Array]:
     assert node.rule is not None
     needs = [need.cell if need else ABSENT for need in node.needs]
     columns = [node.cell + 1, ABSENT, node.cell, *(cell + part for cell in needs for part in (0, 1))]

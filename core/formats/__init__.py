@@ -17,9 +17,9 @@ from deltaview.core.formats.common.writing import Writing
 from deltaview.core.scene.lights import Light
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.lighting import MOST_LIGHTS
+from deltaview.errors import FileError, InvalidTypeError, suggestion
+from deltaview.files import PathLike, as_path
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.errors import FileError, InvalidTypeError, suggestion
-from deltaview.geometry.files import PathLike, as_path
 
 
 def load(path: PathLike, **options: Any) -> Scene:

@@ -5,7 +5,7 @@ Set-up uses the binding's struct constructors. Calls go to the raw `lib`, which 
 
 from typing import Any
 
-from deltaview.geometry.errors import DeviceError, DeviceLostError, LimitError
+from deltaview.errors import DeviceError, DeviceLostError, LimitError
 
 ADVICE = (
     "Install your GPU's Vulkan driver, or Mesa's lavapipe, which needs no GPU: "

@@ -7,7 +7,7 @@ from typing import Any
 from deltaview.core.gpu import instance
 from deltaview.core.gpu.api import NULL, Handle, check, create, ffi, lib, vk
 from deltaview.core.gpu.pipelines import Pipelines
-from deltaview.geometry.errors import DeviceError, DeviceLostError, LimitError
+from deltaview.errors import DeviceError, DeviceLostError, LimitError
 from deltaview.shaders.texture import Sampling
 
 _DEVICE_LOCAL, _HOST_VISIBLE, _HOST_COHERENT, _HOST_CACHED = 1, 2, 4, 8

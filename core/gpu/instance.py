@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from deltaview.core.gpu.api import ADVICE, NULL, Handle, ffi, lib, vk
-from deltaview.geometry.errors import DeviceError
+from deltaview.errors import DeviceError
 
 VALIDATION_LAYER = "VK_LAYER_KHRONOS_validation"
 PUSH_DESCRIPTORS = "VK_KHR_push_descriptor"

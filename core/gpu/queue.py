@@ -12,7 +12,7 @@ from deltaview.core.gpu.device import Device
 from deltaview.core.gpu.resources import Buffer, Image
 from deltaview.core.gpu.slabs import Slabs
 from deltaview.core.gpu.timer import Timer
-from deltaview.geometry.errors import DeviceLostError
+from deltaview.errors import DeviceLostError
 
 Ticket = NewType("Ticket", int)
 """Numbers a queue's submissions, from 1."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from deltaview.core.scene.object import Object
-from deltaview.core.update.shapes import Shape
-from deltaview.core.update.signature import Node
-from deltaview.core.update.tracker import Tracker
+from deltaview.core.update.gpu_geometry import GpuGeometry
+from deltaview.core.update.scene_sync import SceneSync
+from deltaview.core.update.stream_graph import StreamNode
 from deltaview.shaders.shader import Shader
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class BufferRange(NamedTuple):
     size: int
 
     @staticmethod
-    def of(shape: Shape, node: Node) -> "BufferRange":
+    def of(shape: GpuGeometry, node: StreamNode) -> "BufferRange":
         return BufferRange(4 * shape.cells[node.cell], 4 * shape.cells[node.cell + 1] * node.layout.width)
 
 
@@ -33,9 +33,9 @@ class RenderItem:
     """By the name of each stream that it draws with."""
 
 
-def render_items(tracker: Tracker) -> Iterator[RenderItem]:
+def render_items(sync: SceneSync) -> Iterator[RenderItem]:
     """Those of objects that are shown, in draw order."""
-    for obj, placed in sorted(tracker.placed.items(), key=lambda entry: entry[0].id):
+    for obj, placed in sorted(sync.placed.items(), key=lambda entry: entry[0].id):
         for shader, match, batch in placed.items if placed.wanted else ():
             if batch.layer is None:
                 yield RenderItem(
@@ -43,7 +43,7 @@ def render_items(tracker: Tracker) -> Iterator[RenderItem]:
                 )
 
 
-def dependency_graph(tracker: Tracker) -> "nx.DiGraph[str]":
+def dependency_graph(sync: SceneSync) -> "nx.DiGraph[str]":
     """Each shape's graph, expanded, and joined to the objects, shaders and options that use it."""
     import networkx as nx
 
@@ -55,13 +55,13 @@ def dependency_graph(tracker: Tracker) -> "nx.DiGraph[str]":
         graph.add_edges_from((need, name) for need in needs)
         return name
 
-    def stream(shape: Shape, node: Node) -> str:
+    def stream(shape: GpuGeometry, node: StreamNode) -> str:
         """Named by its memory, so that a source which shapes share is one node."""
         held = shape.held[node.index]
         return f"{node.name}@{id(held.stream if held else shape):x}"
 
     options = add("options", "renderer", "render options")
-    for shape in tracker.shapes.values():
+    for shape in sync.shapes.values():
         for node in shape.signature.select(shape.live):
             needs = [f"stream:{stream(shape, need)}" for need in shape.signature.graph.predecessors(node)]
             details = {"derived": node.rule is not None, "dirty": bool(shape.dirty & node.bit)}
@@ -73,15 +73,13 @@ def dependency_graph(tracker: Tracker) -> "nx.DiGraph[str]":
                 bytes=BufferRange.of(shape, node).size,
                 **details,
             )
-    for obj in tracker.scene.objects:
+    for obj in sync.scene.objects:
         parent = [f"transform:{obj.parent.id}"] if obj.parent else []
         add("transform", obj.id, f"transform of {obj.label}", *parent, object=obj.id)
-    for obj, placed in tracker.placed.items():
+    for obj, placed in sync.placed.items():
         for order, (shader, match, batch) in enumerate(placed.items if placed.wanted else ()):
             textures = [add("texture", f"{id(picture.texels):x}", "texture") for picture, _ in batch.pictures]
-            source = add(
-                "shader", f"{id(shader):x}", match.technique.variant.program.name, options, *textures
-            )
+            source = add("shader", f"{id(shader):x}", match.pipeline.variant.program.name, options, *textures)
             requirements = [
                 add(
                     "requirement",

@@ -13,11 +13,11 @@ from xxhash import xxh32_hexdigest
 
 from deltaview.core.introspection.expanded import BufferRange
 from deltaview.core.scene.object import Object
-from deltaview.core.update.items import Placed
-from deltaview.core.update.requirements import Match
-from deltaview.core.update.shapes import Shape
-from deltaview.core.update.signature import Node, Signature
-from deltaview.core.update.tracker import Tracker
+from deltaview.core.update.gpu_geometry import GpuGeometry
+from deltaview.core.update.items import RenderObject
+from deltaview.core.update.requirements import StreamBindings
+from deltaview.core.update.scene_sync import SceneSync
+from deltaview.core.update.stream_graph import StreamGraph, StreamNode
 from deltaview.geometry.stream import Poses
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.texture import Texels
@@ -102,37 +102,37 @@ def textures_key(usage: Usage) -> str:
 
 
 class Inventory:
-    def __init__(self, tracker: Tracker) -> None:
+    def __init__(self, sync: SceneSync) -> None:
         self.revision = 0
         self.entries: dict[int, Entry] = {}
         """By object id."""
         self.holdings: dict[int, Holding] = {}
         self.slots = np.zeros((0, 2), np.uint32)
         """The id and group of the object in each slot of the transforms; zeros for one with no geometry."""
-        self.numbers: dict[Shape, int] = {}
-        self._shapes: dict[int, Shape] = {}
+        self.numbers: dict[GpuGeometry, int] = {}
+        self._shapes: dict[int, GpuGeometry] = {}
         self._slot_of: dict[int, int] = {}
-        self._groups: dict[Signature, int] = {}
-        self._kinds: dict[Node, StreamKind] = {}
-        self._usages: dict[Match, Usage] = {}
+        self._groups: dict[StreamGraph, int] = {}
+        self._kinds: dict[StreamNode, StreamKind] = {}
+        self._usages: dict[StreamBindings, Usage] = {}
         self._counter = itertools.count(1)
         self._lock = Lock()
-        self.refresh(tracker, tracker.placed)
+        self.refresh(sync, sync.placed)
 
     def snapshot(self) -> Snapshot:
         with self._lock:
             return Snapshot(self.revision, self.entries.copy(), self.holdings.copy())
 
-    def refresh(self, tracker: Tracker, objects: Iterable[Object]) -> None:
-        """Take note of these objects as `tracker` has them now, and of the shapes that they had and have."""
+    def refresh(self, sync: SceneSync, objects: Iterable[Object]) -> None:
+        """Take note of these objects as `sync` has them now, and of the shapes that they had and have."""
         with self._lock:
-            self._refresh(tracker, objects)
+            self._refresh(sync, objects)
             self.revision = next(_REVISIONS)
 
-    def group(self, shape: Shape) -> int:
+    def group(self, shape: GpuGeometry) -> int:
         return self._groups.setdefault(shape.signature, len(self._groups) + 1)
 
-    def kind(self, shape: Shape, node: Node) -> StreamKind:
+    def kind(self, shape: GpuGeometry, node: StreamNode) -> StreamKind:
         """`node` must have memory in `shape`."""
         if node not in self._kinds:
             held = shape.held[node.index]
@@ -150,9 +150,9 @@ class Inventory:
             )
         return self._kinds[node]
 
-    def _refresh(self, tracker: Tracker, objects: Iterable[Object]) -> None:
-        touched: dict[Shape, None] = {}
-        if (missing := len(tracker.scene.transforms.parent) - len(self.slots)) > 0:
+    def _refresh(self, sync: SceneSync, objects: Iterable[Object]) -> None:
+        touched: dict[GpuGeometry, None] = {}
+        if (missing := len(sync.scene.transforms.parent) - len(self.slots)) > 0:
             self.slots = np.pad(self.slots, ((0, missing), (0, 0)))
         for obj in objects:
             if before := self.entries.pop(obj.id, None):
@@ -160,17 +160,17 @@ class Inventory:
                 slot = self._slot_of.pop(obj.id)
                 if self.slots[slot, 0] == obj.id:  # a new object may have taken it already
                     self.slots[slot] = 0
-            if placed := tracker.placed.get(obj):
+            if placed := sync.placed.get(obj):
                 touched[placed.shape] = None
                 self._enter(placed)
         for shape in touched:
             number = self.numbers[shape]
-            if shape.is_used and tracker.shapes.get(shape.key) is shape:
+            if shape.is_used and sync.shapes.get(shape.key) is shape:
                 self.holdings[number] = self._holding(number, shape)
             else:
                 del self.holdings[number], self._shapes[number], self.numbers[shape]
 
-    def _enter(self, placed: Placed) -> None:
+    def _enter(self, placed: RenderObject) -> None:
         obj, shape = placed.object, placed.shape
         if shape not in self.numbers:
             self.numbers[shape] = number = next(self._counter)
@@ -183,7 +183,7 @@ class Inventory:
         self._slot_of[obj.id] = obj.slot
         self.slots[obj.slot] = obj.id, self.group(shape)
 
-    def _holding(self, number: int, shape: Shape) -> Holding:
+    def _holding(self, number: int, shape: GpuGeometry) -> Holding:
         buffers = [
             Buffer(
                 self.kind(shape, node),
@@ -196,7 +196,7 @@ class Inventory:
         kind = " + ".join(type(part).__name__ for part in (shape.geometry, *shape.deformers))
         return Holding(number, self.group(shape), kind, {buffer.stream.key: buffer for buffer in buffers})
 
-    def _usage(self, shape: Shape, match: Match) -> Usage:
+    def _usage(self, shape: GpuGeometry, match: StreamBindings) -> Usage:
         if match not in self._usages:
             named = {*match.streams.values(), *match.demanded.values()}
             tables = {
@@ -205,7 +205,7 @@ class Inventory:
                 if node not in named and (node.name == match.elements or not node.downstream & match.mask)
             }
             demanded = {name: node for name, node in match.demanded.items() if name not in match.streams}
-            shader = match.technique.variant.program.name
+            shader = match.pipeline.variant.program.name
             reads = [
                 tuple((name, self.kind(shape, node).key) for name, node in nodes.items())
                 for nodes in (match.streams, demanded, tables)

@@ -47,8 +47,8 @@ class Recorder:
 
     def follow(self, engine: Engine) -> None:
         """Start afresh, with an engine that it does not follow yet."""
-        self.engine, self.tracker = engine, engine.cache.tracker
-        self.inventory = Inventory(self.tracker)
+        self.engine, self.sync = engine, engine.cache.sync
+        self.inventory = Inventory(self.sync)
         self.bytes = self._measured()
         self._busy.clear()
         self._quiet.clear()
@@ -65,10 +65,10 @@ class Recorder:
     def _planned(self, plan: Plan) -> None:
         started = perf_counter()
         setting = self._changed_setting() if plan.restructured else ""
-        if self.tracker is not self.engine.cache.tracker:
-            self.tracker, setting = self.engine.cache.tracker, "built again after a failed update"
-            self.inventory.refresh(self.tracker, [entry.object for entry in self.inventory.entries.values()])
-        self._steps += Reading(plan, self.tracker, self.inventory, setting).steps()
+        if self.sync is not self.engine.cache.sync:
+            self.sync, setting = self.engine.cache.sync, "built again after a failed update"
+            self.inventory.refresh(self.sync, [entry.object for entry in self.inventory.entries.values()])
+        self._steps += Reading(plan, self.sync, self.inventory, setting).steps()
         self.bytes = self._measured()
         self._overhead = 1e3 * (perf_counter() - started)
 
@@ -89,4 +89,4 @@ class Recorder:
     def _present_settings(self) -> dict[str, object]:
         options = self.engine.options
         settings: dict[str, object] = {f"options.{name}": getattr(options, name) for name in RESTRUCTURING}
-        return settings | {"what passes need": self.tracker.demands}
+        return settings | {"what passes need": self.sync.demands}

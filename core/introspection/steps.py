@@ -22,14 +22,14 @@ from deltaview.core.introspection.inventory import (
     textures_key,
 )
 from deltaview.core.scene.object import Object
-from deltaview.core.update.items import Placed
+from deltaview.core.update.allocations import Allocation
+from deltaview.core.update.gpu_geometry import GpuGeometry
+from deltaview.core.update.items import RenderObject
 from deltaview.core.update.plan import Plan
-from deltaview.core.update.residents import Resident
-from deltaview.core.update.shapes import Shape
-from deltaview.core.update.signature import Node
-from deltaview.core.update.tracker import Tracker
+from deltaview.core.update.scene_sync import SceneSync
+from deltaview.core.update.stream_graph import StreamNode
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.rows import Edited, spelled
+from deltaview.geometry.rows import Edited, to_indices
 
 Kind = Literal["change", "edit", "upload", "follow", "dispatch"]
 
@@ -118,15 +118,15 @@ class _Told:
 class Reading:
     """Making one brings `inventory` up to date with `plan`. `setting` says what changed for all objects."""
 
-    def __init__(self, plan: Plan, tracker: Tracker, inventory: Inventory, setting: str = "") -> None:
-        self._plan, self._tracker, self._inventory = plan, tracker, inventory
+    def __init__(self, plan: Plan, sync: SceneSync, inventory: Inventory, setting: str = "") -> None:
+        self._plan, self._sync, self._inventory = plan, sync, inventory
         self._told: defaultdict[_Heading, _Told] = defaultdict(_Told)
-        self._reshaped: dict[Shape, None] = {}
+        self._reshaped: dict[GpuGeometry, None] = {}
         self._moved = False
         if plan.restructured:
             self._changes(setting)
         for resident, rows in plan.edits:
-            if resident is tracker.transforms:
+            if resident is sync.transforms:
                 self._moves(resident, rows)
             else:
                 self._edit(resident, rows)
@@ -151,34 +151,34 @@ class Reading:
     def _changes(self, setting: str) -> None:
         inventory, objects = self._inventory, self._plan.restructured
         before = [_state(inventory, obj) for obj in objects]
-        inventory.refresh(self._tracker, objects)
+        inventory.refresh(self._sync, objects)
         for obj, old in zip(objects, before, strict=True):
             new = _state(inventory, obj)
             if latest := new or old:
                 heading = _Heading("change", _cause(old, new, setting), objects_key(latest[1].group))
                 self._add(heading, obj, (obj.id, 0, 0, 0))
             if new:
-                self._reshaped[self._tracker.placed[obj].shape] = None
+                self._reshaped[self._sync.placed[obj].shape] = None
 
-    def _moves(self, resident: Resident, rows: Edited | None) -> None:
+    def _moves(self, resident: Allocation, rows: Edited | None) -> None:
         self._moved, table, inventory = True, resident.stream.array, self._inventory
-        slots = np.arange(len(table)) if rows is None else spelled(rows)
+        slots = np.arange(len(table)) if rows is None else to_indices(rows)
         ids, groups = inventory.slots[slots[slots < len(inventory.slots)]].T
         groups, ids = (np.pad(column, (0, len(slots) - len(ids))) for column in (groups, ids))
         for group in np.flatnonzero(np.bincount(groups)).tolist():
             heading = _Heading("edit", "transform", objects_key(group) if group else "", "transform")
             self._on_objects(heading, ids[groups == group])[:, 1::2] = 1, table[0].nbytes
 
-    def _edit(self, resident: Resident, rows: Edited | None) -> None:
+    def _edit(self, resident: Allocation, rows: Edited | None) -> None:
         """Bytes count for the first user of a shared stream."""
         stream = resident.stream
         count = len(stream.array) if rows is None else len(rows)
         size = count * stream.layout.width * 4
         placed = []
         for user, part in resident.users:
-            if type(user) is Placed:
+            if type(user) is RenderObject:
                 placed.append(user)
-            elif type(user) is Shape:
+            elif type(user) is GpuGeometry:
                 for node in user.signature.select(part):
                     self._on_shape("edit", user, node, count, size)
                     size = 0
@@ -204,14 +204,16 @@ class Reading:
 
     def _textures(self) -> None:
         """The bytes are counted for all textures together."""
-        pictures, users = self._plan.pictures, self._tracker._pictures.users
+        pictures, users = self._plan.pictures, self._sync._pictures.users
         changed = {picture.texels for picture in pictures}
-        placed = {user for picture in pictures for user in users.get(picture, ()) if isinstance(user, Placed)}
+        placed = {
+            user for picture in pictures for user in users.get(picture, ()) if isinstance(user, RenderObject)
+        }
         for usage, ids in self._drawn(placed, lambda item: not changed.isdisjoint(item.textures)):
             self._on_objects(_Heading("edit", "textures", textures_key(usage)), ids)
 
     def _drawn(
-        self, users: Iterable[Placed], test: Callable[[Drawn], bool]
+        self, users: Iterable[RenderObject], test: Callable[[Drawn], bool]
     ) -> Iterable[tuple[Usage, list[int]]]:
         """The ids of the objects with an item that passes `test`, by how that item draws."""
         found: dict[str, tuple[Usage, list[int]]] = {}
@@ -230,12 +232,16 @@ class Reading:
             for shape, rows in dispatch.partial:
                 self._on_shape("dispatch", shape, node, len(rows))
 
-    def _followers(self, node: Node, shapes: Collection[Shape]) -> Iterator[tuple[Shape, Node]]:
+    def _followers(
+        self, node: StreamNode, shapes: Collection[GpuGeometry]
+    ) -> Iterator[tuple[GpuGeometry, StreamNode]]:
         for need in filter(None, node.needs) if self._moved and shapes else ():
             if self._inventory.kind(next(iter(shapes)), need).follows_objects:
                 yield from ((shape, need) for shape in shapes if shape not in self._reshaped)
 
-    def _on_shape(self, kind: Kind, shape: Shape, node: Node, rows: int | None, size: int = 0) -> None:
+    def _on_shape(
+        self, kind: Kind, shape: GpuGeometry, node: StreamNode, rows: int | None, size: int = 0
+    ) -> None:
         stream = self._inventory.kind(shape, node)
         heading = _Heading(kind, stream.name, stream.key, stream.label, per_geometry=True)
         count, first = shape.cells[node.cell + 1], shape.users[0].object

@@ -6,7 +6,7 @@ from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.device import Device
 from deltaview.core.passes.raster import clear
 from deltaview.core.passes.scratch import Scratch
-from deltaview.geometry.errors import LimitError
+from deltaview.errors import LimitError
 
 _NODE_BYTES, _COUNTER_BYTES = 32, 16  # as in fragments.slang
 _FIRST_NODES = 1 << 16

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from deltaview.core.passes.base import Parameter, Pass, Socket, pass_classes
+from deltaview.core.graph.base import Parameter, Pass, Socket, pass_classes
 from deltaview.core.passes.channels import DepthOnlyPass, DepthPass, IdPass, NormalPass
 from deltaview.core.passes.color import ColorPass, TracedColorPass, default_graph
 from deltaview.core.passes.cpu import CpuPass
@@ -18,7 +18,7 @@ from deltaview.core.passes.filters import (
 )
 from deltaview.core.passes.progressive import AccumulatePass, progressive_graph
 from deltaview.core.passes.shadow import ShadowPass
-from deltaview.geometry.errors import suggestion
+from deltaview.errors import suggestion
 
 __all__ = [
     "AccumulatePass",

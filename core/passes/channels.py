@@ -3,7 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING, ClassVar
 
-from deltaview.core.passes.base import Sockets
+from deltaview.core.graph.base import Sockets
 from deltaview.core.passes.custom import ScenePass
 from deltaview.core.passes.filters import SOURCES
 from deltaview.shaders.compiler import stage
@@ -11,7 +11,7 @@ from deltaview.shaders.shader import Shader
 
 if TYPE_CHECKING:
     from deltaview.core.gpu.commands import Target
-    from deltaview.core.passes.executor import Context
+    from deltaview.core.graph.executor import Context
 
 
 class _ChannelPass(ScenePass, abstract=True):

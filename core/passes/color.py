@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from deltaview.core.passes.base import Pass, Socket
-from deltaview.core.passes.graph import RenderGraph
-from deltaview.core.passes.plan import CompiledGraph, Step
-from deltaview.core.passes.resources import Spec
+from deltaview.core.graph.base import Pass, Socket
+from deltaview.core.graph.model import RenderGraph
+from deltaview.core.graph.plan import CompiledGraph, Step
+from deltaview.core.graph.resources import Spec
 from deltaview.core.passes.shadow import ShadowPass
 
 if TYPE_CHECKING:
     from deltaview.core.cache.batches import Batch
-    from deltaview.core.passes.executor import Context
+    from deltaview.core.graph.executor import Context
 
 
 class ColorPass(Pass):
@@ -51,7 +51,7 @@ def rays_replace_maps(graph: CompiledGraph, batches: "Iterable[Batch]") -> bool:
         and all(
             isinstance(step.action, TracedColorPass) for step in graph.steps if "shadow_res" in step.bindings
         )
-        and not any(batch.key.translucent or batch.key.technique.variant.masked for batch in batches)
+        and not any(batch.key.translucent or batch.key.pipeline.variant.masked for batch in batches)
     )
 
 

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from deltaview.core.passes.base import Pass
-from deltaview.core.passes.plan import Attachment, Step
+from deltaview.core.graph.base import Pass
+from deltaview.core.graph.plan import Attachment, Step
+from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, as_array
-from deltaview.geometry.errors import InvalidValueError
 
 if TYPE_CHECKING:
     from deltaview.core.engine import Engine
     from deltaview.core.gpu.resources import Buffer, Image
-    from deltaview.core.passes.executor import Resources
+    from deltaview.core.graph.executor import Resources
 
 
 class CpuPass(Pass, abstract=True):

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from deltaview.core.passes.base import Pass, Sockets
-from deltaview.core.passes.glue import Glue, glue_for
-from deltaview.core.passes.plan import Step
-from deltaview.core.passes.resources import DEPTH_FORMAT, INTEGER_FORMATS, Spec
-from deltaview.geometry.errors import GraphError, InvalidTypeError, ShaderError
-from deltaview.geometry.recipe import slang_source
+from deltaview.core.graph.base import Pass, Sockets
+from deltaview.core.graph.glue import Glue, glue_for
+from deltaview.core.graph.plan import Step
+from deltaview.core.graph.resources import DEPTH_FORMAT, INTEGER_FORMATS, Spec
+from deltaview.errors import GraphError, InvalidTypeError, ShaderError
+from deltaview.geometry.descriptor import slang_source
 from deltaview.shaders.compiler import Module, Text, compile_slang
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.texture import Sampling
 
 if TYPE_CHECKING:
     from deltaview.core.gpu.commands import Images
-    from deltaview.core.passes.executor import Context
+    from deltaview.core.graph.executor import Context
 
 _KERNEL = """import pass;
 import user;
@@ -112,7 +112,7 @@ class ComputePass(SlangPass, abstract=True):
             (sizes[0] if sizes else context.resources.size) if self.threads is None else (self.threads, 1)
         )
         threads = (width, height) if self.threads is None else width
-        constants = context.drawing.cache.top_level.constants
+        constants = context.drawing.cache.tlas.constants
         context.commands.dispatch(module, threads, constants, images, _block=block, _extent=(width, height))
         context.commands.mark(context.step.name)
 
@@ -164,7 +164,7 @@ class RasterPass(SlangPass, abstract=True):
             raise GraphError(
                 f"{context.step.name}: a raster pass writes images of one size, and at most one depth"
             )
-        (size,), constants = sizes, context.drawing.cache.top_level.constants
+        (size,), constants = sizes, context.drawing.cache.tlas.constants
         with commands.rendering(size, colors, *depths[:1]):  # type: ignore[arg-type]
             commands.use(
                 vertex, fragment, constants, images, self.blends, not self.blends, _block=block, _extent=size

@@ -47,7 +47,7 @@ class _Opaque(NamedTuple):
 
 
 def _tints(batch: Batch) -> bool:
-    return batch.key.technique.variant.transmits
+    return batch.key.pipeline.variant.transmits
 
 
 class Drawing:
@@ -69,7 +69,7 @@ class Drawing:
     def scene(self, color: Target, depth: Target | None, samples: int) -> None:
         """As `color`: every object with its own shaders, volumes too, in front of the background."""
         volumes = [batch for batch in self.cache.batches.ordered if batch.volume and batch.key.layer is None]
-        backdrop = self.cache.tracker.scenery.setup.backdrop and color.clear == self.settings.background
+        backdrop = self.cache.sync.scenery.setup.backdrop and color.clear == self.settings.background
         batches = self.batches()
         if backdrop and any(map(_tints, batches)):  # alpha alone cannot say how much of it shows
             self.commands.barrier()
@@ -100,7 +100,7 @@ class Drawing:
         layered = layered + [
             Draw.of(batch, samples, IS_BLENDED=batch.key.translucent, SHOWS_THROUGH=True)
             for batch in batches
-            if batch.key.technique.variant.dimmed
+            if batch.key.pipeline.variant.dimmed
         ]
         pooled = bool(layered or volumes)
         fresh = color.clear is not None and (depth is None or depth.clear is not None)

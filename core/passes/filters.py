@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from deltaview.core.passes.base import Parameter, Pass, Socket
+from deltaview.core.graph.base import Parameter, Pass, Socket
 from deltaview.core.passes.custom import FullScreenPass, RasterPass
 from deltaview.shaders.compiler import LIBRARY, stage
 from deltaview.shaders.texture import Sampling
 
 if TYPE_CHECKING:
     from deltaview.core.gpu.resources import Image
-    from deltaview.core.passes.executor import Context
+    from deltaview.core.graph.executor import Context
 
 SOURCES = LIBRARY / "passes"
 

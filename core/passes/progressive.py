@@ -1,10 +1,10 @@
 """The built-in progressive graph: each iteration adds samples to a running mean."""
 
-from deltaview.core.passes.base import Socket
+from deltaview.core.graph.base import Socket
+from deltaview.core.graph.model import RenderGraph
 from deltaview.core.passes.color import ColorPass, TracedColorPass
 from deltaview.core.passes.custom import FullScreenPass
 from deltaview.core.passes.filters import SOURCES
-from deltaview.core.passes.graph import RenderGraph
 from deltaview.core.passes.shadow import ShadowPass
 
 

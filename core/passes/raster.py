@@ -23,13 +23,13 @@ class Draw(NamedTuple):
 
     @staticmethod
     def of(batch: Batch, samples: int, **constants: int) -> "Draw":
-        technique = batch.key.technique
-        per_corner = technique.primitive == "vectors" and "elementsLayout" in batch.constants
+        pipeline = batch.key.pipeline
+        per_corner = pipeline.primitive == "vectors" and "elementsLayout" in batch.constants
         common = {
             "SAMPLES": samples,
-            "INDEXED": technique.indexed,
-            "VERTICES": _VERTICES[technique.primitive] * (3 if per_corner else 1),
-            "IS_WIDE": technique.primitive != "faces",
+            "INDEXED": pipeline.indexed,
+            "VERTICES": _VERTICES[pipeline.primitive] * (3 if per_corner else 1),
+            "IS_WIDE": pipeline.primitive != "faces",
         }
         return Draw(batch, batch.constants | common | constants)
 
@@ -85,14 +85,14 @@ class Raster:
     ) -> None:
         """With a fragment `entry` of stages/draw.slang, or none, inside `commands.rendering`."""
         batch, constants = draw
-        technique = batch.key.technique
-        variant = technique.primitive, constants["SAMPLES"] > 1 and bool(constants.get("HAS_RASTER"))
-        main = "clippedMain" if constants["IS_CLIPPED"] and technique.primitive == "faces" else "vertexMain"
-        vertex = technique.variant.program.stage("draw", main, technique.primitive)
+        pipeline = batch.key.pipeline
+        variant = pipeline.primitive, constants["SAMPLES"] > 1 and bool(constants.get("HAS_RASTER"))
+        main = "clippedMain" if constants["IS_CLIPPED"] and pipeline.primitive == "faces" else "vertexMain"
+        vertex = pipeline.variant.program.stage("draw", main, pipeline.primitive)
         lighting, fragment = self._lighting, None
         if entry:
             linked = lighting.linked if entry in ("colorMain", "layerMain") else UNLINKED
-            fragment = technique.variant.program.stage("draw", entry, *variant, linked)
+            fragment = pipeline.variant.program.stage("draw", entry, *variant, linked)
         bound = {**self._cache.textures.bindings(batch.key), **lighting.images, **images}
         constants = {**lighting.constants, **constants}
         commands.use(

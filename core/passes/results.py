@@ -11,8 +11,8 @@ from deltaview.core.gpu.resources import Image
 from deltaview.core.passes import scenery
 from deltaview.core.passes.drawing import Drawing
 from deltaview.core.passes.raster import Draw
+from deltaview.errors import NotFoundError
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.errors import NotFoundError
 from deltaview.geometry.stream import Domain, Layout
 from deltaview.shaders.compiler import stage
 from deltaview.shaders.program import ROLES
@@ -40,7 +40,7 @@ def streams_among(aovs: Sequence[str]) -> list[str]:
 
 def identities(batch: Batch, with_elements: bool) -> Draw:
     """For `Drawing.channel`: object id, instance, element, and the item's place on its object."""
-    indexed = batch.key.technique.indexed and not with_elements
+    indexed = batch.key.pipeline.indexed and not with_elements
     return Draw.of(batch, 1, CHANNEL=_IDENTITY, INDEXED=indexed)
 
 
@@ -77,7 +77,7 @@ class Results:
             drawing.channel(lambda batch: identities(batch, with_elements=False), writes)
 
     def _stream(self, name: str, index: int, count: int) -> None:
-        layouts = [each for batch in self._drawing.batches() if (each := batch.key.technique.demanded[index])]
+        layouts = [each for batch in self._drawing.batches() if (each := batch.key.pipeline.demanded[index])]
         if not layouts and name not in _ROLES and self._drawing.batches():
             raise NotFoundError(
                 f"there is no AOV {name!r}: it is none of {_NOT_STREAMS}, and nothing shown has that stream"
@@ -86,17 +86,17 @@ class Results:
         integer = bool(layouts) and all(layout.integer for layout in layouts)
 
         def specialised(batch: Batch) -> Draw:
-            technique = batch.key.technique
-            layout = technique.demanded[index] or Layout(Domain.TABLE, 0)
+            pipeline = batch.key.pipeline
+            layout = pipeline.demanded[index] or Layout(Domain.TABLE, 0)
             return Draw.of(
                 batch,
                 1,
                 CHANNEL=_STREAM,
                 streamLayout=layout.code,
                 STREAM_IS_INTEGER=integer,
-                STREAM_WORD=technique.words - count + index,
+                STREAM_WORD=pipeline.words - count + index,
                 STREAM_ROLE=_ROLES.get(name, 0),
-                INDEXED=technique.indexed and layout.domain not in (Domain.CORNER, Domain.FACE),
+                INDEXED=pipeline.indexed and layout.domain not in (Domain.CORNER, Domain.FACE),
             )
 
         self._drawing.channel(specialised, [self._aov(name, np.int32 if integer else np.float32, width)])

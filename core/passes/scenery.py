@@ -11,7 +11,7 @@ from deltaview.core.gpu.commands import Commands, Images, Target
 from deltaview.core.gpu.resources import Image
 from deltaview.core.passes.raster import table_of
 from deltaview.core.passes.scratch import Scratch
-from deltaview.geometry.errors import LimitError
+from deltaview.errors import LimitError
 from deltaview.shaders.compiler import stage
 
 _ATLAS, _DRAWN, _RESULT = 18, 21, 26  # bindings
@@ -44,9 +44,7 @@ def march(
         voxels = max((max(shape) for shape in shapes if len(shape) == 4), default=0)
         commands.barrier()
         commands.dispatch(
-            batch.key.technique.variant.program.stage(
-                "march", "main", "faces", multisampled, lighting.linked
-            ),
+            batch.key.pipeline.variant.program.stage("march", "main", "faces", multisampled, lighting.linked),
             size,
             {**batch.constants, **lighting.constants, **constants, "MARKS": marks, "HAS_MARKS": several},
             {**cache.textures.bindings(batch.key), **lighting.images, **images},
@@ -69,9 +67,9 @@ def backdrop(commands: Commands, cache: SceneCache, color: Image) -> None:
 
 def labels(commands: Commands, cache: SceneCache, scratch: Scratch, size: tuple[int, int]) -> Image | None:
     """Text and colour bars on a clear sheet, if there are any, in one draw."""
-    if cache.tracker.scenery.labels is None:
+    if cache.sync.scenery.labels is None:
         return None
-    word, count, atlas = cache.tracker.scenery.labels
+    word, count, atlas = cache.sync.scenery.labels
     sheet = scratch.image("labels", "rgba8", size)
     vertex, fragment = stage("labels", "vertexMain"), stage("labels", "fragmentMain")
     commands.barrier()

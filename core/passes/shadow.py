@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from deltaview.core.passes.base import Parameter, Pass
-from deltaview.core.passes.plan import CompiledGraph
+from deltaview.core.graph.base import Parameter, Pass
+from deltaview.core.graph.plan import CompiledGraph
 
 
 class ShadowPass(Pass):

@@ -9,7 +9,7 @@ from deltaview.core.gpu.commands import Commands, Images, Target
 from deltaview.core.gpu.device import Device
 from deltaview.core.passes.raster import Draw, clear, table_of
 from deltaview.core.passes.scratch import Scratch
-from deltaview.geometry.elements import CLUSTER
+from deltaview.geometry.index_buffer import CLUSTER
 from deltaview.shaders.compiler import stage
 
 _FEW_RASTER_UNITS = re.compile(r"\b(A[138]00|G?H[128]0+|G?B[123]00)\b")
@@ -34,11 +34,11 @@ def chosen_for_compute(batches: Sequence[Batch], device: Device, pixels: int, ra
 
 def _can_use_compute(batch: Batch) -> bool:
     """Its coverage must follow from its positions alone."""
-    technique, constants = batch.key.technique, batch.constants
-    program = technique.variant.program
+    pipeline, constants = batch.key.pipeline, batch.constants
+    program = pipeline.variant.program
     cut = constants["IS_MASKED"] or constants["IS_CLIPPED"] or constants["IS_BIASED"] or program.displaces
     return (
-        technique.primitive in ("faces", "points")
+        pipeline.primitive in ("faces", "points")
         and program.computable
         and not cut
         and batch.clusters <= _MOST_CLUSTERS
@@ -109,7 +109,7 @@ class Visibility:
         lighting, clear_color = self._cache.lighting, (onto and onto.clear) or (0, 0, 0, 0)
         images = {**images, RESULT: onto.image if onto else self._scratch.image("blank", "rgba16f", (1, 1))}
         for (batch, constants), arguments in zip(self._draws, self._arguments, strict=True):
-            module = batch.key.technique.variant.program.stage("shade", "main", linked=lighting.linked)
+            module = batch.key.pipeline.variant.program.stage("shade", "main", linked=lighting.linked)
             bound = {**self._cache.textures.bindings(batch.key), **lighting.images, **images}
             own = {name: arguments[name] for name in ("clusters", "triangles", "firstNumber")}
             specialised = {**lighting.constants, **constants, "RESOLVES": onto is not None}

@@ -10,8 +10,8 @@ from pyglm import glm
 
 from deltaview.core.scene.vectors import vector
 from deltaview.core.scene.view import View
+from deltaview.errors import InvalidTypeError, InvalidValueError, suggestion
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_floats, as_number
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError, suggestion
 
 if TYPE_CHECKING:
     from deltaview.core.scene.object import Object

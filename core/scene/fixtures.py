@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
-from deltaview.geometry.errors import InvalidTypeError, suggestion
+from deltaview.errors import InvalidTypeError, suggestion
 from deltaview.geometry.source import Source
 from deltaview.shaders.kinds import described
 from deltaview.shaders.shader import Shader

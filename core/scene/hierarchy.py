@@ -14,7 +14,7 @@ from deltaview.geometry.rows import Rows, distinct
 _LEVELS_FOR_DOUBLING = 64
 
 
-class Descent:
+class TransformPropagation:
     """The products that bring `slots` up to date, planned once: an animation moves the same in every frame.
 
     Each step multiplies a run of columns by other columns. Column 0 is the identity; then come the anchors,

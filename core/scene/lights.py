@@ -4,9 +4,9 @@ White in a frame is 1 cd/m², so a white matte surface that faces π lux is whit
 """
 
 from deltaview.core.scene.fixtures import Fixture, Setting, as_flag, as_shader
+from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import as_number
 from deltaview.geometry.colors import Color, as_color
-from deltaview.geometry.errors import InvalidValueError
 from deltaview.shaders.shader import Shader
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from deltaview.geometry.errors import InvalidTypeError
+from deltaview.errors import InvalidTypeError
 
 if TYPE_CHECKING:
     from deltaview.core.scene.object import Object

@@ -9,11 +9,11 @@ from deltaview.core.scene import rotations
 from deltaview.core.scene.names import as_name
 from deltaview.core.scene.transforms import as_matrices
 from deltaview.core.scene.vectors import vector
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_floats, as_number, as_rows, read_only
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.deformers.step import BaseDeformer
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.recipe import Deformer
+from deltaview.geometry.descriptor import Deformer
 from deltaview.geometry.rows import merged
 from deltaview.geometry.stream import Domain
 from deltaview.shaders.shader import Shader
@@ -345,7 +345,7 @@ def as_deformers(deformers: Iterable[Deformer], geometry: Geometry | None) -> tu
         if not hasattr(deformer, "apply"):
             raise InvalidTypeError(f"expected a deformer, not {deformer!r}")
     if chain and geometry is not None:
-        geometry.recipe(chain)  # raises if they do not fit it
+        geometry.descriptor(chain)  # raises if they do not fit it
     return chain
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from deltaview.errors import FileError, InvalidValueError, MissingExtraError
 from deltaview.geometry.arrays import Array, ArrayLike
 from deltaview.geometry.colors import to_linear
-from deltaview.geometry.errors import FileError, InvalidValueError, MissingExtraError
 from deltaview.shaders.texture import Texture
 
 _BLURS, _ROWS = 6, 128  # as in environment.slang

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from pyglm import glm
 
+from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_floats
-from deltaview.geometry.errors import InvalidValueError
 
 _IDENTITY = np.eye(3).tolist()
 

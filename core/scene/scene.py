@@ -14,12 +14,12 @@ from deltaview.core.scene.names import Names, as_name
 from deltaview.core.scene.object import Object, as_deformers, as_shaders, as_subset
 from deltaview.core.scene.rotations import as_rotation, as_scale
 from deltaview.core.scene.transforms import Transforms, as_matrices
+from deltaview.errors import Error, InvalidTypeError, InvalidValueError, NotFoundError, suggestion
 from deltaview.geometry.arrays import Array, ArrayLike, as_choice, as_floats, as_number
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.colors import Color, as_color
 from deltaview.geometry.deformers.step import BaseDeformer
-from deltaview.geometry.errors import Error, InvalidTypeError, InvalidValueError, NotFoundError, suggestion
-from deltaview.geometry.recipe import Deformer
+from deltaview.geometry.descriptor import Deformer
 from deltaview.geometry.rows import Edited
 from deltaview.geometry.stream import Stream
 from deltaview.shaders.shader import Shader

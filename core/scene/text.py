@@ -6,9 +6,9 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from deltaview.core.scene.fixtures import Fixture, Setting
+from deltaview.errors import FileError, InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import ArrayLike, as_choice, as_floats, as_number
 from deltaview.geometry.colors import Color, as_color
-from deltaview.geometry.errors import FileError, InvalidTypeError, InvalidValueError
 
 if TYPE_CHECKING:
     from PIL.ImageFont import FreeTypeFont

@@ -5,10 +5,10 @@ Setting a transform only notes the slot. `resolve` then costs what moved, and th
 
 import numpy as np
 
-from deltaview.core.scene.hierarchy import Descent
+from deltaview.core.scene.hierarchy import TransformPropagation
+from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, grown, require_finite
-from deltaview.geometry.errors import InvalidValueError
-from deltaview.geometry.rows import Edited, merged, spelled
+from deltaview.geometry.rows import Edited, merged, to_indices
 from deltaview.geometry.stream import Stream
 
 _IDENTITY = np.eye(4)
@@ -52,7 +52,7 @@ class Transforms:
         self._free: list[int] = []
         self._moved: list[int] = []
         self._moved_sets: list[Edited] = []
-        self._descents: dict[int, tuple[bytes, Descent]] = {}
+        self._descents: dict[int, tuple[bytes, TransformPropagation]] = {}
 
     def add(self, object_id: int, parent: int | None) -> int:
         """A slot with the identity as its local transform."""
@@ -166,7 +166,7 @@ class Transforms:
         turns: list[list[Edited]] = [sets, [*loose]] if apart else [[*sets, *loose]]
         for turn, notes in enumerate(turns):
             slots = notes[0] if len(notes) == 1 and sets and notes[0] is sets[0] else merged(notes)
-            self._pack(self._propagate(spelled(slots), turn) if self._children else slots)
+            self._pack(self._propagate(to_indices(slots), turn) if self._children else slots)
         self._moved, self._moved_sets = [], []
 
     def moved_many(self, slots: Edited) -> None:
@@ -207,7 +207,7 @@ class Transforms:
         key, last = slots.tobytes(), self._descents.get(turn)
         if last is None or last[0] != key:
             reached = np.sort(np.array(self._with_descendants(slots.tolist()), np.int32))
-            last = self._descents[turn] = key, Descent(reached, self.parent, self._depth)
+            last = self._descents[turn] = key, TransformPropagation(reached, self.parent, self._depth)
         descent = last[1]
         descent.run(self._local, self.world)
         return descent.slots
@@ -219,7 +219,7 @@ class Transforms:
             wanted = (ids | self.table.array.view(np.uint32)[index, _ID]).astype(bool) | (
                 self._pins[index] > 0
             )
-            index = slots = spelled(slots)[wanted]
+            index = slots = to_indices(slots)[wanted]
             ids = ids[wanted]
         world = self.world[index] if isinstance(index, slice) else self.world.take(index, axis=0)
         translation = world[:, :3, 3]

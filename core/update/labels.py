@@ -7,9 +7,9 @@ import numpy as np
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.text import LONGEST, PLACES, Text
 from deltaview.core.update.lettering import Bar, Ink, Words
-from deltaview.core.update.plan import Picture
+from deltaview.core.update.plan import TextureKey
+from deltaview.errors import LimitError
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.errors import LimitError
 from deltaview.geometry.stream import Stream
 from deltaview.shaders.compiler import library_struct
 from deltaview.shaders.texture import Texels
@@ -77,8 +77,8 @@ class Labels:
         self._rows: list[tuple[Label, tuple[int, int, int, int]]] = []
 
     @property
-    def picture(self) -> Picture:
-        return Picture(self._atlas.texels, srgb=False, mipmaps=False)
+    def picture(self) -> TextureKey:
+        return TextureKey(self._atlas.texels, srgb=False, mipmaps=False)
 
     def show(self, texts: list[Label], bars: list[Bar], ratio: float) -> None:
         """Bars stand side by side, from the right edge inwards. `ratio` multiplies every size."""

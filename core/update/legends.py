@@ -7,12 +7,12 @@ import numpy as np
 
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
-from deltaview.core.update.items import Placed
+from deltaview.core.update.items import RenderObject
 from deltaview.core.update.labels import MARGIN
 from deltaview.core.update.lettering import Bar, Ink
 from deltaview.core.update.plan import Plan
 from deltaview.core.update.watchers import Watchers
-from deltaview.geometry.errors import RequirementError
+from deltaview.errors import RequirementError
 from deltaview.geometry.source import Source
 from deltaview.geometry.stream import Stream
 from deltaview.shaders.colormaps import ColorMap, Mapped
@@ -35,10 +35,10 @@ class Legends:
         self._sources: dict[Mapped, tuple[Source, ...]] = {}
         self._extents: dict[Mapped, dict[tuple[Values, bool], tuple[float, float]]] = {}
 
-    def update(self, plan: Plan, placed: dict[Object, Placed]) -> bool:
+    def update(self, plan: Plan, placed: dict[Object, RenderObject]) -> bool:
         """Whether the bars may have changed."""
         changed = dict.fromkeys(self.watchers.notified())
-        if self._shaders or any("palette" in key.technique.variant.program.textures for key in plan.items):
+        if self._shaders or any("palette" in key.pipeline.variant.program.textures for key in plan.items):
             for obj in plan.restructured:
                 found = placed.get(obj)
                 shaders = [item.shader for item in found.items] if found and found.wanted else ()

@@ -5,8 +5,8 @@ from typing import Any
 
 from deltaview.core.scene.object import Object
 from deltaview.core.update.overlays import Overlays
+from deltaview.errors import InvalidTypeError, suggestion
 from deltaview.geometry.arrays import as_choice, as_number
-from deltaview.geometry.errors import InvalidTypeError, suggestion
 from deltaview.geometry.source import Source
 from deltaview.shaders.overlays import ControlPoints, Wireframe
 from deltaview.shaders.shader import Shader

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from deltaview.core.update.requirements import Technique
-from deltaview.core.update.signature import Node
+from deltaview.core.update.requirements import PipelineKey
+from deltaview.core.update.stream_graph import StreamNode
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.rows import Edited, Rows
 from deltaview.geometry.source import Source
@@ -14,11 +14,11 @@ from deltaview.shaders.texture import Sampling, Texels
 
 if TYPE_CHECKING:
     from deltaview.core.scene.object import Object
-    from deltaview.core.update.residents import Resident
-    from deltaview.core.update.shapes import Shape
+    from deltaview.core.update.allocations import Allocation
+    from deltaview.core.update.gpu_geometry import GpuGeometry
 
 
-class Picture(NamedTuple):
+class TextureKey(NamedTuple):
     """One image on the device."""
 
     texels: Texels
@@ -29,8 +29,8 @@ class Picture(NamedTuple):
 class BatchKey(NamedTuple):
     """Items with the same key are one draw call."""
 
-    technique: Technique
-    pictures: tuple[tuple[Picture, Sampling], ...] = ()
+    pipeline: PipelineKey
+    pictures: tuple[tuple[TextureKey, Sampling], ...] = ()
     translucent: bool = False
     layer: Source | None = None
     """The state of the shader that a pass draws the scene with; `None` for objects' own shaders."""
@@ -42,7 +42,7 @@ class Scatter(NamedTuple):
     values: Array
 
 
-class FanSort(NamedTuple):
+class AdjacencySort(NamedTuple):
     """Makes the `fans` of a table of `elements`."""
 
     fans: int
@@ -55,9 +55,9 @@ class FanSort(NamedTuple):
 class Dispatch:
     """Derives one node of many shapes: all rows of those in `whole`, and some of those in `partial`."""
 
-    node: Node
-    whole: list["Shape"] = field(default_factory=list)
-    partial: list[tuple["Shape", Rows]] = field(default_factory=list)
+    node: StreamNode
+    whole: list["GpuGeometry"] = field(default_factory=list)
+    partial: list[tuple["GpuGeometry", Rows]] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -65,20 +65,20 @@ class Plan:
     """Done in this order, with a barrier after each kind of work and each level of dispatches."""
 
     writes: list[tuple[int, Array]] = field(default_factory=list)
-    sorts: list[FanSort] = field(default_factory=list)
+    sorts: list[AdjacencySort] = field(default_factory=list)
     scatters: list[Scatter] = field(default_factory=list)
     dispatches: list[Dispatch] = field(default_factory=list)
     items: dict[BatchKey, dict[int, tuple[int, ...] | None]] = field(default_factory=dict)
     """For each batch, by the item's place in draw order: its new record, or `None` to drop it."""
-    pictures: dict[Picture, None] = field(default_factory=dict)
+    pictures: dict[TextureKey, None] = field(default_factory=dict)
     """Those to create or bring up to date."""
-    dropped_pictures: list[Picture] = field(default_factory=list)
+    dropped_pictures: list[TextureKey] = field(default_factory=list)
     lighting: bytes | None = None
     """The new start of `Lighting` in the frame's constants."""
     uploaded: defaultdict[str, int] = field(default_factory=partial(defaultdict, int))
     computed: defaultdict[str, int] = field(default_factory=partial(defaultdict, int))
 
-    edits: list[tuple["Resident", Edited | None]] = field(default_factory=list)
+    edits: list[tuple["Allocation", Edited | None]] = field(default_factory=list)
     """Why: the streams that were edited, and the objects that were added, removed or restructured."""
     restructured: list["Object"] = field(default_factory=list)
 

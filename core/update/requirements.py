@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import NamedTuple
 
-from deltaview.core.update.signature import ABSENT, MissingStreamError, Node, Signature
+from deltaview.core.update.stream_graph import ABSENT, MissingStreamError, StreamGraph, StreamNode
+from deltaview.errors import RequirementError, suggestion
 from deltaview.geometry import bvh
-from deltaview.geometry.errors import RequirementError, suggestion
+from deltaview.geometry.descriptor import GeometryDescriptor
 from deltaview.geometry.polygons import CUT
-from deltaview.geometry.recipe import Recipe
 from deltaview.geometry.rules import cluster_bounds
 from deltaview.geometry.stream import Domain, Layout
 from deltaview.shaders.compiler import library_struct
@@ -32,7 +32,7 @@ class Traits(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Technique:
+class PipelineKey:
     """All that decides a pipeline. Equal ones are the same object, whatever geometry they came from."""
 
     variant: Variant
@@ -50,13 +50,13 @@ class Technique:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Match:
+class StreamBindings:
     """How one variant of a shader draws the geometries of one signature."""
 
-    technique: Technique
-    streams: Mapping[str, Node]
+    pipeline: PipelineKey
+    streams: Mapping[str, StreamNode]
     """The requirements, by stream name."""
-    demanded: Mapping[str, Node]
+    demanded: Mapping[str, StreamNode]
     elements: str | None
     mask: int
     """Every node that must be up to date to draw it."""
@@ -67,19 +67,19 @@ class Match:
 
 
 def match(
-    signature: Signature,
-    recipe: Recipe,
+    signature: StreamGraph,
+    descriptor: GeometryDescriptor,
     variant: Variant,
     traits: Traits,
     demands: tuple[str, ...],
     whose: str,
-) -> Match:
+) -> StreamBindings:
     """Raises a `RequirementError` that names the shader, the stream and, as `whose`, the object."""
     try:
-        return _match(signature, recipe, variant, traits, demands)
+        return _match(signature, descriptor, variant, traits, demands)
     except MissingStreamError as missing:
         wanted, lacking = missing.args[0], missing.args[-1]
-        cause = f"it has no such stream, and no rule derives one; {suggestion(wanted, recipe.streams)}"
+        cause = f"it has no such stream, and no rule derives one; {suggestion(wanted, descriptor.streams)}"
         if len(missing.args) > 1:
             cause = f"it has none, and deriving one needs {'faces' if lacking == 'index' else repr(lacking)}"
         raise RequirementError(
@@ -94,22 +94,26 @@ def _check_kind(program: Program, has_box: bool) -> None:
 
 
 def _match(
-    signature: Signature, recipe: Recipe, variant: Variant, traits: Traits, demands: tuple[str, ...]
-) -> Match:
+    signature: StreamGraph,
+    descriptor: GeometryDescriptor,
+    variant: Variant,
+    traits: Traits,
+    demands: tuple[str, ...],
+) -> StreamBindings:
     program, style = variant.program, variant.program.style
-    primitive = style.primitive or recipe.topology.primitive
+    primitive = style.primitive or descriptor.topology.primitive
     table = style.elements or _TABLES.get(primitive)
-    if table == "edge" and recipe.topology.primitive == "points":  # so that an outline suits any geometry
+    if table == "edge" and descriptor.topology.primitive == "points":  # so that an outline suits any geometry
         primitive, table = "points", None
-    position = signature.node(recipe, style.positions)
-    separate_cage = signature.optional(recipe, "control_position") is not signature.optional(
-        recipe, "position"
+    position = signature.node(descriptor, style.positions)
+    separate_cage = signature.optional(descriptor, "control_position") is not signature.optional(
+        descriptor, "position"
     )
 
-    def feed(name: str, optional: bool) -> Node | None:
+    def feed(name: str, optional: bool) -> StreamNode | None:
         """The node, if it has a row for each thing that is drawn."""
         optional |= name == "normal" and primitive in ("edges", "points")  # shaded as tubes and balls
-        node = signature.optional(recipe, name) if optional else signature.node(recipe, name)
+        node = signature.optional(descriptor, name) if optional else signature.node(descriptor, name)
         if node is None or node.layout.domain is Domain.INSTANCE:
             return node
         off_faces = node.layout.domain in _ON_FACES and primitive in ("edges", "points")
@@ -120,37 +124,43 @@ def _match(
             raise MissingStreamError(name, f"a row for each vertex of {style.positions}")
         return None
 
-    def as_drawn(name: str) -> Node | None:
-        return (name in CUT and signature.optional(recipe, CUT[name])) or signature.optional(recipe, name)
+    def as_drawn(name: str) -> StreamNode | None:
+        return (name in CUT and signature.optional(descriptor, CUT[name])) or signature.optional(
+            descriptor, name
+        )
 
     inputs = [
         feed(name, item.optional) if name else None
         for item, name in zip(program.inputs, variant.streams, strict=True)
     ]
-    demanded = [signature.optional(recipe, n) if n in bvh.NODES else feed(n, optional=True) for n in demands]
+    demanded = [
+        signature.optional(descriptor, n) if n in bvh.NODES else feed(n, optional=True) for n in demands
+    ]
     by_corner = any(node and node.layout.domain in _ON_FACES for node in inputs)
     if primitive == "vectors" and by_corner:
         table = "index"
-    elements = (as_drawn(table) or signature.node(recipe, table)) if table else None
+    elements = (as_drawn(table) or signature.node(descriptor, table)) if table else None
     has_corners = table == "index" and (
         by_corner or any(n and n.layout.domain in _ON_FACES for n in demanded)
     )
     subset = traits.subset and table in _TABLES.values()
-    places = signature.optional(recipe, "instance_position")
+    places = signature.optional(descriptor, "instance_position")
     bounded = not (subset or places or program.displaces or primitive == "vectors")
     if program.kind != "surface":
-        _check_kind(program, bounded and recipe.topology.primitive == "faces")
+        _check_kind(program, bounded and descriptor.topology.primitive == "faces")
     size = feed("size", optional=True) if style.primitive is None and primitive != "faces" else None
     bounds = cluster_bounds(elements.name if elements else None, position.name)
     parts = {
         "position": position,
         "elements": elements,
         "triangleCorner": as_drawn("triangle_corner") if has_corners else None,
-        "corner": signature.optional(recipe, "corner") if has_corners else None,
-        "bounds": signature.node(recipe, f"bounds of {table or position.name}", bounds) if bounded else None,
+        "corner": signature.optional(descriptor, "corner") if has_corners else None,
+        "bounds": signature.node(descriptor, f"bounds of {table or position.name}", bounds)
+        if bounded
+        else None,
         "instancePosition": places,
-        "instanceRotation": signature.optional(recipe, "instance_rotation"),
-        "instanceScale": signature.optional(recipe, "instance_scale"),
+        "instanceRotation": signature.optional(descriptor, "instance_rotation"),
+        "instanceScale": signature.optional(descriptor, "instance_scale"),
         "size": size,
     }
     counts = {"count": (elements or position).cell + 1, "instances": (places.cell if places else ABSENT) + 1}
@@ -167,7 +177,7 @@ def _match(
     constants |= {
         "IS_SUBSET": subset,
         "IS_CLIPPED": traits.clipped,
-        "IS_OFFSET": recipe.copy_origin is not None,
+        "IS_OFFSET": descriptor.copy_origin is not None,
         "IS_MASKED": variant.masked,
         "IS_BIASED": variant.biased,
         "SIDE": ("both", "front", "back").index(variant.side),
@@ -179,7 +189,7 @@ def _match(
         mask |= node.upstream if node else 0
     streams = {name: node for name, node in zip(variant.streams, inputs, strict=True) if name and node}
     with_alpha = {variant.streams[i] for i in program.alpha_inputs if variant.follows_alpha}
-    return Match(
+    return StreamBindings(
         _technique(variant, primitive, tuple(constants.items()), indexed, layouts),
         {style.positions: position, **streams, **({"size": size} if size else {})},
         {name: node for name, node in zip(demands, demanded, strict=True) if node},
@@ -190,4 +200,4 @@ def _match(
     )
 
 
-_technique = functools.lru_cache(maxsize=4096)(Technique)
+_technique = functools.lru_cache(maxsize=4096)(PipelineKey)

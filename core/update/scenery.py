@@ -10,15 +10,15 @@ from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.core.scene.text import Text
 from deltaview.core.update import lighting
-from deltaview.core.update.items import Placed
+from deltaview.core.update.allocations import Allocation, Allocations, Pictures
+from deltaview.core.update.items import RenderObject
 from deltaview.core.update.labels import Label, Labels
 from deltaview.core.update.legends import Legends
 from deltaview.core.update.lettering import ink_on
 from deltaview.core.update.options import Options
-from deltaview.core.update.plan import Picture, Plan
-from deltaview.core.update.residents import Pictures, Resident, Residents
+from deltaview.core.update.plan import Plan, TextureKey
 from deltaview.core.update.watchers import Watchers
-from deltaview.geometry.errors import LimitError
+from deltaview.errors import LimitError
 from deltaview.geometry.source import Source
 from deltaview.geometry.stream import Stream
 from deltaview.shaders.reloading import ShaderFile
@@ -28,20 +28,20 @@ from deltaview.shaders.texture import Texture
 _LIGHTING, _TEXT = "lighting", "text"
 
 
-def picture_of(panorama: Texture) -> Picture:
-    return Picture(panorama.texels, srgb=False, mipmaps=panorama.sampling.mipmaps)
+def picture_of(panorama: Texture) -> TextureKey:
+    return TextureKey(panorama.texels, srgb=False, mipmaps=panorama.sampling.mipmaps)
 
 
 class Scenery:
     wanted = 1
     """As a user of streams and pictures."""
 
-    def __init__(self, scene: Scene, options: Options, residents: Residents, pictures: Pictures) -> None:
+    def __init__(self, scene: Scene, options: Options, residents: Allocations, pictures: Pictures) -> None:
         self.setup = lighting.Setup()
         self.lamps: list[lighting.Lamp] = []
         self.casts = False
         """Whether any lamp has shadows."""
-        self.labels: tuple[int, int, Picture] | None = None
+        self.labels: tuple[int, int, TextureKey] | None = None
         """Where their table is in the heap, their number, and their atlas."""
         self._scene, self._residents, self._pictures = scene, residents, pictures
         self._options = options
@@ -55,7 +55,7 @@ class Scenery:
         self._places: object = None
         self._constants = b""
         self._legends, self._labels = Legends(), Labels()
-        self._held: dict[str, tuple[dict[Stream, Resident], set[Picture]]] = {}
+        self._held: dict[str, tuple[dict[Stream, Allocation], set[TextureKey]]] = {}
 
     @property
     def pending(self) -> bool:
@@ -65,7 +65,7 @@ class Scenery:
     def files(self) -> Iterable[ShaderFile]:
         return self._watchers.files
 
-    def update(self, plan: Plan, placed: dict[Object, Placed]) -> None:
+    def update(self, plan: Plan, placed: dict[Object, RenderObject]) -> None:
         """After items are laid out and transforms resolved, and before edits are uploaded."""
         scene, inbox = self._scene, self._watchers.inbox
         afresh = scene.fixtures in inbox or self._seen != self._settings()
@@ -141,8 +141,8 @@ class Scenery:
         self._sources[part] = self._watchers.follow(part, (), tuple(new))
 
     def _hold(
-        self, part: str, streams: Iterable[Stream], pictures: Iterable[Picture], plan: Plan
-    ) -> dict[Stream, Resident]:
+        self, part: str, streams: Iterable[Stream], pictures: Iterable[TextureKey], plan: Plan
+    ) -> dict[Stream, Allocation]:
         """Keep these on the device in place of what this part held before."""
         old_streams, old_pictures = self._held.get(part, ({}, set()))
         held, kept = (

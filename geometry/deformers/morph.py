@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_floats, require_finite
 from deltaview.geometry.deformers.step import BaseDeformer, Step
-from deltaview.geometry.errors import InvalidValueError
-from deltaview.geometry.recipe import KERNELS, Need, Recipe, Rule, same_element
+from deltaview.geometry.descriptor import KERNELS, GeometryDescriptor, Need, Rule, same_element
 from deltaview.geometry.stream import Stream
 
 _KERNELS = {"position": KERNELS / "morph.slang"} | dict.fromkeys(
@@ -56,8 +56,8 @@ class Morph(BaseDeformer):
         if (values != self._weights.array).any():
             self._weights.assign(values)
 
-    def apply(self, recipe: Recipe) -> Recipe:
-        step = Step(recipe)
+    def apply(self, descriptor: GeometryDescriptor) -> GeometryDescriptor:
+        step = Step(descriptor)
         step.require_vertices(self._vertex_count, "each morph target")
         weights, rules = Need("weights", step.add("weights", self._weights)), {}
         for name in ("position", *step.carriable()):

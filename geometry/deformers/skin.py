@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_indices, read_only, require_finite
 from deltaview.geometry.deformers.step import BaseDeformer, SceneObject, Step
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.recipe import KERNELS, Need, Recipe, Rule, same_element
+from deltaview.geometry.descriptor import KERNELS, GeometryDescriptor, Need, Rule, same_element
 from deltaview.geometry.stream import Poses, Stream
 
 _KERNELS = {
@@ -86,13 +86,13 @@ class Skin(BaseDeformer):
         twin._joints, twin._owner = tuple(copies[joint] for joint in self._joints), None
         return twin
 
-    def apply(self, recipe: Recipe) -> Recipe:
-        step = Step(recipe)
+    def apply(self, descriptor: GeometryDescriptor) -> GeometryDescriptor:
+        step = Step(descriptor)
         step.require_vertices(len(self._indices.array), "the skin")
         if self._binds is None:  # on no object yet, and so at rest
-            return recipe
+            return descriptor
         poses = Need("poses", step.add("poses", self._poses))
-        binds = Need("binds", step.add("inverse_binds", self._binds.stream(recipe.origin)))
+        binds = Need("binds", step.add("inverse_binds", self._binds.stream(descriptor.origin)))
         palette = Rule(KERNELS / "skin_palette.slang", (poses, binds), 12, like=poses.node, label="joints")
         influences = (
             Need("skin.palette", step.add("palette", palette)),

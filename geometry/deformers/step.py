@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from deltaview.errors import InvalidValueError, LimitError
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.errors import InvalidValueError, LimitError
-from deltaview.geometry.frames import FRAME, rederived
+from deltaview.geometry.descriptor import GeometryDescriptor, Rule, registered
 from deltaview.geometry.polygons import MOST_CORNERS
-from deltaview.geometry.recipe import Recipe, Rule, registered
 from deltaview.geometry.rules import NORMAL
 from deltaview.geometry.stream import Domain, Stream
+from deltaview.geometry.tangent_space import FRAME, rederived
 from deltaview.geometry.topology import Faces
 
 SceneObject = Any
@@ -26,8 +26,8 @@ class BaseDeformer(ABC):
     """A step of `obj.deformers`. The hooks are for those that read something of the object's scene."""
 
     @abstractmethod
-    def apply(self, recipe: Recipe) -> Recipe:
-        """`recipe` with this step added. Raises if it does not fit the geometry."""
+    def apply(self, descriptor: GeometryDescriptor) -> GeometryDescriptor:
+        """`descriptor` with this step added. Raises if it does not fit the geometry."""
 
     def bound_to(self, obj: SceneObject) -> Self:
         """It, or a twin if it cannot serve `obj` as well as the objects that it already serves."""
@@ -51,11 +51,11 @@ class BaseDeformer(ABC):
 class Step:
     """A recipe on its way through one deformer. Nodes from before step k are called `name@k`."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        if isinstance(faces := recipe.topology, Faces) and faces.largest > MOST_CORNERS:
+    def __init__(self, descriptor: GeometryDescriptor) -> None:
+        if isinstance(faces := descriptor.topology, Faces) and faces.largest > MOST_CORNERS:
             raise LimitError(f"a face to deform has {faces.largest:,} corners; {MOST_CORNERS:,} are allowed")
-        self._recipe = recipe
-        self._streams, self._rules = dict(recipe.streams), dict(recipe.rules)
+        self._recipe = descriptor
+        self._streams, self._rules = dict(descriptor.streams), dict(descriptor.rules)
         self._suffix = f"@{sum(name.startswith('position@') for name in (*self._streams, *self._rules))}"
 
     def require_vertices(self, count: int, what: str) -> None:
@@ -95,7 +95,7 @@ class Step:
         """The supplied normals, tangents and bitangents that have held so far, and are per vertex."""
         return [n for n in FRAME if (s := self._holding(n)) and s.layout.domain is Domain.VERTEX]
 
-    def finish(self, rules: Mapping[str, Rule]) -> Recipe:
+    def finish(self, rules: Mapping[str, Rule]) -> GeometryDescriptor:
         """Put `rules` in place. Supplied normals and tangents that they do not carry along are derived."""
         for name in FRAME if self._recipe.topology.primitive == "faces" else ():
             if name not in rules and (name == "normal" or "uv" in self._streams):

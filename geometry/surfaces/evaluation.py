@@ -4,11 +4,20 @@ import functools
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from deltaview.geometry.frames import FRAME
-from deltaview.geometry.recipe import KERNELS, Need, Reach, Recipe, Rule, everything, registered, same_element
+from deltaview.geometry.descriptor import (
+    KERNELS,
+    GeometryDescriptor,
+    Need,
+    Reach,
+    Rule,
+    everything,
+    registered,
+    same_element,
+)
 from deltaview.geometry.rows import Rows
 from deltaview.geometry.stream import Domain, Layout, Stream
 from deltaview.geometry.surfaces.refined import Refined, RefinedCage, RefinedSpline, StencilTable
+from deltaview.geometry.tangent_space import FRAME
 
 CAGE = "@cage"
 """Ends the name of each node of the cage's own recipe."""
@@ -17,7 +26,7 @@ CAGE = "@cage"
 class SurfaceTables:
     """Finds a surface's tables, the cage's among them. Those of a face-varying stream are built on demand."""
 
-    def __init__(self, refined: Refined, cage: Recipe, rule_of: Callable[[str], str]) -> None:
+    def __init__(self, refined: Refined, cage: GeometryDescriptor, rule_of: Callable[[str], str]) -> None:
         self.refined, self.cage, self._rule_of = refined, cage, rule_of
         self._by_stream: dict[str, Mapping[str, Stream]] = {}
 
@@ -40,8 +49,8 @@ class SurfaceTables:
 
 
 def surface_recipe(
-    refined: Refined, cage: Recipe, supplied: Mapping[str, Stream], rule_of: Callable[[str], str]
-) -> Recipe:
+    refined: Refined, cage: GeometryDescriptor, supplied: Mapping[str, Stream], rule_of: Callable[[str], str]
+) -> GeometryDescriptor:
     """Evaluate the `supplied` streams of `cage`, which may have been deformed since, on the surface.
 
     `rule_of` gives the face-varying rule for the name of a per-corner one.
@@ -96,8 +105,8 @@ def _stencil_needs(control: str, owner: str = "") -> tuple[Need, ...]:
     """The needs that fill the fields `Stencils stencils` and `control`."""
     entries = f"stencils@{owner}"
 
-    def support(recipe: Recipe, rows: Rows, source: Domain, target: Domain) -> Rows | None:
-        table = recipe.stream(entries)
+    def support(descriptor: GeometryDescriptor, rows: Rows, source: Domain, target: Domain) -> Rows | None:
+        table = descriptor.stream(entries)
         assert isinstance(table, StencilTable)
         return table.support(rows)
 
@@ -137,15 +146,15 @@ def _refining(name: str, control: str, layout: Layout) -> dict[str, Rule]:
     }
 
 
-def _children(recipe: Recipe, faces: Rows, source: Domain, target: Domain) -> Rows:
-    assert isinstance(recipe.tables, SurfaceTables)
-    return recipe.tables.refined.children(faces)
+def _children(descriptor: GeometryDescriptor, faces: Rows, source: Domain, target: Domain) -> Rows:
+    assert isinstance(descriptor.tables, SurfaceTables)
+    return descriptor.tables.refined.children(faces)
 
 
 @functools.cache
 def _on_cage(reach: Reach) -> Reach:
-    def on_cage(recipe: Recipe, rows: Rows, source: Domain, target: Domain) -> Rows | None:
-        assert isinstance(recipe.tables, SurfaceTables)
-        return reach(recipe.tables.cage, rows, source, target)
+    def on_cage(descriptor: GeometryDescriptor, rows: Rows, source: Domain, target: Domain) -> Rows | None:
+        assert isinstance(descriptor.tables, SurfaceTables)
+        return reach(descriptor.tables.cage, rows, source, target)
 
     return reach if reach in (everything, same_element) else on_cage

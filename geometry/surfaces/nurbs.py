@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_indices, as_number, read_only
 from deltaview.geometry.checks import position_values
 from deltaview.geometry.clouds import Lines
-from deltaview.geometry.errors import InvalidValueError
-from deltaview.geometry.frames import FRAME
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import Domain, PerElement
 from deltaview.geometry.surfaces.surface import Surface
+from deltaview.geometry.tangent_space import FRAME
 from deltaview.geometry.topology import Topology
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.elements import Elements
+from deltaview.geometry.index_buffer import IndexBuffer
 from deltaview.geometry.rows import Rows, runs
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.surfaces.refinement import Level, Scheme, subdivide, subdivide_corners
@@ -53,7 +53,7 @@ class Refined:
             "stencils@": stencils,
             "spans@": stencils.spans,
             "parents@": Stream("stencils", self.parents, Domain.FACE),
-            "isoparm_edge": Elements(tessellation.isoparms, count),
+            "isoparm_edge": IndexBuffer(tessellation.isoparms, count),
         }
 
     def children(self, cage_faces: Rows) -> Rows:

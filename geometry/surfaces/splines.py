@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import ArrayLike, as_array
-from deltaview.geometry.errors import InvalidValueError
 from deltaview.geometry.surfaces.tessellation import (
     Indices,
     Reals,

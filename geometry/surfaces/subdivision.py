@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_indices
 from deltaview.geometry.checks import position_values
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.surfaces.surface import FACE_VARYING, Surface
 from deltaview.geometry.topology import Faces, Topology

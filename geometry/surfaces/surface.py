@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
+from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_number
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.errors import InvalidValueError
-from deltaview.geometry.frames import FRAME
-from deltaview.geometry.recipe import Deformer, Recipe
+from deltaview.geometry.descriptor import Deformer, GeometryDescriptor
+from deltaview.geometry.tangent_space import FRAME
 from deltaview.geometry.topology import Topology
 
 if TYPE_CHECKING:  # SciPy is imported when the first surface is made
@@ -123,16 +123,16 @@ class Surface(Geometry):
         tables = self._refined(tessellation)
         return faces if tables is None else tables.children(faces)
 
-    def recipe(self, deformers: Sequence[Deformer] = (), tessellation: int = 0) -> Recipe:
+    def descriptor(self, deformers: Sequence[Deformer] = (), tessellation: int = 0) -> GeometryDescriptor:
         from deltaview.geometry.surfaces.evaluation import surface_recipe
 
         refined = self._refined(tessellation)
         if refined is None:
-            plain = self._cage.recipe(deformers)
+            plain = self._cage.descriptor(deformers)
             return replace(
                 plain, rules={**plain.rules, "isoparm_edge": "edge"}, sources=(*plain.sources, self)
             )
-        cage = self._cage.recipe()
+        cage = self._cage.descriptor()
         # Normals and tangents that came with the cage describe the cage, and not the surface.
         supplied = {
             name: stream

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from deltaview.geometry.errors import LimitError
+from deltaview.errors import LimitError
 
 Indices: TypeAlias = NDArray[np.int32]
 Reals: TypeAlias = NDArray[np.float64]

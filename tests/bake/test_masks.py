@@ -49,7 +49,7 @@ def test_rays_pass_where_a_mask_cuts_holes(renderer_for, wrap, filter):
     check()
     shader.alpha_mode = "opaque"
     check()
-    assert not renderer.engine.cache.top_level._masks._planes
+    assert not renderer.engine.cache.tlas._masks._planes
     shader.alpha_mode = "mask"
     check()
 

@@ -7,7 +7,7 @@ from types import ModuleType
 
 import pytest
 
-from deltaview.geometry.errors import Error
+from deltaview.errors import Error
 from deltaview.tools.bench import Bench, Row, median_ms
 from deltaview.tools.bench.harness import suites, timing
 from deltaview.tools.cli.bench import command

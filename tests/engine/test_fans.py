@@ -23,7 +23,7 @@ def test_the_device_sorts_what_numpy_does(renderer_for):
     stats = renderer.render(FLAT).stats
     assert (stats.uploaded["adjacency"], stats.computed["adjacency"]) == (0, 9001 + 4096)
     for obj in objects:
-        shape, named = renderer.engine.cache.tracker.placed[obj].shape, obj.geometry.faces.ravel()
+        shape, named = renderer.engine.cache.sync.placed[obj].shape, obj.geometry.faces.ravel()
         word, size = shape.cells[shape.signature.known("fans").cell :][:2]
         fans = renderer.engine.read(renderer.engine.cache.buffer, [(4 * word, 4 * size)]).view("i4")
         head = len(obj.geometry.positions) + 1

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import deltaview as dv
-from deltaview.core.cache.heap import Heap
+from deltaview.core.update.heap import Heap
 from deltaview.core.update.options import Options
-from deltaview.core.update.tracker import Demands, Tracker
+from deltaview.core.update.scene_sync import PassRequirements, SceneSync
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(1, 50)), max_size=80))
@@ -41,8 +41,8 @@ def test_no_dispatch_reads_what_its_own_level_or_a_later_one_writes():
     scene, bumpy = dv.Scene(), dv.shaders.PBR(bump_map=np.zeros((2, 2)))
     for geometry in (dv.geometry.nurbs_torus(), dv.geometry.box(), dv.Subdivision(dv.geometry.box())):
         scene.add(geometry, bumpy, dv.shaders.ControlPoints()).geometry.edit([0], position=(1, 1, 1))
-    tracker = Tracker(scene, Options())
-    plan = tracker.update(tracker.resolve(Demands()))
+    sync = SceneSync(scene, Options())
+    plan = sync.update(sync.resolve(PassRequirements()))
     ready = {word: -1 for word, _ in plan.writes}
     jobs = [(each.node, shape) for each in plan.dispatches for shape in each.whole]
     ready |= {shape.cells[node.cell]: node.level for node, shape in jobs}
@@ -53,4 +53,4 @@ def test_no_dispatch_reads_what_its_own_level_or_a_later_one_writes():
     assert max(ready.values()) >= 3
     for node, shape in jobs:
         assert all(ready[shape.cells[need.cell]] < node.level for need in node.needs if need)
-    tracker.close()
+    sync.close()

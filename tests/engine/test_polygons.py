@@ -32,7 +32,7 @@ def spiral(count):
 
 
 def drawn_triangles(renderer, obj):
-    shape = renderer.engine.cache.tracker.placed[obj].shape
+    shape = renderer.engine.cache.sync.placed[obj].shape
     word, rows = shape.cells[shape.signature.known(CUT["index"]).cell :][:2]
     return (
         renderer.engine.read(renderer.engine.cache.buffer, [(4 * word, 12 * rows)]).view("i4").reshape(-1, 3)

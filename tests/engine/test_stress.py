@@ -162,7 +162,7 @@ def test_memory_and_fragmentation_level_off(renderer_for):
         for _ in range(int(os.environ.get("DELTAVIEW_STRESS_FRAMES", "3000")) // 4):
             churn.step()
             renderer.render(CAMERA)
-            top, held = max(top, engine.cache.tracker.heap.top), max(held, len(engine.queue._owned))
+            top, held = max(top, engine.cache.sync.heap.top), max(held, len(engine.queue._owned))
         gc.collect()
         quarters.append((top, held, len(gc.get_objects()), resident_bytes()))
     print("heap words, buffers and images, Python objects, resident bytes:", *quarters, sep="\n")

@@ -272,7 +272,7 @@ def test_nothing_waits_for_the_cycle_collector(renderer_for):
             renderer.render(CAMERA)
             assert renderer.pick(32, 32).object is obj
             scene.remove(obj)
-            tops.append(renderer.engine.cache.tracker.heap.top)
+            tops.append(renderer.engine.cache.sync.heap.top)
         assert (renderer.gpu_bytes, len(renderer.dependency_graph())) == baseline
         assert max(tops[50:]) <= max(tops[:50])
         del obj

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from deltaview.core.passes.base import Parameter, Pass, Socket
-from deltaview.core.passes.graph import NodeError, RenderGraph
-from deltaview.core.passes.resources import BufferSpec, HistorySpec, ImageSpec
-from deltaview.geometry.errors import Error, GraphError
+from deltaview.core.graph.base import Parameter, Pass, Socket
+from deltaview.core.graph.model import NodeError, RenderGraph
+from deltaview.core.graph.resources import BufferSpec, HistorySpec, ImageSpec
+from deltaview.errors import Error, GraphError
 
 
 class Draw(Pass):

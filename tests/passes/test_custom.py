@@ -7,7 +7,7 @@ import pytest
 from pictures import FLAT, difference, quad
 
 import deltaview as dv
-from deltaview.geometry.errors import ShaderError
+from deltaview.errors import ShaderError
 
 passes = dv.passes
 BLACK, RED, BLUE = (0, 0, 0, 255), (255, 0, 0, 255), (0, 0, 255, 255)

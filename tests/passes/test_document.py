@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from deltaview.core.passes.base import Parameter, Pass
-from deltaview.core.passes.document import from_document, to_document
-from deltaview.core.passes.graph import RenderGraph
-from deltaview.core.passes.resources import ImageSpec
-from deltaview.geometry.errors import ContentWarning, Error, GraphError
+from deltaview.core.graph.base import Parameter, Pass
+from deltaview.core.graph.document import from_document, to_document
+from deltaview.core.graph.model import RenderGraph
+from deltaview.core.graph.resources import ImageSpec
+from deltaview.errors import ContentWarning, Error, GraphError
 from deltaview.tools.cli import main
 
 
@@ -126,7 +126,7 @@ def test_check_lists_passes_or_every_fault(tmp_path, monkeypatch, capsys):
 
     file.write_text(json.dumps(painted(paint={"type": "Mine"})))
     passes.write_text(
-        "from deltaview.core.passes.base import Pass\n"
+        "from deltaview.core.graph.base import Pass\n"
         "class Mine(Pass):\n"
         "    inputs, outputs = {'input_res': 'fbo'}, {'output_res': 'fbo'}\n"
     )

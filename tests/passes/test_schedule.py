@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from deltaview.core.passes.schedule import Schedule, Scheduler
-from deltaview.geometry.errors import Error
+from deltaview.core.graph.schedule import Schedule, Scheduler
+from deltaview.errors import Error
 
 
 def iterate(scheduler, *arguments):

@@ -89,7 +89,7 @@ def test_streams_of_every_kind_reach_the_surface(view):
     )
     obj = view.scene.add(dv.Subdivision(cage), Lambert())
     refined = view.read(obj)
-    centres = refined[obj.geometry.recipe().topology.faces].mean(axis=1)
+    centres = refined[obj.geometry.descriptor().topology.faces].mean(axis=1)
     assert np.allclose(view.read(obj, "heat"), refined[:, 0], atol=1e-6)
     assert np.allclose(view.read(obj, "wide"), np.hstack([refined, -refined, 2 * refined[:, :1]]), atol=1e-6)
     assert np.abs(points[view.read(obj, "label")] - refined).max() < 0.501
@@ -113,7 +113,7 @@ def test_seams_of_a_corner_stream_follow_its_values(view):
     obj = view.scene.add(
         dv.Subdivision(dv.Mesh(points, faces, uv=dv.per_corner(uv))), Lambert(color_map=np.eye(4))
     )
-    corners = view.read(obj)[obj.geometry.recipe().topology.faces]
+    corners = view.read(obj)[obj.geometry.descriptor().topology.faces]
     view.draw()
     assert np.allclose(view.read(obj, "uv"), corners.reshape(-1, 3)[:, :2], atol=1e-5)
     obj.geometry.edit(slice(0, 32), uv=uv[:32] + 10)

@@ -12,10 +12,10 @@ from deltaview.core.scene.camera import Camera
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.options import Options
-from deltaview.core.update.tracker import Demands
+from deltaview.core.update.scene_sync import PassRequirements
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import LARGEST, Array, ArrayLike
 from deltaview.geometry.clouds import Instances
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.surfaces import Lambert
 from deltaview.tools.bake.kinds import Job, KindShader, is_material
@@ -33,9 +33,9 @@ def why_not_bakeable(obj: Object) -> str | None:
     geometry = obj.geometry
     if isinstance(geometry, Instances):
         return "its copies would share their texels"
-    if geometry is None or geometry.recipe().topology.primitive != "faces":
+    if geometry is None or geometry.descriptor().topology.primitive != "faces":
         return "it has no faces of its own"
-    if not len(geometry.recipe().stream("index").array) or (obj.faces is not None and not len(obj.faces)):
+    if not len(geometry.descriptor().stream("index").array) or (obj.faces is not None and not len(obj.faces)):
         return "it is empty"
     return None if obj.shown else "it is hidden"
 
@@ -175,7 +175,7 @@ class Baker:
         from deltaview.tools.bake.shading import STREAMS, demanded
         from deltaview.tools.bake.sheet import Chart
 
-        self._engine.update(Demands(STREAMS, (shader,), traces=self._traces, subject=obj))
+        self._engine.update(PassRequirements(STREAMS, (shader,), traces=self._traces, subject=obj))
         batch = next(b for b in self._engine.cache.batches.ordered if b.key.layer is shader._state)
         layout, word = demanded(batch, uv)
         return Chart(batch, batch.constants | {"UV_LAYOUT": layout, "UV_WORD": word}) if layout else None

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from deltaview.core.scene.camera import as_size
 from deltaview.core.scene.object import Object
+from deltaview.errors import InvalidTypeError, InvalidValueError, suggestion
 from deltaview.geometry.arrays import ArrayLike, as_array, as_choice, as_number
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError, suggestion
 from deltaview.shaders.shader import Shader, program_of
 
 SLANG = Path(__file__).with_name("slang")

@@ -8,8 +8,8 @@ from functools import partial
 from deltaview.core.formats.common.progress import progress_bar
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import as_number
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
 from deltaview.tools.bake.baker import Baker
 from deltaview.tools.bake.kinds import Job
 from deltaview.tools.bake.maps import Map

@@ -7,10 +7,10 @@ import numpy as np
 
 from deltaview.core.formats.common.pictures import EXR, write_picture
 from deltaview.core.scene.object import Object
+from deltaview.errors import InvalidTypeError
+from deltaview.files import PathLike, as_path
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.colors import to_srgb
-from deltaview.geometry.errors import InvalidTypeError
-from deltaview.geometry.files import PathLike, as_path
 from deltaview.geometry.rules import UV1_AXES
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.surfaces import Unlit

@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from deltaview.core.cache.batches import Batch
-from deltaview.core.cache.top_level import is_traced
+from deltaview.core.cache.tlas import is_traced
 from deltaview.core.gpu.commands import Images
 from deltaview.core.passes.raster import table_of
 from deltaview.shaders.compiler import Module, Text, compile_slang
@@ -28,7 +28,7 @@ _MOST_DISPATCHES = 1024
 
 def demanded(batch: Batch, name: str) -> tuple[int, int]:
     """The layout code of one of `STREAMS`, which is 0 if it is absent, and its word in the batch's items."""
-    layouts, index = batch.key.technique.demanded, STREAMS.index(name)
+    layouts, index = batch.key.pipeline.demanded, STREAMS.index(name)
     layout = layouts[index]
     return layout.code if layout else 0, batch.stride - len(layouts) + index
 
@@ -91,13 +91,13 @@ class Shading:
 
     def _land(self, entry: str, batches: Sequence[Batch]) -> None:
         for batch in batches:
-            own = {"HAS_ALBEDO": batch.key.technique.variant.program.has_albedo, "IN_DARKNESS": True}
+            own = {"HAS_ALBEDO": batch.key.pipeline.variant.program.has_albedo, "IN_DARKNESS": True}
             self._on_surfaces(entry, batch, table_of(batch), batch.constants | own)
 
     def _on_surfaces(
         self, entry: str, batch: Batch, table: tuple[int, ...], constants: dict[str, int]
     ) -> None:
-        program, (layout, word) = batch.key.technique.variant.program, demanded(batch, "normal")
+        program, (layout, word) = batch.key.pipeline.variant.program, demanded(batch, "normal")
         normals = {"streamLayout": layout, "STREAM_WORD": word, "STREAM_ROLE": ROLES["normal"]}
         module = program.stage("bake/shade", entry, linked=self._linked)
         self._dispatch(

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from deltaview.errors import InvalidValueError, MissingExtraError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.errors import InvalidValueError, MissingExtraError
 from deltaview.geometry.rows import distinct
 from deltaview.geometry.stream import PerElement, per_corner
 from deltaview.geometry.topology import Faces

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from deltaview.geometry.files import PathLike, replacing
+from deltaview.files import PathLike, replacing
 from deltaview.tools.host.project import standard_manifest
 
 _EXTENSION = """\

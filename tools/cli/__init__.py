@@ -8,7 +8,7 @@ from pkgutil import iter_modules
 
 import typer
 
-from deltaview.geometry.errors import Error
+from deltaview.errors import Error
 
 
 def main() -> None:

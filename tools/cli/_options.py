@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from deltaview.geometry.errors import InvalidValueError
+from deltaview.errors import InvalidValueError
 
 BY = r"[xX×,]"
 """What may stand between a width and a height."""

@@ -13,8 +13,8 @@ import typer
 import deltaview as dv
 from deltaview.core.formats.common.shapes import Shape
 from deltaview.core.formats.common.welding import welded
+from deltaview.errors import InvalidValueError, suggestion
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.errors import InvalidValueError, suggestion
 from deltaview.geometry.stream import Domain, PerElement
 from deltaview.geometry.surfaces.subdivision import Subdivision
 from deltaview.geometry.surfaces.surface import Surface

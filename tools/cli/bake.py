@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 import deltaview as dv
+from deltaview.errors import FileError, InvalidValueError
 from deltaview.geometry.arrays import as_number
-from deltaview.geometry.errors import FileError, InvalidValueError
 from deltaview.tools.bake import KINDS, Job, bake_all
 from deltaview.tools.bake.baker import why_not_bakeable
 from deltaview.tools.cli import _options

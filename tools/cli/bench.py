@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from deltaview.geometry.errors import Error
+from deltaview.errors import Error
 from deltaview.tools.bench import Bench
 from deltaview.tools.bench.harness import suites
 

@@ -9,8 +9,8 @@ import typer
 from pyglm import glm
 
 import deltaview as dv
+from deltaview.errors import MissingExtraError
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.errors import MissingExtraError
 from deltaview.tools.viewport import Viewport
 from deltaview.tools.viewport.canvases import has_display
 from deltaview.tools.viewport.navigation import pan

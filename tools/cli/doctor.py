@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import deltaview as dv
-from deltaview.geometry.errors import DeviceError
+from deltaview.errors import DeviceError
 from deltaview.shaders import disk_cache
 from deltaview.shaders.compiler import compiler_library
 

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from deltaview.core.formats import load
-from deltaview.core.passes.graph import RenderGraph
-from deltaview.geometry.errors import FileError, GraphError
+from deltaview.core.graph.model import RenderGraph
+from deltaview.errors import FileError, GraphError
 
 command = typer.Typer(no_args_is_help=True, help="Work with render graph files.")
 

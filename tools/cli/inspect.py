@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 import deltaview as dv
-from deltaview.core.introspection.rehearsal import rewrite
-from deltaview.geometry.errors import InvalidValueError
+from deltaview.core.introspection.dry_run import rewrite
+from deltaview.errors import InvalidValueError
 from deltaview.tools.cli import _staging
 from deltaview.tools.cli.graph import PassFiles, define_passes
 from deltaview.tools.inspector.inspector import Inspector, check_suffix

@@ -9,9 +9,9 @@ import typer
 
 import deltaview as dv
 from deltaview.core.scene.camera import as_size
+from deltaview.errors import InvalidValueError, suggestion
 from deltaview.geometry.arrays import as_number
 from deltaview.geometry.colors import as_color
-from deltaview.geometry.errors import InvalidValueError, suggestion
 from deltaview.tools.cli import _options, _staging
 from deltaview.tools.cli.graph import PassFiles, define_passes
 from deltaview.tools.sequences import Shot

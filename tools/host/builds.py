@@ -12,8 +12,8 @@ from typing import Any
 
 import msgspec
 
-from deltaview.geometry.errors import Error, FileError, ShaderError
-from deltaview.geometry.files import replacing
+from deltaview.errors import Error, FileError, ShaderError
+from deltaview.files import replacing
 from deltaview.shaders import disk_cache
 from deltaview.tools.host import documents, standard
 from deltaview.tools.host.documents import ProtocolError, require

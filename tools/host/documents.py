@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from deltaview.geometry.errors import FileError
+from deltaview.errors import FileError
 
 MAX_JSON_BYTES = 64 << 20
 _FLOAT32_MAX = float(np.finfo(np.float32).max)

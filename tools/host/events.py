@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, TextIO
 
-from deltaview.geometry.errors import GraphError, LimitError, ShaderError
+from deltaview.errors import GraphError, LimitError, ShaderError
 from deltaview.tools.host.documents import ProtocolError
 from deltaview.tools.host.graphfile import Node
 from deltaview.tools.host.metadata import Material

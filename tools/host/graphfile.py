@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, cast
 
 from msgspec import Meta
 
-from deltaview.core.passes.schedule import Mode, Schedule
+from deltaview.core.graph.schedule import Mode, Schedule
 from deltaview.tools.host import documents
 from deltaview.tools.host.documents import Document, NonBlank, ProtocolError, blank, require, require_unique
 from deltaview.tools.host.manifest import TEXTURE_KINDS, spelled

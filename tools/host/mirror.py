@@ -70,11 +70,11 @@ class Mirror:
         self.triangles = sum(exports[index].mesh.triangle_count for index in chosen)
         self.fingerprint, self.frame, self.subframe = file.fingerprint, scene.frame, scene.subframe
 
-    def dress(self, wardrobe: Wardrobe, everything: bool) -> None:
+    def assign_materials(self, materials: Wardrobe, everything: bool) -> None:
         """Give shaders to the objects that are new or have other materials, or else to all."""
         for placement in self.placements if everything else self._undressed:
             for obj, material in zip(placement.objects, placement.materials, strict=True):
-                shaders = tuple(wardrobe(placement, material)) or (self._plain,)
+                shaders = tuple(materials(placement, material)) or (self._plain,)
                 if shaders != tuple(obj.shaders):
                     obj.shaders = shaders
         self._undressed = []

@@ -9,9 +9,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 import deltaview as dv
-from deltaview.core.passes.base import Parameter, Pass, Socket, as_sockets
+from deltaview.core.graph.base import Parameter, Pass, Socket, as_sockets
 from deltaview.core.passes.custom import ScenePass
-from deltaview.geometry.errors import InvalidValueError
+from deltaview.errors import InvalidValueError
 from deltaview.tools.host import manifest
 from deltaview.tools.host.documents import is_guid
 from deltaview.tools.host.mirror import Mirror, Placement

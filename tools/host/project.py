@@ -9,9 +9,9 @@ from typing import Any
 
 import msgspec
 
-from deltaview.core.passes.base import Parameter
-from deltaview.geometry.errors import FileError
-from deltaview.geometry.files import replacing
+from deltaview.core.graph.base import Parameter
+from deltaview.errors import FileError
+from deltaview.files import replacing
 from deltaview.tools.host import documents, standard
 from deltaview.tools.host.builds import Snapshot, read_sources
 from deltaview.tools.host.client import GraphBuilder

@@ -9,7 +9,7 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 import deltaview as dv
-from deltaview.geometry.errors import InvalidValueError
+from deltaview.errors import InvalidValueError
 from deltaview.tools.host import documents
 from deltaview.tools.host.documents import Document, Matrix, NonBlank, Vector3, require
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from time import perf_counter
 
 from deltaview.core.frame import Stats
-from deltaview.core.passes.schedule import Progress
+from deltaview.core.graph.schedule import Progress
 from deltaview.tools.host import wire
 from deltaview.tools.host.builds import BUILT_IN, Build
 from deltaview.tools.host.events import Value

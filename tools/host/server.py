@@ -12,9 +12,9 @@ import numpy as np
 
 import deltaview as dv
 from deltaview.core.frame import PendingFrame
-from deltaview.core.passes.history import History
-from deltaview.geometry.errors import DeviceLostError, FileError
-from deltaview.geometry.files import replacing
+from deltaview.core.graph.history import History
+from deltaview.errors import DeviceLostError, FileError
+from deltaview.files import replacing
 from deltaview.tools.host import documents, events, wire
 from deltaview.tools.host.builds import BUILT_IN, Build, load_build
 from deltaview.tools.host.documents import Stamp, require

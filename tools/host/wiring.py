@@ -6,9 +6,9 @@ from time import perf_counter
 from typing import Any
 
 import deltaview as dv
-from deltaview.core.passes.base import as_sockets
-from deltaview.core.passes.graph import Port as Output
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
+from deltaview.core.graph.base import as_sockets
+from deltaview.core.graph.model import Port as Output
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.tools.host.documents import ProtocolError, require
 from deltaview.tools.host.graphfile import Graph, Node, Source
 from deltaview.tools.host.linking import Links
@@ -73,7 +73,7 @@ class Rig:
                     (action, None if whole else {p for geometry in given for p in geometry.placements})
                 )
         changed, self._drawn = drawn != self._drawn, None
-        mirror.dress(partial(_shaders, drawn), everything=changed)
+        mirror.assign_materials(partial(_shaders, drawn), everything=changed)
         self._drawn = drawn
         return times
 

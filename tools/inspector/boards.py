@@ -6,9 +6,9 @@ from typing import Any
 
 import networkx as nx
 
-from deltaview.core.passes.base import Parameter
-from deltaview.core.passes.graph import Node, RenderGraph
-from deltaview.core.passes.nodes import NODE_TYPES
+from deltaview.core.graph.base import Parameter
+from deltaview.core.graph.model import Node, RenderGraph
+from deltaview.core.graph.nodes import NODE_TYPES
 from deltaview.tools.inspector.exports import caption
 from deltaview.tools.inspector.layout import Card, End, arrange
 

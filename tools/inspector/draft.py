@@ -9,11 +9,11 @@ from typing import Annotated, Any
 
 import msgspec
 
-from deltaview.core.passes import document
+from deltaview.core.graph import document
+from deltaview.core.graph.model import Node, Port, RenderGraph
 from deltaview.core.passes.color import default_graph
-from deltaview.core.passes.graph import Node, Port, RenderGraph
-from deltaview.geometry.errors import ContentWarning, InvalidValueError, suggestion
-from deltaview.geometry.files import PathLike, stamp_of
+from deltaview.errors import ContentWarning, InvalidValueError, suggestion
+from deltaview.files import PathLike, stamp_of
 from deltaview.tools.inspector.boards import FARTHEST, places
 
 _MOST_UNDONE = 200

@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import msgspec
 
-from deltaview.core.passes.base import pass_classes
-from deltaview.core.passes.nodes import NODE_TYPES
+from deltaview.core.graph.base import pass_classes
+from deltaview.core.graph.nodes import NODE_TYPES
 from deltaview.core.renderer import Renderer
 from deltaview.core.scene.camera import Camera
 from deltaview.core.scene.scene import Scene
+from deltaview.errors import Error, InvalidValueError
+from deltaview.files import PathLike
 from deltaview.geometry import primitives
-from deltaview.geometry.errors import Error, InvalidValueError
-from deltaview.geometry.files import PathLike
 from deltaview.shaders import PBR, Unlit
 from deltaview.tools.inspector import layout, site
 from deltaview.tools.inspector.boards import render_board, summary_of

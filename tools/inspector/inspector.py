@@ -9,14 +9,13 @@ from typing import Any, NamedTuple, Self
 import networkx as nx
 
 from deltaview.core.introspection import RenderItem
+from deltaview.core.introspection.dry_run import dry_run
 from deltaview.core.introspection.inventory import Buffer, Entry, Snapshot
 from deltaview.core.introspection.recorder import Recorder
-from deltaview.core.introspection.rehearsal import rehearse
 from deltaview.core.introspection.steps import title_of
 from deltaview.core.renderer import Renderer
 from deltaview.core.scene.object import Object
-from deltaview.geometry.arrays import ArrayLike, as_number
-from deltaview.geometry.errors import (
+from deltaview.errors import (
     ClosedError,
     FileError,
     InvalidTypeError,
@@ -24,7 +23,8 @@ from deltaview.geometry.errors import (
     NotFoundError,
     suggestion,
 )
-from deltaview.geometry.files import PathLike, as_path, replacing
+from deltaview.files import PathLike, as_path, replacing
+from deltaview.geometry.arrays import ArrayLike, as_number
 from deltaview.shaders.shader import Shader
 from deltaview.tools.inspector import boards, exports, layout, site
 from deltaview.tools.inspector.chains import Chain
@@ -135,7 +135,7 @@ class Inspector:
         own = snapshot.holdings[entry.holding].buffers.values()
         editable = [each for each in own if each.stream.label == stream and not each.stream.derived]
         entries = [entry, *(other for other, _ in _sharers(snapshot, editable))]
-        steps = rehearse(self._recorder.tracker, entries, geometry, stream, ids)
+        steps = dry_run(self._recorder.sync, entries, geometry, stream, ids)
         return Chain(f"An edit to {stream} of {title_of(entry.object)}", tuple(steps))
 
     def requirements(self, obj: Which) -> Requirements:

@@ -5,7 +5,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple
 
-from deltaview.geometry.errors import Error, MissingExtraError
+from deltaview.errors import Error, MissingExtraError
 
 HEAD, ROW, FOOT = 48, 22, 6
 """The pixels of a card's parts, which the page is told."""

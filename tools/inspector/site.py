@@ -7,7 +7,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from deltaview.geometry.errors import Error, InvalidValueError
+from deltaview.errors import Error, InvalidValueError
 from deltaview.tools.inspector import layout
 from deltaview.tools.serving import Application, Message, Receive, Send, respond
 

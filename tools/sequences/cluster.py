@@ -14,7 +14,7 @@ from contextlib import ExitStack, suppress
 from threading import Lock
 from typing import Any, Protocol, TypeVar
 
-from deltaview.geometry.errors import Error, MissingExtraError
+from deltaview.errors import Error, MissingExtraError
 
 try:
     import cloudpickle  # type: ignore[import-untyped]

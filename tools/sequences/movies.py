@@ -12,9 +12,9 @@ import numpy as np
 
 from deltaview.core.formats.common.pictures import on_white
 from deltaview.core.frame import Frame
+from deltaview.errors import FileError, InvalidTypeError, InvalidValueError, MissingExtraError
+from deltaview.files import PathLike, as_path, replacing
 from deltaview.geometry.arrays import as_number
-from deltaview.geometry.errors import FileError, InvalidTypeError, InvalidValueError, MissingExtraError
-from deltaview.geometry.files import PathLike, as_path, replacing
 
 if TYPE_CHECKING:
     from PIL.Image import Image

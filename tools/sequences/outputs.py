@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from deltaview.core.formats.common.pictures import EXR, PICTURES, openexr
-from deltaview.geometry.errors import FileError
-from deltaview.geometry.files import replacing
+from deltaview.errors import FileError
+from deltaview.files import replacing
 from deltaview.tools.sequences.movies import MOVIES, Movie, movie
 
 

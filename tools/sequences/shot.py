@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from pyglm import glm
 
-from deltaview.core.passes.graph import RenderGraph
+from deltaview.core.graph.model import RenderGraph
 from deltaview.core.renderer import as_aovs
 from deltaview.core.scene.camera import Camera, as_size
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.legends import Legends
+from deltaview.errors import InvalidTypeError, InvalidValueError
+from deltaview.files import PathLike, as_path, stamp_of
 from deltaview.geometry.arrays import ArrayLike, as_number
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.files import PathLike, as_path, stamp_of
 from deltaview.tools.sequences.outputs import check_output, open_output
 from deltaview.tools.sequences.studio import Studio
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from deltaview.core.formats.common.pictures import EXR, encode
 from deltaview.core.frame import PendingFrame
+from deltaview.core.graph.schedule import Schedule
 from deltaview.core.passes.catalog import progressive_graph
-from deltaview.core.passes.schedule import Schedule
 from deltaview.core.renderer import Renderer
+from deltaview.errors import LimitError
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.errors import LimitError
-from deltaview.geometry.threads import THREADS
+from deltaview.threads import THREADS
 
 if TYPE_CHECKING:
     from deltaview.tools.sequences.shot import Shot

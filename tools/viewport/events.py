@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
+from deltaview.errors import InvalidTypeError, InvalidValueError
 
 if TYPE_CHECKING:
     from deltaview.core.picking import Hit

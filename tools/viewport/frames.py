@@ -6,8 +6,8 @@ from contextlib import contextmanager, nullcontext
 from time import perf_counter
 
 from deltaview.core.frame import Frame, PendingFrame, Stats
+from deltaview.core.graph.schedule import Progress, Schedule
 from deltaview.core.passes.progressive import progressive_graph
-from deltaview.core.passes.schedule import Progress, Schedule
 from deltaview.core.renderer import Renderer
 from deltaview.core.scene.camera import Camera
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from deltaview.core.scene.object import Object
+from deltaview.errors import InvalidTypeError
 from deltaview.geometry import Geometry, Lines, Mesh, Points, Subdivision, per_corner, per_face
-from deltaview.geometry.errors import InvalidTypeError
 from deltaview.tools.viewport.events import as_callable
 
 Action = Callable[[], object]

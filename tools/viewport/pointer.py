@@ -127,7 +127,7 @@ class Pointer:
     def _hover(self, event: Event) -> None:
         """A pick may have to draw the scene, so none is made where there are no control points."""
         batches = self._session.renderer.engine.cache.batches.ordered
-        handles = any("control_color" in batch.key.technique.variant.required for batch in batches)
+        handles = any("control_color" in batch.key.pipeline.variant.required for batch in batches)
         hit = self._pick(event) if handles else None
         if hit and _on_handle(hit):
             self._session.selection.hover(hit.object.geometry, hit.vertex)

@@ -8,10 +8,10 @@ import numpy as np
 
 from deltaview.core.renderer import Renderer
 from deltaview.core.scene.object import Object
+from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_rows, box_of, read_only
 from deltaview.geometry.base import SELECTED, Geometry
 from deltaview.geometry.clouds import Instances
-from deltaview.geometry.errors import InvalidValueError
 from deltaview.shaders.overlays import ControlPoints, Outline
 from deltaview.shaders.shader import Shader
 

@@ -14,7 +14,7 @@ from deltaview.core.renderer import Renderer
 from deltaview.core.scene.camera import Camera
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.legends import Legends
-from deltaview.geometry.errors import Error, InvalidValueError
+from deltaview.errors import Error, InvalidValueError
 from deltaview.tools.viewport.canvases.base import Canvas
 from deltaview.tools.viewport.events import EVENTS, INPUTS, Event, Handler, translated
 from deltaview.tools.viewport.frames import Frames, settings_of, unchanged

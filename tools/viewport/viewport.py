@@ -14,10 +14,10 @@ from deltaview.core.renderer import Renderer
 from deltaview.core.scene.camera import Camera, as_size
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
+from deltaview.errors import ClosedError, InvalidTypeError, InvalidValueError, suggestion
+from deltaview.files import PathLike, as_path
 from deltaview.geometry.arrays import as_choice
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.errors import ClosedError, InvalidTypeError, InvalidValueError, suggestion
-from deltaview.geometry.files import PathLike, as_path
 from deltaview.tools.viewport import keys, navigation
 from deltaview.tools.viewport.canvases import open_canvas
 from deltaview.tools.viewport.events import EVENTS, Handler, as_callable, as_chord

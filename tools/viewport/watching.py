@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from deltaview.core.scene.scene import Scene
-from deltaview.geometry.files import stamp_of
+from deltaview.files import stamp_of
 
 
 class Watch:

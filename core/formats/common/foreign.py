@@ -10,9 +10,9 @@ from deltaview.core.formats.common.materials import srgb
 from deltaview.core.formats.common.shapes import polylines
 from deltaview.core.formats.common.streams import flipped, stream_name, stream_values
 from deltaview.core.scene.scene import Scene
+from deltaview.errors import ContentWarning, InvalidTypeError
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Lines, Points
-from deltaview.geometry.errors import ContentWarning, InvalidTypeError
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import per_face
 from deltaview.geometry.topology import Polygons

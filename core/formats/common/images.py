@@ -5,8 +5,8 @@ from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
 from deltaview.core.formats.common.reading import Bytes, Reading
-from deltaview.geometry.threads import in_parallel
 from deltaview.shaders.texture import Texture
+from deltaview.threads import in_parallel
 
 if TYPE_CHECKING:
     from PIL.Image import Image

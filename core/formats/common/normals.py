@@ -5,7 +5,7 @@ import numpy as np
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import per_corner, per_face
-from deltaview.geometry.threads import by_blocks
+from deltaview.threads import by_blocks
 
 
 def shade_flat(mesh: Mesh) -> None:

@@ -6,10 +6,10 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
+from deltaview.errors import FileError, MissingExtraError
+from deltaview.files import PathLike, as_path, replacing
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.colors import to_linear
-from deltaview.geometry.errors import FileError, MissingExtraError
-from deltaview.geometry.files import PathLike, as_path, replacing
 
 if TYPE_CHECKING:
     from PIL.Image import Image

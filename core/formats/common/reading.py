@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 
-from deltaview.geometry.errors import ContentWarning, Error, FileError, InvalidTypeError, InvalidValueError
+from deltaview.errors import ContentWarning, Error, FileError, InvalidTypeError, InvalidValueError
 
 if TYPE_CHECKING:
     from rich.progress import Progress

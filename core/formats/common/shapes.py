@@ -11,9 +11,9 @@ from deltaview.core.formats.common.welding import welded
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances, Lines
-from deltaview.geometry.frames import FRAME
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import Domain
+from deltaview.geometry.tangent_space import FRAME
 from deltaview.geometry.topology import Polygons
 
 
@@ -43,11 +43,11 @@ class Shape:
             return cls(positions, streams, segments=geometry.segments)
         if not isinstance(geometry, Mesh):
             return cls(positions, streams)
-        recipe, faces = geometry.recipe(), geometry.topology
+        descriptor, faces = geometry.descriptor(), geometry.topology
         for name in _outdated(geometry):
             given = streams.pop(name)
             if name == "normal":
-                stale = recipe.streams.get("stale_normal")
+                stale = descriptor.streams.get("stale_normal")
                 kept = np.False_ if stale is None else stale.array[:, None] == 0
                 streams[name] = Values(np.where(kept, given.array, _renewed(geometry, given)), given.domain)
         normal = streams.get("normal")
@@ -166,7 +166,7 @@ def instance_matrices(instances: Instances) -> Array:
 
 
 def _outdated(mesh: Mesh) -> list[str]:
-    holding = mesh.recipe().streams
+    holding = mesh.descriptor().streams
     return [name for name in FRAME if name in mesh and name not in holding]
 
 
@@ -175,7 +175,7 @@ def _renewed(mesh: Mesh, given: Values) -> Array:
     if given.domain is Domain.FACE:
         return flat_normals(mesh).astype(np.float32)
     if given.domain is Domain.VERTEX:
-        return vertex_normals(mesh, mesh.recipe().stream("weld").array[:, 0]).astype(np.float32)
+        return vertex_normals(mesh, mesh.descriptor().stream("weld").array[:, 0]).astype(np.float32)
     keys = welded(given.array)[1].astype(np.int64) * len(mesh.positions) + mesh.topology.corner_vertex
     return smoothed(mesh, keys).astype(np.float32)
 

@@ -9,7 +9,7 @@ import numpy as np
 from deltaview.core.formats.common.reading import Bytes, DamagedError, Reading
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.rows import runs
-from deltaview.geometry.threads import in_parallel
+from deltaview.threads import in_parallel
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.duplicates import first_equal
-from deltaview.geometry.threads import in_parallel
+from deltaview.threads import in_parallel
 
 _BLOCK = 1 << 17
 

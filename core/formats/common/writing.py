@@ -14,11 +14,11 @@ from deltaview.core.formats.common.shapes import Shape, Values, instance_matrice
 from deltaview.core.scene.lights import Light
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
+from deltaview.errors import ContentWarning
+from deltaview.files import replacing
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances, Lines
 from deltaview.geometry.colors import to_srgb
-from deltaview.geometry.errors import ContentWarning
-from deltaview.geometry.files import replacing
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import Domain, per_face
 from deltaview.geometry.surfaces.nurbs import Nurbs
@@ -136,7 +136,7 @@ def png(texture: Texture, color: bool) -> bytes:
 def _tessellated(surface: Nurbs) -> Geometry:
     from deltaview.core.renderer import Renderer  # whose frames are saved by this package
 
-    scene, topology = Scene(), surface.recipe().topology
+    scene, topology = Scene(), surface.descriptor().topology
     is_curve, names = not isinstance(topology, Faces), ["color"] if "color" in surface else []
     obj = scene.add(surface, Unlit() if is_curve else Lambert(color_map=[[1.0]]))
     with Renderer(scene, size=(1, 1), samples=1) as renderer:
@@ -145,7 +145,7 @@ def _tessellated(surface: Nurbs) -> Geometry:
             name: renderer.read(obj, name) for name in (names if is_curve else [*names, "normal", "uv"])
         }
     if not isinstance(topology, Faces):
-        return Lines(positions, surface.recipe().stream("edge").array, **streams)
+        return Lines(positions, surface.descriptor().stream("edge").array, **streams)
     by_face = {
         name: per_face(rows)
         for name, rows in streams.items()

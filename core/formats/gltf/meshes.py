@@ -10,10 +10,10 @@ from deltaview.core.formats.common.reading import DamagedError
 from deltaview.core.formats.common.streams import srgb_rows, stream_name, stream_values
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import DRACO, Asset, extension, item
+from deltaview.errors import MissingExtraError
 from deltaview.geometry.arrays import Array, as_indices
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Lines, Points
-from deltaview.geometry.errors import MissingExtraError
 from deltaview.geometry.mesh import Mesh
 
 _BUILT_IN = {"NORMAL": ("normal", (3,)), "TANGENT": ("tangent", (4,)), "COLOR_0": ("color", (3, 4))}
@@ -76,8 +76,8 @@ def own_streams(vertices: Vertices, attributes: dict[str, int]) -> dict[str, Arr
         if semantic.startswith(("_", "COLOR_")) and semantic not in _BUILT_IN:
             name = semantic.removeprefix("_")
             values = stream_values(vertices.read(index, semantic))
-            spelled = vertices.asset.document.accessors[index].name or ""
-            name = stream_name(spelled if spelled.upper() == name.upper() else name.lower(), streams)
+            to_indices = vertices.asset.document.accessors[index].name or ""
+            name = stream_name(to_indices if to_indices.upper() == name.upper() else name.lower(), streams)
             streams[name] = values[:, 0] if values.shape[1] == 1 else values
     return streams
 

@@ -19,11 +19,11 @@ from deltaview.core.formats.gltf.motion import build_clips, build_morph, build_s
 from deltaview.core.scene.lights import DirectionalLight, PointLight, SpotLight
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
+from deltaview.errors import suggestion
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances
 from deltaview.geometry.deformers.morph import Morph
-from deltaview.geometry.errors import suggestion
 
 T = TypeVar("T")
 

@@ -15,11 +15,11 @@ from deltaview.core.formats.gltf.draft import Draft, appended
 from deltaview.core.formats.gltf.fixture_writer import add_light, described_camera
 from deltaview.core.formats.gltf.material_writer import add_material
 from deltaview.core.scene.object import Object
+from deltaview.errors import FileError
 from deltaview.geometry.arrays import Array, box_of
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances, Lines
 from deltaview.geometry.colors import to_linear
-from deltaview.geometry.errors import FileError
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.rows import runs
 from deltaview.geometry.stream import Domain
@@ -102,7 +102,7 @@ class _Writer:
             node.extensions = {draft.using(INSTANCING): {"attributes": self._instances(copies)}}
 
     def _material(self, obj: Object) -> int | None:
-        shader, translucent = self._writing.shader(obj), self._writing.drawn[obj].recipe().translucent
+        shader, translucent = self._writing.shader(obj), self._writing.drawn[obj].descriptor().translucent
         if shader is None:
             return None
         return self.draft.once(
@@ -130,7 +130,7 @@ class _Writer:
                 elements = corner_vertex.reshape(-1, 3) if cut is None else corner_vertex[cut.array]
         if not len(elements):
             return {}, elements, faces, None
-        origin = geometry.recipe().origin if may_shift else None
+        origin = geometry.descriptor().origin if may_shift else None
         points = (positions if origin is None else positions - origin).astype("<f4")
         box = box_of(points)
         least, most = np.zeros((2, 3)).tolist() if box is None else box.tolist()

@@ -9,7 +9,7 @@ import numpy as np
 from deltaview.core.formats.common.reading import Bytes, DamagedError, Reading
 from deltaview.core.formats.common.text import SPACE, Lines, Table, parsed, scanned, text_start
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.threads import in_parallel
+from deltaview.threads import in_parallel
 
 POOLS = {b"v": ("vertex", 3), b"vt": ("texture coordinate", 1), b"vn": ("normal", 3)}
 """What a corner's three indices point into, and the fewest numbers that each takes."""

@@ -19,7 +19,7 @@ from deltaview.geometry.clouds import Lines, Points
 from deltaview.geometry.colors import unit_range
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import per_corner, per_face
-from deltaview.geometry.threads import by_blocks
+from deltaview.threads import by_blocks
 
 SPELLINGS = {
     "normal": ("nx ny nz", "normal_x normal_y normal_z"),

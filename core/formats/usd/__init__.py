@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from deltaview.core.formats.common.reading import Reading
 from deltaview.core.scene.scene import Scene
+from deltaview.errors import MissingExtraError
 from deltaview.geometry.arrays import as_choice
-from deltaview.geometry.errors import MissingExtraError
 
 if TYPE_CHECKING:
     from deltaview.core.formats.usd.live import LiveScene

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from deltaview.core.formats.common.reading import DamagedError, Reading
 from deltaview.core.scene.scene import Scene
-from deltaview.geometry.errors import Error
+from deltaview.errors import Error
 
 _OWN_BYTES = 4 << 30
 """What the libraries and their threads may take, on top of what the file may claim."""

@@ -14,8 +14,8 @@ from deltaview.core.formats.usd.materials import asset_bytes
 from deltaview.core.scene.environment import Environment
 from deltaview.core.scene.lights import AreaLight, DirectionalLight, Light, PointLight, SpotLight
 from deltaview.core.scene.panorama import radiance_of
+from deltaview.errors import FileError, MissingExtraError
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.errors import FileError, MissingExtraError
 
 DOMES = ("DomeLight", "DomeLight_1")
 

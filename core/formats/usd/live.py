@@ -11,7 +11,7 @@ from deltaview.core.formats.usd.baking import PLACING, varying
 from deltaview.core.formats.usd.mirror import Mirror, Node
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
-from deltaview.geometry.errors import InvalidTypeError, NotFoundError
+from deltaview.errors import InvalidTypeError, NotFoundError
 
 _INHERITED = ("primvars:", "material:", "skel:", "collection:")
 _STRUCTURAL = ("purpose", "joints")

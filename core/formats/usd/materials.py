@@ -12,8 +12,8 @@ from deltaview.core.formats.common.materials import Material, UnsupportedError, 
 from deltaview.core.formats.common.reading import Bytes, Reading
 from deltaview.core.formats.common.texels import Channel, bordered, packed, tiled
 from deltaview.core.formats.usd.gprims import Feeds
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import as_floats
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
 from deltaview.shaders.texture import Texture
 
 Images = dict[str, Texture | str | None]

@@ -7,10 +7,10 @@ import numpy as np
 
 from deltaview.core.scene.animation.curves import INTERPOLATIONS, Curve, Interpolation
 from deltaview.core.scene.object import Object
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_floats, require_finite
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.deformers.morph import Morph
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.surfaces.surface import Surface
 

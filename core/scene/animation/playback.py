@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from deltaview.core.scene.animation.clips import Channel, Clip, Target
 from deltaview.core.scene.animation.posing import Poser
 from deltaview.core.scene.object import Object
+from deltaview.errors import InvalidTypeError, InvalidValueError, NotFoundError, suggestion
 from deltaview.geometry.arrays import as_number
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError, NotFoundError, suggestion
 
 if TYPE_CHECKING:
     from deltaview.core.scene.scene import Scene

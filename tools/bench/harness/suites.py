@@ -10,8 +10,8 @@ from typing import Any
 
 from rich.console import Console
 
-from deltaview.geometry.errors import NotFoundError, suggestion
-from deltaview.geometry.files import replacing
+from deltaview.errors import NotFoundError, suggestion
+from deltaview.files import replacing
 from deltaview.tools import bench as package
 from deltaview.tools.bench.harness import report
 from deltaview.tools.bench.harness.runner import Bench, Figures

@@ -5,8 +5,8 @@ import sys
 from importlib import import_module
 from typing import Any
 
+from deltaview.errors import InvalidTypeError, MissingExtraError
 from deltaview.geometry.arrays import as_choice
-from deltaview.geometry.errors import InvalidTypeError, MissingExtraError
 from deltaview.tools.viewport.canvases.base import Canvas
 
 KINDS = ("window", "qt", "notebook", "browser", "offscreen")

@@ -4,7 +4,7 @@ from PySide6.QtCore import QEventLoop
 from PySide6.QtWidgets import QApplication, QSizePolicy
 from rendercanvas.pyside6 import QRenderWidget
 
-from deltaview.geometry.errors import InvalidValueError
+from deltaview.errors import InvalidValueError
 from deltaview.tools.viewport.canvases.base import Canvas
 
 

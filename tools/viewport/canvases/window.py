@@ -6,7 +6,7 @@ from typing import Any
 import glfw
 from rendercanvas.glfw import GlfwRenderCanvas
 
-from deltaview.geometry.errors import InvalidValueError
+from deltaview.errors import InvalidValueError
 from deltaview.tools.viewport.canvases.base import Canvas
 
 

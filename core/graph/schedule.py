@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError, suggestion
+from deltaview.errors import InvalidTypeError, InvalidValueError, suggestion
 
 Mode = Literal["realtime", "on_demand", "progressive", "offline"]
 

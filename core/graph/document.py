@@ -5,11 +5,11 @@ import warnings
 from pathlib import Path
 from typing import Any, TypeVar
 
-from deltaview.core.passes.base import pass_classes
-from deltaview.core.passes.graph import Link, Node, Port, RenderGraph
-from deltaview.core.passes.nodes import NODE_TYPES, RESOURCE_KINDS
-from deltaview.geometry.errors import ContentWarning, Error, FileError, GraphError, suggestion
-from deltaview.geometry.files import PathLike, replacing
+from deltaview.core.graph.base import pass_classes
+from deltaview.core.graph.model import Link, Node, Port, RenderGraph
+from deltaview.core.graph.nodes import NODE_TYPES, RESOURCE_KINDS
+from deltaview.errors import ContentWarning, Error, FileError, GraphError, suggestion
+from deltaview.files import PathLike, replacing
 
 T = TypeVar("T")
 

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from deltaview.core.passes.base import Pass, Socket
-from deltaview.core.passes.graph import Node, NodeError, Port, RenderGraph
-from deltaview.core.passes.plan import Clear
-from deltaview.core.passes.resources import (
+from deltaview.core.graph.base import Pass, Socket
+from deltaview.core.graph.model import Node, NodeError, Port, RenderGraph
+from deltaview.core.graph.plan import Clear
+from deltaview.core.graph.resources import (
     DEPTH_FORMAT,
     INTEGER_FORMATS,
     RENDER_TARGET,
@@ -20,7 +20,7 @@ from deltaview.core.passes.resources import (
     HistorySpec,
     ImageSpec,
 )
-from deltaview.geometry.errors import GraphError
+from deltaview.errors import GraphError
 
 _PARTS = {"color_texture": ("color",), "depth_texture": ("depth",), "buffer": ("buffer",)}
 

@@ -10,14 +10,14 @@ from deltaview.core.introspection.steps import Reading, Step, title_of
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.options import Options
 from deltaview.core.update.plan import Plan
-from deltaview.core.update.tracker import Tracker
+from deltaview.core.update.scene_sync import SceneSync
 from deltaview.geometry.arrays import ArrayLike, as_rows
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.rows import spelled
+from deltaview.geometry.rows import to_indices
 
 
-def rehearse(
-    real: Tracker, entries: Iterable[Entry], geometry: Geometry, stream: str, ids: ArrayLike | None
+def dry_run(
+    real: SceneSync, entries: Iterable[Entry], geometry: Geometry, stream: str, ids: ArrayLike | None
 ) -> list[Step]:
     """The steps of the update after rows `ids` of a stream, or all, are replaced. `entries` share it."""
     copies: dict[int, Any] = {}
@@ -30,20 +30,20 @@ def rehearse(
         twin._deformers = obj._deformers
         while obj._deformers and len(stage.transforms.parent) < len(real.scene.transforms.parent):
             stage.add(None)  # a skin refers to its joints by their slots
-    tracker = Tracker(stage, options)
+    sync = SceneSync(stage, options)
 
     def update() -> Plan:
-        plan = tracker.update(tracker.resolve(real.demands._replace(shaders=(), subject=None)))
-        batches.apply(tracker.heap, plan)
+        plan = sync.update(sync.resolve(real.demands._replace(shaders=(), subject=None)))
+        batches.apply(sync.heap, plan)
         return plan
 
     try:
         update()
-        inventory = Inventory(tracker)
+        inventory = Inventory(sync)
         rewrite(deepcopy(geometry, copies), stream, ids)
-        return Reading(update(), tracker, inventory).steps()
+        return Reading(update(), sync, inventory).steps()
     finally:
-        tracker.close()
+        sync.close()
 
 
 def rewrite(geometry: Geometry, stream: str, ids: ArrayLike | None) -> None:
@@ -52,4 +52,4 @@ def rewrite(geometry: Geometry, stream: str, ids: ArrayLike | None) -> None:
     if ids is None:
         geometry[stream] = values
     else:
-        geometry.edit(ids, **{stream: values[spelled(as_rows(ids, len(values)))]})
+        geometry.edit(ids, **{stream: values[to_indices(as_rows(ids, len(values)))]})

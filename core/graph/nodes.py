@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from deltaview.core.passes.base import Parameter, Socket
-from deltaview.core.passes.resources import COLOR_FORMATS, DEPTH_FORMAT
+from deltaview.core.graph.base import Parameter, Socket
+from deltaview.core.graph.resources import COLOR_FORMATS, DEPTH_FORMAT
 
 MAX_IMAGE_SIDE = 32768
 

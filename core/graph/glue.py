@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from deltaview.core.passes.plan import Step
-from deltaview.core.passes.resources import DEPTH_FORMAT, INTEGER_FORMATS, BufferSpec, Spec
-from deltaview.geometry.errors import GraphError
+from deltaview.core.graph.plan import Step
+from deltaview.core.graph.resources import DEPTH_FORMAT, INTEGER_FORMATS, BufferSpec, Spec
+from deltaview.errors import GraphError
 
 _SAMPLED, _STORED = range(18, 26), range(26, 32)  # a pass's share of the pipeline layout
 _NUMBERS = {bool: "bool", int: "int", float: "float"}

@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from deltaview.core.passes.resources import HistorySpec
-from deltaview.core.passes.schedule import Progress, Schedule, Scheduler
-from deltaview.geometry.errors import InvalidValueError
+from deltaview.core.graph.resources import HistorySpec
+from deltaview.core.graph.schedule import Progress, Schedule, Scheduler
+from deltaview.errors import InvalidValueError
 
 if TYPE_CHECKING:
     from deltaview.core.gpu.commands import Commands
     from deltaview.core.gpu.queue import Queue
     from deltaview.core.gpu.resources import Image
-    from deltaview.core.passes.executor import Resources
+    from deltaview.core.graph.executor import Resources
 
 _OPAQUE_BLACK = (0.0, 0.0, 0.0, 1.0)
 

@@ -11,10 +11,18 @@ from functools import cached_property
 import numpy as np
 
 from deltaview.geometry.arrays import Array
+from deltaview.geometry.descriptor import (
+    FACES,
+    KERNELS,
+    GeometryDescriptor,
+    Need,
+    Rule,
+    one_ring,
+    same_element,
+)
 from deltaview.geometry.duplicates import first_equal
-from deltaview.geometry.elements import Elements
+from deltaview.geometry.index_buffer import IndexBuffer
 from deltaview.geometry.polygons import AREAS, whole_faces
-from deltaview.geometry.recipe import FACES, KERNELS, Need, Recipe, Rule, one_ring, same_element
 from deltaview.geometry.rows import Edited, Rows, distinct, merged
 from deltaview.geometry.rules import BITANGENT, NORMAL, SIGNED_BITANGENT, TANGENT
 from deltaview.geometry.stream import Domain, Stream
@@ -31,30 +39,30 @@ class Seams:
         self._topology, self._supplied = topology, np.hstack([positions, normals])
 
     @cached_property
-    def weld(self) -> Elements:
+    def weld(self) -> IndexBuffer:
         """For each vertex, the first of those that it is smoothed with."""
         rows = self._supplied + 0.0  # adding turns -0 into 0
-        return Elements(first_equal(rows).astype(np.int32)[:, None], len(rows), "adjacency")
+        return IndexBuffer(first_equal(rows).astype(np.int32)[:, None], len(rows), "adjacency")
 
     @cached_property
-    def triangles(self) -> Elements:
+    def triangles(self) -> IndexBuffer:
         welded = self.weld.array[:, 0].take(self._topology.triangles.array)
-        return Elements(welded, self._topology.vertex_count)
+        return IndexBuffer(welded, self._topology.vertex_count)
 
     def table(self, name: str) -> Stream:
         return {"weld": self.weld, "welded_index": self.triangles}.get(name) or self.triangles.fans
 
 
-def _across_seams(recipe: Recipe, moved: Rows, source: Domain, target: Domain) -> Rows:
-    triangles, welded, weld = (recipe.stream(name) for name in ("index", "welded_index", "weld"))
-    assert isinstance(triangles, Elements) and isinstance(weld, Elements)
+def _across_seams(descriptor: GeometryDescriptor, moved: Rows, source: Domain, target: Domain) -> Rows:
+    triangles, welded, weld = (descriptor.stream(name) for name in ("index", "welded_index", "weld"))
+    assert isinstance(triangles, IndexBuffer) and isinstance(weld, IndexBuffer)
     return weld.touching(distinct(welded.array.take(triangles.touching(moved), axis=0)))
 
 
-def _faces_across_seams(recipe: Recipe, faces: Rows, source: Domain, target: Domain) -> Rows:
-    weld = recipe.stream("weld")
-    assert isinstance(weld, Elements)
-    return weld.touching(distinct(weld.array.take(whole_faces(recipe, faces, source, target))))
+def _faces_across_seams(descriptor: GeometryDescriptor, faces: Rows, source: Domain, target: Domain) -> Rows:
+    weld = descriptor.stream("weld")
+    assert isinstance(weld, IndexBuffer)
+    return weld.touching(distinct(weld.array.take(whole_faces(descriptor, faces, source, target))))
 
 
 _WELDED = (

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from deltaview.geometry.errors import FileError, InvalidTypeError
+from deltaview.errors import FileError, InvalidTypeError
 
 PathLike = str | os.PathLike[str]
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Protocol
 
-from deltaview.core.cache.heap import Heap
-from deltaview.core.update.plan import FanSort, Picture, Plan
-from deltaview.geometry.elements import Fans
+from deltaview.core.update.heap import Heap
+from deltaview.core.update.plan import AdjacencySort, Plan, TextureKey
+from deltaview.geometry.index_buffer import VertexAdjacency
 from deltaview.geometry.rows import Edited, merged
 from deltaview.geometry.source import Inbox, JointInbox, Source
 from deltaview.geometry.stream import Poses, Stream
@@ -29,7 +29,7 @@ class _Passing:
 _PASSING = _Passing()
 
 
-class Resident:
+class Allocation:
     """Each user has a mask of the parts of it that are this stream. Most streams have only one."""
 
     __slots__ = ("others", "part", "stream", "user", "word")
@@ -59,10 +59,10 @@ class Resident:
 class Group:
     """Residents that are assigned jointly, as they may be in every frame."""
 
-    def __init__(self, residents: list[Resident]) -> None:
+    def __init__(self, residents: list[Allocation]) -> None:
         self.streams = [resident.stream for resident in residents]
         self.members = set(self.streams)
-        self.edits: list[tuple[Resident, Edited | None]] = [(resident, None) for resident in residents]
+        self.edits: list[tuple[Allocation, Edited | None]] = [(resident, None) for resident in residents]
         self.runs: list[list[int]] = []
         """Each is a word of the heap and a count."""
         for resident in residents:
@@ -73,24 +73,24 @@ class Group:
         """Whether each is named once, and is needed now."""
 
 
-class Residents:
+class Allocations:
     def __init__(self, heap: Heap) -> None:
         self.inbox = JointInbox()
-        self.poses: dict[Resident, None] = {}
+        self.poses: dict[Allocation, None] = {}
         self.poses_version = 0
         self.waiting = Inbox()
         """Edits that nothing shown needs yet."""
         self._heap = heap
         self._group: Group | None = None
-        self._known: dict[Source, Resident] = {}
+        self._known: dict[Source, Allocation] = {}
 
-    def acquire(self, stream: Stream, user: User, part: int, plan: Plan) -> Resident:
+    def acquire(self, stream: Stream, user: User, part: int, plan: Plan) -> Allocation:
         resident = self._known.get(stream)
         if resident is None:
             array = stream.array if stream.origin is None else stream.on_device()
-            resident = self._known[stream] = Resident(stream, self._heap.allocate(array.size), user, part)
+            resident = self._known[stream] = Allocation(stream, self._heap.allocate(array.size), user, part)
             stream.watch(self.inbox)
-            if type(stream) is Fans:
+            if type(stream) is VertexAdjacency:
                 self._sort(stream, resident, plan)
             else:
                 plan.write(stream.label, resident.word, array)
@@ -108,14 +108,14 @@ class Residents:
             self.wake(resident)
         return resident
 
-    def _sort(self, fans: Fans, resident: Resident, plan: Plan) -> None:
+    def _sort(self, fans: VertexAdjacency, resident: Allocation, plan: Plan) -> None:
         table = fans.elements
         elements = self.acquire(table, _PASSING, 1, plan)
-        plan.sorts.append(FanSort(resident.word, elements.word, table.vertex_count, table.array.size))
+        plan.sorts.append(AdjacencySort(resident.word, elements.word, table.vertex_count, table.array.size))
         plan.computed[fans.label] += table.vertex_count
         self.release(elements, _PASSING, 1)
 
-    def release(self, resident: Resident, user: User, part: int) -> None:
+    def release(self, resident: Allocation, user: User, part: int) -> None:
         others = resident.others
         if resident.user is not user:
             assert others is not None
@@ -136,7 +136,7 @@ class Residents:
                 del self.poses[resident]
                 self.poses_version += 1
 
-    def wake(self, resident: Resident) -> None:
+    def wake(self, resident: Allocation) -> None:
         """Something shown may need it now."""
         if resident.stream in self.waiting:
             self.inbox.include(resident.stream, self.waiting.pop(resident.stream))
@@ -189,9 +189,9 @@ class Pictures:
 
     def __init__(self) -> None:
         self.inbox = Inbox()
-        self.users: dict[Picture, set[User]] = {}
+        self.users: dict[TextureKey, set[User]] = {}
 
-    def acquire(self, picture: Picture, user: User, plan: Plan) -> None:
+    def acquire(self, picture: TextureKey, user: User, plan: Plan) -> None:
         if picture not in self.users:
             if not self._forms(picture):
                 picture.texels.watch(self.inbox)
@@ -199,7 +199,7 @@ class Pictures:
         self.users[picture].add(user)
         plan.pictures[picture] = None
 
-    def release(self, picture: Picture, user: User, plan: Plan) -> None:
+    def release(self, picture: TextureKey, user: User, plan: Plan) -> None:
         self.users[picture].discard(user)
         if not self.users[picture]:
             del self.users[picture]
@@ -210,7 +210,7 @@ class Pictures:
 
     def upload_edits(self, plan: Plan) -> None:
         for texels in self.inbox:
-            for picture in self._forms(Picture(texels, False, False)):  # type: ignore[arg-type]
+            for picture in self._forms(TextureKey(texels, False, False)):  # type: ignore[arg-type]
                 if any(user.wanted for user in self.users[picture]):
                     plan.pictures[picture] = None
         self.inbox.clear()
@@ -221,9 +221,9 @@ class Pictures:
         self.users.clear()
         self.inbox.close()
 
-    def _forms(self, picture: Picture) -> list[Picture]:
+    def _forms(self, picture: TextureKey) -> list[TextureKey]:
         forms = (
-            Picture(picture.texels, srgb, mipmaps) for srgb in (False, True) for mipmaps in (False, True)
+            TextureKey(picture.texels, srgb, mipmaps) for srgb in (False, True) for mipmaps in (False, True)
         )
         return [form for form in forms if form in self.users]
 

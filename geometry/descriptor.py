@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from deltaview.errors import FileError, InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import Array, as_choice
-from deltaview.geometry.errors import FileError, InvalidTypeError, InvalidValueError
 from deltaview.geometry.rows import Rows
 from deltaview.geometry.source import Source
 from deltaview.geometry.stream import Domain, Stream
@@ -17,26 +17,28 @@ from deltaview.geometry.topology import SPANS, Faces, Topology
 
 KERNELS = Path(__file__).with_name("kernels")
 
-Reach = Callable[["Recipe", Rows, Domain, Domain], Rows | None]
+Reach = Callable[["GeometryDescriptor", Rows, Domain, Domain], Rows | None]
 """Maps dirty rows of a need, in the first domain, to rows of the result, in the second; `None` is all."""
 
 
-def everything(recipe: "Recipe", rows: Rows, source: Domain, target: Domain) -> None:
+def everything(descriptor: "GeometryDescriptor", rows: Rows, source: Domain, target: Domain) -> None:
     """The reach of a need any row of which may be read for any row of the result."""
 
 
-def same_element(recipe: "Recipe", rows: Rows, source: Domain, target: Domain) -> Rows | None:
+def same_element(descriptor: "GeometryDescriptor", rows: Rows, source: Domain, target: Domain) -> Rows | None:
     """The reach of a need that is read only at the element being derived."""
-    return recipe.topology.convert(rows, source, target)
+    return descriptor.topology.convert(rows, source, target)
 
 
-def one_ring(recipe: "Recipe", rows: Rows, source: Domain, target: Domain) -> Rows | None:
+def one_ring(descriptor: "GeometryDescriptor", rows: Rows, source: Domain, target: Domain) -> Rows | None:
     """The reach of a need that is read on the faces around the element being derived."""
-    topology = recipe.topology
+    topology = descriptor.topology
     vertices = topology.convert(rows, source, Domain.VERTEX)
     if vertices is None or not isinstance(topology, Faces):
         return None
-    ring = topology.ring if recipe.tables(SPANS) else topology.triangles.ring  # a surface is never cut anew
+    ring = (
+        topology.ring if descriptor.tables(SPANS) else topology.triangles.ring
+    )  # a surface is never cut anew
     return topology.convert(ring(vertices), Domain.VERTEX, target)
 
 
@@ -80,7 +82,7 @@ class Rule:
 
 
 @dataclass(slots=True, eq=False)
-class Recipe:
+class GeometryDescriptor:
     """A snapshot of a geometry's structure, good until one of `sources` changes.
 
     A node's name is looked up in `streams`, `rules` (where a string is another name for the same
@@ -131,7 +133,7 @@ class Recipe:
 class Deformer(Protocol):
     """A step between a geometry's streams and what is drawn. `obj.deformers` is a chain of them."""
 
-    def apply(self, recipe: Recipe) -> Recipe: ...
+    def apply(self, descriptor: GeometryDescriptor) -> GeometryDescriptor: ...
 
 
 registered: dict[str, Rule | str] = {
@@ -148,8 +150,8 @@ _ADD_ORIGIN = Rule(
     like="position",
 )
 
-registered_tables: dict[str, Callable[[Recipe], Stream | None]] = {
-    _ORIGIN: lambda recipe: Stream("parameters", np.array([recipe.position_origin], np.float32))
+registered_tables: dict[str, Callable[[GeometryDescriptor], Stream | None]] = {
+    _ORIGIN: lambda descriptor: Stream("parameters", np.array([descriptor.position_origin], np.float32))
 }
 """Tables that take more than a topology to build."""
 

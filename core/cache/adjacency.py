@@ -2,13 +2,13 @@
 
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.resources import Buffer
-from deltaview.core.update.plan import FanSort
+from deltaview.core.update.plan import AdjacencySort
 from deltaview.shaders.compiler import stage
 
 _BLOCK = 64
 
 
-def sort_fans(commands: Commands, heap: Buffer, sorts: list[FanSort]) -> None:
+def sort_adjacency(commands: Commands, heap: Buffer, sorts: list[AdjacencySort]) -> None:
     steps = []
     for sort in sorts:
         blocks = -(-sort.vertices // _BLOCK)

@@ -10,14 +10,14 @@ import numpy as np
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.rows import Rows, distinct, runs
 from deltaview.geometry.stream import Stream
-from deltaview.geometry.threads import THREADS, in_parallel
+from deltaview.threads import THREADS, in_parallel
 
 CLUSTER = 64
 """Consecutive elements that share one bounding box."""
 _PLACES_AT_ONCE = 1 << 16
 
 
-class Elements(Stream):
+class IndexBuffer(Stream):
     """An (N, arity) table of vertex numbers that never changes."""
 
     __slots__ = ("_fans", "_last", "_sorted", "vertex_count")
@@ -37,7 +37,7 @@ class Elements(Stream):
     def fans(self) -> Stream:
         """For each vertex, the places in this table that name it: V + 1 offsets, then the places."""
         if self._fans is None:
-            self._fans = Fans(self) if self._is_large else Stream("adjacency", self._sorted_here())
+            self._fans = VertexAdjacency(self) if self._is_large else Stream("adjacency", self._sorted_here())
         return self._fans
 
     @property
@@ -63,26 +63,26 @@ class Elements(Stream):
         return distinct(np.concatenate([vertices, self.array.take(self.touching(vertices), axis=0).ravel()]))
 
 
-class Fans(Stream):
+class VertexAdjacency(Stream):
     """Those of a large table, which the device sorts for itself. `array` has their size, and no memory."""
 
     __slots__ = ("_elements",)
 
-    def __init__(self, elements: Elements) -> None:
+    def __init__(self, elements: IndexBuffer) -> None:
         size = elements.vertex_count + 1 + elements.array.size
         super().__init__("adjacency", np.broadcast_to(np.int32(0), size))
         self._elements = weakref.ref(elements)
 
     @property
-    def elements(self) -> Elements:
+    def elements(self) -> IndexBuffer:
         elements = self._elements()
         assert elements is not None
         return elements
 
 
-def build_fans(tables: Iterable[Elements]) -> None:
+def build_adjacency(tables: Iterable[IndexBuffer]) -> None:
     """Sort the fans of the small `tables` that lack them, a cache's worth at a time."""
-    group: list[Elements] = []
+    group: list[IndexBuffer] = []
     places = 0
     for table in dict.fromkeys(tables):
         if table._sorted is None and not table._is_large:
@@ -95,7 +95,7 @@ def build_fans(tables: Iterable[Elements]) -> None:
         _build_together(group)
 
 
-def _build_together(tables: list[Elements]) -> None:
+def _build_together(tables: list[IndexBuffer]) -> None:
     vertex_counts, sizes = [table.vertex_count for table in tables], [table.array.size for table in tables]
     first_vertex, first_place = np.cumsum([0, *vertex_counts]), np.cumsum([0, *sizes])
     vertices = np.concatenate([table.array for table in tables], axis=None)

@@ -6,7 +6,7 @@ which then costs a look-up: most are, while objects come and go or a mesh is rep
 
 from bisect import bisect_left, insort
 
-from deltaview.geometry.errors import LimitError
+from deltaview.errors import LimitError
 
 _RESERVED = 4  # word 0 is the null reference, and what empty arrays point to
 _MOST_WORDS = 2**32 - 1

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 from deltaview.core.gpu.commands import Commands, Target
 from deltaview.core.gpu.resources import Buffer, Image
+from deltaview.core.graph.plan import Attachment, CompiledGraph, Step
+from deltaview.core.graph.resources import INTEGER_FORMATS, BufferSpec, Size
 from deltaview.core.passes.drawing import Drawing
-from deltaview.core.passes.plan import Attachment, CompiledGraph, Step
-from deltaview.core.passes.resources import INTEGER_FORMATS, BufferSpec, Size
 from deltaview.core.passes.scratch import Scratch
-from deltaview.geometry.errors import GraphError
+from deltaview.errors import GraphError
 
 NOTHING = (0.0, 0.0, 0.0, 0.0)
 

@@ -7,21 +7,21 @@ raise and then leaves everything as it was, with the changes still pending; only
 from collections.abc import Collection, Hashable, Iterable
 from typing import NamedTuple
 
-from deltaview.core.cache.heap import Heap
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
-from deltaview.core.update.items import Item, Items, Placed, batch_key, clip_of
+from deltaview.core.update.allocations import Allocation, Allocations, Pictures
+from deltaview.core.update.derivation import Derivation
+from deltaview.core.update.gpu_geometry import GeometryKey, GpuGeometry, Layouts
+from deltaview.core.update.heap import Heap
+from deltaview.core.update.items import Item, Items, RenderObject, batch_key, clip_of
 from deltaview.core.update.options import Options
 from deltaview.core.update.plan import Plan
-from deltaview.core.update.requirements import Match, Traits, match
-from deltaview.core.update.residents import Pictures, Resident, Residents
+from deltaview.core.update.requirements import StreamBindings, Traits, match
 from deltaview.core.update.scenery import Scenery
-from deltaview.core.update.schedule import Schedule
-from deltaview.core.update.shapes import Layouts, Shape, ShapeKey
-from deltaview.core.update.signature import Signature
+from deltaview.core.update.stream_graph import StreamGraph
 from deltaview.core.update.watchers import Watchers
 from deltaview.geometry import bvh
-from deltaview.geometry.recipe import REGISTRY, Recipe
+from deltaview.geometry.descriptor import REGISTRY, GeometryDescriptor
 from deltaview.geometry.source import Source
 from deltaview.shaders.reloading import ShaderFile
 from deltaview.shaders.shader import Shader
@@ -30,7 +30,7 @@ _PLAIN = Traits()
 _MOST_MATCHES = 4096
 
 
-class Demands(NamedTuple):
+class PassRequirements(NamedTuple):
     """What passes want of every object: streams, where it has them, and shaders to draw it with as well."""
 
     streams: tuple[str, ...] = ()
@@ -40,7 +40,7 @@ class Demands(NamedTuple):
     subject: Object | None = None
     """The one object that `shaders` are for, if not for all."""
 
-    def reached(self, before: "Demands", objects: Collection[Object]) -> Iterable[Object]:
+    def reached(self, before: "PassRequirements", objects: Collection[Object]) -> Iterable[Object]:
         """Those of `objects` whose items differ between `before` and these."""
         if self.subject and before.subject and (self.streams, self.traces) == (before.streams, before.traces):
             return (obj for obj in (self.subject, before.subject) if obj in objects)
@@ -48,35 +48,35 @@ class Demands(NamedTuple):
 
 
 class Resolved(NamedTuple):
-    """What `Tracker.resolve` found. `wishes` has `None` for each object that is removed or hidden."""
+    """What `SceneSync.resolve` found. `wishes` has `None` for each object that is removed or hidden."""
 
-    wishes: list[tuple[Object, ShapeKey | None, tuple[Item, ...]]]
-    recipes: dict[ShapeKey, tuple[Recipe, Signature]]
-    outdated: list[Shape]
-    demands: Demands
+    wishes: list[tuple[Object, GeometryKey | None, tuple[Item, ...]]]
+    descriptors: dict[GeometryKey, tuple[GeometryDescriptor, StreamGraph]]
+    outdated: list[GpuGeometry]
+    demands: PassRequirements
 
 
-class Tracker:
+class SceneSync:
     wanted = 1
     """As a user of the table of transforms."""
 
     def __init__(self, scene: Scene, options: Options) -> None:
         self.scene, self.options = scene, options
         self.heap = Heap()
-        self.placed: dict[Object, Placed] = {}
-        self.shapes: dict[ShapeKey, Shape] = {}
-        self.demands = Demands()
-        self.transforms: Resident | None = None
-        self.residents, self._pictures = Residents(self.heap), Pictures()
+        self.placed: dict[Object, RenderObject] = {}
+        self.shapes: dict[GeometryKey, GpuGeometry] = {}
+        self.demands = PassRequirements()
+        self.transforms: Allocation | None = None
+        self.residents, self._pictures = Allocations(self.heap), Pictures()
         self.scenery = Scenery(scene, options, self.residents, self._pictures)
         self._layouts = Layouts(self.heap, self.residents)
         self._items = Items(self.residents, self._pictures, options)
-        self._schedule = Schedule(self.residents, self.recipe_of)
-        self._signatures: dict[Hashable, Signature] = {}
-        self._matches: dict[Hashable, Match] = {}
+        self._schedule = Derivation(self.residents, self.descriptor_of)
+        self._signatures: dict[Hashable, StreamGraph] = {}
+        self._matches: dict[Hashable, StreamBindings] = {}
         self._objects = scene.watch()
         self._objects |= dict.fromkeys(options.overlays.helpers.values() if options.overlays else (), True)
-        self._watchers: Watchers[Shape | Placed | Tracker] = Watchers()
+        self._watchers: Watchers[GpuGeometry | RenderObject | SceneSync] = Watchers()
         self._watchers.follow(self, (), (options.structure, REGISTRY))
 
     @property
@@ -91,28 +91,28 @@ class Tracker:
     def files(self) -> Iterable[ShaderFile]:
         return [*self._watchers.files, *self.scenery.files]
 
-    def recipe_of(self, shape: Shape) -> Recipe:
-        return shape.recipe or shape.geometry.recipe(shape.deformers, self.options.tessellation)
+    def descriptor_of(self, shape: GpuGeometry) -> GeometryDescriptor:
+        return shape.descriptor or shape.geometry.descriptor(shape.deformers, self.options.tessellation)
 
     def items_of(self, obj: Object) -> tuple[Item, ...]:
         """The items that the object would have now. Changes nothing."""
         if obj._geometry is None:
             return ()
-        recipe = obj._geometry.recipe(obj._deformers, self.options.tessellation)
-        return self._items_of(obj, *self._signed(recipe), Demands())
+        descriptor = obj._geometry.descriptor(obj._deformers, self.options.tessellation)
+        return self._items_of(obj, *self._signed(descriptor), PassRequirements())
 
-    def resolve(self, demands: Demands) -> Resolved | None:
+    def resolve(self, demands: PassRequirements) -> Resolved | None:
         """Work out the items of each object whose structure changed. Changes nothing."""
         if not (self._objects or self._watchers.inbox or demands != self.demands):
             return None
-        objects, outdated = dict.fromkeys(self._objects), list[Shape]()
+        objects, outdated = dict.fromkeys(self._objects), list[GpuGeometry]()
         if REGISTRY in self._watchers.inbox or len(self._matches) > _MOST_MATCHES:
             self._signatures, self._matches = {}, {}
         for follower in self._watchers.notified():
-            if isinstance(follower, Placed):
+            if isinstance(follower, RenderObject):
                 objects[follower.object] = None
             else:
-                outdated += self.shapes.values() if isinstance(follower, Tracker) else [follower]
+                outdated += self.shapes.values() if isinstance(follower, SceneSync) else [follower]
         for shape in outdated:
             objects |= dict.fromkeys(placed.object for placed in shape.users)
         if demands != self.demands:
@@ -125,14 +125,14 @@ class Tracker:
                 resolved.wishes.append((obj, None, ()))
                 continue
             key = (geometry, obj._deformers) if obj._deformers else geometry
-            found = resolved.recipes.get(key)
+            found = resolved.descriptors.get(key)
             if found is None:
                 known = self.shapes.get(key)
                 if known and known.sources and known not in stale:
-                    found = self.recipe_of(known), known.signature
+                    found = self.descriptor_of(known), known.signature
                 else:
-                    found = self._signed(geometry.recipe(obj._deformers, self.options.tessellation))
-                resolved.recipes[key] = found
+                    found = self._signed(geometry.descriptor(obj._deformers, self.options.tessellation))
+                resolved.descriptors[key] = found
             resolved.wishes.append((obj, key, self._items_of(obj, *found, demands)))
         return resolved
 
@@ -174,17 +174,17 @@ class Tracker:
         self.transforms = None
         del self._schedule
 
-    def _signed(self, recipe: Recipe) -> tuple[Recipe, Signature]:
-        key = recipe.key()
-        return recipe, self._signatures.get(key) or self._signatures.setdefault(key, Signature())
+    def _signed(self, descriptor: GeometryDescriptor) -> tuple[GeometryDescriptor, StreamGraph]:
+        key = descriptor.key()
+        return descriptor, self._signatures.get(key) or self._signatures.setdefault(key, StreamGraph())
 
     def _items_of(
-        self, obj: Object, recipe: Recipe, signature: Signature, demands: Demands
+        self, obj: Object, descriptor: GeometryDescriptor, signature: StreamGraph, demands: PassRequirements
     ) -> tuple[Item, ...]:
         traits, textures, items = _PLAIN, self.options.textures, []
         if obj._faces is not None or self.scene.clipped:
             traits = Traits(
-                obj._faces is not None and recipe.topology.primitive == "faces", clip_of(obj) is not None
+                obj._faces is not None and descriptor.topology.primitive == "faces", clip_of(obj) is not None
             )
         own = self.options.shaders_of(obj)
         streams = demands.streams + bvh.NODES if demands.traces else demands.streams
@@ -192,21 +192,21 @@ class Tracker:
         for order, shader in enumerate(own + demands.shaders if layered else own):
             state = shader._state
             variant = state.variant(textures)
-            key = signature, variant, traits, streams, recipe.copy_origin is None
+            key = signature, variant, traits, streams, descriptor.copy_origin is None
             found = self._matches.get(key)
             if found is None:
-                found = self._matches[key] = match(signature, recipe, variant, traits, streams, obj.label)
+                found = self._matches[key] = match(signature, descriptor, variant, traits, streams, obj.label)
             items.append(
                 Item(
                     shader,
                     found,
-                    batch_key(found, state, recipe, state if order >= len(own) else state.layer),
+                    batch_key(found, state, descriptor, state if order >= len(own) else state.layer),
                 )
             )
         return tuple(items)
 
     def _restructure(self, resolved: Resolved, plan: Plan) -> None:
-        follow, touched = self._watchers.follow, dict[Shape, None]()
+        follow, touched = self._watchers.follow, dict[GpuGeometry, None]()
         self.residents.disband()
         self._objects.clear()
         self._watchers.inbox.clear()
@@ -222,9 +222,9 @@ class Tracker:
                 touched[placed.shape] = None
             if key is not None:
                 shape = self.shapes.get(key) or self.shapes.setdefault(
-                    key, Shape(key, resolved.recipes[key][1])
+                    key, GpuGeometry(key, resolved.descriptors[key][1])
                 )
-                placed = placed or self.placed.setdefault(obj, Placed(obj, shape))
+                placed = placed or self.placed.setdefault(obj, RenderObject(obj, shape))
                 placed.shape, placed.mask = shape, 0
                 for item in items:
                     placed.mask |= item.match.mask
@@ -241,13 +241,13 @@ class Tracker:
 
         changes = []
         for shape in touched:
-            found = resolved.recipes.get(shape.key)
+            found = resolved.descriptors.get(shape.key)
             if found is not None:
-                recipe, renewed = found[0], not shape.sources
+                descriptor, renewed = found[0], not shape.sources
                 if renewed:
-                    shape.sources = follow(shape, (), recipe.sources)
-                    shape.recipe = recipe if recipe.rules else None
-                changes.append((shape, found[1], recipe, renewed))
+                    shape.sources = follow(shape, (), descriptor.sources)
+                    shape.descriptor = descriptor if descriptor.rules else None
+                changes.append((shape, found[1], descriptor, renewed))
             elif shape.is_used:  # it has only lost users, so it gains no node
                 self._layouts.shrink(shape)
         self._layouts.lay_out(changes, plan)
@@ -256,17 +256,17 @@ class Tracker:
         transforms = self.scene.transforms
         for obj, key, items in resolved.wishes:
             if key is not None:
-                placed, recipe = self.placed[obj], resolved.recipes[key][0]
+                placed, descriptor = self.placed[obj], resolved.descriptors[key][0]
                 follow(placed, _sources(placed.items), _sources(items))
-                self._items.put(placed, items, recipe, plan)
-                transforms.set_origin(obj._slot, recipe.origin)
+                self._items.put(placed, items, descriptor, plan)
+                transforms.set_origin(obj._slot, descriptor.origin)
         for shape in touched:
             if not shape.is_used:
                 self._layouts.free(shape, shape.live)
                 follow(shape, shape.sources, ())
                 del self.shapes[shape.key]
 
-    def _forget(self, placed: Placed, plan: Plan) -> None:
+    def _forget(self, placed: RenderObject, plan: Plan) -> None:
         self._items.release(placed, plan, [], ())
         self._watchers.follow(placed, _sources(placed.items), ())
         placed.held = ()  # they refer to it, and the cycle would keep its geometry

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from deltaview.core.passes.base import Pass
-from deltaview.core.passes.resources import RENDER_TARGET, HistorySpec, Spec
+from deltaview.core.graph.base import Pass
+from deltaview.core.graph.resources import RENDER_TARGET, HistorySpec, Spec
 from deltaview.shaders.shader import Shader
 
 Clear = tuple[float, ...]

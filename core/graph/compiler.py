@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
-from deltaview.core.passes.dataflow import Dataflow, Use, Value
-from deltaview.core.passes.graph import Node, RenderGraph
-from deltaview.core.passes.plan import Attachment, Binding, CompiledGraph, Step, Transfer
-from deltaview.core.passes.resources import RENDER_TARGET, HistorySpec, ImageSpec, Spec
+from deltaview.core.graph.dataflow import Dataflow, Use, Value
+from deltaview.core.graph.model import Node, RenderGraph
+from deltaview.core.graph.plan import Attachment, Binding, CompiledGraph, Step, Transfer
+from deltaview.core.graph.resources import RENDER_TARGET, HistorySpec, ImageSpec, Spec
 
 
 def compile_graph(graph: RenderGraph) -> CompiledGraph:

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast, o
 import msgspec
 import numpy as np
 
-from deltaview.core.passes.resources import COLOR_FORMATS, DEPTH_FORMAT
-from deltaview.geometry.errors import InvalidTypeError, InvalidValueError, suggestion
+from deltaview.core.graph.resources import COLOR_FORMATS, DEPTH_FORMAT
+from deltaview.errors import InvalidTypeError, InvalidValueError, suggestion
 
 if TYPE_CHECKING:
-    from deltaview.core.passes.executor import Context
-    from deltaview.core.passes.plan import Step
-    from deltaview.core.passes.resources import Spec
+    from deltaview.core.graph.executor import Context
+    from deltaview.core.graph.plan import Step
+    from deltaview.core.graph.resources import Spec
     from deltaview.shaders.shader import Shader
 
 T = TypeVar("T")
@@ -216,5 +216,5 @@ def pass_classes() -> Mapping[str, type[Pass]]:
 def _import_built_in_passes() -> None:
     """They do not displace a pass that the user has defined already."""
     defined = dict(_CLASSES)
-    import_module(f"{__package__}.catalog")
+    import_module("deltaview.core.passes.catalog")
     _CLASSES.update(defined)

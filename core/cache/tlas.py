@@ -12,7 +12,7 @@ from deltaview.core.cache.batches import Batch, Batches
 from deltaview.core.cache.masks import Masks
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.update.plan import Plan
-from deltaview.core.update.tracker import Tracker
+from deltaview.core.update.scene_sync import SceneSync
 from deltaview.geometry import bvh
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.clouds import Instances
@@ -41,18 +41,18 @@ def is_traced(batch: Batch) -> bool:
     return (
         batch.key.layer is None
         and not (batch.guide or batch.volume)
-        and batch.key.technique.primitive == "faces"
+        and batch.key.pipeline.primitive == "faces"
     )
 
 
-class TopLevel:
-    def __init__(self, tracker: Tracker, batches: Batches) -> None:
+class Tlas:
+    def __init__(self, sync: SceneSync, batches: Batches) -> None:
         self.word = 0
         """Where its `Tree` is; 0 while there is nothing to hit."""
         self.needed = False
         """Whether any shader that is drawn traces."""
-        self._tracker, self._batches = tracker, batches
-        self._masks = Masks(tracker.heap)
+        self._sync, self._batches = sync, batches
+        self._masks = Masks(sync.heap)
         self._words = 0
         self._copies: _Copies | None = None
         self._order: Order | None = None
@@ -70,8 +70,8 @@ class TopLevel:
     def plan(self, plan: Plan) -> None:
         """Call it once the batches have taken the plan's items."""
         if plan.items:
-            self.needed = any(b.key.technique.variant.program.traces for b in self._batches.ordered)
-        if not self._tracker.demands.traces:
+            self.needed = any(b.key.pipeline.variant.program.traces for b in self._batches.ordered)
+        if not self._sync.demands.traces:
             if self._copies is not None:
                 self._allocate(0)
                 self._masks.plan((), plan)
@@ -86,7 +86,7 @@ class TopLevel:
         remasked = False
         if self._copies is not None and (relisted or plan.pictures):
             remasked = self._masks.plan((batch for batch, _ in self._copies.batches), plan)
-        if relisted or self._tracker.scene.transforms.table in edited:
+        if relisted or self._sync.scene.transforms.table in edited:
             self._sort(plan, relisted)
         elif not (placing or remasked) and all(
             dispatch.node.label != bvh.LABEL for dispatch in plan.dispatches
@@ -123,7 +123,7 @@ class TopLevel:
         commands.mark(LABEL)
 
     def _note(self, plan: Plan) -> None:
-        slots = len(self._tracker.scene.transforms.parent)
+        slots = len(self._sync.scene.transforms.parent)
         if len(self._centres) < slots:
             self._centres = np.resize(self._centres, (slots, 3))
         for obj in plan.restructured:
@@ -154,7 +154,7 @@ class TopLevel:
         )
 
     def _sort(self, plan: Plan, relisted: bool) -> None:
-        copies, world = self._copies, self._tracker.scene.transforms.world
+        copies, world = self._copies, self._sync.scene.transforms.world
         assert copies is not None
 
         def locate(rows: Array | slice) -> Array:
@@ -176,7 +176,7 @@ class TopLevel:
 
     def _allocate(self, count: int) -> list[int]:
         """Take memory for `count` copies. Returns what begins it: a `Tree`, and its table of levels."""
-        heap = self._tracker.heap
+        heap = self._sync.heap
         heap.free(self.word, self._words)
         self.word, self._words, self._levels = 0, 0, []
         if not count:

@@ -7,34 +7,34 @@ from array import array
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from deltaview.core.cache.heap import Heap
+from deltaview.core.update.allocations import Allocation, Allocations
+from deltaview.core.update.heap import Heap
 from deltaview.core.update.plan import Plan
-from deltaview.core.update.residents import Resident, Residents
-from deltaview.core.update.signature import Node, Signature
+from deltaview.core.update.stream_graph import StreamGraph, StreamNode
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.elements import build_fans
-from deltaview.geometry.recipe import Deformer, Recipe
+from deltaview.geometry.descriptor import Deformer, GeometryDescriptor
+from deltaview.geometry.index_buffer import build_adjacency
 from deltaview.geometry.rows import Rows
 from deltaview.geometry.source import Source
 from deltaview.geometry.topology import Faces
 
 if TYPE_CHECKING:
-    from deltaview.core.update.items import Placed
+    from deltaview.core.update.items import RenderObject
 
-ShapeKey = Geometry | tuple[Geometry, tuple[Deformer, ...]]
+GeometryKey = Geometry | tuple[Geometry, tuple[Deformer, ...]]
 _CELL = array("I", (0, 0))
 
 
-class Shape:
+class GpuGeometry:
     __slots__ = (
         *("_masks", "_user", "_users", "cells", "deformers", "dirty", "geometry", "held", "key"),
-        *("last_edit", "live", "recipe", "signature", "sources", "wanted"),
+        *("last_edit", "live", "descriptor", "signature", "sources", "wanted"),
     )
 
-    def __init__(self, key: ShapeKey, signature: Signature) -> None:
+    def __init__(self, key: GeometryKey, signature: StreamGraph) -> None:
         self.key, self.signature = key, signature
         self.geometry, self.deformers = key if isinstance(key, tuple) else (key, ())
-        self.recipe: Recipe | None = None
+        self.descriptor: GeometryDescriptor | None = None
         """Kept where it is costly to make again."""
         self.sources: tuple[Source, ...] = ()
         """What it watches for changes of structure; none while it is out of date."""
@@ -44,23 +44,23 @@ class Shape:
         self.dirty = 0
         self.cells = _CELL * (len(signature.nodes) + 1)
         """A first word and a row count for each node, after those of `ABSENT`."""
-        self.held: list[Resident | None] = [None] * len(signature.nodes)
+        self.held: list[Allocation | None] = [None] * len(signature.nodes)
         """By node index, for sources."""
-        self.last_edit: tuple[object, dict[Node, Rows | None]] | None = None
+        self.last_edit: tuple[object, dict[StreamNode, Rows | None]] | None = None
         # Most shapes have one object. Any others are listed, and counted by the nodes that they need.
-        self._user: Placed | None = None
-        self._users: dict[Placed, None] | None = None
+        self._user: RenderObject | None = None
+        self._users: dict[RenderObject, None] | None = None
         self._masks: dict[int, int] | None = None
 
     @property
-    def users(self) -> list["Placed"]:
+    def users(self) -> list["RenderObject"]:
         return [*([self._user] if self._user else ()), *(self._users or ())]
 
     @property
     def is_used(self) -> bool:
         return bool(self._user or self._users)
 
-    def join(self, placed: "Placed") -> None:
+    def join(self, placed: "RenderObject") -> None:
         if self._user is None:
             self._user = placed
         else:
@@ -69,7 +69,7 @@ class Shape:
             self._users[placed] = None
             self._masks[placed.mask] = self._masks.get(placed.mask, 0) + 1
 
-    def leave(self, placed: "Placed") -> None:
+    def leave(self, placed: "RenderObject") -> None:
         """Call it before the object's mask changes."""
         if self._user is placed:
             self._user = None
@@ -103,13 +103,17 @@ class Shape:
 class Layouts:
     """Gives shapes the memory that their requirements call for."""
 
-    def __init__(self, heap: Heap, residents: Residents) -> None:
+    def __init__(self, heap: Heap, residents: Allocations) -> None:
         self._heap, self._residents = heap, residents
 
-    def lay_out(self, changes: Iterable[tuple[Shape, Signature, Recipe, bool]], plan: Plan) -> None:
+    def lay_out(
+        self, changes: Iterable[tuple[GpuGeometry, StreamGraph, GeometryDescriptor, bool]], plan: Plan
+    ) -> None:
         """Each change has a shape's present signature and recipe, and says whether the recipe is new."""
-        alike: dict[tuple[Signature, int], list[tuple[Shape, Recipe, Shape | None]]] = {}
-        for shape, signature, recipe, renewed in changes:
+        alike: dict[
+            tuple[StreamGraph, int], list[tuple[GpuGeometry, GeometryDescriptor, GpuGeometry | None]]
+        ] = {}
+        for shape, signature, descriptor, renewed in changes:
             before = (
                 self._retire(shape, signature)
                 if renewed and (shape.live or shape.signature is not signature)
@@ -124,7 +128,7 @@ class Layouts:
             if len(shape.held) < len(signature.nodes):
                 shape.pad()
             key = signature, shape.wanted & ~shape.live
-            (alike.get(key) or alike.setdefault(key, [])).append((shape, recipe, before))
+            (alike.get(key) or alike.setdefault(key, [])).append((shape, descriptor, before))
         # Node by node, so that new streams lie side by side and are uploaded as one copy.
         for (signature, new), work in alike.items():
             for node in signature.select(new):
@@ -136,38 +140,52 @@ class Layouts:
                 if shape.live != shape.wanted:
                     self.shrink(shape)
 
-    def _add_source(self, node: Node, work: list[tuple[Shape, Recipe, Shape | None]], plan: Plan) -> None:
+    def _add_source(
+        self,
+        node: StreamNode,
+        work: list[tuple[GpuGeometry, GeometryDescriptor, GpuGeometry | None]],
+        plan: Plan,
+    ) -> None:
         name, index, bit, cell, acquire = node.name, node.index, node.bit, node.cell, self._residents.acquire
         if name == "fans":
-            build_fans(
-                [recipe.topology.triangles for _, recipe, _ in work if isinstance(recipe.topology, Faces)]
+            build_adjacency(
+                [
+                    descriptor.topology.triangles
+                    for _, descriptor, _ in work
+                    if isinstance(descriptor.topology, Faces)
+                ]
             )
         topology = None
-        for shape, recipe, _ in work:
-            if recipe.topology is not topology:
-                stream = recipe.streams.get(name) or recipe.stream(name)
-                topology = recipe.topology if node.of_topology else None
+        for shape, descriptor, _ in work:
+            if descriptor.topology is not topology:
+                stream = descriptor.streams.get(name) or descriptor.stream(name)
+                topology = descriptor.topology if node.of_topology else None
             resident = shape.held[index] = acquire(stream, shape, bit, plan)
             shape.cells[cell], shape.cells[cell + 1] = resident.word, len(stream.array)
 
-    def _add_derived(self, node: Node, work: list[tuple[Shape, Recipe, Shape | None]], plan: Plan) -> None:
+    def _add_derived(
+        self,
+        node: StreamNode,
+        work: list[tuple[GpuGeometry, GeometryDescriptor, GpuGeometry | None]],
+        plan: Plan,
+    ) -> None:
         assert node.rule is not None
         like, every, cell, (domain, width, _) = node.like, node.rule.every, node.cell, node.layout
-        for shape, recipe, before in work:
+        for shape, descriptor, before in work:
             cells = shape.cells
             rows = cells[cell + 1] = (
-                -(-cells[like.cell + 1] // every) if like else recipe.topology.count(domain) or 0
+                -(-cells[like.cell + 1] // every) if like else descriptor.topology.count(domain) or 0
             )
             if before is None or not _inherit(shape, node, before):
                 cells[cell] = self._heap.allocate(rows * width)
                 shape.dirty |= node.bit
 
-    def shrink(self, shape: Shape) -> None:
+    def shrink(self, shape: GpuGeometry) -> None:
         """Free what is no longer wanted, unless a hidden object may want it back."""
         if not shape.aggregate():
             self.free(shape, shape.live & ~shape.wanted)
 
-    def free(self, shape: Shape, mask: int) -> None:
+    def free(self, shape: GpuGeometry, mask: int) -> None:
         cells = shape.cells
         for node in shape.signature.select(mask):
             if resident := shape.held[node.index]:
@@ -180,9 +198,9 @@ class Layouts:
         shape.dirty &= ~mask
         shape.last_edit = None
 
-    def _retire(self, shape: Shape, signature: Signature) -> Shape:
+    def _retire(self, shape: GpuGeometry, signature: StreamGraph) -> GpuGeometry:
         """Move all that the shape holds to a stand-in, from which the new layout takes what it can."""
-        before = Shape(shape.key, signature)
+        before = GpuGeometry(shape.key, signature)
         for name in ("signature", "cells", "held", "live", "dirty", "last_edit"):
             blank = getattr(before, name)
             setattr(before, name, getattr(shape, name))
@@ -193,10 +211,10 @@ class Layouts:
         return before
 
 
-def _inherit(shape: Shape, node: Node, before: Shape) -> bool:
+def _inherit(shape: GpuGeometry, node: StreamNode, before: GpuGeometry) -> bool:
     """Take over the memory of an equal node that was derived from the very same memory."""
 
-    def inputs(owner: Shape, of: Node) -> list[int]:
+    def inputs(owner: GpuGeometry, of: StreamNode) -> list[int]:
         return [owner.cells[need.cell] if need else 0 for need in of.needs]
 
     for old in before.signature.select(before.live):

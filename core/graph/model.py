@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any
 
-from deltaview.core.passes.base import Parameter, Pass, Socket, Sockets, as_sockets, checked, pass_classes
-from deltaview.core.passes.nodes import NODE_TYPES, RESOURCE_KINDS
-from deltaview.core.passes.plan import CompiledGraph
-from deltaview.geometry.errors import GraphError, InvalidTypeError, suggestion
-from deltaview.geometry.files import PathLike
+from deltaview.core.graph.base import Parameter, Pass, Socket, Sockets, as_sockets, checked, pass_classes
+from deltaview.core.graph.nodes import NODE_TYPES, RESOURCE_KINDS
+from deltaview.core.graph.plan import CompiledGraph
+from deltaview.errors import GraphError, InvalidTypeError, suggestion
+from deltaview.files import PathLike
 
 MAX_NODES = 1024
 
@@ -207,7 +207,7 @@ class RenderGraph:
     def compile(self) -> CompiledGraph:
         """The plan of a frame, kept until the graph changes. Needs no device. Raises `GraphError`."""
         if self._compiled is None or self._compiled[0] != self.version:
-            from deltaview.core.passes.compiler import compile_graph
+            from deltaview.core.graph.compiler import compile_graph
 
             self._compiled = self.version, compile_graph(self)
         return self._compiled[1]
@@ -238,13 +238,13 @@ class RenderGraph:
     @staticmethod
     def load(path: PathLike) -> "RenderGraph":
         """Read a graph file. Faults of single nodes and links are raised by `compile`."""
-        from deltaview.core.passes import document
+        from deltaview.core.graph import document
 
         return document.load(path)
 
     def save(self, path: PathLike) -> None:
         """Write a graph file, atomically, with every key that it was loaded with."""
-        from deltaview.core.passes import document
+        from deltaview.core.graph import document
 
         document.save(self, path)
 

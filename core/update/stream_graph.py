@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 
-from deltaview.geometry.recipe import FACES, Recipe, Rule
+from deltaview.geometry.descriptor import FACES, GeometryDescriptor, Rule
 from deltaview.geometry.stream import Domain, Layout, Stream
 from deltaview.shaders.kernel import kernel_module
 
@@ -18,7 +18,7 @@ class MissingStreamError(Exception):
 
 
 @dataclass(slots=True, eq=False)
-class Node:
+class StreamNode:
     """One stream: a source, or derived by `rule` from `needs`, in which `None` is an absent optional one."""
 
     name: str
@@ -26,8 +26,8 @@ class Node:
     layout: Layout
     index: int
     rule: Rule | None = None
-    needs: tuple["Node | None", ...] = ()
-    like: "Node | None" = None
+    needs: tuple["StreamNode | None", ...] = ()
+    like: "StreamNode | None" = None
     """The node whose rows it counts; otherwise the topology counts its domain."""
     of_topology: bool = False
     """Whether it is a table of the topology's own, and so the same for all that share that."""
@@ -52,7 +52,7 @@ ABSENT = 0
 class _Downstream(dict[int, int]):
     """For a mask of nodes, a mask of all that needs any of them."""
 
-    def __init__(self, nodes: list[Node]) -> None:
+    def __init__(self, nodes: list[StreamNode]) -> None:
         self._nodes = nodes
 
     def __missing__(self, mask: int) -> int:
@@ -60,54 +60,60 @@ class _Downstream(dict[int, int]):
         return self[mask]
 
 
-class Signature:
+class StreamGraph:
     """Nodes are added as requirements call for them, each after its needs, and never removed."""
 
     def __init__(self) -> None:
         import networkx as nx
 
-        self.graph: nx.DiGraph[Node] = nx.DiGraph()
-        self.nodes: list[Node] = []
+        self.graph: nx.DiGraph[StreamNode] = nx.DiGraph()
+        self.nodes: list[StreamNode] = []
         self.downstream = _Downstream(self.nodes)
-        self._named: dict[str, Node] = {}
-        self._selections: dict[int, list[Node]] = {}
+        self._named: dict[str, StreamNode] = {}
+        self._selections: dict[int, list[StreamNode]] = {}
 
-    def node(self, recipe: Recipe, name: str, rule: Rule | None = None, path: tuple[str, ...] = ()) -> Node:
-        """The node for `name`, as `recipe` or `rule` has it. Raises `MissingStreamError`."""
+    def node(
+        self, descriptor: GeometryDescriptor, name: str, rule: Rule | None = None, path: tuple[str, ...] = ()
+    ) -> StreamNode:
+        """The node for `name`, as `descriptor` or `rule` has it. Raises `MissingStreamError`."""
         if name in self._named:
             return self._named[name]
-        found = rule or recipe.find(name)
+        found = rule or descriptor.find(name)
         if found is None or name in path:
             raise MissingStreamError(*path, name)
         if isinstance(found, str):
-            node = self.node(recipe, found, None, (*path, name))
+            node = self.node(descriptor, found, None, (*path, name))
         elif isinstance(found, Stream):
-            shared = found is recipe.topology.table(name)
-            node = self._add(Node(name, found.label, found.layout, len(self.nodes), of_topology=shared))
+            shared = found is descriptor.topology.table(name)
+            node = self._add(StreamNode(name, found.label, found.layout, len(self.nodes), of_topology=shared))
         else:
-            node = self._derive(recipe, name, found, (*path, name))
+            node = self._derive(descriptor, name, found, (*path, name))
         self._named[name] = node
         return node
 
-    def optional(self, recipe: Recipe, name: str, path: tuple[str, ...] = ()) -> Node | None:
+    def optional(
+        self, descriptor: GeometryDescriptor, name: str, path: tuple[str, ...] = ()
+    ) -> StreamNode | None:
         try:
-            return self.node(recipe, name, None, path)
+            return self.node(descriptor, name, None, path)
         except MissingStreamError:
             return None
 
-    def known(self, name: str) -> Node | None:
+    def known(self, name: str) -> StreamNode | None:
         return self._named.get(name)
 
-    def select(self, mask: int) -> list[Node]:
+    def select(self, mask: int) -> list[StreamNode]:
         """The nodes in `mask`, each after its needs."""
         nodes = self._selections.get(mask)
         if nodes is None:
             nodes = self._selections[mask] = [node for node in self.nodes if node.bit & mask]
         return nodes
 
-    def _derive(self, recipe: Recipe, name: str, rule: Rule, path: tuple[str, ...]) -> Node:
-        needs = self._needs(recipe, rule, path)
-        like = self.node(recipe, rule.like) if rule.like else None
+    def _derive(
+        self, descriptor: GeometryDescriptor, name: str, rule: Rule, path: tuple[str, ...]
+    ) -> StreamNode:
+        needs = self._needs(descriptor, rule, path)
+        like = self.node(descriptor, rule.like) if rule.like else None
         domains = {need.layout.domain for need in needs if need} - {Domain.TABLE}
         if like:
             domain = like.layout.domain if rule.every == 1 else Domain.TABLE
@@ -117,23 +123,25 @@ class Signature:
             domain, like = Domain.INSTANCE, next(n for n in needs if n and n.layout.domain is Domain.INSTANCE)
         else:
             domain = Domain.CORNER if len(domains) > 1 else next(iter(domains), Domain.VERTEX)
-        if like is None and (recipe.topology.count(domain) is None or Domain.INSTANCE in domains):
+        if like is None and (descriptor.topology.count(domain) is None or Domain.INSTANCE in domains):
             raise MissingStreamError(*path, f"rows per {domain.name.lower()} for all that it needs")
         kernel_module(rule)  # a kernel that does not compile is refused before anything changes
         layout = Layout(domain, rule.width or (like.layout.width if like else 0), rule.integer)
-        if domain is Domain.CORNER and recipe.find("index") is not None:  # to find each corner's vertex
-            needs += self._needs(recipe, Rule("", FACES, 0), path)
-        return self._add(Node(name, rule.label or name, layout, len(self.nodes), rule, needs, like))
+        if domain is Domain.CORNER and descriptor.find("index") is not None:  # to find each corner's vertex
+            needs += self._needs(descriptor, Rule("", FACES, 0), path)
+        return self._add(StreamNode(name, rule.label or name, layout, len(self.nodes), rule, needs, like))
 
-    def _needs(self, recipe: Recipe, rule: Rule, path: tuple[str, ...]) -> tuple[Node | None, ...]:
+    def _needs(
+        self, descriptor: GeometryDescriptor, rule: Rule, path: tuple[str, ...]
+    ) -> tuple[StreamNode | None, ...]:
         return tuple(
-            self.optional(recipe, need.node, path)
+            self.optional(descriptor, need.node, path)
             if need.optional
-            else self.node(recipe, need.node, None, path)
+            else self.node(descriptor, need.node, None, path)
             for need in rule.needs
         )
 
-    def _add(self, node: Node) -> Node:
+    def _add(self, node: StreamNode) -> StreamNode:
         import networkx as nx
 
         self.nodes.append(node)

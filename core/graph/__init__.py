@@ -1,0 +1,1 @@
+"""The render graph: its model, file format, compiler and executor."""
