@@ -10,10 +10,10 @@ from deltaview.core.gpu.queue import Ticket
 from deltaview.core.graph.history import History
 from deltaview.core.graph.plan import CompiledGraph
 from deltaview.core.graph.schedule import Progress, Schedule
-from deltaview.core.iteration import Iteration, Request
-from deltaview.core.passes.drawing import Settings
+from deltaview.core.iteration import FrameRequest, Iteration
+from deltaview.core.passes.drawing import DrawSettings
+from deltaview.core.passes.recording import Recordings
 from deltaview.core.passes.results import streams_among
-from deltaview.core.recording import Recordings
 from deltaview.core.scene.view import View
 from deltaview.core.update.scene_sync import PassRequirements
 from deltaview.geometry.colors import linear_color
@@ -36,12 +36,12 @@ class FramePath:
         self._in_flight: deque[Ticket] = deque(maxlen=_FRAMES_IN_FLIGHT)
         self._background: tuple[tuple[float, ...], tuple[float, ...]] = ((), ())
 
-    def settings(self, size: tuple[int, int], samples: int) -> Settings:
+    def settings(self, size: tuple[int, int], samples: int) -> DrawSettings:
         engine = self._engine
         if self._background[0] is not engine.scene.background:
             *color, alpha = linear_color(engine.scene.background)
             self._background = engine.scene.background, (*(part * alpha for part in color), alpha)
-        return Settings(
+        return DrawSettings(
             size, samples, self._background[1], engine.options.rasterizer, engine.options.transparency
         )
 
@@ -74,7 +74,7 @@ class FramePath:
             engine.options.pixel_ratio,
         )
         progress = self.history.plan(queue, self.schedule, inputs)
-        request = Request(graph, graph.recorded_revision, aovs, demands, engine.options.tone_mapping)
+        request = FrameRequest(graph, graph.recorded_revision, aovs, demands, engine.options.tone_mapping)
         read_back = always or progress.published
         iteration = Iteration(
             engine, self.recordings, request, settings, view, self.history, progress, read_back, self._words

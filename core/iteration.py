@@ -11,22 +11,23 @@ from typing import NamedTuple
 from deltaview.core.engine import Engine
 from deltaview.core.frame import Frame, Stats
 from deltaview.core.gpu.queue import Ticket
-from deltaview.core.graph.executor import Block, Context, Resources, naming
+from deltaview.core.graph.executor import GraphResources, naming
 from deltaview.core.graph.history import History
 from deltaview.core.graph.plan import CompiledGraph
 from deltaview.core.graph.schedule import Progress, jitter
 from deltaview.core.passes.color import rays_replace_maps
+from deltaview.core.passes.context import Block, PassContext
 from deltaview.core.passes.cpu import CpuPass
-from deltaview.core.passes.drawing import Drawing, Settings
-from deltaview.core.passes.results import Part, Results
+from deltaview.core.passes.drawing import Drawing, DrawSettings
+from deltaview.core.passes.recording import Recording, Recordings
+from deltaview.core.passes.results import Results, ResultSlice
 from deltaview.core.passes.shadow import shadow_resolution
-from deltaview.core.recording import Recording, Recordings
 from deltaview.core.scene.view import View
 from deltaview.core.update.scene_sync import PassRequirements
 from deltaview.errors import DeviceError
 
 
-class Request(NamedTuple):
+class FrameRequest(NamedTuple):
     """What recorded commands depend on, beside their settings and the scene's structure."""
 
     graph: CompiledGraph
@@ -39,8 +40,8 @@ class Request(NamedTuple):
 class _Recorded(NamedTuple):
     blocks: list[Block]
     words: int
-    pixels: Part | None
-    aovs: dict[str, Part]
+    pixels: ResultSlice | None
+    aovs: dict[str, ResultSlice]
 
 
 class Iteration:
@@ -50,8 +51,8 @@ class Iteration:
         self,
         engine: Engine,
         recordings: Recordings,
-        request: Request,
-        settings: Settings,
+        request: FrameRequest,
+        settings: DrawSettings,
         view: View,
         history: History,
         progress: Progress,
@@ -61,7 +62,7 @@ class Iteration:
         self._engine, self._recordings, self._request, self._settings = engine, recordings, request, settings
         self._view, self._history, self._progress, self._read_back = view, history, progress, read_back
         self._constants = {"time": engine.scene.time, "exposure": 2**engine.options.exposure}
-        self._resources = Resources(request.graph, engine.scratch, settings.size)
+        self._resources = GraphResources(request.graph, engine.scratch, settings.size)
         self._failure: Exception | None = None
         self.ticket: Ticket
         self.draws = 0
@@ -164,7 +165,8 @@ class Iteration:
             self._replay(range(0), True)
 
     def _set_view(self, sample: int, shift: tuple[float, float] | None) -> None:
-        self._engine.set_view(
+        self._engine.constants.set_view(
+            self._engine.commands,
             self._view.shifted(*shift) if shift else self._view,
             readback=self._buffer.address,
             background=self._settings.background,
@@ -200,7 +202,7 @@ class Iteration:
         graph = request.graph
 
         def record(drawing: Drawing) -> _Recorded:
-            context, wanted = Context(drawing, graph), Results(drawing)
+            context, wanted = PassContext(drawing, graph), Results(drawing)
             context.record(graph.steps[steps.start : steps.stop])
             if not read_back:
                 return _Recorded(context.blocks, wanted.words, None, {})

@@ -1,17 +1,11 @@
-"""What is under the cursor, in the user's own numbering.
-
-The first pick after a change draws what each pixel shows into a buffer on the device, by the stages that
-draw the frame, so that masks, clipping and deformers all hold. Every pick then reads a few of its pixels.
-"""
+"""What is under the cursor, in the user's own numbering."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from deltaview.core.engine import Engine
-from deltaview.core.passes.drawing import Drawing, Settings
-from deltaview.core.passes.results import identities
-from deltaview.core.recording import Recordings
+from deltaview.core.passes.picking import PickPass
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.view import View
 from deltaview.core.update.items import Item
@@ -22,7 +16,6 @@ from deltaview.geometry.rows import grouped
 from deltaview.geometry.topology import Faces, Segments
 from deltaview.shaders.shader import Shader
 
-_PIXEL = np.dtype([("object", "u4"), ("instance", "u4"), ("element", "u4"), ("order", "u4"), ("depth", "f4")])
 _PRECEDENCE = {"points": 0, "edges": 1}
 _SLACK_PIXELS = 4
 """A point or line in reach wins over the surface under the cursor, unless this many radii behind it."""
@@ -50,8 +43,7 @@ class Hit:
 class Picker:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._recordings = Recordings(engine)
-        self._drawn: object = None
+        self._identities = PickPass(engine)
 
     def pick(self, view: View, x: int, y: int, radius: float) -> Hit | None:
         reach = int(radius)
@@ -97,26 +89,8 @@ class Picker:
 
     def _window(self, view: View, left: int, top: int, right: int, bottom: int) -> tuple[Array, int, int]:
         """The part of the rectangle that is in the frame, and its corner."""
-        engine, (width, height) = self._engine, view.size
-        engine.update()
-        buffer = engine.scratch.buffer("identities", _PIXEL.itemsize * width * height)
-        state = engine.cache.revision, view, buffer, engine.scene.time, engine.options.pixel_ratio
-        if state != self._drawn:
-            writes = [{"target": buffer.address, "width": 4, "withDepth": 1}]
-
-            def record(drawing: Drawing) -> None:
-                drawing.channel(lambda batch: identities(batch, with_elements=True), writes)
-
-            recording = self._recordings.get(
-                buffer, Settings(view.size, 1, (), engine.options.rasterizer, ""), record
-            )
-            engine.set_view(view, time=engine.scene.time)
-            engine.flush(recording.commands)
-            self._drawn = state
-        left, right = (min(max(column, 0), width) for column in (left, right))
-        rows = range(max(top, 0), min(bottom, height))
-        regions = [(_PIXEL.itemsize * (row * width + left), _PIXEL.itemsize * (right - left)) for row in rows]
-        return engine.read(buffer, regions).view(_PIXEL).reshape(len(rows), right - left), left, rows.start
+        self._engine.update()
+        return self._identities.read(view, left, top, right, bottom)
 
     def _item(self, pixel: np.void) -> tuple[Object, Item]:
         obj = self._engine.scene[int(pixel["object"])]

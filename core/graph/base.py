@@ -1,115 +1,75 @@
-"""What a pass declares to the compiler: its sockets, its parameters and its requirements."""
+"""A pass as the compiler knows it, and the step that the compiler makes of each use of it."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast, overload
+from typing import Any, ClassVar
 
-import msgspec
-import numpy as np
-
-from deltaview.core.graph.resources import COLOR_FORMATS, DEPTH_FORMAT
-from deltaview.errors import InvalidTypeError, InvalidValueError, suggestion
-
-if TYPE_CHECKING:
-    from deltaview.core.graph.executor import Context
-    from deltaview.core.graph.plan import Step
-    from deltaview.core.graph.resources import Spec
-    from deltaview.shaders.shader import Shader
-
-T = TypeVar("T")
+from deltaview.core.graph.declarations import Parameter, Socket, Sockets, as_sockets, checked
+from deltaview.core.graph.resources import Spec
+from deltaview.errors import InvalidValueError
+from deltaview.shaders.shader import Shader
 
 TARGET_SUFFIX = "_target"
 
+Clear = tuple[float, ...]
+
 
 @dataclass(frozen=True, slots=True)
-class Socket:
-    """An input or output of a node. A plain string stands for `Socket(that_type)`.
+class Attachment:
+    """One step's use of one image or buffer."""
 
-    `fbo`, `color_texture`, `depth_texture` and `buffer` are stored by the graph. Any other type, such as
-    `shadow`, only orders two passes, and what it stands for stays with the pass that made it.
+    resource: int
+    """An index into `CompiledGraph.resources`."""
+    untouched: bool = False
+    """It holds nothing yet: the pass clears it rather than loads it."""
+    needed: bool = True
+    """Something reads it after this step. If not, the pass need not store it."""
+    clear: Clear | None = None
+    """What the graph asks an untouched image to be cleared to: linear RGBA, or one reverse-Z depth.
+
+    Without it, passes that draw the scene clear colour to its background, and all else is cleared to zero.
     """
-
-    type: str
-    optional: bool = False
-    format: str | None = None
-    """Of the colour: what an input insists on, or what an output is made with (by default rgba16f)."""
-    scale: float = 1.0
-    """The size of an output image, relative to the frame's."""
-    bytes: int = 0
-    bytes_per_pixel: int = 0
-    """An output buffer holds `bytes`, and `bytes_per_pixel` more for each pixel of the frame."""
-
-    def __post_init__(self) -> None:
-        known = (DEPTH_FORMAT,) if self.type == "depth_texture" else COLOR_FORMATS
-        if self.format is not None and self.format not in known:
-            raise InvalidValueError(
-                f"a {self.type} cannot be {self.format!r}; {suggestion(self.format, known)}"
-            )
-        if not 0 < self.scale < math.inf or min(self.bytes, self.bytes_per_pixel) < 0:
-            raise InvalidValueError(f"a socket's size must be positive: {self}")
+    filter: str = "linear"
 
 
-Sockets = Mapping[str, Socket | str]
+@dataclass(frozen=True, slots=True)
+class SocketBinding:
+    """What a socket stands for in one step. Both sockets of an in-place pair have the same binding."""
+
+    color: Attachment | None = None
+    depth: Attachment | None = None
+    buffer: Attachment | None = None
+    samples: int | None = None
+    """How many samples a pass takes when it draws the scene here; `None` leaves that to the renderer."""
+    producer: "Pass | None" = None
+    """For a type that the graph does not store, such as `shadow`: the pass that made it."""
+
+    @property
+    def main(self) -> Attachment | None:
+        """A texture's image, a buffer, or the colour of an `fbo`."""
+        return self.color or self.depth or self.buffer
 
 
-def as_sockets(table: Sockets) -> dict[str, Socket]:
-    return {name: Socket(socket) if isinstance(socket, str) else socket for name, socket in table.items()}
+@dataclass(frozen=True, slots=True)
+class Prefill:
+    """Fills `target` before a pass: with a copy of the resource `source`, or else with its clear value."""
+
+    target: Attachment
+    source: int | None = None
 
 
-@dataclass(slots=True)
-class Parameter(Generic[T]):
-    """A setting with the type of its default: a flag, a number, text, or a tuple of numbers.
+@dataclass(frozen=True, slots=True)
+class PassStep:
+    """Recorded in this order: a barrier if `barrier`; the prefills, if any, and a barrier; the pass."""
 
-    In the body of a pass it is an attribute. Assigning to it checks the value and compiles nothing.
-    """
-
-    default: T
-    minimum: float = -math.inf
-    maximum: float = math.inf
-    choices: tuple[T, ...] = ()
-    name: str = ""
-
-    def convert(self, name: str, value: object) -> T:
-        """Numbers and flags may be spelt as text, as editors save them."""
-        kind: Any = type(self.default)
-        if isinstance(self.default, tuple):
-            kind = tuple.__class_getitem__((float,) * len(self.default))
-        plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-        if kind is bool and (plain == "" or isinstance(plain, int | float)):
-            plain = bool(plain)
-        try:
-            result = msgspec.convert(plain, kind, strict=False)
-        except msgspec.ValidationError:
-            raise InvalidTypeError(f"{name} takes a value like {self.default!r}, not {value!r}") from None
-        if self.choices and result not in self.choices:
-            raise InvalidValueError(
-                f"{name} cannot be {value!r}; {suggestion(str(result), map(str, self.choices))}"
-            )
-        numbers = () if kind is str else np.ravel(result)
-        if not all(math.isfinite(number) and self.minimum <= number <= self.maximum for number in numbers):
-            raise InvalidValueError(
-                f"{name} must be finite and in [{self.minimum}, {self.maximum}], not {value!r}"
-            )
-        return cast(T, result)
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    @overload
-    def __get__(self, instance: None, owner: type) -> Self: ...
-    @overload
-    def __get__(self, instance: "Pass", owner: type) -> T: ...
-    def __get__(self, instance: "Pass | None", owner: type) -> Self | T:
-        return self if instance is None else cast(T, instance.assigned.get(self.name, self.default))
-
-    def __set__(self, instance: "Pass", value: T) -> None:
-        value = self.convert(self.name, value)
-        if value != instance.assigned.get(self.name, self.default):
-            instance.version += 1
-        instance.assigned[self.name] = value
+    node: int
+    name: str
+    """The node's own, or else its class and index. Errors and timings go by it."""
+    action: "Pass"
+    bindings: Mapping[str, SocketBinding]
+    """By socket name, for inputs and outputs. An optional input with no link is absent."""
+    barrier: bool
+    prefills: tuple[Prefill, ...] = ()
 
 
 class Pass:
@@ -167,7 +127,7 @@ class Pass:
         return frozenset()
 
     @property
-    def shaders(self) -> "tuple[Shader, ...]":
+    def shaders(self) -> tuple[Shader, ...]:
         """Those that it draws every object with. Their requirements join each object's."""
         return ()
 
@@ -183,24 +143,19 @@ class Pass:
     def target_of(cls, output: str) -> str:
         return cls.in_place.get(output, output + TARGET_SUFFIX)
 
-    def prepare(self, step: "Step", resources: "Sequence[Spec]") -> None:
+    def prepare(self, step: PassStep, resources: Sequence[Spec]) -> None:
         """Compile its Slang for one use in a plan. It needs no device, and `record` does not rely on it."""
 
-    def traces(self, step: "Step", resources: "Sequence[Spec]") -> bool:
+    def traces(self, step: PassStep, resources: Sequence[Spec]) -> bool:
         """Whether it casts rays there, for which the scene needs its BVH."""
         return False
 
-    def record(self, context: "Context") -> None:
-        """Record the pass's commands. They are replayed for each frame until something structural changes."""
+    def record(self, context: Any) -> None:
+        """Record the pass's commands. They are replayed for each frame until something structural changes.
+
+        `context` is whatever the executor was given; a renderer's is a `PassContext`.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define record()")
-
-
-def checked(owner: str, known: Mapping[str, Parameter[Any]], values: Mapping[str, object]) -> dict[str, Any]:
-    """`values`, each converted by its parameter."""
-    for name in values:
-        if name not in known:
-            raise InvalidTypeError(f"{owner} has no parameter {name!r}; {suggestion(name, known)}")
-    return {name: known[name].convert(name, value) for name, value in values.items()}
 
 
 _CLASSES: dict[str, type[Pass]] = {}
@@ -208,13 +163,4 @@ _CLASSES: dict[str, type[Pass]] = {}
 
 def pass_classes() -> Mapping[str, type[Pass]]:
     """Every pass by class name, built-in or not. Of two with one name, the later definition holds."""
-    _import_built_in_passes()
     return _CLASSES
-
-
-@cache
-def _import_built_in_passes() -> None:
-    """They do not displace a pass that the user has defined already."""
-    defined = dict(_CLASSES)
-    import_module("deltaview.core.passes.catalog")
-    _CLASSES.update(defined)

@@ -8,13 +8,14 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
+from deltaview.core.graph.base import Attachment, PassStep, Prefill, SocketBinding
 from deltaview.core.graph.dataflow import Dataflow, Use, Value
-from deltaview.core.graph.model import Node, RenderGraph
-from deltaview.core.graph.plan import Attachment, Binding, CompiledGraph, Step, Transfer
+from deltaview.core.graph.plan import CompiledGraph
 from deltaview.core.graph.resources import RENDER_TARGET, HistorySpec, ImageSpec, Spec
+from deltaview.core.graph.wiring import RenderNode, Wiring
 
 
-def compile_graph(graph: RenderGraph) -> CompiledGraph:
+def compile_graph(graph: Wiring) -> CompiledGraph:
     """Raises `GraphError`, as a `NodeError` wherever one node is at fault."""
     flow = Dataflow(graph)
     kept = [flow.output, *(value for _, value in flow.history_writes.values())]
@@ -95,13 +96,13 @@ class _Hazards:
     """What has been read and written since the last barrier. A node stands for the data its pass keeps."""
 
     def __init__(self) -> None:
-        self._read: set[int | Node] = set()
-        self._written: set[int | Node] = set()
+        self._read: set[int | RenderNode] = set()
+        self._written: set[int | RenderNode] = set()
 
     def barrier(self) -> None:
         self._read, self._written = set(), set()
 
-    def access(self, reads: set[int | Node], writes: set[int | Node]) -> bool:
+    def access(self, reads: set[int | RenderNode], writes: set[int | RenderNode]) -> bool:
         """Note accesses, and say whether a barrier must come before them."""
         conflict = bool((reads | writes) & self._written or writes & self._read)
         if conflict:
@@ -111,14 +112,14 @@ class _Hazards:
         return conflict
 
 
-def _step(use: Use, storage: _Storage, hazards: _Hazards) -> Step:
-    bindings: dict[str, Binding] = {}
-    transfers: list[Transfer] = []
-    reads: set[int | Node] = set()
-    writes: set[int | Node] = {use.node}
+def _step(use: Use, storage: _Storage, hazards: _Hazards) -> PassStep:
+    bindings: dict[str, SocketBinding] = {}
+    prefills: list[Prefill] = []
+    reads: set[int | RenderNode] = set()
+    writes: set[int | RenderNode] = {use.node}
 
     def filled(attachment: Attachment, source: int | None = None) -> Attachment:
-        transfers.append(Transfer(attachment, source))
+        prefills.append(Prefill(attachment, source))
         return replace(attachment, untouched=False)
 
     def drawn_over(value: Value) -> Attachment:
@@ -147,17 +148,21 @@ def _step(use: Use, storage: _Storage, hazards: _Hazards) -> Step:
         writes |= {held.resource for held in parts.values()}
     storage.finish(use)
 
-    if transfers:
-        sources: set[int | Node] = {transfer.source for transfer in transfers if transfer.source is not None}
-        barrier = hazards.access(sources, {transfer.target.resource for transfer in transfers})
+    if prefills:
+        sources: set[int | RenderNode] = {
+            prefill.source for prefill in prefills if prefill.source is not None
+        }
+        barrier = hazards.access(sources, {prefill.target.resource for prefill in prefills})
         hazards.barrier()
         hazards.access(reads, writes)
     else:
         barrier = hazards.access(reads, writes)
     name = use.node.name or f"{use.node.title} {use.node.index}"
-    return Step(use.node.index, name, use.action, bindings, barrier, tuple(transfers))
+    return PassStep(use.node.index, name, use.action, bindings, barrier, tuple(prefills))
 
 
-def _binding(parts: Mapping[str, Attachment], values: Mapping[str, Value], producer: Node | None) -> Binding:
+def _binding(
+    parts: Mapping[str, Attachment], values: Mapping[str, Value], producer: RenderNode | None
+) -> SocketBinding:
     samples = next((value.samples for value in values.values()), None)
-    return Binding(**parts, samples=samples, producer=producer.action if producer else None)
+    return SocketBinding(**parts, samples=samples, producer=producer.action if producer else None)

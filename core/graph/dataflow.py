@@ -8,9 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from deltaview.core.graph.base import Pass, Socket
-from deltaview.core.graph.model import Node, NodeError, Port, RenderGraph
-from deltaview.core.graph.plan import Clear
+from deltaview.core.graph.base import Clear, Pass
+from deltaview.core.graph.declarations import Socket
 from deltaview.core.graph.resources import (
     DEPTH_FORMAT,
     INTEGER_FORMATS,
@@ -20,6 +19,7 @@ from deltaview.core.graph.resources import (
     HistorySpec,
     ImageSpec,
 )
+from deltaview.core.graph.wiring import NodeError, Port, RenderNode, Wiring
 from deltaview.errors import GraphError
 
 _PARTS = {"color_texture": ("color",), "depth_texture": ("depth",), "buffer": ("buffer",)}
@@ -28,7 +28,7 @@ _PARTS = {"color_texture": ("color",), "depth_texture": ("depth",), "buffer": ("
 @dataclass(frozen=True, slots=True, eq=False)
 class Value:
     spec: ImageSpec | BufferSpec
-    writer: Node | None = None
+    writer: RenderNode | None = None
     history: HistorySpec | None = None
     clear: Clear | None = None
     filter: str = "linear"
@@ -45,7 +45,7 @@ class Bundle:
     """What a link carries: values by part (`color`, `depth`, `buffer`), or the pass with the data."""
 
     parts: Mapping[str, Value] = field(default_factory=dict)
-    producer: Node | None = None
+    producer: RenderNode | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ class Write:
 class Use:
     """One pass that runs."""
 
-    node: Node
+    node: RenderNode
     action: Pass
     reads: Mapping[str, Bundle]
     writes: tuple[Write, ...]
@@ -82,12 +82,12 @@ class Use:
 class Dataflow:
     """Checks a graph, culls what no output needs, and follows values through the rest."""
 
-    def __init__(self, graph: RenderGraph) -> None:
+    def __init__(self, graph: Wiring) -> None:
         for error in graph.wiring_errors():
             raise error
         self.uses: list[Use] = []
         self.history_reads: dict[str, HistorySpec] = {}
-        self.history_writes: dict[str, tuple[Node, Value]] = {}
+        self.history_writes: dict[str, tuple[RenderNode, Value]] = {}
         self._sources = {link.target: link.source for link in graph.links}
         self._bundles: dict[Port, Bundle] = {}
         self._named: dict[tuple[str, str], Bundle] = {}
@@ -108,7 +108,7 @@ class Dataflow:
             ):
                 raise NodeError(node, "color", f"history {key!r} cannot be integer on one side only")
 
-    def _upstream(self, roots: list[Node]) -> set[Node]:
+    def _upstream(self, roots: list[RenderNode]) -> set[RenderNode]:
         live, pending = set(roots), list(roots)
         while pending:
             node = pending.pop()
@@ -149,7 +149,7 @@ class Dataflow:
             )
         return Port(node, candidates[0])
 
-    def _input(self, node: Node, name: str, parts: tuple[str, ...] = ()) -> Bundle:
+    def _input(self, node: RenderNode, name: str, parts: tuple[str, ...] = ()) -> Bundle:
         """What arrives at an input, which must have `parts`. An input with no link is empty."""
         source = self._source(Port(node, name))
         if source is None:
@@ -167,7 +167,7 @@ class Dataflow:
             raise NodeError(node, name, f"takes {wanted}, but {source.name!r} of {source.node} is {given}")
         return bundle
 
-    def _evaluate(self, node: Node) -> Mapping[str, Bundle]:
+    def _evaluate(self, node: RenderNode) -> Mapping[str, Bundle]:
         """The bundle of each output."""
         if node.action is not None:
             return self._run(node, node.action)
@@ -194,7 +194,7 @@ class Dataflow:
                 self.history_writes[key] = node, self._input(node, "color").parts["color"]
         return {}
 
-    def _join(self, node: Node) -> Bundle:
+    def _join(self, node: RenderNode) -> Bundle:
         color = self._input(node, "color").parts["color"]
         fitting = replace(_image(color), format=DEPTH_FORMAT)
         depth = self._input(node, "depth").parts.get("depth", Value(fitting))
@@ -202,14 +202,14 @@ class Dataflow:
             raise NodeError(node, "depth", "its size differs from the colour's")
         return Bundle({"color": color, "depth": depth})
 
-    def _read_history(self, node: Node) -> Bundle:
+    def _read_history(self, node: RenderNode) -> Bundle:
         values = node.values
         history = HistorySpec(values["key"], _sized(values["format"], values), values["persistent"])
         if self.history_reads.setdefault(history.key, history) != history:
             raise NodeError(node, "color", f"another node reads history {history.key!r} with other settings")
         return Bundle({"color": Value(history.image, history=history, filter=values["filter"])})
 
-    def _run(self, node: Node, action: Pass) -> dict[str, Bundle]:
+    def _run(self, node: RenderNode, action: Pass) -> dict[str, Bundle]:
         def parts(socket: Socket) -> tuple[str, ...]:
             return action.attachments if socket.type == "fbo" else _PARTS.get(socket.type, ())
 
@@ -234,10 +234,10 @@ class Dataflow:
         return outputs
 
 
-def _sorted_nodes(graph: RenderGraph) -> list[Node]:
+def _sorted_nodes(graph: Wiring) -> list[RenderNode]:
     import networkx as nx
 
-    wiring: nx.DiGraph[Node] = nx.DiGraph()
+    wiring: nx.DiGraph[RenderNode] = nx.DiGraph()
     wiring.add_nodes_from(graph.nodes)
     wiring.add_edges_from(
         (link.source.node, link.target.node, {"input": link.target.name}) for link in graph.links
@@ -251,7 +251,7 @@ def _sorted_nodes(graph: RenderGraph) -> list[Node]:
     raise NodeError(cycle[-1][1], wiring.edges[cycle[-1]]["input"], reason)
 
 
-def _only_output(graph: RenderGraph) -> Node:
+def _only_output(graph: Wiring) -> RenderNode:
     outputs = [node for node in graph.nodes if node.kind == "pipeline_output"]
     if not outputs:
         raise GraphError("the graph has no pipeline_output node, so nothing becomes the frame")
@@ -260,7 +260,7 @@ def _only_output(graph: RenderGraph) -> Node:
     return outputs[0]
 
 
-def _resource(node: Node) -> Bundle:
+def _resource(node: RenderNode) -> Bundle:
     values = node.values
     kind, named = values["resource_type"], values["format"]
     if kind == "buffer":
@@ -281,7 +281,7 @@ def _resource(node: Node) -> Bundle:
     return Bundle(parts)
 
 
-def _fresh(node: Node, output: str, parts: tuple[str, ...]) -> Bundle:
+def _fresh(node: RenderNode, output: str, parts: tuple[str, ...]) -> Bundle:
     """What an output with no target starts from."""
     socket = node.outputs[output]
     if socket.type == "buffer":
@@ -290,7 +290,7 @@ def _fresh(node: Node, output: str, parts: tuple[str, ...]) -> Bundle:
     return Bundle({part: Value(ImageSpec(formats[part], socket.scale)) for part in parts})
 
 
-def _buffer(node: Node, socket: str, fixed: int, per_pixel: int) -> Value:
+def _buffer(node: RenderNode, socket: str, fixed: int, per_pixel: int) -> Value:
     if not fixed + per_pixel or fixed % 4 or per_pixel % 4:
         raise NodeError(node, socket, "a buffer needs bytes or bytes_per_pixel, in multiples of 4")
     return Value(BufferSpec(fixed, per_pixel))

@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from deltaview.core.graph.base import pass_classes
-from deltaview.core.graph.model import Link, Node, Port, RenderGraph
 from deltaview.core.graph.nodes import NODE_TYPES, RESOURCE_KINDS
+from deltaview.core.graph.wiring import Link, Port, RenderNode, Wiring
 from deltaview.errors import ContentWarning, Error, FileError, GraphError, suggestion
 from deltaview.files import PathLike, replacing
 
 T = TypeVar("T")
+W = TypeVar("W", bound=Wiring)
 
 MAX_FILE_BYTES = 16 << 20
 
 
-def load(path: PathLike) -> RenderGraph:
+def load(graph: W, path: PathLike) -> W:
+    """Fill an empty `graph` from a file."""
     try:
         with Path(path).open("rb") as file:
             text = file.read(MAX_FILE_BYTES + 1)
@@ -29,23 +31,22 @@ def load(path: PathLike) -> RenderGraph:
     except (ValueError, RecursionError) as error:
         raise FileError(f"cannot read {path}: it is not JSON ({error})") from error
     try:
-        return from_document(document)
+        return read(graph, document)
     except GraphError as error:
         raise GraphError(f"{path}: {error}") from error
 
 
-def save(graph: RenderGraph, path: PathLike) -> None:
+def save(graph: Wiring, path: PathLike) -> None:
     with replacing(path) as temporary:
-        temporary.write_text(json.dumps(to_document(graph), indent=2) + "\n", encoding="utf-8")
+        temporary.write_text(json.dumps(written(graph), indent=2) + "\n", encoding="utf-8")
 
 
-def from_document(document: object) -> RenderGraph:
-    """The graph of a parsed file. A faulty node or link is kept, for `RenderGraph.problems` to name."""
+def read(graph: W, document: object) -> W:
+    """Fill an empty `graph` from a parsed file, faulty nodes and links included."""
     if not isinstance(document, dict) or not isinstance(document.get("nodes"), list):
         raise GraphError("a render graph is a JSON object with a list of 'nodes'")
     if (model := _get(document, "execution_model", "single_view")) != "single_view":
         raise GraphError(f"the execution_model {model!r} is not supported: only 'single_view' is")
-    graph = RenderGraph()
     graph.extra = dict(document)
     for entry in document["nodes"]:
         graph.extend([_read_node(graph, entry)], [])
@@ -55,7 +56,7 @@ def from_document(document: object) -> RenderGraph:
     return graph
 
 
-def to_document(graph: RenderGraph) -> dict[str, Any]:
+def written(graph: Wiring) -> dict[str, Any]:
     connections = [
         link.extra
         | {"from_node": link.source.node.index, "from_socket": link.source.name}
@@ -65,11 +66,11 @@ def to_document(graph: RenderGraph) -> dict[str, Any]:
     return graph.extra | {"nodes": [_written_node(node) for node in graph.nodes], "connections": connections}
 
 
-def _read_node(graph: RenderGraph, entry: object) -> Node:
+def _read_node(graph: Wiring, entry: object) -> RenderNode:
     if not isinstance(entry, dict):
         raise GraphError(f"node {len(graph.nodes)} is not a JSON object")
     kind, title = _get(entry, "node_type", "pass"), _get(entry, "type", "")
-    node = Node(graph, kind if kind in NODE_TYPES else "pass", name=_get(entry, "name", ""))
+    node = RenderNode(graph, kind if kind in NODE_TYPES else "pass", name=_get(entry, "name", ""))
     node.extra = dict(entry)
     given: dict[str, Any] = _get(entry, "params", {})
     values = {name: value for name, value in given.items() if value is not None}
@@ -99,7 +100,7 @@ def _read_node(graph: RenderGraph, entry: object) -> Node:
     return node
 
 
-def _make_pass(node: Node, title: str, kind: str) -> None:
+def _make_pass(node: RenderNode, title: str, kind: str) -> None:
     classes = pass_classes()
     if not title and kind != "pass":
         raise GraphError(f"there is no node type {kind!r}; {suggestion(kind, NODE_TYPES)}")
@@ -122,7 +123,7 @@ def _dynamic_inputs(pairs: list[Any]) -> dict[str, str]:
     return sockets
 
 
-def _read_link(graph: RenderGraph, index: int, entry: object) -> Link:
+def _read_link(graph: Wiring, index: int, entry: object) -> Link:
     if not isinstance(entry, dict):
         raise GraphError(f"connection {index} is not a JSON object")
 
@@ -138,7 +139,7 @@ def _read_link(graph: RenderGraph, index: int, entry: object) -> Link:
     return Link(port("from"), port("to"), dict(entry))
 
 
-def _written_node(node: Node) -> dict[str, Any]:
+def _written_node(node: RenderNode) -> dict[str, Any]:
     if node.fault:
         return dict(node.extra)
     entry = {"node_type": node.kind} | node.extra

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from deltaview.core.graph.plan import Step
+from deltaview.core.graph.base import PassStep
 from deltaview.core.graph.resources import DEPTH_FORMAT, INTEGER_FORMATS, BufferSpec, Spec
 from deltaview.errors import GraphError
 
@@ -34,7 +34,7 @@ class Glue(NamedTuple):
     """The fields of the block: buffers, and the parameters that are not text."""
 
 
-def glue_for(step: Step, resources: Sequence[Spec], stores: bool) -> Glue:
+def glue_for(step: PassStep, resources: Sequence[Spec], stores: bool) -> Glue:
     """`stores` is whether output images are written through `pass`, rather than drawn into."""
     action = step.action
     glue, images, fields, properties = Glue("", {}, {}, [], []), [], [], []

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from deltaview.core.gpu.commands import Commands
     from deltaview.core.gpu.queue import Queue
     from deltaview.core.gpu.resources import Image
-    from deltaview.core.graph.executor import Resources
+    from deltaview.core.graph.executor import GraphResources
 
 _OPAQUE_BLACK = (0.0, 0.0, 0.0, 1.0)
 
@@ -56,7 +56,7 @@ class History:
             return self._scheduler.plan(schedule, self.inputs)
         return self._scheduler.plan(schedule, inputs, self._requests)
 
-    def load(self, commands: "Commands", resources: "Resources", reset: bool, first: bool) -> None:
+    def load(self, commands: "Commands", resources: "GraphResources", reset: bool, first: bool) -> None:
         """Fill the graph's history resources, for the `first` sample of an iteration or a later one."""
         if first:
             self._drafted = set()
@@ -70,7 +70,7 @@ class History:
             else:
                 commands.clear(image, _OPAQUE_BLACK)
 
-    def draft(self, commands: "Commands", resources: "Resources") -> None:
+    def draft(self, commands: "Commands", resources: "GraphResources") -> None:
         """Record the copying of what the graph has written."""
         assert self._queue is not None
         for attachment, spec in resources.graph.history_writes:

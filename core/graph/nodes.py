@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from deltaview.core.graph.base import Parameter, Socket
+from deltaview.core.graph.declarations import Parameter, Socket
 from deltaview.core.graph.resources import COLOR_FORMATS, DEPTH_FORMAT
 
 MAX_IMAGE_SIDE = 32768

@@ -1,80 +1,19 @@
 """What the compiler makes of a graph: plain data, which the executor records and the inspector shows."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from deltaview.core.graph.base import Pass
+from deltaview.core.graph.base import Attachment, PassStep
 from deltaview.core.graph.resources import RENDER_TARGET, HistorySpec, Spec
 from deltaview.shaders.shader import Shader
-
-Clear = tuple[float, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Attachment:
-    """One step's use of one image or buffer."""
-
-    resource: int
-    """An index into `CompiledGraph.resources`."""
-    untouched: bool = False
-    """It holds nothing yet: the pass clears it rather than loads it."""
-    needed: bool = True
-    """Something reads it after this step. If not, the pass need not store it."""
-    clear: Clear | None = None
-    """What the graph asks an untouched image to be cleared to: linear RGBA, or one reverse-Z depth.
-
-    Without it, passes that draw the scene clear colour to its background, and all else is cleared to zero.
-    """
-    filter: str = "linear"
-
-
-@dataclass(frozen=True, slots=True)
-class Binding:
-    """What a socket stands for in one step. Both sockets of an in-place pair have the same binding."""
-
-    color: Attachment | None = None
-    depth: Attachment | None = None
-    buffer: Attachment | None = None
-    samples: int | None = None
-    """How many samples a pass takes when it draws the scene here; `None` leaves that to the renderer."""
-    producer: Pass | None = None
-    """For a type that the graph does not store, such as `shadow`: the pass that made it."""
-
-    @property
-    def main(self) -> Attachment | None:
-        """A texture's image, a buffer, or the colour of an `fbo`."""
-        return self.color or self.depth or self.buffer
-
-
-@dataclass(frozen=True, slots=True)
-class Transfer:
-    """Fills `target` before a pass: with a copy of the resource `source`, or else with its clear value."""
-
-    target: Attachment
-    source: int | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    """Recorded in this order: a barrier if `barrier`; the transfers, if any, and a barrier; the pass."""
-
-    node: int
-    name: str
-    """The node's own, or else its class and index. Errors and timings go by it."""
-    action: Pass
-    bindings: Mapping[str, Binding]
-    """By socket name, for inputs and outputs. An optional input with no link is absent."""
-    barrier: bool
-    transfers: tuple[Transfer, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class CompiledGraph:
     resources: tuple[Spec, ...]
     """The render target's colour and depth, then whatever else is needed once transient images are reused."""
-    steps: tuple[Step, ...]
+    steps: tuple[PassStep, ...]
     output: Attachment
     """The colour that becomes the frame. It is untouched if no pass drew it."""
     color_content: str

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.device import Device
+from deltaview.core.graph.scratch import Scratch
 from deltaview.core.passes.raster import clear
-from deltaview.core.passes.scratch import Scratch
 from deltaview.errors import LimitError
 
 _NODE_BYTES, _COUNTER_BYTES = 32, 16  # as in fragments.slang

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from deltaview.core.graph.base import Parameter, Pass, Socket, pass_classes
+from deltaview.core.graph.base import Pass, pass_classes
+from deltaview.core.graph.declarations import Parameter, Socket
 from deltaview.core.passes.channels import DepthOnlyPass, DepthPass, IdPass, NormalPass
 from deltaview.core.passes.color import ColorPass, TracedColorPass, default_graph
 from deltaview.core.passes.cpu import CpuPass

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING, ClassVar
 
-from deltaview.core.graph.base import Sockets
+from deltaview.core.graph.declarations import Sockets
 from deltaview.core.passes.custom import ScenePass
 from deltaview.core.passes.filters import SOURCES
 from deltaview.shaders.compiler import stage
@@ -11,7 +11,7 @@ from deltaview.shaders.shader import Shader
 
 if TYPE_CHECKING:
     from deltaview.core.gpu.commands import Target
-    from deltaview.core.graph.executor import Context
+    from deltaview.core.passes.context import PassContext
 
 
 class _ChannelPass(ScenePass, abstract=True):
@@ -43,10 +43,10 @@ class DepthOnlyPass(_ChannelPass):
     in_place = {}
     source = IdPass.source
 
-    def record(self, context: "Context") -> None:
+    def record(self, context: "PassContext") -> None:
         self._draw_depth(context)
 
-    def _draw_depth(self, context: "Context") -> "Target":
+    def _draw_depth(self, context: "PassContext") -> "Target":
         drawing, attachment = context.drawing, context.step.bindings["output_res"].depth
         assert attachment is not None
         depth = context.target(attachment)._replace(keep=True)
@@ -61,7 +61,7 @@ class DepthPass(DepthOnlyPass):
 
     inputs, outputs, in_place = ScenePass.inputs, ScenePass.outputs, ScenePass.in_place
 
-    def record(self, context: "Context") -> None:
+    def record(self, context: "PassContext") -> None:
         depth, (color, _) = self._draw_depth(context).image, context.targets("output_res")
         context.commands.barrier()
         context.commands.dispatch(

@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from deltaview.core.graph.base import Pass, Socket
+from deltaview.core.graph.base import Pass, PassStep
+from deltaview.core.graph.declarations import Socket
 from deltaview.core.graph.model import RenderGraph
-from deltaview.core.graph.plan import CompiledGraph, Step
+from deltaview.core.graph.plan import CompiledGraph
 from deltaview.core.graph.resources import Spec
 from deltaview.core.passes.shadow import ShadowPass
 
 if TYPE_CHECKING:
     from deltaview.core.cache.batches import Batch
-    from deltaview.core.graph.executor import Context
+    from deltaview.core.passes.context import PassContext
 
 
 class ColorPass(Pass):
@@ -25,17 +26,17 @@ class ColorPass(Pass):
     outputs = {"output_res": "fbo"}
     in_place = {"output_res": "input_res"}
 
-    def record(self, context: "Context") -> None:
+    def record(self, context: "PassContext") -> None:
         context.drawing.scene(*context.targets("input_res"), context.samples("input_res"))
 
 
 class TracedColorPass(ColorPass):
     """Adds ambient occlusion and soft shadows by a few rays a pixel. It is noisy until it is averaged."""
 
-    def traces(self, step: Step, resources: Sequence[Spec]) -> bool:
+    def traces(self, step: PassStep, resources: Sequence[Spec]) -> bool:
         return True
 
-    def record(self, context: "Context") -> None:
+    def record(self, context: "PassContext") -> None:
         cache = context.drawing.cache
         cache.traced = True
         try:

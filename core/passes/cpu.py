@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from deltaview.core.graph.base import Pass
-from deltaview.core.graph.plan import Attachment, Step
+from deltaview.core.graph.base import Attachment, Pass, PassStep
 from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, as_array
 
 if TYPE_CHECKING:
-    from deltaview.core.engine import Engine
     from deltaview.core.gpu.resources import Buffer, Image
-    from deltaview.core.graph.executor import Resources
+    from deltaview.core.graph.executor import GraphResources
+    from deltaview.core.passes.workspace import Workspace
 
 
 class CpuPass(Pass, abstract=True):
@@ -36,21 +35,25 @@ class CpuPass(Pass, abstract=True):
         """The only output, or all of them by name."""
         raise NotImplementedError(f"{type(self).__name__} must define process()")
 
-    def download(self, engine: "Engine", resources: "Resources", step: Step) -> dict[str, Array]:
-        resources.begin(engine.commands, step)
+    def download(
+        self, workspace: "Workspace", resources: "GraphResources", step: PassStep
+    ) -> dict[str, Array]:
+        resources.begin(workspace.commands, step)
         targets = {self.target_of(name) for name in self.outputs} - set(self.inputs)
         return {
-            name: _download(engine, resources, attachment, binding.buffer is not None)
+            name: _download(workspace, resources, attachment, binding.buffer is not None)
             for name, binding in step.bindings.items()
             if name not in self.outputs and name not in targets and (attachment := binding.main)
         }
 
-    def upload(self, engine: "Engine", resources: "Resources", step: Step, returned: object) -> None:
+    def upload(
+        self, workspace: "Workspace", resources: "GraphResources", step: PassStep, returned: object
+    ) -> None:
         stored = {name: attachment for name in self.outputs if (attachment := step.bindings[name].main)}
         results = returned if isinstance(returned, Mapping) else dict.fromkeys(list(stored)[:1], returned)
         if returned is None or results.keys() != stored.keys():
             raise InvalidValueError(f"{step.name} must return its outputs, {', '.join(stored)}")
-        commands = engine.commands
+        commands = workspace.commands
         commands.barrier()
         for name, attachment in stored.items():
             what, array = f"the output {name!r} of {step.name}", as_array(results[name], name)
@@ -58,10 +61,10 @@ class CpuPass(Pass, abstract=True):
                 buffer, length = resources.buffer(attachment.resource)
                 if array.nbytes != length:
                     raise InvalidValueError(f"{what} must have {length:,} bytes, not {array.nbytes:,}")
-                commands.copy(_staged(engine, array), buffer, [(0, 0, length)])
+                commands.copy(_staged(workspace, array), buffer, [(0, 0, length)])
             else:
                 image = resources.image(attachment.resource)
-                commands.write_image(_staged(engine, _texels(array, image, what)), 0, image)
+                commands.write_image(_staged(workspace, _texels(array, image, what)), 0, image)
 
 
 def _layout(image: "Image") -> tuple[np.dtype[Any], tuple[int, ...]]:
@@ -71,17 +74,19 @@ def _layout(image: "Image") -> tuple[np.dtype[Any], tuple[int, ...]]:
     return np.dtype(dtype), (*image.size[::-1], channels)[: 2 + (channels > 1)]
 
 
-def _download(engine: "Engine", resources: "Resources", attachment: Attachment, is_buffer: bool) -> Array:
+def _download(
+    workspace: "Workspace", resources: "GraphResources", attachment: Attachment, is_buffer: bool
+) -> Array:
     if is_buffer:
         buffer, length = resources.buffer(attachment.resource)
-        return engine.read(buffer, [(0, length)]).view(np.uint32)
+        return workspace.read(buffer, [(0, length)]).view(np.uint32)
     image = resources.image(attachment.resource)
     dtype, shape = _layout(image)
     length = dtype.itemsize * int(np.prod(shape))
-    buffer = engine.scratch.buffer(f"download of {length}", length)
-    engine.commands.barrier()
-    engine.commands.read_image(image, buffer)
-    texels = engine.read(buffer, [(0, length)]).view(dtype).reshape(shape)
+    buffer = workspace.scratch.buffer(f"download of {length}", length)
+    workspace.commands.barrier()
+    workspace.commands.read_image(image, buffer)
+    texels = workspace.read(buffer, [(0, length)]).view(dtype).reshape(shape)
     scaled = texels / np.float32(255) if dtype == np.uint8 else texels
     return np.asarray(scaled, np.uint32 if dtype == np.uint32 else np.float32)
 
@@ -96,7 +101,7 @@ def _texels(array: Array, image: "Image", what: str) -> Array:
         return np.asarray(array * 255.0 + 0.5 if dtype == np.uint8 else array, dtype)
 
 
-def _staged(engine: "Engine", array: Array) -> "Buffer":
-    buffer, memory = engine.cache.staging.take(array.nbytes)
+def _staged(workspace: "Workspace", array: Array) -> "Buffer":
+    buffer, memory = workspace.cache.staging.take(array.nbytes)
     memory[: array.nbytes].view(array.dtype).reshape(array.shape)[...] = array
     return buffer

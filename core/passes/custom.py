@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from deltaview.core.graph.base import Pass, Sockets
+from deltaview.core.graph.base import Pass, PassStep
+from deltaview.core.graph.declarations import Sockets
 from deltaview.core.graph.glue import Glue, glue_for
-from deltaview.core.graph.plan import Step
 from deltaview.core.graph.resources import DEPTH_FORMAT, INTEGER_FORMATS, Spec
 from deltaview.errors import GraphError, InvalidTypeError, ShaderError
 from deltaview.geometry.descriptor import slang_source
@@ -17,7 +17,7 @@ from deltaview.shaders.texture import Sampling
 
 if TYPE_CHECKING:
     from deltaview.core.gpu.commands import Images
-    from deltaview.core.graph.executor import Context
+    from deltaview.core.passes.context import PassContext
 
 _KERNEL = """import pass;
 import user;
@@ -38,17 +38,17 @@ class SlangPass(Pass, abstract=True):
     """Slang, or its path. It is read when an instance is first used."""
     live_parameters = True
 
-    def prepare(self, step: Step, resources: Sequence[Spec]) -> None:
+    def prepare(self, step: PassStep, resources: Sequence[Spec]) -> None:
         self._compiled(step, resources)
 
-    def traces(self, step: Step, resources: Sequence[Spec]) -> bool:
+    def traces(self, step: PassStep, resources: Sequence[Spec]) -> bool:
         return any(module.traces for module in self._compiled(step, resources)[1])
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy carries its source along, but no compiled code."""
         return {**vars(self), "_text": self._text, "_modules": {}}
 
-    def _compiled(self, step: Step, resources: Sequence[Spec]) -> tuple[Glue, tuple[Module, ...]]:
+    def _compiled(self, step: PassStep, resources: Sequence[Spec]) -> tuple[Glue, tuple[Module, ...]]:
         glue = glue_for(step, resources, stores=isinstance(self, ComputePass))
         if glue.source not in self._modules:
             try:
@@ -61,7 +61,7 @@ class SlangPass(Pass, abstract=True):
     def _compile(self, glue: Text) -> tuple[Module, ...]:
         raise NotImplementedError
 
-    def _bound(self, context: "Context") -> "tuple[tuple[Module, ...], Images, int]":
+    def _bound(self, context: "PassContext") -> "tuple[tuple[Module, ...], Images, int]":
         """Its modules, its images, and the address of its block."""
         bindings, resources = context.step.bindings, context.resources
         glue, modules = self._compiled(context.step, resources.graph.resources)
@@ -105,7 +105,7 @@ class ComputePass(SlangPass, abstract=True):
     attachments = ("color",)
     clears = False
 
-    def record(self, context: "Context") -> None:
+    def record(self, context: "PassContext") -> None:
         (module,), images, block = self._bound(context)
         sizes = [context.image(name).extent[:2] for name in self.outputs if context.step.bindings[name].color]
         width, height = (
@@ -154,7 +154,7 @@ class RasterPass(SlangPass, abstract=True):
     blends: ClassVar[bool] = False
     """Whether its premultiplied colour goes over what is there, leaving the depth as it is."""
 
-    def record(self, context: "Context") -> None:
+    def record(self, context: "PassContext") -> None:
         (vertex, fragment), images, block = self._bound(context)
         outputs, commands = [context.step.bindings[name] for name in self.outputs], context.commands
         colors = [context.target(binding.color) for binding in outputs if binding.color]
@@ -214,10 +214,10 @@ class ScenePass(Pass, abstract=True):
     def shaders(self) -> tuple[Shader, ...]:
         return (self.shader,)
 
-    def prepare(self, step: Step, resources: Sequence[Spec]) -> None:
+    def prepare(self, step: PassStep, resources: Sequence[Spec]) -> None:
         self.shader._state.program.stage("draw", "vertexMain")
 
-    def record(self, context: "Context") -> None:
+    def record(self, context: "PassContext") -> None:
         drawing, (output, *_) = context.drawing, self.outputs
         samples = drawing.cache.queue.device.nearest_samples(self.samples or context.samples(output))
         drawing.color(*context.targets(output, self.clear), samples, drawing.batches(self.shader._state))

@@ -13,11 +13,11 @@ from deltaview.core.cache.scene_cache import SceneCache
 from deltaview.core.gpu.commands import Commands, Images, Target
 from deltaview.core.gpu.formats import DEPTH
 from deltaview.core.gpu.resources import Buffer, Image
+from deltaview.core.graph.scratch import Scratch
 from deltaview.core.passes import scenery
 from deltaview.core.passes.abuffer import FragmentPool
-from deltaview.core.passes.raster import Draw, Raster
-from deltaview.core.passes.scratch import Scratch
-from deltaview.core.passes.visibility import RESULT, Visibility, chosen_for_compute
+from deltaview.core.passes.raster import Draw, HardwareRasterizer
+from deltaview.core.passes.visibility import RESULT, ComputeRasterizer, chosen_for_compute
 from deltaview.geometry.source import Source
 from deltaview.shaders.compiler import library_struct, stage
 
@@ -27,7 +27,7 @@ _NOTHING = (0.0, 0.0, 0.0, 0.0)
 Size = tuple[int, int]
 
 
-class Settings(NamedTuple):
+class DrawSettings(NamedTuple):
     """What a recording of the scene depends on, beside the scene's structure."""
 
     size: Size
@@ -54,7 +54,12 @@ class Drawing:
     """Records into `commands`. `images` are bound for every shader, beside its own and lighting's."""
 
     def __init__(
-        self, commands: Commands, cache: SceneCache, scratch: Scratch, pool: FragmentPool, settings: Settings
+        self,
+        commands: Commands,
+        cache: SceneCache,
+        scratch: Scratch,
+        pool: FragmentPool,
+        settings: DrawSettings,
     ) -> None:
         self.commands, self.cache, self.scratch, self.settings = commands, cache, scratch, settings
         self.images: Images = {}
@@ -173,15 +178,17 @@ class Drawing:
 
     def _prepare(
         self, opaque: list[Draw], others: list[Draw], size: Size, samples: int, raster_only: bool = False
-    ) -> tuple[Raster, list[Draw], Visibility | None]:
+    ) -> tuple[HardwareRasterizer, list[Draw], ComputeRasterizer | None]:
         """Cull everything and run the compute rasteriser. Also returns what is left for the pipeline."""
         commands, rasterizer = self.commands, "raster" if raster_only else self.settings.rasterizer
         candidates = [draw.batch for draw in opaque]
         chosen = set(chosen_for_compute(candidates, self.cache.queue.device, size[0] * size[1], rasterizer))
         forward = [draw for draw in opaque if draw.batch not in chosen]
         computed = [draw for draw in opaque if draw.batch in chosen]
-        raster = Raster(self.cache, self.scratch, forward + others)
-        visibility = Visibility(self.cache, self.scratch, computed, size, samples) if computed else None
+        raster = HardwareRasterizer(self.cache, self.scratch, forward + others)
+        visibility = (
+            ComputeRasterizer(self.cache, self.scratch, computed, size, samples) if computed else None
+        )
         commands.barrier()
         raster.reset(commands)
         if visibility:
@@ -201,7 +208,7 @@ class Drawing:
 
     def _layer_and_resolve(
         self,
-        raster: Raster,
+        raster: HardwareRasterizer,
         layered: list[Draw],
         volumes: Sequence[Batch],
         opaque: "_Opaque",
@@ -239,7 +246,7 @@ class Drawing:
 
     def _direct(
         self,
-        raster: Raster,
+        raster: HardwareRasterizer,
         opaque: list[Draw],
         blended: list[Draw],
         color: Target,
@@ -266,7 +273,7 @@ class Drawing:
 
     def _forward(
         self,
-        raster: Raster,
+        raster: HardwareRasterizer,
         opaque: list[Draw],
         blended: list[Draw],
         format: str,
@@ -286,7 +293,7 @@ class Drawing:
 
     def _draw(
         self,
-        raster: Raster,
+        raster: HardwareRasterizer,
         opaque: list[Draw],
         blended: list[Draw],
         entry: str,

@@ -2,14 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from deltaview.core.graph.base import Parameter, Pass, Socket
+from deltaview.core.graph.base import Pass
+from deltaview.core.graph.declarations import Parameter, Socket
 from deltaview.core.passes.custom import FullScreenPass, RasterPass
 from deltaview.shaders.compiler import LIBRARY, stage
 from deltaview.shaders.texture import Sampling
 
 if TYPE_CHECKING:
     from deltaview.core.gpu.resources import Image
-    from deltaview.core.graph.executor import Context
+    from deltaview.core.passes.context import PassContext
 
 SOURCES = LIBRARY / "passes"
 
@@ -68,7 +69,7 @@ class BloomPass(Pass):
     intensity = Parameter(0.5, 0)
     mip_levels = Parameter(5, 1, 12)
 
-    def record(self, context: "Context") -> None:
+    def record(self, context: "PassContext") -> None:
         commands, scratch = context.commands, context.drawing.scratch
 
         def run(entry: str, target: "Image", *sources: "Image", **arguments: float) -> "Image":

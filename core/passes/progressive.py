@@ -1,6 +1,6 @@
 """The built-in progressive graph: each iteration adds samples to a running mean."""
 
-from deltaview.core.graph.base import Socket
+from deltaview.core.graph.declarations import Socket
 from deltaview.core.graph.model import RenderGraph
 from deltaview.core.passes.color import ColorPass, TracedColorPass
 from deltaview.core.passes.custom import FullScreenPass

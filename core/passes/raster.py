@@ -8,7 +8,7 @@ from deltaview.core.cache.batches import Batch
 from deltaview.core.cache.scene_cache import SceneCache
 from deltaview.core.gpu.commands import DRAW_BYTES, Commands, Images
 from deltaview.core.gpu.resources import Buffer
-from deltaview.core.passes.scratch import Scratch
+from deltaview.core.graph.scratch import Scratch
 from deltaview.shaders.compiler import stage
 from deltaview.shaders.kinds import UNLINKED
 
@@ -45,7 +45,7 @@ def clear(commands: Commands, buffer: Buffer, size: int, offset: int = 0) -> Non
     commands.dispatch(stage("clear"), count, memory=buffer.address + offset, count=count)
 
 
-class Raster:
+class HardwareRasterizer:
     """Its steps need a barrier between them: `reset`, `cull`, then any number of `draw`s."""
 
     def __init__(self, cache: SceneCache, scratch: Scratch, draws: Iterable[Draw]) -> None:

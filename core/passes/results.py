@@ -25,7 +25,7 @@ _ROLES = {name: role for name, role in ROLES.items() if role != ROLES["color"]} 
 _NOT_STREAMS = ("depth", "object_id", "albedo", "linear")
 
 
-class Part(NamedTuple):
+class ResultSlice(NamedTuple):
     word: int
     dtype: type
     shape: tuple[int, ...]
@@ -49,10 +49,10 @@ class Results:
 
     def __init__(self, drawing: Drawing) -> None:
         self.words = _HEADER_WORDS
-        self.aovs: dict[str, Part] = {}
+        self.aovs: dict[str, ResultSlice] = {}
         self._drawing = drawing
 
-    def pixels(self, color: Image, content: str, tone_mapping: str) -> Part:
+    def pixels(self, color: Image, content: str, tone_mapping: str) -> ResultSlice:
         part = self._part(np.uint8, 4)
         self._output(color, content, part, tone_mapping == "neutral")
         return part
@@ -72,11 +72,11 @@ class Results:
                     lambda batch: Draw.of(batch, 1, CHANNEL=_ALBEDO), [self._aov(name, np.float32, 3)]
                 )
             else:
-                self._stream(name, demanded.index(name), len(demanded))
+                self._stream(name, demanded.index(name))
         if writes:
             drawing.channel(lambda batch: identities(batch, with_elements=False), writes)
 
-    def _stream(self, name: str, index: int, count: int) -> None:
+    def _stream(self, name: str, index: int) -> None:
         layouts = [each for batch in self._drawing.batches() if (each := batch.key.pipeline.demanded[index])]
         if not layouts and name not in _ROLES and self._drawing.batches():
             raise NotFoundError(
@@ -94,7 +94,7 @@ class Results:
                 CHANNEL=_STREAM,
                 streamLayout=layout.code,
                 STREAM_IS_INTEGER=integer,
-                STREAM_WORD=pipeline.words - count + index,
+                STREAM_WORD=pipeline.words - len(pipeline.demanded) + index,
                 STREAM_ROLE=_ROLES.get(name, 0),
                 INDEXED=pipeline.indexed and layout.domain not in (Domain.CORNER, Domain.FACE),
             )
@@ -105,15 +105,15 @@ class Results:
         self.aovs[name] = self._part(dtype, width)
         return {"firstWord": self.aovs[name].word, "width": width}
 
-    def _part(self, dtype: type, width: int) -> Part:
+    def _part(self, dtype: type, width: int) -> ResultSlice:
         columns, rows = self._drawing.settings.size
-        part = Part(self.words, dtype, (rows, columns) if width == 1 else (rows, columns, width))
+        part = ResultSlice(self.words, dtype, (rows, columns) if width == 1 else (rows, columns, width))
         self.words += (
             -(-columns * rows * width * np.dtype(dtype).itemsize // (4 * _HEADER_WORDS)) * _HEADER_WORDS
         )
         return part
 
-    def _output(self, color: Image, content: str, part: Part, tone_mapped: bool = False) -> None:
+    def _output(self, color: Image, content: str, part: ResultSlice, tone_mapped: bool = False) -> None:
         commands, size = self._drawing.commands, self._drawing.settings.size
         constants = {"CONTENT": _CONTENTS.index(content), "STRETCHED": color.size != size}
         cache, scratch = self._drawing.cache, self._drawing.scratch

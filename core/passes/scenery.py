@@ -9,8 +9,8 @@ from deltaview.core.cache.batches import Batch
 from deltaview.core.cache.scene_cache import SceneCache
 from deltaview.core.gpu.commands import Commands, Images, Target
 from deltaview.core.gpu.resources import Image
+from deltaview.core.graph.scratch import Scratch
 from deltaview.core.passes.raster import table_of
-from deltaview.core.passes.scratch import Scratch
 from deltaview.errors import LimitError
 from deltaview.shaders.compiler import stage
 

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from deltaview.core.graph.base import Parameter, Pass
+from deltaview.core.graph.base import Pass
+from deltaview.core.graph.declarations import Parameter
 from deltaview.core.graph.plan import CompiledGraph
 
 
 class ShadowPass(Pass):
     """Shadows for the lights that ask for them. A graph without it has none.
 
-    It records nothing: the maps outlive the frame, and core/shadows.py redraws those that are out of date.
+    It records nothing: the maps outlive the frame, and `ShadowMaps` redraws those that are out of date.
     """
 
     outputs = {"output_res": "shadow"}

@@ -7,8 +7,8 @@ from deltaview.core.cache.batches import Batch
 from deltaview.core.cache.scene_cache import SceneCache
 from deltaview.core.gpu.commands import Commands, Images, Target
 from deltaview.core.gpu.device import Device
+from deltaview.core.graph.scratch import Scratch
 from deltaview.core.passes.raster import Draw, clear, table_of
-from deltaview.core.passes.scratch import Scratch
 from deltaview.geometry.index_buffer import CLUSTER
 from deltaview.shaders.compiler import stage
 
@@ -45,7 +45,7 @@ def _can_use_compute(batch: Batch) -> bool:
     )
 
 
-class Visibility:
+class ComputeRasterizer:
     """Its steps need a barrier between them: `reset`, `cull`, `rasterize`, `rasterize_large`, `shade`."""
 
     def __init__(

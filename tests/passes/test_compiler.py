@@ -4,9 +4,11 @@ import random
 
 import pytest
 
-from deltaview.core.graph.base import Parameter, Pass, Socket
-from deltaview.core.graph.model import NodeError, RenderGraph
+from deltaview.core.graph.base import Pass
+from deltaview.core.graph.declarations import Parameter, Socket
+from deltaview.core.graph.model import RenderGraph
 from deltaview.core.graph.resources import BufferSpec, HistorySpec, ImageSpec
+from deltaview.core.graph.wiring import NodeError
 from deltaview.errors import Error, GraphError
 
 
@@ -72,7 +74,7 @@ def test_one_pass_clears_the_render_target_and_drops_its_depth():
     target = step.bindings["output_res"]
     assert target is step.bindings["input_res"]
     assert (target.color.untouched, target.color.needed, target.depth.needed) == (True, True, False)
-    assert (step.barrier, step.transfers, plan.allocations) == (False, (), ())
+    assert (step.barrier, step.prefills, plan.allocations) == (False, (), ())
 
 
 def test_a_second_pass_loads_what_the_first_kept():
@@ -80,7 +82,7 @@ def test_a_second_pass_loads_what_the_first_kept():
     first, second = finish(graph, graph.add(Draw(), input_res=draw)).steps
     assert first.bindings["output_res"].depth.needed
     assert not second.bindings["output_res"].depth.untouched
-    assert (second.barrier, second.transfers) == (True, ())
+    assert (second.barrier, second.prefills) == (True, ())
 
 
 def test_a_long_chain_needs_one_more_image_and_unused_passes_go():
@@ -101,7 +103,7 @@ def test_readers_run_before_the_pass_that_draws_over_their_input():
     reader = graph.add(Filter(), input_res=draw)
     plan = finish(graph, graph.add(Stamp(), canvas=over, picture=reader))
     assert [step.node for step in plan.steps[1:3]] == [reader.index, over.index]
-    assert not any(step.transfers for step in plan.steps)
+    assert not any(step.prefills for step in plan.steps)
 
 
 def test_data_that_a_pass_keeps_orders_its_reader():
@@ -177,9 +179,9 @@ def test_history_is_copied_rather_than_drawn_over():
     graph.add("history_write", key="trail", color=graph.add("fbo_split", fbo=draw)["color"])
     plan = finish(graph, draw)
     ((written, history),) = plan.history_writes
-    (transfer,) = plan.steps[0].transfers
-    assert history == plan.resources[transfer.source] == HistorySpec("trail", ImageSpec("rgba32f"))
-    assert transfer.source != transfer.target.resource == written.resource
+    (prefill,) = plan.steps[0].prefills
+    assert history == plan.resources[prefill.source] == HistorySpec("trail", ImageSpec("rgba32f"))
+    assert prefill.source != prefill.target.resource == written.resource
 
 
 def test_buffers_are_sized_by_their_socket():
@@ -242,9 +244,9 @@ class Interpreter:
     def run(self, step):
         if step.barrier:
             self.barrier()
-        if step.transfers:
-            sources = [transfer.source for transfer in step.transfers if transfer.source is not None]
-            self.access(sources, {t.target: self.content.get(t.source, "blank") for t in step.transfers})
+        if step.prefills:
+            sources = [prefill.source for prefill in step.prefills if prefill.source is not None]
+            self.access(sources, {t.target: self.content.get(t.source, "blank") for t in step.prefills})
             self.barrier()
         bound = step.bindings
         if isinstance(step.action, Draw):

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from deltaview.core.graph.base import Parameter, Pass
-from deltaview.core.graph.document import from_document, to_document
+from deltaview.core.graph.base import Pass
+from deltaview.core.graph.declarations import Parameter
 from deltaview.core.graph.model import RenderGraph
 from deltaview.core.graph.resources import ImageSpec
 from deltaview.errors import ContentWarning, Error, GraphError
@@ -50,8 +50,8 @@ def test_unknown_keys_and_faulty_nodes_are_kept():
     document["nodes"].append({"type": "Mystery", "params": {"a": 1}})
     document["connections"].append(link(1, "output_res", 3, "anything", bend=2))
     with pytest.warns(ContentWarning, match="did you mean 'tint'"):
-        graph = from_document(document)
-    saved = to_document(graph)
+        graph = RenderGraph.from_document(document)
+    saved = graph.to_document()
     assert {key: saved[key] for key in document if key != "nodes"} == {
         key: value for key, value in document.items() if key != "nodes"
     }
@@ -97,7 +97,7 @@ def test_files_as_editors_save_them(tmp_path, encoding):
 )
 def test_bad_documents_are_refused_by_name(document, message):
     with pytest.raises(GraphError, match=message):
-        from_document(document).compile()
+        RenderGraph.from_document(document).compile()
 
 
 @pytest.mark.parametrize("content", [None, b"", b"{", b"\xff\x00\x01", b"[" * 100_000], ids=range(5))

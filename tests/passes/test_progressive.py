@@ -48,3 +48,15 @@ def test_a_penumbra_converges_to_the_visible_part_of_the_sun(renderer_for, roof,
     visible = 0.5 + (chord * np.sqrt(1 - chord**2) + np.arcsin(chord)) / np.pi
     assert profile == pytest.approx(visible.mean(axis=1), abs=0.04 if maps else 0.015)
     assert bool(stats.shadow_maps) == maps
+
+
+@pytest.mark.parametrize("name", ["heat", "uv", "normal"])
+def test_tracing_leaves_stream_aovs_as_they_are(renderer_for, name):
+    mesh = dv.geometry.sphere()
+    mesh["heat"] = 300 + 40 * mesh.positions[:, 1]
+    scene = dv.Scene()
+    scene.add(mesh, dv.shaders.Lambert())
+    renderer = renderer_for(scene, (32, 24))
+    plain = renderer.render(dv.Camera(), [name]).aovs[name]
+    renderer.graph = dv.passes.progressive_graph()
+    assert plain.any() and np.array_equal(renderer.render(dv.Camera(), [name]).aovs[name], plain)

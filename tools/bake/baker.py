@@ -184,8 +184,11 @@ class Baker:
         """The eye is amid the object, where positions are most exact. Its axes aim the default light rig."""
         up = (0, 1, 0) if self.scene.up == "y" else (0, 0, 1)
         view = Camera((0, 0, 1) if self.scene.up == "y" else (0, -1, 0), up=up).view((1, 1))
-        self._engine.set_view(
-            view._replace(eye=glm.dvec3(*box.mean(axis=0))), time=self.scene.time, exposure=1
+        self._engine.constants.set_view(
+            self._engine.commands,
+            view._replace(eye=glm.dvec3(*box.mean(axis=0))),
+            time=self.scene.time,
+            exposure=1,
         )
 
     def _sources(self, obj: Object, source: Object | None) -> list[dict[str, int]]:

@@ -58,7 +58,7 @@ class Shading:
                 number, first = divmod(done, count)
                 threads = min(count - first, before + allowed - done, MOST_THREADS)
                 self._part = self._sheet.part(first, threads)
-                engine.set_constants(sampleIndex=(first_index + number) % 2**32)
+                engine.constants.set(engine.commands, sampleIndex=(first_index + number) % 2**32)
                 one(number)
                 done += threads
             started = perf_counter()

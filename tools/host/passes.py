@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 import deltaview as dv
-from deltaview.core.graph.base import Parameter, Pass, Socket, as_sockets
+from deltaview.core.graph.base import Pass
+from deltaview.core.graph.declarations import Parameter, Socket, as_sockets
 from deltaview.core.passes.custom import ScenePass
 from deltaview.errors import InvalidValueError
 from deltaview.tools.host import manifest

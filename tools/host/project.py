@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from deltaview.core.graph.base import Parameter
+from deltaview.core.graph.declarations import Parameter
 from deltaview.errors import FileError
 from deltaview.files import replacing
 from deltaview.tools.host import documents, standard

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from deltaview.core.graph.base import Parameter, Socket
+from deltaview.core.graph.declarations import Parameter, Socket
 from deltaview.core.passes.filters import BlitPass
 from deltaview.core.passes.progressive import AccumulatePass
 from deltaview.tools.host import wire

@@ -6,8 +6,8 @@ from time import perf_counter
 from typing import Any
 
 import deltaview as dv
-from deltaview.core.graph.base import as_sockets
-from deltaview.core.graph.model import Port as Output
+from deltaview.core.graph.declarations import as_sockets
+from deltaview.core.graph.wiring import Port as Output
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.tools.host.documents import ProtocolError, require
 from deltaview.tools.host.graphfile import Graph, Node, Source

@@ -6,9 +6,10 @@ from typing import Any
 
 import networkx as nx
 
-from deltaview.core.graph.base import Parameter
-from deltaview.core.graph.model import Node, RenderGraph
+from deltaview.core.graph.declarations import Parameter
+from deltaview.core.graph.model import RenderGraph
 from deltaview.core.graph.nodes import NODE_TYPES
+from deltaview.core.graph.wiring import RenderNode
 from deltaview.tools.inspector.exports import caption
 from deltaview.tools.inspector.layout import Card, End, arrange
 
@@ -117,7 +118,7 @@ def places(graph: RenderGraph, afresh: bool = False) -> list[tuple[float, float]
     return [place or (x, y + below) for place, (x, y) in zip(saved, corners, strict=True)]
 
 
-def _saved_place(node: Node) -> tuple[float, float] | None:
+def _saved_place(node: RenderNode) -> tuple[float, float] | None:
     x, y = node.extra.get("x"), node.extra.get("y")
     if isinstance(x, int | float) and isinstance(y, int | float) and abs(x) < FARTHEST > abs(y):
         return x, y
@@ -141,7 +142,7 @@ def _sockets(graph: RenderGraph) -> list[list[dict[str, Any]]]:
     return [[{"side": side, "name": name, **row} for (side, name), row in own.items()] for own in rows]
 
 
-def _field(node: Node, name: str, parameter: Parameter[Any]) -> dict[str, Any]:
+def _field(node: RenderNode, name: str, parameter: Parameter[Any]) -> dict[str, Any]:
     """A node with a fault has no values of its own, so it shows its file's, one of which may be the fault."""
     value, given = node.values[name], node.extra.get("params")
     if node.fault and isinstance(given, dict) and name in given:

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from deltaview.core.graph import document
-from deltaview.core.graph.model import Node, Port, RenderGraph
+from deltaview.core.graph.model import RenderGraph
+from deltaview.core.graph.wiring import Port, RenderNode
 from deltaview.core.passes.color import default_graph
 from deltaview.errors import ContentWarning, InvalidValueError, suggestion
 from deltaview.files import PathLike, stamp_of
@@ -128,7 +128,7 @@ class Draft:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).resolve()
         self._stamp = stamp_of(self.path)
-        self._document = document.to_document(RenderGraph.load(self.path) if self._stamp else default_graph())
+        self._document = (RenderGraph.load(self.path) if self._stamp else default_graph()).to_document()
         self._saved = self._document if self._stamp else None
         self.past: list[dict[str, Any]] = []
         self.future: list[dict[str, Any]] = []
@@ -145,7 +145,7 @@ class Draft:
     def graph(self) -> RenderGraph:
         """A new one each time."""
         with warnings.catch_warnings(action="ignore", category=ContentWarning):  # loading has said it all
-            return document.from_document(self._document)
+            return RenderGraph.from_document(self._document)
 
     def change(self, change: Change) -> None:
         """One that is refused changes nothing."""
@@ -153,7 +153,7 @@ class Draft:
         _place(graph)
         change.apply(graph)
         self.past, self.future = [*self.past[1 - _MOST_UNDONE :], self._document], []
-        self._document = document.to_document(graph)
+        self._document = graph.to_document()
 
     def undo(self) -> None:
         if self.past:
@@ -170,7 +170,7 @@ class Draft:
         self._stamp, self._saved = stamp_of(self.path), self._document
 
 
-def _node(graph: RenderGraph, index: int) -> Node:
+def _node(graph: RenderGraph, index: int) -> RenderNode:
     if not 0 <= index < len(graph.nodes):
         raise InvalidValueError(f"there is no node {index}")
     return graph.nodes[index]

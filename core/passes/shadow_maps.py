@@ -8,7 +8,7 @@ that lies in line with the rest. Its first cell then holds the vast ones alone.
 import itertools
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pyglm import glm
@@ -17,7 +17,9 @@ from deltaview.core.cache.batches import Batch
 from deltaview.core.cache.lighting import SHADOW_MAP
 from deltaview.core.gpu.commands import Target
 from deltaview.core.gpu.formats import DEPTH
-from deltaview.core.passes.raster import Draw, Raster
+from deltaview.core.passes.bounds import measure
+from deltaview.core.passes.raster import Draw, HardwareRasterizer
+from deltaview.core.passes.workspace import Workspace
 from deltaview.core.scene.lights import AreaLight, DirectionalLight, PointLight, SpotLight
 from deltaview.core.scene.view import View
 from deltaview.core.update.lighting import Lamp, split
@@ -25,9 +27,6 @@ from deltaview.core.update.plan import BatchKey, Plan
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.rows import to_indices
 from deltaview.shaders.compiler import library_struct
-
-if TYPE_CHECKING:
-    from deltaview.core.engine import Engine
 
 _PARALLEL, _CONE, _CUBE = 1, 2, 3  # as in lights.slang
 _LARGEST_ATLAS = 8192
@@ -102,8 +101,9 @@ def _is_cut(batch: Batch) -> bool:
     return batch.key.translucent or batch.key.pipeline.variant.masked
 
 
-class Shadows:
-    def __init__(self) -> None:
+class ShadowMaps:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._drawn: Mapping[int, object] = {}
         """What each light's cells show, and where they are."""
         self._cache_state: object = None
@@ -113,28 +113,28 @@ class Shadows:
         """Whether parameters, textures or the time may change what casts."""
         self._extent = _Extent(np.eye(2, 3))
 
-    def update(self, engine: "Engine", resolution: int | None, time: float, sample: int) -> int:
+    def update(self, resolution: int | None, time: float, sample: int) -> int:
         """Gather the drawing of outdated maps, and count them. With no `resolution` there are none."""
-        cache = engine.cache
+        cache = self._workspace.cache
         lamps = {index: lamp for index, lamp in enumerate(cache.sync.scenery.lamps) if lamp.light.shadows}
         if not (lamps and resolution):
-            self._resize(engine, None)
+            self._resize(None)
             self._casters = None
             return 0
         suns = [index for index, lamp in lamps.items() if isinstance(lamp.light, DirectionalLight)]
         if self._casters is None or (cache.sync, self._shaded and time, bool(suns)) != self._cache_state:
-            self._survey(engine, time, bool(suns))
+            self._survey(time, bool(suns))
         cells = [*lamps, *(suns if self._extent.vast else ())]
         columns = math.ceil(math.sqrt(len(cells)))
         side = min(resolution, _LARGEST_ATLAS // columns)
-        self._resize(engine, (columns * side, -(-len(cells) // columns) * side))
+        self._resize((columns * side, -(-len(cells) // columns) * side))
         corners: dict[int, list[tuple[int, int]]] = {index: [] for index in lamps}
         for cell, index in enumerate(cells):
             corners[index].append((cell % columns * side, cell // columns * side))
         wanted = {index: (_sight(lamp, sample), corners[index], side) for index, lamp in lamps.items()}
         outdated = [index for index in wanted if wanted[index] != self._drawn.get(index)]
         for index in outdated:
-            self._draw(engine, index, *wanted[index], time)
+            self._draw(index, *wanted[index], time)
         self._drawn = wanted
         return len(outdated)
 
@@ -155,35 +155,41 @@ class Shadows:
             moved is None or bool(self._slots.take(to_indices(moved), mode="clip").any())
         )
 
-    def _resize(self, engine: "Engine", size: tuple[int, int] | None) -> None:
-        cache = engine.cache
+    def _resize(self, size: tuple[int, int] | None) -> None:
+        cache = self._workspace.cache
         if size != (cache.shadow_map.size if cache.shadow_map else None):
-            old, cache.shadow_map = cache.shadow_map, engine.queue.image(DEPTH, size) if size else None
-            engine.queue.release(old)
+            old, cache.shadow_map = (
+                cache.shadow_map,
+                self._workspace.queue.image(DEPTH, size) if size else None,
+            )
+            self._workspace.queue.release(old)
             self._drawn = {}
 
-    def _survey(self, engine: "Engine", time: float, has_sun: bool) -> None:
+    def _survey(self, time: float, has_sun: bool) -> None:
         self._drawn = {}
-        self._casters = casters = [batch for batch in engine.cache.batches.ordered if _casts(batch.key)]
+        self._casters = casters = [
+            batch for batch in self._workspace.cache.batches.ordered if _casts(batch.key)
+        ]
         self._shaded = any(
             _is_cut(batch) or batch.key.pipeline.variant.program.displaces for batch in casters
         )
-        self._cache_state = engine.cache.sync, self._shaded and time, has_sun
-        self._extent = _Extent.of(casters, engine.measure(casters, each=has_sun))
-        self._slots = np.zeros(len(engine.scene.transforms.parent) + 1, bool)  # the last is for later slots
+        self._cache_state = self._workspace.cache.sync, self._shaded and time, has_sun
+        self._extent = _Extent.of(casters, measure(self._workspace, casters, each=has_sun))
+        self._slots = np.zeros(
+            len(self._workspace.scene.transforms.parent) + 1, bool
+        )  # the last is for later slots
         for batch in casters:
             self._slots[batch.drawn()[1]] = True
 
     def _draw(
         self,
-        engine: "Engine",
         index: int,
         sight: _Sight,
         corners: list[tuple[int, int]],
         side: int,
         time: float,
     ) -> None:
-        cache, commands, (left, top) = engine.cache, engine.commands, corners[0]
+        cache, commands, (left, top) = self._workspace.cache, self._workspace.commands, corners[0]
         assert cache.shadow_map is not None
         if sight.kind == _CUBE:
             side //= 3
@@ -197,17 +203,17 @@ class Shadows:
             + library_struct("Lighting").fields["shadows"].offset
         )
         commands.barrier()
-        commands.update(engine.queue.constants, row, first + index * len(row))
+        commands.update(self._workspace.queue.constants, row, first + index * len(row))
 
         draws = [
             Draw.of(b, 1, SIDE=0, IS_BLENDED=b.key.translucent, HAS_SHADOWS=False)
             for b in self._casters or ()
         ]
-        raster = Raster(cache, engine.scratch, draws)
+        raster = HardwareRasterizer(cache, self._workspace.scratch, draws)
         images = {SHADOW_MAP: cache.textures.blank}
         for at, view in zip(corners, views, strict=True):
             only = self._extent.vast if sight.kind == _PARALLEL and at == corners[0] else None
-            engine.set_view(view, time=time)
+            self._workspace.constants.set_view(commands, view, time=time)
             raster.reset(commands)
             commands.barrier()
             raster.cull(commands)

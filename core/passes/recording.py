@@ -3,9 +3,9 @@
 from collections.abc import Callable, Hashable
 from typing import Generic, NamedTuple, TypeVar
 
-from deltaview.core.engine import Engine
 from deltaview.core.gpu.commands import Commands
-from deltaview.core.passes.drawing import Drawing, Settings
+from deltaview.core.passes.drawing import Drawing, DrawSettings
+from deltaview.core.passes.workspace import Workspace
 
 T = TypeVar("T")
 _MOST = 8
@@ -20,40 +20,40 @@ class Recording(NamedTuple, Generic[T]):
 class Recordings:
     """One for each kind of frame that is asked for in turn, such as with AOVs and without."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._known: dict[Hashable, Recording[object]] = {}
         self._valid_for: object = None
 
-    def get(self, key: Hashable, settings: Settings, record: Callable[[Drawing], T]) -> Recording[T]:
+    def get(self, key: Hashable, settings: DrawSettings, record: Callable[[Drawing], T]) -> Recording[T]:
         """`record` is called only if `key`, `settings` or the scene's structure is new."""
-        key, queue = (key, settings), self._engine.queue
+        key, queue = (key, settings), self._workspace.queue
         while self._valid_for != self._state() or key not in self._known:
             recording = self._record(settings, record)
             if self._valid_for != (state := self._state()) or len(self._known) >= _MOST:
                 queue.release(*(known.commands for known in self._known.values()))
                 self._known, self._valid_for = {}, state
-            if self._engine.scratch.withdrew:  # it outgrew memory that it had already used
+            if self._workspace.scratch.withdrew:  # it outgrew memory that it had already used
                 queue.release(recording.commands)
             else:
                 self._known[key] = recording
         return self._known[key]  # type: ignore[return-value]
 
     def _state(self) -> tuple[object, ...]:
-        engine = self._engine
-        pool, timed = engine.pool, engine.queue.gpu_times is not None
-        return engine.cache.structure, engine.scratch.version, pool.capacity, pool.bands, timed
+        workspace = self._workspace
+        pool, timed = workspace.pool, workspace.queue.gpu_times is not None
+        return workspace.cache.structure, workspace.scratch.version, pool.capacity, pool.bands, timed
 
-    def _record(self, settings: Settings, record: Callable[[Drawing], object]) -> Recording[object]:
-        engine = self._engine
-        engine.start_gathered()
-        commands = engine.queue.record(replayed=True)
-        engine.scratch.lent.clear()
+    def _record(self, settings: DrawSettings, record: Callable[[Drawing], object]) -> Recording[object]:
+        workspace = self._workspace
+        workspace.start_uploads()
+        commands = workspace.queue.record(replayed=True)
+        workspace.scratch.lent.clear()
         try:
-            drawing = Drawing(commands, engine.cache, engine.scratch, engine.pool, settings)
+            drawing = Drawing(commands, workspace.cache, workspace.scratch, workspace.pool, settings)
             outcome = record(drawing)
             commands.end()
         except BaseException:
-            engine.queue.discard(commands)
+            workspace.queue.discard(commands)
             raise
         return Recording(commands, drawing.uses_pool, outcome)

@@ -1,0 +1,48 @@
+"""Measuring what is drawn, as it is posed on the device. The host waits for the result."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from deltaview.core.cache.batches import Batch
+from deltaview.core.passes.raster import clear, table_of
+from deltaview.core.passes.workspace import Workspace
+from deltaview.geometry.arrays import Array
+from deltaview.shaders.compiler import stage
+
+_ARITY = {"faces": 3, "edges": 2, "points": 1}
+
+
+def measure(workspace: Workspace, among: Iterable[Batch], exact: bool = False, each: bool = False) -> Array:
+    """(2, 3, N) boxes in the world, NaN if empty: one for these batches, or one for `each` of their rows.
+
+    Unless `exact`, they are around the clusters' boxes.
+    """
+    batches = [batch for batch in among if batch.key.pipeline.primitive in _ARITY and not batch.guide]
+    if not batches:
+        return np.full((2, 3, 1), np.nan)
+    row = workspace.scene.transforms.table.array[
+        batches[0].first_slot
+    ]  # near enough to all to keep precision
+    high, low = row[3:12:4], row[12:15]
+    boxes, first = sum(batch.rows for batch in batches) if each else 1, 0
+    box, commands = workspace.scratch.buffer("extent", 24 * boxes, slack=1.5), workspace.commands
+    with workspace.constants.replaced(commands, eye=high, eyeLow=low):
+        clear(commands, box, 24 * boxes)
+        commands.barrier()
+        for batch in batches:
+            commands.dispatch(
+                stage("extent"),
+                batch.clusters,
+                batch.constants | {"EXACT": exact},
+                box=box.address + 4 * first,
+                boxes=boxes,
+                batch=table_of(batch),
+                arity=_ARITY[batch.key.pipeline.primitive],
+            )
+            first += batch.rows * each
+    ordered = workspace.read(box, [(0, 24 * boxes)]).view(np.uint32).reshape(2, 3, boxes)
+    numbers = np.where(ordered >> 31, ordered & 0x7FFFFFFF, ~ordered).view(np.float32)  # zero gives NaN
+    numbers[0] *= -1
+    found: Array = numbers + (high.astype(float) + low)[:, None]
+    return found

@@ -1,0 +1,55 @@
+"""The view's part of `Frame` in frame.slang, the uniform block that every shader reads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pyglm import glm
+
+from deltaview.core.gpu.commands import Commands
+from deltaview.core.gpu.resources import Buffer
+from deltaview.core.scene.view import View
+from deltaview.core.update.options import Options
+from deltaview.shaders.compiler import library_struct
+
+
+class FrameConstants:
+    def __init__(self, buffer: Buffer, options: Options) -> None:
+        self._buffer, self._options = buffer, options
+        self._layout = library_struct("Frame")
+        self._values = bytearray(self._layout.fields["lighting"].offset)
+
+    def set_view(self, commands: Commands, view: View, **constants: object) -> None:
+        """Record the writing of the view's constants, and other fields of `Frame` by name."""
+        matrix, eye = view.clip_from_relative, glm.vec3(view.eye)
+        self.set(
+            commands,
+            clipFromRelative=glm.mat4(matrix).to_bytes(),
+            relativeFromClip=glm.mat4(glm.inverse(matrix)).to_bytes(),
+            eye=eye.to_bytes(),
+            eyeLow=glm.vec3(view.eye - glm.dvec3(eye)).to_bytes(),
+            right=glm.vec3(view.right).to_bytes(),
+            up=glm.vec3(view.up).to_bytes(),
+            forward=glm.vec3(view.forward).to_bytes(),
+            pixelScale=view.pixel_scale,
+            orthographic=view.orthographic,
+            size=view.size,
+            pixelRatio=self._options.pixel_ratio,
+            whole=view.whole or (0, 0, *view.size),
+            **constants,
+        )
+
+    def set(self, commands: Commands, **constants: object) -> None:
+        """Fields that are not named keep their values."""
+        self._layout.write(self._values, **constants)
+        first = self._layout.fields["readback"].offset  # the cache writes those before it
+        commands.barrier()
+        commands.update(self._buffer, self._values[first:], first)
+
+    @contextmanager
+    def replaced(self, commands: Commands, **constants: object) -> Iterator[None]:
+        """Commands that are recorded inside see these values."""
+        kept = bytes(self._values)
+        self.set(commands, **constants)
+        yield
+        self._values[:] = kept
+        self.set(commands)

@@ -1,0 +1,76 @@
+"""What every pass works with: a scene's cache on a device, and the commands that wait to be submitted."""
+
+import numpy as np
+
+from deltaview.core.cache.scene_cache import SceneCache
+from deltaview.core.gpu.commands import Commands
+from deltaview.core.gpu.device import Device
+from deltaview.core.gpu.queue import Queue, Ticket
+from deltaview.core.gpu.resources import Buffer
+from deltaview.core.gpu.rings import Readback
+from deltaview.core.graph.scratch import Scratch
+from deltaview.core.passes.abuffer import FragmentPool
+from deltaview.core.passes.constants import FrameConstants
+from deltaview.core.scene.scene import Scene
+from deltaview.core.update.options import Options
+from deltaview.geometry.arrays import Array
+from deltaview.shaders.compiler import library_struct
+
+
+class Workspace:
+    """Work that runs once is gathered in `commands` until `flush`."""
+
+    def __init__(self, scene: Scene, options: Options) -> None:
+        self.scene, self.options = scene, options
+        self.device = Device.shared()
+        self.queue = Queue(self.device, library_struct("Frame").size)
+        self.constants = FrameConstants(self.queue.constants, options)
+        self.cache = SceneCache(self.queue, scene, options)
+        self.scratch = Scratch(self.queue)
+        self.pool = FragmentPool(self.device)
+        self.readback = Readback(self.queue)
+        self.half_done = False
+        """Whether an error or Ctrl-C cut some work short. The scene is whole, and is then uploaded again."""
+        self.unsent = 0
+        """How many updates `commands` holds."""
+        self._open: Commands | None = None
+        self._host: Buffer | None = None
+
+    @property
+    def commands(self) -> Commands:
+        if self._open is None:
+            self._open = self.queue.record()
+        return self._open
+
+    def flush(self, *replayed: Commands) -> Ticket:
+        """Submit what has been gathered, and then `replayed`."""
+        gathered, self._open, self.unsent = self._open, None, 0
+        within, self.half_done = self.half_done, True
+        ticket = self.queue.submit(gathered, *replayed) if gathered else self.queue.submit(*replayed)
+        self.half_done = within
+        return ticket
+
+    def discard(self) -> None:
+        """Drop what has been gathered."""
+        if self._open is not None:
+            self.queue.discard(self._open)
+        self._open, self.unsent = None, 0
+
+    def start_uploads(self) -> None:
+        """Called before slow work on the host, in case the device could meanwhile do what is gathered."""
+
+    def read(self, buffer: Buffer, regions: list[tuple[int, int]]) -> Array:
+        """Flush, wait, and return a copy of these offsets and sizes of `buffer`, as bytes."""
+        copies, total = [], 0
+        for offset, size in regions:
+            copies += [(offset, total, size)] * (size > 0)
+            total += size
+        if not total:
+            return np.empty(0, np.uint8)
+        if self._host is None or self._host.size < total:
+            old, self._host = self._host, self.queue.buffer(max(total, 1 << 16), on_host=True)
+            self.queue.release(old)
+        self.commands.barrier()
+        self.commands.copy(buffer, self._host, copies)
+        self.queue.wait(self.flush())
+        return self._host.mapped()[:total].copy()
