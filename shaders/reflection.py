@@ -1,7 +1,7 @@
 """Struct layouts as the compiler reports them, so that each is stated once, in Slang."""
 
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,12 +53,19 @@ class Struct:
         self.attributes = _attributes(reflected)
         self.fields = {field["name"]: _field(field) for field in reflected.get("fields", ())}
         self.size = max((f.offset + f.packing.size for f in self.fields.values()), default=0)
-        self._packers = {
-            n: (f.packing.pack_into, f.offset, len(f.codes) == 1) for n, f in self.fields.items()
-        }
+        self._packers: dict[str, tuple[Callable[..., None], int, bool]] = {}
+        for field in reflected.get("fields", ()):
+            if field["type"]["kind"] == "struct":
+                start, inner = self.fields[field["name"]].offset, Struct(field["type"])._packers
+                self._packers |= {n: (pack, start + at, one) for n, (pack, at, one) in inner.items()}
+        for name, own in self.fields.items():
+            self._packers[name] = own.packing.pack_into, own.offset, len(own.codes) == 1
 
     def write(self, memory: Any, /, **values: Any) -> None:
-        """Set fields of the struct at the start of `memory` from numbers, flat sequences or raw bytes."""
+        """Set fields of the struct at the start of `memory` from numbers, flat sequences or raw bytes.
+
+        A field of an inner struct goes by its own name.
+        """
         for name, value in values.items():
             pack, offset, is_number = self._packers[name]
             if type(value) is bytes:

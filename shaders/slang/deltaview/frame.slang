@@ -34,33 +34,65 @@ struct Object
     float3 from(float3 otherHigh, float3 otherLow) { return max(high() - otherHigh, -3e38) + (low - otherLow); }
 }
 
-struct Frame
+// One camera.
+struct View
 {
-    uint* heap;
-    Ref<Object> objects;
-    uint bvh; // the word of the scene's `Tree`, or 0
-    uint* readback; // host memory that the frame's results are written to
     float4x4 clipFromRelative; // reverse Z, and y down
     float4x4 relativeFromClip;
-    float4 background; // linear, premultiplied
+    float4 whole; // where this frame begins in the picture that it is a tile of, and that picture's size
     float3 eye;
     float pixelScale; // a pixel's width in the world, for each unit of clip w
     float3 eyeLow;
     uint orthographic;
     float3 right;
-    float time;
     float3 up;
-    float exposure;
     float3 forward;
+}
+
+struct Frame
+{
+    uint* heap;
+    Ref<Object> objects;
+    uint bvh; // the word of the scene's `Tree`, or 0
+    uint* readback; // the memory that the frame's results are written to
+    View* views; // all those of `render_many`
+    float4 background; // linear, premultiplied
+    View view; // the one that is being drawn, unless `MANY_VIEWS`
+    uint firstView, viewCount; // those of `views` that are being drawn
+    float time;
+    float exposure;
     uint sampleIndex; // counts the frames of a progressive picture
-    uint2 size;
-    float2 jitter; // in pixels; the matrices include it
-    float4 whole; // where this frame begins in the picture that it is a tile of, and that picture's size
     float pixelRatio; // scales the widths of points and lines
+    uint2 size; // of one view
+    float2 jitter; // in pixels; the matrices include it
     Lighting lighting; // written only when it changes
 }
 
 [vk::binding(0)] ConstantBuffer<Frame> frame;
+
+// Several views are drawn at once. Each thread works on one, and begins with `selectView`.
+[SpecializationConstant] const bool MANY_VIEWS = false;
+static uint selectedView = 0;
+
+void selectView(uint index) { selectedView = index; }
+uint viewIndex() { return MANY_VIEWS ? selectedView : 0; }
+
+// `frame.eye` and the like are those of this thread's view.
+#define OF_VIEW(Type, name) property Type name { get { return MANY_VIEWS ? frame.views[frame.firstView + selectedView].name : frame.view.name; } }
+extension Frame
+{
+    OF_VIEW(float4x4, clipFromRelative) OF_VIEW(float4x4, relativeFromClip) OF_VIEW(float4, whole)
+    OF_VIEW(float3, eye) OF_VIEW(float3, eyeLow) OF_VIEW(float, pixelScale) OF_VIEW(uint, orthographic)
+    OF_VIEW(float3, right) OF_VIEW(float3, up) OF_VIEW(float3, forward)
+}
+
+// Images and per-pixel buffers hold the views one below another.
+uint2 texelOf(uint2 pixel) { return pixel + uint2(0, viewIndex() * frame.size.y); }
+uint pixelIndex(uint2 pixel) { return texelOf(pixel).y * frame.size.x + pixel.x; }
+uint viewsAtOnce() { return MANY_VIEWS ? frame.viewCount : 1; }
+
+// A pixel's place in a result, which also holds the views that were drawn before these.
+uint resultIndex(uint2 pixel) { return frame.firstView * frame.size.x * frame.size.y + pixelIndex(pixel); }
 
 // A position that is split as an object's translation is.
 float3 relativeTo(float3 high, float3 low) { return max(high - frame.eye, -3e38) + (low - frame.eyeLow); }

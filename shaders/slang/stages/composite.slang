@@ -30,14 +30,15 @@ float4 over(float4 front, float4 back) { return front + (1 - front.a) * back; }
 [shader("compute")] [numthreads(16, 16, 1)]
 void main(uint3 id: SV_DispatchThreadID)
 {
+    selectView(id.z);
     uint2 pixel = id.xy + uint2(0, arguments.fragments.firstRow);
     if (any(pixel >= frame.size) || id.y >= arguments.rows)
         return;
-    if (HAS_FRAGMENTS && all(id.xy == 0)) // the host redoes the frame if the pool was too small
+    if (HAS_FRAGMENTS && all(id == 0)) // the host redoes the frame if the pool was too small
         frame.readback[0] = max(frame.readback[0], arguments.fragments.heads[0]);
 
     Opaque opaque = arguments.opaque;
-    float4 under = HAS_TARGET_COLOR ? targetColor.Load(int3(pixel, 0)) : arguments.clear;
+    float4 under = HAS_TARGET_COLOR ? targetColor.Load(int3(texelOf(pixel), 0)) : arguments.clear;
     float4 sum = 0;
     for (uint sample = 0; sample < SAMPLES; sample++)
     {
@@ -50,7 +51,7 @@ void main(uint3 id: SV_DispatchThreadID)
             color = unpackColor(*opaque.colorAt(pixel, opaque.firstSampleOf(pixel, sample)));
         sum += HAS_FRAGMENTS ? arguments.fragments.blend(pixel, sample, color) : color;
         if (WRITES_DEPTH && sample == 0)
-            arguments.depths[pixel.y * frame.size.x + pixel.x] = depth;
+            arguments.depths[pixelIndex(pixel)] = depth;
     }
-    result[pixel] = sum / SAMPLES;
+    result[texelOf(pixel)] = sum / SAMPLES;
 }

@@ -1,7 +1,7 @@
 // Tests each cluster of a batch against the frustum.
 //
 // For the raster pipeline, a visible cluster fills in its item's draw, which starts out zero: draws stay
-// in the items' order. For the compute rasteriser, it is marked with its item.
+// in the items' order. For the compute rasteriser, it is marked with its item. Each view has its own results.
 import deltaview;
 import stages.item;
 import stages.visibility;
@@ -34,6 +34,7 @@ bool inFrustum(Box box, Placement placement, float margin)
 [shader("compute")] [numthreads(GROUP, 1, 1)]
 void main(uint3 id: SV_DispatchThreadID)
 {
+    selectView(id.z);
     uint cluster = threadNumber(id);
     Batch batch = arguments.batch;
     if (cluster >= batch.clusters)
@@ -49,14 +50,15 @@ void main(uint3 id: SV_DispatchThreadID)
     }
     if (IN_COMPUTE)
     {
-        ((Cluster*)arguments.results)[cluster] = Cluster(visible ? batch.itemAt(row) : 0, { 0, 0 });
+        ((Cluster*)arguments.results)[viewIndex() * batch.clusters + cluster] = Cluster(visible ? batch.itemAt(row) : 0, { 0, 0 });
     }
     else if (visible)
     {
-        uint* draw = arguments.results + 5 * row;
+        uint number = viewIndex() * batch.rows + row;
+        uint* draw = arguments.results + 5 * number;
         draw[0] = item.drawn * VERTICES;
         draw[1] = item.copies;
         draw[2] = INDEXED ? item.elements.word : 0;
-        draw[INDEXED ? 4 : 3] = instancePositionLayout != 0 ? 0 : row;
+        draw[INDEXED ? 4 : 3] = instancePositionLayout != 0 ? 0 : number;
     }
 }

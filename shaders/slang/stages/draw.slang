@@ -24,7 +24,7 @@ struct Varyings
     float4 position : SV_Position;
     Vertex vertex;
     // Past four numbers in all, the varyings that are read slow the rasteriser by a third, so these are packed:
-    nointerpolation uint3 identity; // twice the item's row, and 1 if it is mirrored; the instance; the element
+    nointerpolation uint3 identity; // twice the draw's number, and 1 if it is mirrored; the instance; the element
 #ifndef DRAWS_FACES
     nointerpolation float4 ends; // in pixels
     nointerpolation float2 radii;
@@ -44,9 +44,9 @@ static const float4 NOWHERE = float4(0, 0, -1, 1);
 
 #ifdef DRAWS_FACES
 
-Varyings assemble(uint row, uint id, uint instance)
+Varyings assemble(uint draw, uint id, uint instance)
 {
-    uint at = arguments.batch.itemAt(row);
+    uint at = arguments.batch.selectDraw(draw);
     Item item = load<Item>(at);
     Placement placement = item.placement(instance);
     uint element = INDEXED ? 0 : item.element(id / 3);
@@ -55,7 +55,7 @@ Varyings assemble(uint row, uint id, uint instance)
     Vertex vertex = displaced(at, e, placement, 0);
     float4 clip = IS_BIASED ? nearer(vertex.relative, load<Style>(item.block).depth_bias) : toClip(vertex.relative);
     bool gap = instancePositionLayout != 0 && !isFinite(vertex.relative);
-    return { gap ? NOWHERE : clip, vertex, uint3(2 * row + uint(placement.mirrors()), instance, element) };
+    return { gap ? NOWHERE : clip, vertex, uint3(2 * draw + uint(placement.mirrors()), instance, element) };
 }
 
 #else
@@ -77,9 +77,9 @@ float2 visibleSpan(float4 a, float4 b)
     return span;
 }
 
-Varyings assemble(uint row, uint id, uint instance)
+Varyings assemble(uint draw, uint id, uint instance)
 {
-    uint at = arguments.batch.itemAt(row);
+    uint at = arguments.batch.selectDraw(draw);
     Item item = load<Item>(at);
     Placement placement = item.placement(instance);
     Style style = load<Style>(item.block);
@@ -110,7 +110,7 @@ Varyings assemble(uint row, uint id, uint instance)
 
     Varyings result;
     result.vertex = combine(a, b, b, float2(corner.x < 0 ? span.x : span.y, 0), 1);
-    result.identity = uint3(2 * row, instance, element);
+    result.identity = uint3(2 * draw, instance, element);
     result.ends = float4(toPixel(toClip(lerp(a.relative, b.relative, span.x))), toPixel(toClip(lerp(a.relative, b.relative, span.y))));
 #ifdef DRAWS_POINTS
     result.radii = pointRadius(sizes.x);
@@ -139,7 +139,7 @@ float2 fromAxis(Varyings input, float2 pixel)
 [shader("vertex")]
 Varyings vertexMain(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint draw: SV_DrawIndex)
 {
-    bool instanced = instancePositionLayout != 0; // otherwise the instance number is free to name the item
+    bool instanced = instancePositionLayout != 0; // otherwise the instance number is free to number the draw
     return assemble(instanced ? draw : instance, id, instanced ? instance : 0);
 }
 
@@ -154,8 +154,29 @@ struct Clipped
 Clipped clippedMain(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint draw: SV_DrawIndex)
 {
     Varyings varyings = vertexMain(id, instance, draw);
-    Item item = load<Item>(arguments.batch.itemAt(varyings.identity.x / 2));
+    Item item = load<Item>(arguments.batch.selectDraw(varyings.identity.x / 2));
     return { varyings, item.extras[0].clip.height(varyings.vertex.relative) };
+}
+
+// With many views, each is drawn into its own layer.
+struct Layered<T>
+{
+    T inner;
+    uint layer : SV_RenderTargetArrayIndex;
+}
+
+[shader("vertex")]
+Layered<Varyings> vertexLayered(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint draw: SV_DrawIndex)
+{
+    Varyings varyings = vertexMain(id, instance, draw);
+    return { varyings, viewIndex() };
+}
+
+[shader("vertex")]
+Layered<Clipped> clippedLayered(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint draw: SV_DrawIndex)
+{
+    Clipped clipped = clippedMain(id, instance, draw);
+    return { clipped, viewIndex() };
 }
 
 struct Fragment
@@ -182,7 +203,7 @@ struct Fragment
 #define DIFFERENTIATE(field) vertex.dx.field = ddx(input.vertex.field); vertex.dy.field = ddy(input.vertex.field);
 #define DIFFERENTIATE_UV(name) DIFFERENTIATE(v.name)
         DIFFERENTIATE(relative) DIFFERENTIATE(local) UV_INPUTS(DIFFERENTIATE_UV)
-        Identity identity = { arguments.batch.itemAt(input.identity.x / 2), input.identity.y, input.identity.z, input.identity.x % 2 };
+        Identity identity = { arguments.batch.selectDraw(input.identity.x / 2), input.identity.y, input.identity.z, input.identity.x % 2 };
 #ifdef DRAWS_FACES
         return Surface(identity, vertex, input.position.xy, facing != (identity.mirrored != 0), false, float2(0));
 #else

@@ -35,7 +35,7 @@ struct Fragments
     uint capacity;
     uint firstRow;
 
-    uint* head(uint2 pixel) { return heads + 4 + (pixel.y - firstRow) * frame.size.x + pixel.x; }
+    uint* head(uint2 pixel) { return heads + 4 + ((pixel.y - firstRow) * viewsAtOnce() + viewIndex()) * frame.size.x + pixel.x; }
 
     void add(uint2 pixel, float depth, float2 slope, float4 color, uint coverage, uint order)
     {

@@ -17,6 +17,7 @@ struct Arguments
 [shader("compute")] [numthreads(GROUP, 1, 1)]
 void main(uint3 id: SV_DispatchThreadID)
 {
+    selectView(id.z);
     uint index = threadNumber(id);
     uint2 pixel = uint2(index % frame.size.x, index / frame.size.x);
     if (pixel.y >= frame.size.y)
@@ -30,7 +31,7 @@ void main(uint3 id: SV_DispatchThreadID)
         value = rasterChannel.Load(int3(pixel, 0));
 
     uint* words = uint64_t(arguments.target) != 0 ? arguments.target : frame.readback;
-    words = words + arguments.firstWord + index * (arguments.width + arguments.withDepth);
+    words = words + arguments.firstWord + resultIndex(pixel) * (arguments.width + arguments.withDepth);
     [ForceUnroll] for (int i = 0; i < 4; i++)
         if (i < arguments.width)
             words[i] = value[i];

@@ -115,6 +115,13 @@ struct Batch
 
     uint itemAt(uint row) { return word + row * stride; }
     uint rowOf(uint cluster) { return search(Ref<uint>(word), rows, stride, cluster); }
+
+    // Draws are numbered through the rows of each view in turn. Selects the view of one, and gives its item.
+    uint selectDraw(uint draw)
+    {
+        selectView(draw / rows);
+        return itemAt(draw - viewIndex() * rows);
+    }
 }
 
 bool drawsSide(bool front) { return SIDE == BOTH_SIDES || front == (SIDE == FRONT_SIDE); }

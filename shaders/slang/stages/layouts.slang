@@ -11,5 +11,6 @@ StructuredBuffer<Lighting> layoutLighting;
 StructuredBuffer<Shadow> layoutShadow;
 StructuredBuffer<Surroundings> layoutSurroundings;
 StructuredBuffer<Style> layoutStyle;
+StructuredBuffer<View> layoutView;
 
 [shader("compute")] [numthreads(1, 1, 1)] void main() {}

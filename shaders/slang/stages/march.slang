@@ -161,6 +161,7 @@ void march(Ray ray, Item item)
 [shader("compute")] [numthreads(8, 8, 1)]
 void main(uint3 id: SV_DispatchThreadID)
 {
+    selectView(id.z);
     uint2 pixel = id.xy + uint2(0, arguments.fragments.firstRow);
     if (any(pixel >= frame.size) || id.y >= arguments.rows)
         return;

@@ -25,7 +25,7 @@ struct Opaque
 
     float depth(uint2 pixel, uint sample, out Origin origin)
     {
-        float nearest = HAS_TARGET_DEPTH ? targetDepth.Load(int3(pixel, 0)) : 0;
+        float nearest = HAS_TARGET_DEPTH ? targetDepth.Load(int3(texelOf(pixel), 0)) : 0;
         origin = Origin.Target;
         if (HAS_VISIBILITY && visibility.triangle(pixel, sample) != 0 && visibility.depth(pixel, sample) >= nearest)
         {
@@ -47,8 +47,8 @@ struct Opaque
         return depth(pixel, sample, origin);
     }
 
-    uint2* colorAt(uint2 pixel, uint sample) { return shaded + (sample * frame.size.y + pixel.y) * frame.size.x + pixel.x; }
-    uint4* channelAt(uint2 pixel) { return (uint4*)shaded + pixel.y * frame.size.x + pixel.x; }
+    uint2* colorAt(uint2 pixel, uint sample) { return shaded + sample * viewsAtOnce() * frame.size.x * frame.size.y + pixelIndex(pixel); }
+    uint4* channelAt(uint2 pixel) { return (uint4*)shaded + pixelIndex(pixel); }
 
     uint firstSampleOf(uint2 pixel, uint sample)
     {

@@ -18,16 +18,17 @@ static const uint SCENE_LINEAR = 0, DISPLAY_LINEAR = 1, DISPLAY_SRGB = 2, AS_FLO
 [shader("compute")] [numthreads(GROUP, 1, 1)]
 void main(uint3 id: SV_DispatchThreadID)
 {
+    selectView(id.z);
     uint index = threadNumber(id);
     uint2 pixel = uint2(index % frame.size.x, index / frame.size.x);
     if (pixel.y >= frame.size.y)
         return;
-    float4 color = STRETCHED ? source.SampleLevel((pixel + 0.5) / frame.size, 0) : source.Load(int3(pixel, 0));
+    float4 color = STRETCHED ? source.SampleLevel((pixel + 0.5) / frame.size, 0) : source.Load(int3(texelOf(pixel), 0));
     if (CONTENT != DISPLAY_SRGB && color.a > 0)
         color.rgb /= min(color.a, 1);
     if (CONTENT == AS_FLOATS)
     {
-        ((float4*)(frame.readback + arguments.firstWord))[index] = color;
+        ((float4*)(frame.readback + arguments.firstWord))[resultIndex(pixel)] = color;
         return;
     }
     if (CONTENT == SCENE_LINEAR)
@@ -41,5 +42,5 @@ void main(uint3 id: SV_DispatchThreadID)
         color.rgb /= color.a;
     }
     uint4 bytes = uint4(saturate(color) * 255 + 0.5);
-    frame.readback[arguments.firstWord + index] = bytes.r | bytes.g << 8 | bytes.b << 16 | bytes.a << 24;
+    frame.readback[arguments.firstWord + resultIndex(pixel)] = bytes.r | bytes.g << 8 | bytes.b << 16 | bytes.a << 24;
 }

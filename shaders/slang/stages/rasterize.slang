@@ -10,7 +10,7 @@ struct Arguments
     Visibility visibility;
     Cluster* clusters;
     uint* draw;  // an indirect draw of the queue
-    uint* queue; // the halves of clusters that have large triangles
+    uint* queue; // the halves of clusters that have large triangles, numbered through the views
     uint triangles;
     uint firstNumber;
     uint largest; // the side, in pixels, of the largest box that a thread rasterises; at most 64
@@ -18,6 +18,8 @@ struct Arguments
 
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
 static const uint HALF = CLUSTER / 2;
+
+Cluster* clusters() { return ofView(arguments.clusters, arguments.triangles); }
 
 // Looking first saves atomics under much overdraw, but a small triangle is done sooner without the wait.
 void cover(uint2 pixel, uint sample, float depth, uint number, bool looksFirst)
@@ -84,21 +86,22 @@ void fillDisc(Item item, Triangle point, Placement placement, uint number)
 void leaveToPipeline(uint number)
 {
     uint before, at;
-    InterlockedOr(arguments.clusters[number / CLUSTER].large[number / HALF % 2], 1u << number % HALF, before);
+    InterlockedOr(clusters()[number / CLUSTER].large[number / HALF % 2], 1u << number % HALF, before);
     if (before != 0)
         return;
     InterlockedAdd(arguments.draw[0], 3 * HALF, at);
     arguments.draw[1] = 1;
-    arguments.queue[at / (3 * HALF)] = number / HALF;
+    arguments.queue[at / (3 * HALF)] = (viewIndex() * arguments.triangles + number) / HALF;
 }
 
 [shader("compute")] [numthreads(GROUP, 1, 1)]
 void main(uint3 id: SV_DispatchThreadID)
 {
+    selectView(id.z);
     uint number = threadNumber(id);
-    if (number >= arguments.triangles || arguments.clusters[number / CLUSTER].item == 0)
+    if (number >= arguments.triangles || clusters()[number / CLUSTER].item == 0)
         return;
-    Triangle triangle = Triangle(arguments.clusters, number);
+    Triangle triangle = Triangle(clusters(), number);
     Item item = load<Item>(triangle.item);
     if (triangle.instance >= item.copies || triangle.element >= item.drawn)
         return;
@@ -126,29 +129,32 @@ void main(uint3 id: SV_DispatchThreadID)
 struct Large
 {
     float4 position : SV_Position;
-    nointerpolation uint2 triangle; // its number, and whether it is mirrored
+    nointerpolation uint2 triangle; // its number; twice its view, and 1 if it is mirrored
 }
 
 [shader("vertex")]
 Large vertexMain(uint id: SV_VulkanVertexID)
 {
     uint number = arguments.queue[id / (3 * HALF)] * HALF + id / 3 % HALF;
-    if ((arguments.clusters[number / CLUSTER].large[number / HALF % 2] >> number % HALF & 1) == 0)
+    selectView(number / arguments.triangles);
+    number -= viewIndex() * arguments.triangles;
+    if ((clusters()[number / CLUSTER].large[number / HALF % 2] >> number % HALF & 1) == 0)
         return { float4(0, 0, -1, 1), uint2(0) };
-    Triangle triangle = Triangle(arguments.clusters, number);
+    Triangle triangle = Triangle(clusters(), number);
     Item item = load<Item>(triangle.item);
     Placement placement = item.placement(triangle.instance);
     float4 clip = corner(item, triangle, placement, id % 3);
     if (canSnap(clip))
         clip.xy = (float2(snapped(clip)) / SUBPIXELS / frame.size * 2 - 1) * clip.w;
-    return { clip, uint2(number, SIDE != BOTH_SIDES && placement.mirrors()) };
+    return { clip, uint2(number, 2 * viewIndex() + uint(SIDE != BOTH_SIDES && placement.mirrors())) };
 }
 
 [shader("fragment")]
 void fragmentMain(Large large, uint coverage: SV_Coverage, bool facing: SV_IsFrontFace)
 {
     float2 slope = float2(ddx(large.position.z), ddy(large.position.z));
-    if (!drawsSide(facing != (large.triangle.y != 0)))
+    selectView(large.triangle.y / 2);
+    if (!drawsSide(facing != (large.triangle.y % 2 != 0)))
         return;
     for (uint sample = 0; sample < SAMPLES; sample++)
         if ((coverage >> sample & 1) != 0)

@@ -24,7 +24,7 @@ float3 homogeneous(float4 clip, float2 centre)
 
 Surface pointAt(uint number, float2 centre)
 {
-    Triangle point = Triangle(arguments.clusters, number);
+    Triangle point = Triangle(ofView(arguments.clusters, arguments.triangles), number);
     Item item = load<Item>(point.item);
     Element e = Element(point.element, point.element, 0, 0, point.instance);
     Vertex at = fetchVertex(point.item, e, item.placement(point.instance)), flat = combine(at, at, at, float2(0), 0);
@@ -35,7 +35,7 @@ Surface pointAt(uint number, float2 centre)
 
 Surface surfaceAt(uint number, float2 centre)
 {
-    Triangle triangle = Triangle(arguments.clusters, number);
+    Triangle triangle = Triangle(ofView(arguments.clusters, arguments.triangles), number);
     Item item = load<Item>(triangle.item);
     Placement placement = item.placement(triangle.instance);
     uint element = item.element(triangle.element);
@@ -63,6 +63,7 @@ Surface surfaceAt(uint number, float2 centre)
 [shader("compute")] [numthreads(8, 16, 1)]
 void main(uint3 id: SV_DispatchThreadID)
 {
+    selectView(id.z);
     uint2 pixel = id.xy;
     if (any(pixel >= frame.size))
         return;
@@ -89,5 +90,5 @@ void main(uint3 id: SV_DispatchThreadID)
             *opaque.colorAt(pixel, sample) = packColor(color);
     }
     if (RESOLVES)
-        result[pixel] = sum / SAMPLES;
+        result[texelOf(pixel)] = sum / SAMPLES;
 }

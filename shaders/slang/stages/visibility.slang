@@ -13,11 +13,14 @@ struct Cluster
     uint large[2]; // a bit for each triangle that is left to the raster pipeline
 }
 
+// This view's part of the clusters of a batch.
+Cluster* ofView(Cluster* clusters, uint triangles) { return clusters + viewIndex() * (triangles / CLUSTER); }
+
 struct Visibility
 {
     uint64_t* samples; // a pixel's lie together
 
-    uint64_t* at(uint2 pixel, uint sample) { return samples + (pixel.y * frame.size.x + pixel.x) * SAMPLES + sample; }
+    uint64_t* at(uint2 pixel, uint sample) { return samples + pixelIndex(pixel) * SAMPLES + sample; }
     uint triangle(uint2 pixel, uint sample) { return uint(*at(pixel, sample)); } // from 1; 0 is none
     float depth(uint2 pixel, uint sample) { return asfloat(uint(*at(pixel, sample) >> 32)); }
 
