@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from deltaview.core.gpu.commands import NEAREST, Commands, Images
+from deltaview.core.gpu.commands import Commands, Images
 from deltaview.core.gpu.queue import Queue
 from deltaview.core.gpu.resources import Image
 from deltaview.core.gpu.rings import Staging
@@ -19,13 +19,10 @@ class Textures:
     def __init__(self, queue: Queue) -> None:
         self.version = 0
         """Rises when an image is made, so that commands which bind the old one are recorded again."""
-        self.blank = queue.image("rgba8", (1, 1), target=False)
+        self.blank = queue.blanks[0]
         """Bound wherever a shader declares an image that it will not read."""
         self._queue = queue
         self._images: dict[TextureKey, tuple[Image, int]] = {}
-        blanks = dict.fromkeys(range(1, _VOLUME_BINDING), self.blank)
-        blanks[_VOLUME_BINDING] = queue.image("r32f", (1, 1, 1), target=False)
-        self._blanks = {binding: (image, NEAREST) for binding, image in blanks.items()}
 
     @property
     def bytes(self) -> int:
@@ -41,7 +38,7 @@ class Textures:
     def bindings(self, key: BatchKey) -> Images:
         if not key.pipeline.variant.program.textures:
             return {}
-        bound: dict[int, tuple[Image, Sampling]] = dict(self._blanks)
+        bound: dict[int, tuple[Image, Sampling]] = {}
         for slot, (picture, sampling) in enumerate(key.pictures, 1):
             image = self.image(picture)
             bound[slot if len(image.size) == 2 else _VOLUME_BINDING] = image, sampling

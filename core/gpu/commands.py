@@ -1,4 +1,4 @@
-"""Recording a command buffer. It counts its calls, and holds on to the modules that it uses."""
+"""Recording a command buffer. It counts its calls, and holds on to the pipelines that it binds."""
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,14 +10,15 @@ import numpy as np
 from deltaview.core.gpu.api import NULL, Handle, ffi, lib, vk
 from deltaview.core.gpu.device import Device
 from deltaview.core.gpu.formats import DEPTH
-from deltaview.core.gpu.pipelines import STAGES, Constants, Raster, descriptor_type
+from deltaview.core.gpu.layouts import STAGES, UNIFORM
+from deltaview.core.gpu.pipelines import Constants, Pipeline, Raster
 from deltaview.core.gpu.resources import Buffer, Image
 from deltaview.core.gpu.timer import Timer
 from deltaview.geometry.arrays import Array
 from deltaview.shaders.compiler import Module
 from deltaview.shaders.texture import Sampling
 
-_GROUPS_IN_ROW = 32768  # as in frame.slang
+_THREADS_IN_ROW = 1 << 21  # as in frame.slang
 TILE = 8
 """The usual side of a work group over pixels."""
 DRAW_BYTES = 20
@@ -25,10 +26,11 @@ DRAW_BYTES = 20
 NEAREST = Sampling("nearest")
 
 Images = Mapping[int, Image | tuple[Image, Sampling]]
-"""By binding. A sampled image with no `Sampling` is read texel by texel."""
+"""By binding. One with no `Sampling` is read texel by texel. One that is never read may be left out."""
 
 _GRAPHICS, _COMPUTE = vk.VK_PIPELINE_BIND_POINT_GRAPHICS, vk.VK_PIPELINE_BIND_POINT_COMPUTE
 _GENERAL, _ALL = vk.VK_IMAGE_LAYOUT_GENERAL, vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
+_WRITE_DESCRIPTOR = vk.VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET
 _ANY_ACCESS = vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT
 _BARRIER = ffi.new(
     "VkMemoryBarrier*",
@@ -62,10 +64,13 @@ class Target(NamedTuple):
 class Commands:
     """From `Queue.record`. Nothing orders two commands but a `barrier`; each buffer ends with one."""
 
-    def __init__(self, device: Device, handle: Handle, constants: Buffer) -> None:
+    def __init__(
+        self, device: Device, handle: Handle, constants: Buffer, blanks: tuple[Image, Image]
+    ) -> None:
         self.handle = handle
-        self._device = device
-        self._layout = device.pipelines.layout
+        self.pipelines: dict[Pipeline, None] = {}
+        """Those that it binds."""
+        self._device, self._blanks = device, blanks
         self._constants = ffi.new("VkDescriptorBufferInfo*", (constants.handle, 0, constants.size))
 
     def begin(self, replayed: bool, timer: Timer | None) -> None:
@@ -74,8 +79,8 @@ class Commands:
         self.replayed = replayed
         self.marks: list[tuple[str, int]] = []
         self._timer = timer
-        self._modules: set[Module | None] = set()
-        self._bound: dict[int, dict[int, object]] = {}
+        self._bound: dict[int, tuple[Pipeline, Images | None]] = {}  # at each bind point
+        self._indices: Buffer | None = None
         self._raster = Raster()
         self._ordered = self.calls  # the count of calls when the last barrier was recorded
         self.mark("")
@@ -114,10 +119,11 @@ class Commands:
         if isinstance(threads, tuple):
             across, down = -(-threads[0] // module.group[0]), -(-threads[1] // module.group[1])
         else:
-            groups = -(-threads // module.group[0])
-            across, down = min(groups, _GROUPS_IN_ROW), -(-groups // _GROUPS_IN_ROW)
+            across, down = (
+                -(-min(threads, _THREADS_IN_ROW) // module.group[0]),
+                -(-threads // _THREADS_IN_ROW),
+            )
         if across and down:
-            self._modules.add(module)
             self._use(
                 _COMPUTE, self._device.pipelines.compute(module, constants or {}), module, images, arguments
             )
@@ -168,7 +174,6 @@ class Commands:
     ) -> None:
         """Choose what the next draws run, inside `rendering`."""
         raster = self._raster._replace(blends=blends, writes_depth=writes_depth)
-        self._modules |= {vertex, fragment}
         pipeline = self._device.pipelines.graphics(vertex, fragment, constants or {}, raster)
         self._use(
             _GRAPHICS,
@@ -183,8 +188,8 @@ class Commands:
         self.calls, self.draws = self.calls + 1, self.draws + 1
 
     def draw_indirect(self, draws: Buffer, offset: int, count: int, indices: Buffer | None = None) -> None:
-        if indices and self._bound[_GRAPHICS].get(-2) is not indices:
-            self._bound[_GRAPHICS][-2] = indices
+        if indices and self._indices is not indices:
+            self._indices = indices
             lib.vkCmdBindIndexBuffer(self.handle, indices.handle, 0, vk.VK_INDEX_TYPE_UINT32)
             self.calls += 1
         draw = lib.vkCmdDrawIndexedIndirect if indices else lib.vkCmdDrawIndirect
@@ -252,36 +257,36 @@ class Commands:
         self.calls += 1
 
     def _use(
-        self, point: int, pipeline: Handle, module: Module, images: Images | None, arguments: dict[str, Any]
+        self, point: int, pipeline: Pipeline, module: Module, images: Images | None, arguments: dict[str, Any]
     ) -> None:
-        """Bind what differs from what is bound. Key -1 is the pipeline, and -2 the index buffer."""
-        bound, writes, alive = self._bound.get(point), [], []
-        kind = vk.VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET
-        if bound is None:
-            bound = self._bound[point] = {}
-            writes.append((kind, NULL, NULL, 0, 0, 1, descriptor_type(0), NULL, self._constants, NULL))
-        if bound.get(-1) is not pipeline:
-            bound[-1] = pipeline
-            lib.vkCmdBindPipeline(self.handle, point, pipeline)
+        """Bind what differs from what is bound, and push the arguments."""
+        before, bound = self._bound.get(point, (None, None))
+        layout = pipeline.layout
+        self._bound[point] = pipeline, images and dict(images)
+        if before is not pipeline:
+            self.pipelines[pipeline] = None
+            lib.vkCmdBindPipeline(self.handle, point, pipeline.handle)
             self.calls += 1
-        for binding, given in (images or {}).items():
-            if bound.get(binding) != given:
-                bound[binding] = given
-                image, sampling = given if isinstance(given, tuple) else (given, NEAREST)
-                alive.append(
-                    ffi.new("VkDescriptorImageInfo*", (self._device.sampler(sampling), image.view, _GENERAL))
-                )
-                writes.append(
-                    (kind, NULL, NULL, binding, 0, 1, descriptor_type(binding), alive[-1], NULL, NULL)
-                )
-        if writes:
-            table = ffi.new("VkWriteDescriptorSet[]", writes)
-            self._device.push_descriptors(self.handle, point, self._layout, 0, len(writes), table)
-            self.calls += 1
+        if layout.descriptors and (before is None or before.layout is not layout or bound != images):
+            self._push_descriptors(point, pipeline, images or {})
         if module.arguments.size:
             data = module.arguments.pack(**arguments)
-            lib.vkCmdPushConstants(self.handle, self._layout, STAGES, 0, len(data), ffi.from_buffer(data))
+            lib.vkCmdPushConstants(self.handle, layout.handle, STAGES, 0, len(data), ffi.from_buffer(data))
             self.calls += 1
+
+    def _push_descriptors(self, point: int, pipeline: Pipeline, images: Images) -> None:
+        writes = []
+        for binding, kind, is_3d in pipeline.layout.descriptors:
+            of_image, of_buffer = NULL, self._constants
+            if kind != UNIFORM:
+                given = images.get(binding, self._blanks[is_3d])
+                image, sampling = given if isinstance(given, tuple) else (given, NEAREST)
+                described = self._device.sampler(sampling), image.view, _GENERAL
+                of_image, of_buffer = ffi.new("VkDescriptorImageInfo*", described), NULL
+            writes.append((_WRITE_DESCRIPTOR, NULL, NULL, binding, 0, 1, kind, of_image, of_buffer, NULL))
+        table = ffi.new("VkWriteDescriptorSet[]", writes)
+        self._device.push_descriptors(self.handle, point, pipeline.layout.handle, 0, len(writes), table)
+        self.calls += 1
 
 
 @functools.lru_cache(maxsize=256)

@@ -57,7 +57,7 @@ class Device:
         self._samplers: dict[Sampling, Handle] = {}
         address = lib.vkGetDeviceProcAddr(self.handle, b"vkCmdPushDescriptorSetKHR")
         self.push_descriptors = ffi.cast("PFN_vkCmdPushDescriptorSetKHR", address)
-        self.pipelines = Pipelines(self.handle, bytes(adapter.properties.pipelineCacheUUID).hex())
+        self.pipelines = Pipelines(self.handle, bytes(adapter.properties.pipelineCacheUUID).hex(), limits)
 
     @staticmethod
     def shared() -> "Device":

@@ -1,19 +1,23 @@
-"""Pipelines, all with one layout. Each lives as long as its shader module, and is cached on disk."""
+"""Building pipelines, and deciding how long they live.
 
+A pipeline is destroyed when nothing holds it. It is held by each command buffer that binds it, by each queue
+that used it lately, and by the device if a queue that has closed did. Lavapipe keeps about 5.5 MB for one.
+"""
+
+import os
 import weakref
-from collections.abc import Hashable, Mapping
+from collections import OrderedDict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from deltaview.core.gpu.api import NULL, Handle, check, create, ffi, lib, vk
 from deltaview.core.gpu.formats import DEPTH, FORMATS
+from deltaview.core.gpu.layouts import PipelineLayout, PipelineLayouts
 from deltaview.shaders import disk_cache
 from deltaview.shaders.compiler import Module
 
-SAMPLED = range(1, 26)
-"""Bindings of sampled images: 1-13 are a shader's textures, 14-17 lighting's, and 18-25 a pass's."""
-STORAGE = range(26, 32)
-PUSH_BYTES = 128
-STAGES = vk.VK_SHADER_STAGE_VERTEX_BIT | vk.VK_SHADER_STAGE_FRAGMENT_BIT | vk.VK_SHADER_STAGE_COMPUTE_BIT
+_SPARE = 48
+"""How many pipelines outlive their renderers, so that the next renderer opens quickly."""
 
 Constants = Mapping[str, int]
 """Specialisation constants by name. Those that a module lacks are ignored."""
@@ -30,64 +34,82 @@ class Raster(NamedTuple):
     """Premultiplied "over"."""
 
 
-def descriptor_type(binding: int) -> int:
-    if binding in SAMPLED:
-        return int(vk.VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER)
-    return int(vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE if binding else vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER)
+class Pipeline:
+    def __init__(self, device: Handle, handle: Handle, layout: PipelineLayout) -> None:
+        self.handle, self.layout = handle, layout
+        weakref.finalize(self, _destroy, device, handle, os.getpid()).atexit = False
+
+
+class RecentPipelines:
+    """Holds the `capacity` most recently used pipelines."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._held: OrderedDict[Pipeline, None] = OrderedDict()
+
+    def __iter__(self) -> Iterator[Pipeline]:
+        return iter(self._held)
+
+    def add(self, used: Iterable[Pipeline]) -> None:
+        held = self._held
+        for pipeline in used:
+            held.pop(pipeline, None)
+            held[pipeline] = None
+        while len(held) > self._capacity:
+            held.popitem(last=False)
+
+    def clear(self) -> None:
+        self._held.clear()
+
+
+_Variants = weakref.WeakValueDictionary[Hashable, Pipeline]
 
 
 class Pipelines:
-    def __init__(self, device: Handle, driver: str) -> None:
+    """Finds a pipeline that is still alive, or builds it through a cache that is kept on disk."""
+
+    def __init__(self, device: Handle, driver: str, limits: Any) -> None:
         self.built = 0
+        self.spare = RecentPipelines(_SPARE)
         self._device = device
         self._saved = 0
         self._file = f"pipelines/{driver}"
-        self._by_module: weakref.WeakKeyDictionary[Module, dict[Hashable, Handle]] = (
-            weakref.WeakKeyDictionary()
-        )
-        bindings = [
-            vk.VkDescriptorSetLayoutBinding(i, descriptor_type(i), 1, STAGES) for i in range(STORAGE.stop)
-        ]
-        pushed = vk.VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR
-        one_set = create(
-            device,
-            "DescriptorSetLayout",
-            vk.VkDescriptorSetLayoutCreateInfo(flags=pushed, pBindings=bindings),
-        )
-        ranges = [vk.VkPushConstantRange(STAGES, 0, PUSH_BYTES)]
-        self.layout = create(
-            device,
-            "PipelineLayout",
-            vk.VkPipelineLayoutCreateInfo(pSetLayouts=[one_set], pPushConstantRanges=ranges),
-        )
+        self._layouts = PipelineLayouts(device, limits)
+        self._by_module: weakref.WeakKeyDictionary[Module, _Variants] = weakref.WeakKeyDictionary()
         stored = ffi.from_buffer(disk_cache.read(self._file) or b"")
         info = vk.VkPipelineCacheCreateInfo(initialDataSize=len(stored))
         info.pInitialData = stored
         self._cache = create(device, "PipelineCache", info)
 
-    def compute(self, module: Module, constants: Constants) -> Handle:
+    def __len__(self) -> int:
+        """How many are alive."""
+        return sum(map(len, self._by_module.values()))
+
+    def compute(self, module: Module, constants: Constants) -> Pipeline:
         known, key = self._of(module), _values(module, constants)
-        if key not in known:
+        if (pipeline := known.get(key)) is None:
+            layout = self._layouts.of([module.code])
             with _Stage(self._device, module, key, vk.VK_SHADER_STAGE_COMPUTE_BIT) as stage:
-                known[key] = self._build(
-                    "Compute", vk.VkComputePipelineCreateInfo(stage=stage, layout=self.layout)
-                )
-        return known[key]
+                info = vk.VkComputePipelineCreateInfo(stage=stage, layout=layout.handle)
+                pipeline = known[key] = self._build("Compute", info, layout)
+        return pipeline
 
     def graphics(
         self, vertex: Module, fragment: Module | None, constants: Constants, raster: Raster
-    ) -> Handle:
+    ) -> Pipeline:
         of_vertex, of_fragment = _values(vertex, constants), _values(fragment, constants) if fragment else ()
         known, key = self._of(vertex), (fragment, of_vertex, of_fragment, raster)
-        if key not in known:
+        if (pipeline := known.get(key)) is None:
+            layout = self._layouts.of([vertex.code, (fragment or vertex).code])
             with (
                 _Stage(self._device, vertex, of_vertex, vk.VK_SHADER_STAGE_VERTEX_BIT) as first,
                 _Stage(
                     self._device, fragment or vertex, of_fragment, vk.VK_SHADER_STAGE_FRAGMENT_BIT
                 ) as second,
             ):
-                known[key] = self._graphics([first, second] if fragment else [first], raster)
-        return known[key]
+                stages = [first, second] if fragment else [first]
+                pipeline = known[key] = self._graphics(stages, raster, layout)
+        return pipeline
 
     def save(self) -> None:
         if self._saved != self.built:
@@ -97,14 +119,13 @@ class Pipelines:
             if lib.vkGetPipelineCacheData(self._device, self._cache, size, data) == vk.VK_SUCCESS:
                 disk_cache.write(self._file, ffi.unpack(data, size[0]))
 
-    def _of(self, module: Module) -> dict[Hashable, Handle]:
+    def _of(self, module: Module) -> _Variants:
         known = self._by_module.get(module)
-        if known is None:  # command buffers keep their modules alive, so none of these is in use by then
-            known = self._by_module[module] = {}
-            weakref.finalize(module, _destroy, self._device, known).atexit = False
+        if known is None:
+            known = self._by_module[module] = _Variants()
         return known
 
-    def _graphics(self, stages: list[Any], raster: Raster) -> Handle:
+    def _graphics(self, stages: list[Any], raster: Raster, layout: PipelineLayout) -> Pipeline:
         one, rest = vk.VK_BLEND_FACTOR_ONE, vk.VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA
         over = (one, rest, vk.VK_BLEND_OP_ADD)
         blend = vk.VkPipelineColorBlendAttachmentState(raster.blends, *over, *over, 0xF)
@@ -133,15 +154,15 @@ class Pipelines:
             pDynamicState=vk.VkPipelineDynamicStateCreateInfo(
                 pDynamicStates=[vk.VK_DYNAMIC_STATE_VIEWPORT, vk.VK_DYNAMIC_STATE_SCISSOR]
             ),
-            layout=self.layout,
+            layout=layout.handle,
         )
-        return self._build("Graphics", info)
+        return self._build("Graphics", info, layout)
 
-    def _build(self, kind: str, info: Any) -> Handle:
+    def _build(self, kind: str, info: Any, layout: PipelineLayout) -> Pipeline:
         pipeline, build = ffi.new("VkPipeline*"), getattr(lib, f"vkCreate{kind}Pipelines")
         check(build(self._device, self._cache, 1, ffi.addressof(info), NULL, pipeline), "building a pipeline")
         self.built += 1
-        return pipeline[0]
+        return Pipeline(self._device, pipeline[0], layout)
 
 
 class _Stage:
@@ -177,6 +198,6 @@ def _values(module: Module, constants: Constants) -> tuple[int | None, ...]:
     return tuple(map(constants.get, module.constants))
 
 
-def _destroy(device: Handle, pipelines: dict[Hashable, Handle]) -> None:
-    for pipeline in pipelines.values():
+def _destroy(device: Handle, pipeline: Handle, process: int) -> None:
+    if process == os.getpid():  # a forked process must not call its parent's driver
         lib.vkDestroyPipeline(device, pipeline, NULL)

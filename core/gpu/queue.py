@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, NewType
 from deltaview.core.gpu.api import NULL, Handle, create, ffi, lib, vk
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.device import Device
+from deltaview.core.gpu.pipelines import RecentPipelines
 from deltaview.core.gpu.resources import Buffer, Image
 from deltaview.core.gpu.slabs import Slabs
 from deltaview.core.gpu.timer import Timer
@@ -17,6 +18,7 @@ from deltaview.errors import DeviceLostError
 Ticket = NewType("Ticket", int)
 """Numbers a queue's submissions, from 1."""
 
+_RECENT_PIPELINES = 128
 _SPIN_SECONDS = 0.005
 _WAIT_NANOSECONDS = 100_000_000  # short, so that Ctrl-C is heard
 
@@ -42,6 +44,8 @@ class Queue:
         self._slabs = Slabs(device)
         self._timer: Timer | None = None
         self._idle: list[Commands] = []
+        self._recorded: set[Commands] = set()  # open, running or kept for replay
+        self._pipelines = RecentPipelines(_RECENT_PIPELINES)
         self._fences: list[Any] = []
         self._running: deque[_Submission] = deque()
         self._afterwards: list[Callable[[], object]] = []
@@ -52,6 +56,8 @@ class Queue:
         self._pool = create(device.handle, "CommandPool", info)
         self.constants = self.buffer(constant_bytes)
         """The uniform block at binding 0."""
+        self.blanks = self.image("rgba8", (1, 1), target=False), self.image("r32f", (1, 1, 1), target=False)
+        """A 2D and a 3D image, which are bound wherever a shader declares one that it will not read."""
 
     def buffer(self, size: int, on_host: bool = False) -> Buffer:
         buffer = Buffer(self.device, size, on_host)
@@ -72,7 +78,7 @@ class Queue:
         """Destroy these once all that has been recorded so far has run."""
         for resource in resources:
             if isinstance(resource, Commands):
-                self.afterwards(lambda commands=resource: self._idle.append(commands))  # type: ignore[misc]
+                self.afterwards(lambda commands=resource: self._recycle(commands))  # type: ignore[misc]
             elif resource is not None:
                 self.afterwards(lambda owned=resource: self.disown(owned).destroy())  # type: ignore[misc]
 
@@ -96,17 +102,18 @@ class Queue:
             handle = ffi.new("VkCommandBuffer*")
             result = lib.vkAllocateCommandBuffers(self.device.handle, ffi.addressof(info), handle)
             self.device.check(result, "allocating a command buffer")
-            commands = Commands(self.device, handle[0], self.constants)
+            commands = Commands(self.device, handle[0], self.constants, self.blanks)
         if self.gpu_times is not None and self._timer is None:
             self._timer = Timer(self.device)
             self._owned.add(self._timer)
+        self._recorded.add(commands)
         commands.begin(replayed, None if self.gpu_times is None else self._timer)
         return commands
 
     def discard(self, commands: Commands) -> None:
         """Give up an open command buffer."""
         lib.vkResetCommandBuffer(commands.handle, 0)
-        self._idle.append(commands)
+        self._recycle(commands)
 
     def submit(self, *recorded: Commands) -> Ticket:
         """Run command buffers in order. Those that are not replayed are ended here, and recycled."""
@@ -156,8 +163,18 @@ class Queue:
         for resource in self._owned:
             resource.destroy()
         self._slabs.destroy()
+        for commands in list(self._recorded):
+            self._recycle(commands)
+        self.device.pipelines.spare.add(self._pipelines)
+        self._pipelines.clear()
         for held in (self._owned, self._idle, self._fences, self._running, self._afterwards):
             held.clear()
+
+    def _recycle(self, commands: Commands) -> None:
+        self._pipelines.add(commands.pipelines)
+        commands.pipelines.clear()
+        self._recorded.discard(commands)
+        self._idle.append(commands)
 
     def _finish_oldest(self, nanoseconds: int) -> bool:
         self.device.require_own()

@@ -16,7 +16,7 @@ struct Sight : IRow
     float2 distance;
 
     static Sight read(uint word, Layout layout) { return load<Sight>(word); }
-    void write(uint word, Layout layout) { *(Sight*)(frame.heap + word) = this; }
+    void write(uint word, Layout layout) { *heapPointer<Sight>(word) = this; }
 }
 
 // Ties go by the corners' numbers, so that all threads agree on one order.

@@ -9,7 +9,7 @@ struct Affine : IRow
     float3 translation() { return float3(x.w, y.w, z.w); }
 
     static Affine read(uint word, Layout layout) { return load<Affine>(word); }
-    void write(uint word, Layout layout) { *(Affine*)(frame.heap + word) = this; }
+    void write(uint word, Layout layout) { *heapPointer<Affine>(word) = this; }
 }
 
 struct Skin

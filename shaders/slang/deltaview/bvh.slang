@@ -10,12 +10,12 @@ static const uint FAN = 4;
 static const float ROUNDING = 4e-7; // a few steps of a 32-bit float, as a share of its size
 
 // Rows have spare words, so that their vectors can be aligned, and each fetched by one instruction.
-float4* vectors(uint word) { return (float4*)(frame.heap + ((word + 3) & ~3)); }
+T* aligned<T>(uint word) { return heapPointer<T>((word + 3) & ~3); }
 
 // As two long words, since a software device spends its time on the number of loads.
 float4 vectorAt(uint word, uint i)
 {
-    vector<uint64_t, 2> pairs = loadAligned<16>((vector<uint64_t, 2>*)vectors(word) + i);
+    vector<uint64_t, 2> pairs = loadAligned<16>(aligned<vector<uint64_t, 2>>(word) + i);
     return asfloat(uint4(uint(pairs.x), uint(pairs.x >> 32), uint(pairs.y), uint(pairs.y >> 32)));
 }
 
@@ -29,7 +29,7 @@ struct Points
     float4 x, y, z;
 
     static Points at(uint word, uint nth) { return { vectorAt(word, 3 * nth), vectorAt(word, 3 * nth + 1), vectorAt(word, 3 * nth + 2) }; }
-    void store(uint word, uint nth) { *(Points*)(vectors(word) + 3 * nth) = this; }
+    void store(uint word, uint nth) { aligned<Points>(word)[nth] = this; }
 
     __subscript(uint lane) -> float3
     {
@@ -113,7 +113,7 @@ struct Entry : IBounded
     uint mask; // the word of its `AlphaMask`, or 0
 
     static Entry read(uint word, Layout layout) { return load<Entry>(word); }
-    void write(uint word, Layout layout) { *(Entry*)(frame.heap + word) = this; }
+    void write(uint word, Layout layout) { *heapPointer<Entry>(word) = this; }
     Box box() { return bounds; }
 }
 

@@ -4,12 +4,18 @@
 // however far from the world's origin the eye is.
 import deltaview.lights;
 
+// The `T` that starts `word` words after `base`. Use this in place of `(T*)(base + word)`, which SPIRV-Cross,
+// and so MoltenVK, translates into a cast of the value `base[word]`.
+T* pointerAt<T>(uint* base, uint word) { return (T*)(uint64_t(base) + 4 * uint64_t(word)); }
+
+T* heapPointer<T>(uint word) { return pointerAt<T>(frame.heap, word); }
+
 // An array in the renderer's heap. Word 0 is never allocated.
 struct Ref<T>
 {
     uint word;
 
-    T* address(uint i) { return (T*)(frame.heap + word) + i; }
+    T* address(uint i) { return heapPointer<T>(word) + i; }
 
     __subscript(uint i) -> T
     {
@@ -18,7 +24,7 @@ struct Ref<T>
     }
 }
 
-T load<T>(uint word) { return *(T*)(frame.heap + word); }
+T load<T>(uint word) { return *heapPointer<T>(word); }
 
 // An object's place in the world. Its translation is the sum of `rows[i].w` and `low[i]`.
 struct Object
@@ -121,9 +127,9 @@ float3 unproject(float2 pixel, float depth)
 float3 towardsEye(float3 relative) { return frame.orthographic != 0 ? -frame.forward : normalize(-relative); }
 
 // A GPU starts about one work group a cycle, which bounds a light kernel, so groups are large.
-// Dispatches are folded into rows, since a device may allow only 65,535 groups along an axis.
-static const uint GROUP = 256, GROUPS_IN_ROW = 32768;
-uint threadNumber(uint3 thread) { return thread.y * (GROUP * GROUPS_IN_ROW) + thread.x; }
+// Dispatches are folded into rows, since a device may allow only 65,535 groups of 128 threads along an axis.
+static const uint GROUP = 256, THREADS_IN_ROW = 1 << 21;
+uint threadNumber(uint3 thread) { return thread.y * THREADS_IN_ROW + thread.x; }
 
 // The last of `count` ascending numbers, `stride` words apart, that is not above `value`.
 uint search(Ref<uint> numbers, uint count, uint stride, uint value)

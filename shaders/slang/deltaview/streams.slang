@@ -78,7 +78,7 @@ struct Box : IRow
     static Box empty() { return Box(float3(3e38), float3(-3e38)); }
     property bool isEmpty { get { return least.x > greatest.x; } }
     static Box read(uint word, Layout layout) { return load<Box>(word); }
-    void write(uint word, Layout layout) { *(Box*)(frame.heap + word) = this; }
+    void write(uint word, Layout layout) { *heapPointer<Box>(word) = this; }
 }
 
 // Rows past the end read as the last, so that no kernel can leave the heap.

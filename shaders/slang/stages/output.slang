@@ -28,7 +28,7 @@ void main(uint3 id: SV_DispatchThreadID)
         color.rgb /= min(color.a, 1);
     if (CONTENT == AS_FLOATS)
     {
-        ((float4*)(frame.readback + arguments.firstWord))[resultIndex(pixel)] = color;
+        pointerAt<float4>(frame.readback, arguments.firstWord)[resultIndex(pixel)] = color;
         return;
     }
     if (CONTENT == SCENE_LINEAR)
