@@ -8,7 +8,7 @@ import numpy as np
 
 from deltaview.errors import ShaderError
 from deltaview.shaders import kinds, spirv
-from deltaview.shaders.compiler import Module, Text, compile_slang, library_struct, stage_source
+from deltaview.shaders.compiler import Module, Text, compile_slang, library_struct, stage, stage_source
 from deltaview.shaders.reflection import Attributes, Field
 
 MOST_INPUTS = 20
@@ -64,6 +64,7 @@ class Program:
         )
         self._modules = {"user": text, "glue": Text(glue)}
         self._stages: dict[tuple[str, str, str, bool, kinds.Linked], Module] = {}
+        stage("layouts")  # it compiles beside the probe
         probe = compile_slang(Text(_PROBE), "main", self._modules)
         self.files = [*([text.path] if text.path else []), *probe.files]
         self.opaque = spirv.alpha_is_one(probe.code)
@@ -116,13 +117,13 @@ class Program:
         multisampled: bool = False,
         linked: kinds.Linked = kinds.UNLINKED,
     ) -> Module:
-        """An entry point of `slang/stages/<name>.slang`, built around this shader."""
+        """An entry point of `slang/stages/<name>.slang`, built around this shader. It may not be ready."""
         key = name, entry, primitive, multisampled, linked
         if key not in self._stages:
             main = f"{self._macros()}#define DRAWS_{primitive.upper()}\n{stage_source(name, multisampled)}"
             others = linked.modules()
             main += "import linked;\n" * bool(others)
-            self._stages[key] = compile_slang(Text(main), entry, self._modules | others)
+            self._stages[key] = Module(Text(main), entry, self._modules | others).start()
         return self._stages[key]
 
     def _macros(self) -> str:

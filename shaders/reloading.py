@@ -50,7 +50,7 @@ class ShaderFile(Source):
         try:
             program = Program(Text.of(self.path))
             if program.displaces:  # the only user code that the probe does not reach
-                program.stage("draw", "vertexMain")
+                program.stage("draw", "vertexMain").wait()
         except (ShaderError, FileError) as error:
             self.error = str(error)
             return True

@@ -13,7 +13,7 @@ _SAMPLE_IMPLICIT_LOD, _KILL, _TERMINATE, _DEMOTE = 87, 252, 4416, 5380
 _FRAGMENT_ONLY = {_SAMPLE_IMPLICIT_LOD, _KILL, _TERMINATE, _DEMOTE, *range(207, 216)}  # and derivatives
 
 
-def _instructions(words: list[int]) -> Iterator[tuple[int, int, list[int]]]:
+def instructions(words: list[int]) -> Iterator[tuple[int, int, list[int]]]:
     at = _HEADER_WORDS
     while at < len(words):
         length = words[at] >> 16
@@ -24,7 +24,7 @@ def _instructions(words: list[int]) -> Iterator[tuple[int, int, list[int]]]:
 def without_source_language(code: bytes) -> bytes:
     """Older validation layers reject Slang's language number, so call the language unknown."""
     words = np.frombuffer(code, np.uint32).copy()
-    for at, opcode, _ in _instructions(words.tolist()):
+    for at, opcode, _ in instructions(words.tolist()):
         if opcode == _SOURCE:
             words[at + 1] = 0
     return words.tobytes()
@@ -32,12 +32,12 @@ def without_source_language(code: bytes) -> bytes:
 
 def needs_fragments(code: bytes) -> bool:
     """Whether the module discards or takes implicit derivatives."""
-    return any(op in _FRAGMENT_ONLY for _, op, _ in _instructions(np.frombuffer(code, np.uint32).tolist()))
+    return any(op in _FRAGMENT_ONLY for _, op, _ in instructions(np.frombuffer(code, np.uint32).tolist()))
 
 
 def alpha_is_one(code: bytes) -> bool:
     """Whether an optimised fragment shader provably writes a constant alpha of 1."""
-    listing = [(op, args) for _, op, args in _instructions(np.frombuffer(code, np.uint32).tolist())]
+    listing = [(op, args) for _, op, args in instructions(np.frombuffer(code, np.uint32).tolist())]
     followed = (_CONSTANT, _CONSTANT_COMPOSITE, _CONSTRUCT, _EXTRACT, _INSERT, _SELECT, _PHI)
     made_by = {args[1]: (op, args[2:]) for op, args in listing if op in followed}
     outputs = {args[1] for op, args in listing if op == _VARIABLE and args[2] == _OUTPUT_STORAGE}

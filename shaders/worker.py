@@ -1,74 +1,74 @@
 """The process that runs the Slang compiler, which some invalid shaders crash.
 
-Run as a script, so that it imports nothing of deltaview. It reads one JSON list of command-line
-arguments a line, and answers each with one JSON object.
+It is run as a script, and imports only the standard library so that it starts quickly. It reads marshalled
+lists of command-line arguments, and answers each with one marshalled dictionary.
 """
 
-import json
+import marshal
 import sys
+from contextlib import suppress
+from ctypes import CDLL, CFUNCTYPE, POINTER, byref, c_char_p, c_int, c_size_t, c_void_p, cast, string_at
 from typing import Any
 
-import cffi
-
-_API = """
-typedef struct Blob Blob;
-typedef struct {
-    void *queryInterface, *addRef;
-    unsigned (*release)(Blob*);
-    const char* (*pointer)(Blob*);
-    size_t (*size)(Blob*);
-} BlobMethods;
-struct Blob { BlobMethods* methods; };
-void* spCreateSession(const char*);
-void* spCreateCompileRequest(void*);
-void spDestroyCompileRequest(void*);
-int spProcessCommandLineArguments(void*, const char**, int);
-int spCompile(void*);
-int spGetContainerCode(void*, Blob**);
-const char* spGetDiagnosticOutput(void*);
-const char* spGetCompileRequestCode(void*, size_t*);
-int spGetDependencyFileCount(void*);
-const char* spGetDependencyFilePath(void*, int);
-void* spGetReflection(void*);
-int spReflection_ToJson(void*, void*, Blob**);
-"""
+_API: dict[str, tuple[Any, ...]] = {  # the result's type, then the arguments'
+    "spCreateSession": (c_void_p, c_char_p),
+    "spCreateCompileRequest": (c_void_p, c_void_p),
+    "spDestroyCompileRequest": (None, c_void_p),
+    "spProcessCommandLineArguments": (c_int, c_void_p, POINTER(c_char_p), c_int),
+    "spCompile": (c_int, c_void_p),
+    "spGetContainerCode": (c_int, c_void_p, POINTER(c_void_p)),
+    "spGetDiagnosticOutput": (c_char_p, c_void_p),
+    "spGetCompileRequestCode": (c_void_p, c_void_p, POINTER(c_size_t)),
+    "spGetDependencyFileCount": (c_int, c_void_p),
+    "spGetDependencyFilePath": (c_char_p, c_void_p, c_int),
+    "spGetReflection": (c_void_p, c_void_p),
+    "spReflection_ToJson": (c_int, c_void_p, c_void_p, POINTER(c_void_p)),
+}
+_RELEASE, _GET_POINTER, _GET_SIZE = 2, 3, 4  # slots in the virtual table of an ISlangBlob
 
 
-def _taken(ffi: Any, blob: Any) -> bytes:
-    content: bytes = ffi.unpack(blob.methods.pointer(blob), blob.methods.size(blob))
-    blob.methods.release(blob)
+def _take(blob: c_void_p) -> bytes:
+    """Copy a blob's content, and release it."""
+    methods = cast(blob, POINTER(POINTER(c_void_p)))[0]
+    pointer = CFUNCTYPE(c_void_p, c_void_p)(methods[_GET_POINTER])(blob)
+    content = string_at(pointer, CFUNCTYPE(c_size_t, c_void_p)(methods[_GET_SIZE])(blob))
+    CFUNCTYPE(c_int, c_void_p)(methods[_RELEASE])(blob)
     return content
 
 
-def _compiled(ffi: Any, slang: Any, request: Any, arguments: list[str]) -> dict[str, Any]:
-    strings = [ffi.new("char[]", argument.encode()) for argument in arguments]
+def _compile(slang: CDLL, request: int, arguments: list[str]) -> dict[str, Any]:
+    strings = (c_char_p * len(arguments))(*(argument.encode() for argument in arguments))
     if slang.spProcessCommandLineArguments(request, strings, len(strings)) or slang.spCompile(request):
-        return {"error": ffi.string(slang.spGetDiagnosticOutput(request)).decode(errors="replace")}
-    size, blob = ffi.new("size_t*"), ffi.new("Blob**")
+        return {"error": slang.spGetDiagnosticOutput(request).decode(errors="replace")}
+    size, blob = c_size_t(), c_void_p()
     if "-o" in arguments:  # a module, which the library leaves to its caller to write
-        slang.spGetContainerCode(request, blob)
-        return {"module": _taken(ffi, blob[0]).hex()}
-    code = slang.spGetCompileRequestCode(request, size)
-    slang.spReflection_ToJson(slang.spGetReflection(request), request, blob)
-    reflection = _taken(ffi, blob[0]).rstrip(b"\0").decode()
+        slang.spGetContainerCode(request, byref(blob))
+        return {"module": _take(blob)}
+    code = slang.spGetCompileRequestCode(request, byref(size))
+    slang.spReflection_ToJson(slang.spGetReflection(request), request, byref(blob))
     files = range(slang.spGetDependencyFileCount(request))
     return {
-        "code": ffi.unpack(code, size[0]).hex(),
-        "reflection": reflection,
-        "files": [ffi.string(slang.spGetDependencyFilePath(request, i)).decode() for i in files],
+        "code": string_at(code, size.value),
+        "reflection": _take(blob).rstrip(b"\0").decode(),
+        "files": [slang.spGetDependencyFilePath(request, i).decode() for i in files],
     }
 
 
-def serve(library: str) -> None:
-    ffi = cffi.FFI()
-    ffi.cdef(_API)
-    slang: Any = ffi.dlopen(library)
-    session = slang.spCreateSession(ffi.NULL)
-    for line in sys.stdin:
-        request = slang.spCreateCompileRequest(session)
-        print(json.dumps(_compiled(ffi, slang, request, json.loads(line))), flush=True)
-        slang.spDestroyCompileRequest(request)
+def serve(compiler: str, *plugins: str) -> None:
+    """Slang loads its plug-ins by their bare names, which on Windows finds only those already loaded."""
+    slang, *_ = map(CDLL, (compiler, *plugins))
+    for name, (result, *parameters) in _API.items():
+        function = getattr(slang, name)
+        function.restype, function.argtypes = result, parameters
+    session = slang.spCreateSession(None)
+    with suppress(EOFError, BrokenPipeError):  # the program has ended
+        while True:
+            arguments = marshal.load(sys.stdin.buffer)
+            request = slang.spCreateCompileRequest(session)
+            marshal.dump(_compile(slang, request, arguments), sys.stdout.buffer)
+            sys.stdout.flush()
+            slang.spDestroyCompileRequest(request)
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    serve(*sys.argv[1:])

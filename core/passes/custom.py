@@ -215,7 +215,7 @@ class ScenePass(Pass, abstract=True):
         return (self.shader,)
 
     def prepare(self, step: PassStep, resources: Sequence[Spec]) -> None:
-        self.shader._state.program.stage("draw", "vertexMain")
+        self.shader._state.program.stage("draw", "vertexMain").wait()
 
     def record(self, context: "PassContext") -> None:
         drawing, (output, *_) = context.drawing, self.outputs

@@ -10,7 +10,7 @@ import typer
 import deltaview as dv
 from deltaview.errors import DeviceError
 from deltaview.shaders import disk_cache
-from deltaview.shaders.compiler import compiler_library
+from deltaview.shaders.compiler_pool import compiler_library
 
 _REQUIREMENT = re.compile(r"([\w.-]+).*extra == .(\w+).")
 

@@ -1,0 +1,78 @@
+"""The pool of compiler processes, modules that compile in the background, and the disk cache."""
+
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+
+import deltaview as dv
+from deltaview.shaders import compiler, compiler_pool
+from deltaview.shaders.compiler import Module, Text
+
+
+def kernel(threads):
+    return Text(f'[shader("compute")] [numthreads({threads}, 1, 1)] void main() {{}}')
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    compiler._precompiled()
+    monkeypatch.setenv("DELTAVIEW_CACHE", str(tmp_path))
+
+
+def test_started_modules_compile_side_by_side_and_once(empty_cache, monkeypatch):
+    both, ask, asked = threading.Barrier(2, timeout=60), compiler_pool.pool.ask, []
+
+    def meet(arguments):
+        asked.append(both.wait())
+        return ask(arguments)
+
+    monkeypatch.setattr(compiler_pool.pool, "ask", meet)
+    first = Module(kernel(3), "main").start()
+    assert not first.ready
+    second = Module(kernel(5), "main").start()
+    assert (first.group, second.group) == ([3, 1, 1], [5, 1, 1])
+    assert Module(kernel(3), "main").ready
+    assert len(asked) == 2
+
+
+def test_a_failure_in_the_background_reaches_the_user_and_is_not_remembered(empty_cache, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(compiler_pool.pool, "ask", lambda arguments: {"error": "no room"})
+        module = Module(kernel(7), "main").start()
+        with pytest.raises(dv.Error, match="no room"):
+            module.wait()
+    assert module.group == [7, 1, 1]
+
+
+def test_a_compiler_that_dies_is_replaced_and_spare_ones_end():
+    pool = compiler_pool.CompilerPool()
+    pool.start_all()
+    pool._idle[-1].kill()
+    assert "crashed" in pool.ask(["missing.slang"])["error"]
+    assert "missing.slang" in pool.ask(["missing.slang"])["error"]
+    pool.start_all()
+    processes = list(pool._running)
+    pool._shrink()
+    assert [process.poll() for process in processes].count(None) == 1
+    pool._close()
+
+
+def test_a_new_process_finds_the_library_compiled(tmp_path):
+    compiler._precompiled()
+    count = """
+from deltaview.shaders import compiler
+ask, asked = compiler.pool.ask, []
+compiler.pool.ask = lambda arguments: asked.append(arguments) or ask(arguments)
+compiler.disk_cache.write = lambda name, content: None
+source = 'import deltaview; [shader("compute")] [numthreads(1, 1, 1)] void main() {}'
+module = compiler.compile_slang(compiler.Text(source), "main")
+print(len(asked), module.files)
+"""
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    assert (
+        subprocess.check_output([sys.executable, "-c", count], env=environment, text=True).strip() == "1 []"
+    )
+    assert list(tmp_path.iterdir()) == []
