@@ -11,7 +11,7 @@ import numpy as np
 
 from deltaview.core.gpu.api import Handle, create, vk
 from deltaview.errors import LimitError
-from deltaview.shaders.spirv import _instructions as instructions
+from deltaview.shaders.spirv import instructions
 
 PUSH_BYTES = 128
 STAGES = vk.VK_SHADER_STAGE_VERTEX_BIT | vk.VK_SHADER_STAGE_FRAGMENT_BIT | vk.VK_SHADER_STAGE_COMPUTE_BIT

@@ -3,15 +3,13 @@
 import functools
 import math
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from deltaview.core.scene.fixtures import Fixture, Setting
-from deltaview.errors import FileError, InvalidTypeError, InvalidValueError
+from deltaview.core.scene.fonts import Line, font_of, line_of
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import ArrayLike, as_choice, as_floats, as_number
 from deltaview.geometry.colors import Color, as_color
-
-if TYPE_CHECKING:
-    from PIL.ImageFont import FreeTypeFont
 
 PLACES = {
     "-".join(filter(None, (row, column))) or "center": (x / 2, y / 2)
@@ -24,28 +22,30 @@ HALO = 1
 _MOST_CHARACTERS = 100_000
 
 
-@functools.lru_cache(maxsize=32)
-def font_of(path: str | None, size: float) -> "FreeTypeFont":
-    from font_roboto import Roboto  # type: ignore[import-untyped]
-    from PIL import ImageFont
+class Paragraph(NamedTuple):
+    """Lines as they lie in their picture, in pixels."""
 
-    try:
-        return ImageFont.truetype(path or Roboto, size)
-    except OSError as error:
-        raise FileError(f"cannot read the font {path}: {error}") from error
+    lines: list[Line]
+    baselines: list[int]
+    size: tuple[int, int]
 
 
 @functools.lru_cache(maxsize=16)
-def laid_out(text: str, font: "FreeTypeFont") -> tuple[list[tuple[str, float]], tuple[int, int]]:
-    """Each line with its length, and the size of their picture."""
-    lines = [(line, font.getlength(line)) for line in text.expandtabs(4).splitlines() or [""]]
-    width = math.ceil(max(length for _, length in lines)) + 2 * HALO
-    height = len(lines) * sum(font.getmetrics()) + 2 * HALO
+def laid_out(text: str, font: str | None, size: float) -> Paragraph:
+    """A line is as high as the chosen font's, whatever its letters, unless it falls back on a taller one."""
+    lines = [line_of(line, font, size) for line in text.expandtabs(4).splitlines() or [""]]
+    baselines, top = [], HALO
+    for line in lines:
+        fonts = {font_of(font, size), *(run.font for run in line.runs)}
+        ascent, descent = map(max, zip(*(each.getmetrics() for each in fonts), strict=True))
+        baselines.append(top + ascent)
+        top += ascent + descent
+    width, height = math.ceil(max(line.length for line in lines)) + 2 * HALO, top + HALO
     if max(width, height) > LONGEST:
         raise InvalidValueError(
             f"the text {text[:20]!r} takes {width} × {height} pixels; {LONGEST} fit a side"
         )
-    return lines, (width, height)
+    return Paragraph(lines, baselines, (width, height))
 
 
 def _as_text(value: object, name: str) -> str:
@@ -105,4 +105,4 @@ class Text(Fixture):
 
     def _check(self, settings: dict[str, Any]) -> None:
         if "text" in settings:
-            laid_out(settings["text"], font_of(settings["font"], settings["size"]))
+            laid_out(settings["text"], settings["font"], settings["size"])

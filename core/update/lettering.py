@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from deltaview.core.scene.text import HALO, font_of, laid_out
+from deltaview.core.scene.text import HALO, laid_out
 from deltaview.geometry.arrays import Array
 from deltaview.shaders.texture import Texels
 
@@ -90,16 +90,15 @@ def _written(words: Words) -> "Image":
     """Whole lines, so that the height does not follow the letters. A faint halo parts them from the scene."""
     from PIL import Image, ImageDraw
 
-    font = font_of(words.font, words.size)
-    lines, size = laid_out(words.text, font)
+    lines, baselines, size = laid_out(words.text, words.font, words.size)
     share = ("left", "center", "right").index(words.justify) / 2
     halo = (0.0, 0.0, 0.0) if _is_light(words.ink) else (1.0, 1.0, 1.0)
     picture = Image.new("RGBA", size)
     for color, stroke in (((*halo, 0.55 * words.ink[3]), HALO), (words.ink, 0)):
         layer = Image.new("RGBA", size, _bytes((*color[:3], 0)))
-        for row, (line, length) in enumerate(lines):
-            corner = HALO + round(share * (size[0] - 2 * HALO - length)), HALO + row * sum(font.getmetrics())
-            ImageDraw.Draw(layer).text(corner, line, _bytes(color), font, stroke_width=stroke)
+        for line, baseline in zip(lines, baselines, strict=True):
+            left = HALO + round(share * (size[0] - 2 * HALO - line.length))
+            line.draw(ImageDraw.Draw(layer), left, baseline, _bytes(color), stroke)
         picture.alpha_composite(layer)
     return picture
 

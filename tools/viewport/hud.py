@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
 from deltaview.core.frame import Stats
-from deltaview.core.scene.text import font_of
+from deltaview.core.scene.fonts import font_of, line_of
 from deltaview.geometry.arrays import Array
 
 Rows = tuple[tuple[str, ...], ...]
@@ -130,9 +130,10 @@ def _panel(rows: Rows, ratio: float, background: str = _PANEL, first_column: str
 
 @functools.lru_cache(maxsize=256)
 def _ink(text: str, ratio: float) -> Array:
-    font, line = font_of(None, _FONT * ratio), round(_LINE * ratio)
-    image = Image.new("L", (round(font.getlength(text)), line))
-    ImageDraw.Draw(image).text((0, line // 2), text, 255, font, "lm")
+    line, height = line_of(text, None, _FONT * ratio), round(_LINE * ratio)
+    ascent, descent = font_of(None, _FONT * ratio).getmetrics()
+    image = Image.new("L", (round(line.length), height))
+    line.draw(ImageDraw.Draw(image), 0, (height + ascent - descent) // 2, 255)
     return np.asarray(image)
 
 
