@@ -14,9 +14,8 @@ from typing import Any
 
 from deltaview.core.formats.common.reading import Reading
 from deltaview.core.formats.common.writing import Writing
-from deltaview.core.scene.lights import Light
+from deltaview.core.scene.lights import MOST_LIGHTS, Light
 from deltaview.core.scene.scene import Scene
-from deltaview.core.update.lighting import MOST_LIGHTS
 from deltaview.errors import FileError, InvalidTypeError, suggestion
 from deltaview.files import PathLike, as_path
 from deltaview.geometry.base import Geometry

@@ -6,7 +6,7 @@ import numpy as np
 
 from deltaview.core.formats.common.normals import shade_flat
 from deltaview.core.formats.common.reading import Bytes, DamagedError, Reading
-from deltaview.core.formats.common.text import Lines, scanned, text_start
+from deltaview.core.formats.common.text import TextBlock, scanned, text_start
 from deltaview.core.formats.common.welding import welded
 from deltaview.core.scene.scene import Scene
 from deltaview.geometry.arrays import Array
@@ -53,7 +53,7 @@ def _text_solids(reading: Reading, data: Bytes) -> list[tuple[str, Array]]:
     return list(zip(names, np.split(corners, before[keywords == b"soli"][1:]), strict=False))
 
 
-def _scan(lines: Lines) -> tuple[Array, Array, list[str]]:
+def _scan(lines: TextBlock) -> tuple[Array, Array, list[str]]:
     keywords = lines.keywords()
     vertices = keywords == b"vert"
     table = lines.table(vertices, skip=1)

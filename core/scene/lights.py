@@ -9,6 +9,8 @@ from deltaview.geometry.arrays import as_number
 from deltaview.geometry.colors import Color, as_color
 from deltaview.shaders.shader import Shader
 
+MOST_LIGHTS = 256  # that can be shown at once, as in lights.slang
+
 
 def _as_length(value: object, name: str) -> float:
     if (length := as_number(value, name, 0)) == 0:

@@ -9,6 +9,7 @@ import numpy as np
 from pyglm import glm
 
 from deltaview.core.scene.environment import Environment
+from deltaview.core.scene.lights import MOST_LIGHTS as MOST_LIGHTS
 from deltaview.core.scene.lights import AreaLight, DirectionalLight, Light, PointLight, SpotLight
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
@@ -19,7 +20,6 @@ from deltaview.shaders.kinds import UNLINKED, Linked
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.texture import Texture
 
-MOST_LIGHTS = 256  # as in lights.slang
 _KINDS = {
     DirectionalLight: 1,
     SpotLight: 4,

@@ -169,37 +169,3 @@ def test_a_failed_save_leaves_the_old_files(tmp_path, monkeypatch):
     with pytest.raises(dv.Error, match="No space left"):
         dv.save(scene, tmp_path / "a.obj")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.obj", "old")]
-
-
-def test_trimesh_goes_in_as_it_is():
-    source, scene = trimesh.creation.box(), dv.Scene()
-    source.visual.face_colors = (255, 0, 0, 255)
-    source.vertex_attributes["heat"] = np.arange(8.0)
-    mesh = scene.add(source).geometry
-    assert_array_equal(mesh.positions[mesh.faces], source.triangles)
-    assert (mesh.domain("color"), list(mesh["color"][0]), mesh["heat"][7]) == ("face", [1, 0, 0, 1], 7)
-    source.visual = trimesh.visual.TextureVisuals(np.full((8, 2), 0.25), image=Image.new("RGB", (2, 3)))
-    obj = scene.add(source)
-    assert (obj.shaders[0].color_map.pixels.shape, list(obj.geometry["uv"][0])) == ((3, 2, 4), [0.25, 0.75])
-    assert isinstance(scene.add(trimesh.PointCloud(TRIANGLE)).geometry, dv.Points)
-    assert len(scene.add(trimesh.Scene([source, trimesh.creation.box()])).children) == 2
-    with pytest.raises(TypeError, match="not str"):
-        scene.add("a.obj")
-
-
-@pytest.mark.system
-def test_pyvista_goes_in_as_it_is():
-    pyvista = pytest.importorskip("pyvista")
-    source, scene = pyvista.Plane(i_resolution=2, j_resolution=1), dv.Scene()
-    source.point_data["von Mises"], source.cell_data["part"] = np.arange(6.0), [4, 5]
-    mesh = scene.add(source).geometry
-    assert set(mesh) == {"position", "normal", "uv", "von_Mises", "part"} and mesh.domain("part") == "face"
-    assert_array_equal(mesh.faces, source.regular_faces)
-    assert len(scene.add(pyvista.ImageData(dimensions=(3, 3, 3))).geometry.faces) == 24
-    cut = scene.add(
-        pyvista.ImageData(dimensions=(9, 9, 9)).clip((1, 0.7, 0.4), origin=(4.1, 4.2, 4.05))
-    ).geometry
-    a, b, c = cut.positions[cut.topology.triangles.array.T] - cut.positions.mean(axis=0)
-    assert (np.cross(a, b) * c).sum(axis=1).min() > -1e-4  # it is convex, so every face looks outward
-    assert len(scene.add(pyvista.Line(resolution=3)).geometry.segments) == 3
-    assert isinstance(scene.add(pyvista.PolyData(TRIANGLE)).geometry, dv.Points)

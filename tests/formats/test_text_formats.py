@@ -26,7 +26,7 @@ def faces(mesh):
 
 def numbers(words):
     data = " ".join(words).encode()
-    lines = text.Lines(data, 0, len(data))
+    lines = text.TextBlock(data, 0, len(data))
     return lines.numbers(lines.table(np.ones(len(lines), bool), skip=0))
 
 

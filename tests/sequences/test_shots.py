@@ -74,6 +74,7 @@ def test_movies(tmp_path):
     shot(size=(49, 32)).save(tmp_path / "a.mp4")
     with av.open(tmp_path / "a.mp4") as movie:
         assert movie.streams.video[0].average_rate == 4
+        assert movie.streams.video[0].codec_context.color_trc == 13, "sRGB, by H.273"
         frames = [frame.to_ndarray(format="rgb24") for frame in movie.decode(video=0)]
     assert_allclose([centre(frame) for frame in frames], [8.5, 12.5, 16.5, 20.5], atol=1)
     assert_allclose(frames[0][16, 8], (255, 0, 0), atol=12)

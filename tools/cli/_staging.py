@@ -11,7 +11,7 @@ import numpy as np
 import typer
 
 import deltaview as dv
-from deltaview.core.formats.common.shapes import Shape
+from deltaview.core.formats.common.arrays import GeometryArrays
 from deltaview.core.formats.common.welding import welded
 from deltaview.errors import InvalidValueError, suggestion
 from deltaview.geometry.arrays import Array
@@ -84,7 +84,7 @@ def subdivide(scene: dv.Scene, levels: int) -> None:
 
 def _joined(mesh: dv.Mesh, deformers: list[object]) -> dv.Mesh:
     """Files split vertices along seams, where a subdivision would tear. Those that can part stay apart."""
-    shape, (positions, vertices) = Shape.of(mesh), welded(mesh.positions)
+    shape, (positions, vertices) = GeometryArrays.of(mesh), welded(mesh.positions)
     if len(positions) == len(vertices):
         return mesh
     if deformers:  # they go by the vertices' numbers, so faces take the first of each kind, and none goes

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import deltaview as dv
+from deltaview.geometry.diffs import update_stream
 from deltaview.geometry.rows import grouped
+from deltaview.geometry.stream import Domain
 from deltaview.tools.host.documents import require
 from deltaview.tools.host.metadata import Mesh
 from deltaview.tools.host.scenefile import Content, SceneFile
@@ -52,7 +54,7 @@ class Shape:
         if new.slots != old.slots or bool(mesh.material_slots) != bool(self.export.mesh.material_slots):
             self.groups = _groups(mesh, file)
         if rebaked or new.positions != old.positions:
-            self._patch("position", _positions(export, file))
+            update_stream(self.geometry, "position", _positions(export, file), Domain.VERTEX)
         if rebaked or new.normals != old.normals:
             self._set_corners(NORMAL, _normals(export, file), mesh, file)
         if new.uvs != old.uvs:
@@ -71,21 +73,10 @@ class Shape:
             corner_of[corner_vertices] = np.arange(len(values))
             shared = values.take(corner_of, axis=0) if len(values) else values
             if len(values) and np.array_equal(shared.take(corner_vertices, axis=0), values):
-                self._patch(name, shared)
+                update_stream(self.geometry, name, shared, Domain.VERTEX)
                 return
         values = values.take(file.array(mesh.attributes.triangle_loop_indices).ravel(), axis=0)
-        if domain == "corner":
-            self._patch(name, values)
-        else:
-            self.geometry[name] = dv.per_corner(values)
-
-    def _patch(self, name: str, values: Array) -> None:
-        if name not in self.geometry:
-            self.geometry[name] = values
-            return
-        differs = (values != self.geometry[name]).T
-        rows = np.flatnonzero(np.logical_or.reduce(list(differs)))
-        self.geometry.edit(rows, **{name: values.take(rows, axis=0)})
+        update_stream(self.geometry, name, values, Domain.CORNER)
 
 
 def _check_range(indices: Array, count: int, what: str) -> None:

@@ -23,7 +23,7 @@ Movie = Callable[[Path | Frame], None]
 """Takes the next frame, or its PNG file."""
 Encoder = Callable[["Image"], None]
 
-_BT709 = 1
+_BT709, _SRGB_TRANSFER = 1, 13  # code points of ITU-T H.273
 _FASTEST_GIF = 50
 _MOST_WAITING = 4
 
@@ -93,6 +93,7 @@ def _mp4(path: Path, fps: float) -> Iterator[Encoder]:
             stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "fast"})
             codec = stream.codec_context
             codec.pix_fmt, codec.colorspace, codec.color_primaries = "yuv420p", _BT709, _BT709
+            codec.color_trc = _SRGB_TRANSFER  # or players assume BT.709's, and shift the darks
             yield add
             container.mux(stream.encode())
     except av.FFmpegError as error:

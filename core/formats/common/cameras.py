@@ -8,6 +8,7 @@ from pyglm import glm
 
 from deltaview.core.scene.camera import Camera
 from deltaview.core.scene.object import Object
+from deltaview.core.scene.scene import Scene
 from deltaview.core.scene.view import View
 from deltaview.geometry.arrays import Array, as_number
 
@@ -20,12 +21,16 @@ class MountedCamera(Camera):
     """
 
     _mount: Object
+    _scene: Scene
     _pose: Array
     aspect: float
 
     def __init__(self, mount: Object, aspect: float = 0.0, **lens: Any) -> None:
         self.__dict__.update(
-            aspect=as_number(aspect, "aspect", 0, 1000), _mount=mount, _pose=mount.world_transform
+            aspect=as_number(aspect, "aspect", 0, 1000),
+            _mount=mount,
+            _scene=mount.scene,
+            _pose=mount.world_transform,
         )
         super().__init__(**lens)
         self._go_to(self._pose)
@@ -47,7 +52,7 @@ class MountedCamera(Camera):
         return view if shrink >= 1 else view._replace(clip_from_relative=scaling * view.clip_from_relative)
 
     def _followed(self) -> dict[str, Any]:
-        if self._mount._scene and ((pose := self._mount.world_transform) != self._pose).any():
+        if self._mount in self._scene and ((pose := self._mount.world_transform) != self._pose).any():
             self._go_to(pose)
         return self.__dict__
 

@@ -1,21 +1,24 @@
-"""Meshes of trimesh and PyVista as deltaview's. Neither library is imported."""
+"""Meshes of trimesh and PyVista as deltaview's."""
 
+import math
 import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from deltaview.core.formats.common.arrays import lines_with, polygons, polylines
+from deltaview.core.formats.common.axes import unoriented_scene
 from deltaview.core.formats.common.materials import srgb
-from deltaview.core.formats.common.shapes import polylines
+from deltaview.core.formats.common.repair import sound_mesh, sound_streams
 from deltaview.core.formats.common.streams import flipped, stream_name, stream_values
+from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import ContentWarning, InvalidTypeError
+from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.clouds import Lines, Points
-from deltaview.geometry.mesh import Mesh
+from deltaview.geometry.clouds import Points
 from deltaview.geometry.stream import per_face
-from deltaview.geometry.topology import Polygons
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.surfaces import PBR
 
@@ -26,11 +29,12 @@ _TRIMESH_MAPS = {
     "occlusion_map": "occlusionTexture",
     "emissive_map": "emissiveTexture",
 }
+_PYVISTA_GROUPS = {("pyvista", "MultiBlock"), ("pyvista", "PartitionedDataSet")}
 
 
 def converted(foreign: Any) -> tuple[Geometry | Scene, tuple[Shader, ...]]:
     """A copy of `foreign`, and the shader for its material if it has one."""
-    kinds = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(foreign).__mro__}
+    kinds = _kinds(foreign)
     if ("trimesh", "Trimesh") in kinds:
         return _trimesh(foreign)
     if ("trimesh", "PointCloud") in kinds:
@@ -38,10 +42,23 @@ def converted(foreign: Any) -> tuple[Geometry | Scene, tuple[Shader, ...]]:
     if ("trimesh", "Scene") in kinds:
         return _trimesh_scene(foreign), ()
     if ("pyvista", "DataSet") in kinds:
-        return _pyvista(foreign if ("pyvista", "PolyData") in kinds else _skin_of(foreign)), ()
+        return _pyvista(foreign), ()
+    if kinds & _PYVISTA_GROUPS:
+        scene = unoriented_scene()
+        _add_blocks(scene, foreign, None)
+        return scene, ()
     raise InvalidTypeError(
         f"expected a geometry, such as dv.Mesh, or a mesh of trimesh or PyVista, not {type(foreign).__name__}"
     )
+
+
+def _kinds(foreign: Any) -> set[tuple[str, str]]:
+    """The library and name of its class, and of each base class."""
+    return {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(foreign).__mro__}
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, ContentWarning, stacklevel=2)
 
 
 def _trimesh(mesh: Any) -> tuple[Geometry, tuple[Shader, ...]]:
@@ -53,9 +70,9 @@ def _trimesh(mesh: Any) -> tuple[Geometry, tuple[Shader, ...]]:
     elif visual.kind == "texture":
         streams["uv"] = None if visual.uv is None else flipped(visual.uv[:, :2])
         shaders = (_trimesh_material(visual.material, mapped=visual.uv is not None),)
-    if "vertex_normals" in mesh._cache:  # given or asked for, and not merely computable
+    if "vertex_normals" in vars(mesh)["_cache"]:  # trimesh has no public way to tell given from computable
         streams["normal"] = mesh.vertex_normals
-    return Mesh(mesh.vertices, mesh.faces, **streams), shaders
+    return sound_mesh(_warn, np.asarray(mesh.vertices), np.asarray(mesh.faces), streams), shaders
 
 
 def _trimesh_material(material: Any, mapped: bool) -> Shader:
@@ -73,48 +90,85 @@ def _trimesh_material(material: Any, mapped: bool) -> Shader:
 
 
 def _trimesh_scene(source: Any) -> Scene:
-    scene, parts = Scene(), {name: converted(geometry) for name, geometry in source.geometry.items()}
+    scene = unoriented_scene()
+    parts = {name: converted(geometry) for name, geometry in source.geometry.items()}
     for node in source.graph.nodes_geometry:
         matrix, name = source.graph[node]
         scene.add(parts[name][0], *parts[name][1], name=str(node), transform=matrix)
     return scene
 
 
-def _skin_of(grid: Any) -> Any:
-    return grid.extract_surface(pass_pointid=False, pass_cellid=False, algorithm=None)
+def _add_blocks(scene: Scene, blocks: Any, parent: Object | None) -> None:
+    """An object for each block that has points. A filter leaves the blocks that it misses empty."""
+    names = blocks.keys() if hasattr(blocks, "keys") else [None] * len(blocks)
+    for name, block in zip(names, blocks, strict=True):
+        if _kinds(block) & _PYVISTA_GROUPS:
+            _add_blocks(scene, block, scene.add(name=name, parent=parent))
+        elif block is not None and block.n_points:
+            scene.add(_pyvista(block), name=name, parent=parent)
 
 
-def _pyvista(data: Any) -> Geometry:
-    if data.GetNumberOfStrips():
-        data = data.triangulate()
-    streams = _vtk_streams(data.point_data, data.GetPointData(), {})
-    polygons, lines = data.GetPolys(), data.GetLines()
-    if polygons.GetNumberOfCells():
-        if lines.GetNumberOfCells():
-            warnings.warn(
-                "the lines of a PyVista mesh that has faces are left out", ContentWarning, stacklevel=4
-            )
-        first = data.n_cells - polygons.GetNumberOfCells()  # vertices and lines come before polygons
-        cells = _vtk_streams(data.cell_data, data.GetCellData(), streams)
-        streams = {name: per_face(values[first:]) for name, values in cells.items()} | streams
-        offsets, vertices = _cells(polygons)
-        return Mesh(data.points, Polygons(np.diff(offsets), vertices), **streams)
-    if lines.GetNumberOfCells():
-        offsets, vertices = _cells(lines)
-        return Lines(data.points, polylines(np.diff(offsets), vertices), **streams)
-    return Points(data.points, **streams)
-
-
-def _cells(cells: Any) -> tuple[Any, Any]:
-    return np.asarray(memoryview(cells.GetOffsetsArray())), np.asarray(
-        memoryview(cells.GetConnectivityArray())
+def _pyvista(data: Any) -> Geometry | Scene:
+    """Its geometry or, if it has more than one of faces, lines and points, a scene with one for each."""
+    kinds = _kinds(data)
+    if ("pyvista", "PointSet") in kinds:
+        data = data.cast_to_polydata()
+    elif ("pyvista", "PolyData") not in kinds:
+        data = data.extract_surface(pass_pointid=False, pass_cellid=False, algorithm=None)
+    parts = _poly_data(
+        data.triangulate(pass_verts=True, pass_lines=True) if data.GetNumberOfStrips() else data
     )
+    if len(parts) == 1:
+        return parts.popitem()[1]
+    scene = unoriented_scene()
+    for name, geometry in parts.items():
+        scene.add(geometry, name=name)
+    return scene
+
+
+def _poly_data(data: Any) -> dict[str, Geometry]:
+    positions, streams = np.asarray(data.points), _vtk_streams(data.point_data, data.GetPointData(), {})
+    cell_data = _vtk_streams(data.cell_data, data.GetCellData(), streams)
+    cell_data = {name: values for name, values in cell_data.items() if name not in streams}
+    # Cell data has the rows of vertex cells first, then those of lines, then those of polygons.
+    first_line, first_face = data.GetNumberOfVerts(), data.GetNumberOfVerts() + data.GetNumberOfLines()
+    (vertex_counts, vertices), (lengths, on_lines), (sizes, corners) = map(
+        _cells, (data.GetVerts(), data.GetLines(), data.GetPolys())
+    )
+    parts: dict[str, Geometry] = {}
+    if len(sizes):
+        by_face = {name: per_face(values[first_face:]) for name, values in cell_data.items()}
+        parts["faces"] = sound_mesh(_warn, positions, polygons(sizes, corners), by_face | streams)
+    if len(lengths):
+        cells = np.arange(first_line, first_face).repeat(np.maximum(lengths - 1, 0))
+        by_segment = {name: values[cells] for name, values in cell_data.items()}
+        segments = polylines(lengths[lengths > 0], on_lines)
+        parts["lines"] = lines_with(positions, segments, sound_streams(_warn, streams), by_segment)
+    # `PolyData(points)` makes a cell of every point, and these stay when lines or faces are assigned.
+    alone = np.isin(vertices, np.concatenate([on_lines, corners]), invert=True)
+    if alone.any() or not parts:
+        kept = vertices[alone] if len(vertices) else np.arange(len(positions))
+        cells = np.arange(first_line).repeat(vertex_counts)[alone]
+        own = {name: values[cells] for name, values in cell_data.items() if len(vertices)}
+        own |= {name: values[kept] for name, values in streams.items()}
+        parts["points"] = Points(positions[kept], **sound_streams(_warn, own))
+    return parts
+
+
+def _cells(cells: Any) -> tuple[Array, Array]:
+    """The size of each cell, and all their points. VTK's offsets may be implicit, with no buffer."""
+    from vtkmodules.util.numpy_support import vtk_to_numpy  # PyVista has imported it
+
+    offsets, points = (
+        vtk_to_numpy(array) for array in (cells.GetOffsetsArray(), cells.GetConnectivityArray())
+    )
+    return np.diff(offsets).astype(np.intp), points
 
 
 def _vtk_streams(arrays: Any, roles: Any, taken: Mapping[str, Any]) -> dict[str, Any]:
-    rest, streams = dict(arrays.items()), {}
+    rest, streams = {name: np.asarray(values) for name, values in arrays.items()}, {}
     for name, array in (("normal", roles.GetNormals()), ("uv", roles.GetTCoords())):
-        if array is not None and array.GetName() in rest:
+        if array is not None and array.GetName() in rest and array.GetNumberOfComponents() > 1:
             values = rest.pop(array.GetName())
             streams[name] = flipped(values[:, :2]) if name == "uv" else values
     for name, values in list(rest.items()):
@@ -131,6 +185,10 @@ def _vtk_streams(arrays: Any, roles: Any, taken: Mapping[str, Any]) -> dict[str,
 def _numeric(arrays: Mapping[str, Any], taken: Mapping[str, Any]) -> dict[str, Any]:
     streams: dict[str, Any] = {}
     for name, values in arrays.items():
-        if (array := np.asarray(values)).dtype.kind in "fiub" and array.ndim in (1, 2):
-            streams[stream_name(str(name), {**taken, **streams})] = stream_values(array)
+        array = np.asarray(values)
+        if array.dtype.kind in "fiub" and array.ndim:
+            rows = array.reshape(len(array), math.prod(array.shape[1:])) if array.ndim > 2 else array
+            streams[stream_name(str(name), {**taken, **streams})] = stream_values(rows)
+        else:
+            _warn(f"the array {name!r} is left out: it does not hold real numbers")
     return streams

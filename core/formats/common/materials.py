@@ -21,7 +21,7 @@ class UnsupportedError(Error):
     """Why a material cannot be honoured."""
 
 
-class Material:
+class FileMaterial:
     """The parameters of `PBR`, which a format fills in inside a `with` block.
 
     An `UnsupportedError` in the block leaves the material magenta, with a warning.
@@ -33,7 +33,7 @@ class Material:
         self._reading, self._name = reading, name
         self._shaders: dict[tuple[bool, frozenset[str]], Shader] = {}
 
-    def __enter__(self) -> "Material":
+    def __enter__(self) -> "FileMaterial":
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:

@@ -16,7 +16,7 @@ _LONGEST = 16_384
 """The side of the largest texture that desktop devices all take."""
 
 
-class Channel(NamedTuple):
+class TextureChannel(NamedTuple):
     texture: Texture
     number: int
     scale: float = 1.0
@@ -42,7 +42,7 @@ def bordered(texture: Texture, axes: Sequence[bool], outside: Sequence[float]) -
     return _sampled_like(texture, framed, transform)
 
 
-def packed(channels: Sequence[Channel | None]) -> Texture:
+def packed(channels: Sequence[TextureChannel | None]) -> Texture:
     """Red, green, blue and alpha from `channels`, at the size of the largest; `None` is white."""
     from PIL import Image
 

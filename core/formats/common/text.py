@@ -23,7 +23,7 @@ _EXPONENTS_APART = bytes.maketrans(b"eE", b"  ")
 _EXACT_POWERS = 10.0 ** np.arange(23)
 
 
-class Table(NamedTuple):
+class Words(NamedTuple):
     """The words of some lines: `counts` on each, which lie in `text` from `starts` to `stops`."""
 
     text: Array
@@ -40,7 +40,7 @@ class Table(NamedTuple):
         return np.searchsorted(self.stops, places, side="right")
 
 
-class Lines:
+class TextBlock:
     """The lines, from `start` to `stop` of a file, that are not blank. `#` starts a comment."""
 
     def __init__(self, data: Bytes, start: int, stop: int) -> None:
@@ -76,22 +76,22 @@ class Lines:
         keyword, *rest = as_text(self._data[start:stop]).split(None, 1) or [""]
         return keyword.lower(), "".join(rest).strip()
 
-    def table(self, lines: Array, skip: int) -> Table:
+    def table(self, lines: Array, skip: int) -> Words:
         """The words of `lines`, which is a mask, but for the first `skip` of each."""
         if skip <= 1 and lines.all():
             return self._whole_table(skip)
         first, counts = self._first[lines] + skip, self._counts[lines] - skip
         kept = runs(first, first + counts)
         if not len(kept):
-            return Table(self._text[:0], kept, kept, counts)
+            return Words(self._text[:0], kept, kept, counts)
         edges = np.stack([self._starts[first[counts > 0]], self._ends[lines][counts > 0]], axis=1)
         spans = np.diff(edges.ravel(), prepend=0, append=len(self._text))
         inside = np.zeros(len(spans), np.uint8)
         inside[1::2] = 255
         text = np.maximum(self._text & inside.repeat(spans), SPACE)
-        return Table(text, self._starts.take(kept), self._stops.take(kept), counts)
+        return Words(text, self._starts.take(kept), self._stops.take(kept), counts)
 
-    def _whole_table(self, skip: int) -> Table:
+    def _whole_table(self, skip: int) -> Words:
         """Most blocks have lines of one kind, so that only their first words need to be blanked."""
         text, starts, stops = np.maximum(self._text, SPACE), self._starts, self._stops
         if skip:
@@ -100,9 +100,9 @@ class Lines:
             kept = np.ones(len(starts), bool)
             kept[self._first] = False
             starts, stops = starts[kept], stops[kept]
-        return Table(text, starts, stops, self._counts - skip)
+        return Words(text, starts, stops, self._counts - skip)
 
-    def numbers(self, table: Table) -> Array:
+    def numbers(self, table: Words) -> Array:
         """All words of a table as float64."""
         values = _decimals(table)
         if values is None:
@@ -113,7 +113,7 @@ class Lines:
             )
         return values
 
-    def first_fault(self, table: Table, pattern: bytes, expected: str) -> DamagedError:
+    def first_fault(self, table: Words, pattern: bytes, expected: str) -> DamagedError:
         """The error for the first word that does not match `pattern`."""
         text, valid = table.text.tobytes(), re.compile(pattern)
         for start, stop in zip(table.starts.tolist(), table.stops.tolist(), strict=True):
@@ -129,13 +129,13 @@ class Lines:
         return DamagedError(f"line {number}: {message}")
 
 
-def scanned(reading: Reading, data: Bytes, start: int, scan: Callable[[Lines], T]) -> Iterator[T]:
+def scanned(reading: Reading, data: Bytes, start: int, scan: Callable[[TextBlock], T]) -> Iterator[T]:
     """What `scan` makes of each block of lines from `start` on. Blocks are scanned side by side."""
     spans: list[tuple[int, int]] = []
     while start < len(data) or not spans:
         end = _LINE_END.search(data, start + _BLOCK)
         spans.append((start, start := end.end() if end else len(data)))
-    results = in_parallel(lambda span: scan(Lines(data, *span)), spans)
+    results = in_parallel(lambda span: scan(TextBlock(data, *span)), spans)
     return (result for _, result in zip(reading.track(spans), results, strict=True))
 
 
@@ -159,7 +159,7 @@ def parsed(text: bytes, dtype: type[np.number], count: int) -> Array | None:
     return values[:-1] if len(values) == count + 1 else None
 
 
-def _decimals(table: Table) -> Array | None:
+def _decimals(table: Words) -> Array | None:
     """Ordinary decimals, as whole numbers times powers of ten; `None` if there are others.
 
     NumPy parses whole numbers ten times faster than floats, and without the interpreter's lock.

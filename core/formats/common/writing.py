@@ -10,7 +10,7 @@ from typing import IO, NamedTuple, Self
 
 import numpy as np
 
-from deltaview.core.formats.common.shapes import Shape, Values, instance_matrices
+from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray, instance_matrices
 from deltaview.core.scene.lights import Light
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
@@ -29,10 +29,10 @@ from deltaview.shaders.surfaces import PBR, Lambert, Unlit
 from deltaview.shaders.texture import Texture
 
 
-class Part(NamedTuple):
+class WorldMesh(NamedTuple):
     """A shape in world space, and the objects that draw it: one, or several that each draw some faces."""
 
-    shape: Shape
+    shape: GeometryArrays
     objects: list[Object]
 
 
@@ -86,7 +86,7 @@ class Writing:
             self.leave_out(f"the shader of {obj.label}")
         return found
 
-    def parts(self) -> Iterator[Part]:
+    def parts(self) -> Iterator[WorldMesh]:
         """For the formats that have no hierarchy, instances, cameras or lights."""
         for name, present in (("cameras", self.scene.cameras), ("lights", self.lights)):
             if present:
@@ -97,15 +97,19 @@ class Writing:
             groups.setdefault(key, []).append(obj)
         for objects in groups.values():
             geometry, world = self.drawn[objects[0]], objects[0].world_transform
-            shape = self._copies(geometry) if isinstance(geometry, Instances) else Shape.of(plain(geometry))
-            yield Part(shape.placed(world[None]), objects)
+            shape = (
+                self._copies(geometry)
+                if isinstance(geometry, Instances)
+                else GeometryArrays.of(plain(geometry))
+            )
+            yield WorldMesh(shape.placed(world[None]), objects)
 
-    def _copies(self, instances: Instances) -> Shape:
-        one, matrices = Shape.of(plain(instances.geometry)), instance_matrices(instances)
+    def _copies(self, instances: Instances) -> GeometryArrays:
+        one, matrices = GeometryArrays.of(plain(instances.geometry)), instance_matrices(instances)
         drawn = np.isfinite(matrices).all(axis=(1, 2))
         shape = one.placed(matrices[drawn])
         for name in set(instances) - {"position", "rotation", "scale"}:
-            shape.streams[name] = Values(
+            shape.streams[name] = StreamArray(
                 instances[name][drawn].repeat(len(one.positions), axis=0), Domain.VERTEX
             )
         return shape

@@ -7,14 +7,14 @@ import numpy as np
 from deltaview.core.formats.common.writing import Writing
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import LIGHTS
-from deltaview.core.formats.gltf.draft import Draft, appended
+from deltaview.core.formats.gltf.builder import DocumentBuilder, appended
 from deltaview.core.scene.camera import Camera
 from deltaview.core.scene.lights import AreaLight, Light, PointLight, SpotLight
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.colors import linear_color
 
 
-def add_light(draft: Draft, writing: Writing, node: schema.Node, light: Light) -> None:
+def add_light(builder: DocumentBuilder, writing: Writing, node: schema.Node, light: Light) -> None:
     if isinstance(light, AreaLight):
         writing.leave_out("area lights")
         return
@@ -29,7 +29,7 @@ def add_light(draft: Draft, writing: Writing, node: schema.Node, light: Light) -
     if isinstance(light, SpotLight):
         outer = max(math.radians(light.outer), 1e-6)  # a file's inner angle is the smaller
         record.type, record.spot = "spot", schema.Spot(min(math.radians(light.inner), outer - 1e-6), outer)
-    listed = draft.document.extensions.setdefault(draft.using(LIGHTS), {"lights": []})["lights"]
+    listed = builder.document.extensions.setdefault(builder.using(LIGHTS), {"lights": []})["lights"]
     node.extensions[LIGHTS] = {"light": appended(listed, record)}
 
 

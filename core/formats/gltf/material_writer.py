@@ -8,7 +8,7 @@ import numpy as np
 from deltaview.core.formats.common.writing import Writing, png
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import TRANSFORM, UNLIT, typed
-from deltaview.core.formats.gltf.draft import Draft, appended
+from deltaview.core.formats.gltf.builder import DocumentBuilder, appended
 from deltaview.core.formats.gltf.materials import BASE, CORE, FACTORS, MAPS
 from deltaview.geometry.colors import to_linear
 from deltaview.shaders.shader import Shader
@@ -19,7 +19,7 @@ _WRAPS: dict[str, Any] = {name: code for code, name in schema.WRAPS.items()}
 _TRILINEAR = 9987
 
 
-def add_material(draft: Draft, writing: Writing, shader: Shader, translucent_stream: bool) -> int:
+def add_material(builder: DocumentBuilder, writing: Writing, shader: Shader, translucent_stream: bool) -> int:
     sections: dict[str, dict[str, Any]] = {CORE: {}, BASE: {"metallicFactor": 0.0}}
     # The defaults of the other parameters are glTF's.
     values = {name: getattr(shader, name, None) for name in ("color", "roughness")} | shader._state.values
@@ -35,7 +35,10 @@ def add_material(draft: Draft, writing: Writing, shader: Shader, translucent_str
     for parameter, (section, key, amount) in MAPS.items():
         if texture := values.get(parameter):
             info = _reference(
-                draft, writing, texture, color=parameter.endswith(("color_map", "emissive_map", "light_map"))
+                builder,
+                writing,
+                texture,
+                color=parameter.endswith(("color_map", "emissive_map", "light_map")),
             )
             info |= {amount[0]: getattr(shader, amount[1])} if amount else {}
             sections.setdefault(section, {}).update({key: info} if key else info)
@@ -50,21 +53,21 @@ def add_material(draft: Draft, writing: Writing, shader: Shader, translucent_str
     if mode == "mask":
         core["alphaCutoff"] = shader.alpha_cutoff
     core |= {BASE: base, "alphaMode": mode.upper(), "doubleSided": shader.side != "front"}
-    core["extensions"] = {draft.using(name): section for name, section in sections.items()}
-    return appended(draft.document.materials, typed(core, schema.Material, "a material"))
+    core["extensions"] = {builder.using(name): section for name, section in sections.items()}
+    return appended(builder.document.materials, typed(core, schema.Material, "a material"))
 
 
-def _reference(draft: Draft, writing: Writing, texture: Texture, color: bool) -> dict[str, Any]:
-    document, sampling = draft.document, texture.sampling
+def _reference(builder: DocumentBuilder, writing: Writing, texture: Texture, color: bool) -> dict[str, Any]:
+    document, sampling = builder.document, texture.sampling
     nearest = schema.NEAREST if sampling.filter == "nearest" else schema.LINEAR
     sampler = schema.Sampler(
         nearest, _TRILINEAR if sampling.mipmaps else nearest, _WRAPS[sampling.wrap_u], _WRAPS[sampling.wrap_v]
     )
-    source = draft.once(
+    source = builder.once(
         (texture.texels, color and texture.pixels.dtype != np.uint8),
-        lambda: appended(document.images, schema.Image(None, draft.view(png(texture, color)), "image/png")),
+        lambda: appended(document.images, schema.Image(None, builder.view(png(texture, color)), "image/png")),
     )
-    pair = schema.Texture(draft.once(sampling, lambda: appended(document.samplers, sampler)), source)
+    pair = schema.Texture(builder.once(sampling, lambda: appended(document.samplers, sampler)), source)
     info: dict[str, Any] = {"index": appended(document.textures, pair), "texCoord": int(texture.uv == "uv1")}
     if texture.transform != (1, 0, 0, 0, 1, 0):
         a, b, u, c, d, v = texture.transform
@@ -73,5 +76,5 @@ def _reference(draft: Draft, writing: Writing, texture: Texture, color: bool) ->
         if abs(b * cos - d * sin) > 1e-6:
             writing.leave_out("the shear of a texture's transform")
         placing = {"offset": (u, v), "rotation": angle, "scale": (math.hypot(a, c), b * sin + d * cos)}
-        info["extensions"] = {draft.using(TRANSFORM): placing}
+        info["extensions"] = {builder.using(TRANSFORM): placing}
     return info

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from deltaview.core.formats.common.images import decoded
-from deltaview.core.formats.common.materials import Material, UnsupportedError, fraction, srgb
+from deltaview.core.formats.common.materials import FileMaterial, UnsupportedError, fraction, srgb
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import (
     EXTENSIONS,
@@ -36,7 +36,7 @@ class Factor(NamedTuple):
     bounded: bool = True
 
 
-class Map(NamedTuple):
+class TextureSlot(NamedTuple):
     section: str
     key: str
     """Empty where the section itself is the reference."""
@@ -60,46 +60,46 @@ FACTORS = {
     "transmission": Factor(_KHR + "transmission", "transmissionFactor", 0.0),
 }
 MAPS = {
-    "color_map": Map(BASE, "baseColorTexture"),
-    "metallic_roughness_map": Map(BASE, "metallicRoughnessTexture"),
-    "normal_map": Map(CORE, "normalTexture", ("scale", "normal_scale")),
-    "occlusion_map": Map(CORE, "occlusionTexture", ("strength", "occlusion_strength")),
-    "emissive_map": Map(CORE, "emissiveTexture"),
-    "light_map": Map(LIGHTMAP, "", ("intensity", "light_map_intensity")),
-    "clearcoat_map": Map(_KHR + "clearcoat", "clearcoatTexture"),
-    "clearcoat_roughness_map": Map(_KHR + "clearcoat", "clearcoatRoughnessTexture"),
-    "clearcoat_normal_map": Map(
+    "color_map": TextureSlot(BASE, "baseColorTexture"),
+    "metallic_roughness_map": TextureSlot(BASE, "metallicRoughnessTexture"),
+    "normal_map": TextureSlot(CORE, "normalTexture", ("scale", "normal_scale")),
+    "occlusion_map": TextureSlot(CORE, "occlusionTexture", ("strength", "occlusion_strength")),
+    "emissive_map": TextureSlot(CORE, "emissiveTexture"),
+    "light_map": TextureSlot(LIGHTMAP, "", ("intensity", "light_map_intensity")),
+    "clearcoat_map": TextureSlot(_KHR + "clearcoat", "clearcoatTexture"),
+    "clearcoat_roughness_map": TextureSlot(_KHR + "clearcoat", "clearcoatRoughnessTexture"),
+    "clearcoat_normal_map": TextureSlot(
         _KHR + "clearcoat", "clearcoatNormalTexture", ("scale", "clearcoat_normal_scale")
     ),
-    "sheen_color_map": Map(_KHR + "sheen", "sheenColorTexture"),
-    "sheen_roughness_map": Map(_KHR + "sheen", "sheenRoughnessTexture"),
-    "specular_map": Map(_KHR + "specular", "specularTexture"),
-    "specular_color_map": Map(_KHR + "specular", "specularColorTexture"),
-    "transmission_map": Map(_KHR + "transmission", "transmissionTexture"),
+    "sheen_color_map": TextureSlot(_KHR + "sheen", "sheenColorTexture"),
+    "sheen_roughness_map": TextureSlot(_KHR + "sheen", "sheenRoughnessTexture"),
+    "specular_map": TextureSlot(_KHR + "specular", "specularTexture"),
+    "specular_color_map": TextureSlot(_KHR + "specular", "specularColorTexture"),
+    "transmission_map": TextureSlot(_KHR + "transmission", "transmissionTexture"),
 }
 
 
-class Look(NamedTuple):
-    material: Material
+class GltfMaterial(NamedTuple):
+    material: FileMaterial
     uv_sets: tuple[int, ...]
     """The `TEXCOORD` sets that must become `uv` and `uv1`."""
 
 
-class Materials:
+class GltfMaterials:
     def __init__(self, asset: Asset) -> None:
         self._asset = asset
-        self._looks: dict[int | None, Look] = {}
+        self._materials: dict[int | None, GltfMaterial] = {}
 
-    def __getitem__(self, index: int | None) -> Look:
-        if index not in self._looks:
+    def __getitem__(self, index: int | None) -> GltfMaterial:
+        if index not in self._materials:
             sources = self._asset.document.materials
             source = schema.Material() if index is None else item(sources, index, "material")
-            self._looks[index] = self._look(source, repr(source.name) if source.name else str(index))
-        return self._looks[index]
+            self._materials[index] = self._read(source, repr(source.name) if source.name else str(index))
+        return self._materials[index]
 
-    def _look(self, source: schema.Material, name: str) -> Look:
+    def _read(self, source: schema.Material, name: str) -> GltfMaterial:
         sections, uv_sets = _sections(source), (0, 1)
-        with Material(self._asset.reading, name) as material:
+        with FileMaterial(self._asset.reading, name) as material:
             material.unlit = UNLIT in source.extensions
             for unknown in sorted(source.extensions.keys() - EXTENSIONS):
                 material.warn(f"is drawn without {unknown}, which is not supported")
@@ -116,10 +116,10 @@ class Materials:
                 if amount := MAPS[parameter].amount:
                     weight = getattr(info, amount[0])
                     parameters[amount[1]] = fraction(weight) if amount[0] == "strength" else weight
-        return Look(material, uv_sets)
+        return GltfMaterial(material, uv_sets)
 
     def _texture(
-        self, material: Material, info: schema.TextureInfo, uv_sets: tuple[int, ...]
+        self, material: FileMaterial, info: schema.TextureInfo, uv_sets: tuple[int, ...]
     ) -> Texture | None:
         document = self._asset.document
         index = self._image_index(info)

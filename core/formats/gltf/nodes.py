@@ -13,7 +13,7 @@ from deltaview.core.formats.common.reading import DamagedError
 from deltaview.core.formats.common.streams import srgb_rows
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import INSTANCING, LIGHTS, Asset, extension, item
-from deltaview.core.formats.gltf.materials import Materials
+from deltaview.core.formats.gltf.materials import GltfMaterials
 from deltaview.core.formats.gltf.meshes import Vertices, build_geometry, own_streams
 from deltaview.core.formats.gltf.motion import build_clips, build_morph, build_skin
 from deltaview.core.scene.lights import DirectionalLight, PointLight, SpotLight
@@ -32,7 +32,7 @@ _OBJECT_BYTES = 4096
 
 
 def build_scene(asset: Asset, choice: int | str | None) -> Scene:
-    builder, nodes = _Builder(asset), asset.document.nodes
+    builder, nodes = _GltfSceneBuilder(asset), asset.document.nodes
     parents = _parents(nodes)
     order = _roots(asset.document, choice, parents)
     for index in order:
@@ -47,13 +47,13 @@ def build_scene(asset: Asset, choice: int | str | None) -> Scene:
     return builder.scene
 
 
-class _Builder:
+class _GltfSceneBuilder:
     def __init__(self, asset: Asset) -> None:
         self.scene = Scene()
         self.objects: dict[int, Object] = {}
         self.morphs: dict[int, list[Morph]] = {}
         self._asset = asset
-        self._materials = Materials(asset)
+        self._materials = GltfMaterials(asset)
         self._lights = (extension(asset.document, LIGHTS, schema.Lights) or schema.Lights([])).lights
         self._made: dict[Hashable, Any] = {}
 

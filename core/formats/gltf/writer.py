@@ -5,13 +5,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray
 from deltaview.core.formats.common.normals import vertex_normals
-from deltaview.core.formats.common.shapes import Shape, Values
 from deltaview.core.formats.common.welding import welded
 from deltaview.core.formats.common.writing import Writing, plain
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import BINARY, CHUNK, HEADER, INSTANCING, JSON, MAGIC
-from deltaview.core.formats.gltf.draft import Draft, appended
+from deltaview.core.formats.gltf.builder import DocumentBuilder, appended
 from deltaview.core.formats.gltf.fixture_writer import add_light, described_camera
 from deltaview.core.formats.gltf.material_writer import add_material
 from deltaview.core.scene.object import Object
@@ -36,10 +36,10 @@ _VERTICES, _INDICES = 34962, 34963
 
 
 def write_glb(writing: Writing) -> None:
-    writer, scene = _Writer(writing), writing.scene
+    writer, scene = _GlbWriter(writing), writing.scene
     shown = [obj for obj in scene if obj.shown]
     numbers = {obj: number for number, obj in enumerate(shown)}
-    document = writer.draft.document
+    document = writer.builder.document
     upright = _Y_FROM_Z if scene.up == "z" else np.eye(4)
     for obj in shown:
         matrix = upright @ obj.transform if obj.parent is None else obj.transform
@@ -48,7 +48,7 @@ def write_glb(writing: Writing) -> None:
     for obj, geometry in writing.drawn.items():
         writer.attach(document.nodes[numbers[obj]], obj, geometry)
     for obj, light in writing.lights.items():
-        add_light(writer.draft, writing, document.nodes[numbers[obj]], light)
+        add_light(writer.builder, writing, document.nodes[numbers[obj]], light)
     roots = [numbers[obj] for obj in shown if obj.parent is None]
     for camera in scene.cameras:
         if found := described_camera(writing, camera):
@@ -56,7 +56,7 @@ def write_glb(writing: Writing) -> None:
             node.camera = appended(document.cameras, found[0])
             roots.append(appended(document.nodes, node))
     document.scene, document.scenes = 0, [schema.Scene(nodes=roots)]
-    size = writer.draft.size
+    size = writer.builder.size
     document.buffers = [schema.Buffer(size)] if size else []
     text = msgspec.json.encode(document)
     text += b" " * (-len(text) % 4)
@@ -65,19 +65,19 @@ def write_glb(writing: Writing) -> None:
         raise FileError(f"cannot write {writing.path}: it needs {total:,} bytes, and a GLB holds 4 GiB")
     with writing.create(writing.path.name) as file:
         file.writelines([HEADER.pack(MAGIC, 2, total), CHUNK.pack(len(text), JSON), text])
-        file.writelines([CHUNK.pack(size, BINARY), *writer.draft.pieces] if size else [])
+        file.writelines([CHUNK.pack(size, BINARY), *writer.builder.pieces] if size else [])
 
 
-class _Writer:
+class _GlbWriter:
     def __init__(self, writing: Writing) -> None:
-        self.draft = Draft()
+        self.builder = DocumentBuilder()
         self._writing = writing
 
     def attach(self, node: schema.Node, obj: Object, geometry: Geometry) -> None:
-        draft, document = self.draft, self.draft.document
+        builder, document = self.builder, self.builder.document
         copies = geometry if isinstance(geometry, Instances) else None
         geometry = copies.geometry if copies else geometry
-        attributes, elements, faces, origin = draft.once(
+        attributes, elements, faces, origin = builder.once(
             geometry, lambda: self._vertices(plain(geometry), copies is None)
         )
         subset = None if obj.faces is None else obj.faces.tobytes()
@@ -89,31 +89,31 @@ class _Writer:
         mode: Any = {1: schema.POINTS, 2: schema.LINES, 3: schema.TRIANGLES}[elements.shape[1]]
         indices = None
         if mode != schema.POINTS:
-            indices = draft.once(
-                (geometry, subset), lambda: draft.accessor(elements.reshape(-1, 1).astype("<u4"), _INDICES)
+            indices = builder.once(
+                (geometry, subset), lambda: builder.accessor(elements.reshape(-1, 1).astype("<u4"), _INDICES)
             )
         mesh = schema.Mesh([schema.Primitive(attributes, indices, material, mode)])
         if origin is not None:  # 32 bits cannot hold the coordinates, so a node does
             holder = schema.Node(name=node.name, translation=tuple(origin.tolist()))
             node.children.append(appended(document.nodes, holder))
             node = holder
-        node.mesh = draft.once((geometry, subset, material), lambda: appended(document.meshes, mesh))
+        node.mesh = builder.once((geometry, subset, material), lambda: appended(document.meshes, mesh))
         if copies:
-            node.extensions = {draft.using(INSTANCING): {"attributes": self._instances(copies)}}
+            node.extensions = {builder.using(INSTANCING): {"attributes": self._instances(copies)}}
 
     def _material(self, obj: Object) -> int | None:
         shader, translucent = self._writing.shader(obj), self._writing.drawn[obj].descriptor().translucent
         if shader is None:
             return None
-        return self.draft.once(
-            (shader, translucent), lambda: add_material(self.draft, self._writing, shader, translucent)
+        return self.builder.once(
+            (shader, translucent), lambda: add_material(self.builder, self._writing, shader, translucent)
         )
 
     def _vertices(
         self, geometry: Geometry, may_shift: bool
     ) -> tuple[dict[str, int], Array, Array | None, Array | None]:
         """The attributes; the points, segments or triangles; each triangle's face; and the origin."""
-        shape, faces = Shape.of(geometry), None
+        shape, faces = GeometryArrays.of(geometry), None
         streams, positions = dict(shape.streams), shape.positions
         elements = shape.segments if isinstance(geometry, Lines) else np.arange(len(positions))[:, None]
         if isinstance(geometry, Mesh):
@@ -123,7 +123,7 @@ class _Writer:
             if shape.flat and topology.kind == "triangles":  # which is what no normals means
                 del streams["normal"]
             elif "normal" not in streams:
-                streams["normal"] = Values(vertex_normals(geometry), Domain.VERTEX)
+                streams["normal"] = StreamArray(vertex_normals(geometry), Domain.VERTEX)
             if len(elements) and any(domain is not Domain.VERTEX for _, domain in streams.values()):
                 positions, streams, corner_vertex = _split_at_seams(shape, streams)
                 cut = topology.triangle_corners
@@ -134,7 +134,7 @@ class _Writer:
         points = (positions if origin is None else positions - origin).astype("<f4")
         box = box_of(points)
         least, most = np.zeros((2, 3)).tolist() if box is None else box.tolist()
-        attributes = {"POSITION": self.draft.accessor(points, _VERTICES, min=least, max=most)}
+        attributes = {"POSITION": self.builder.accessor(points, _VERTICES, min=least, max=most)}
         for name, (array, _) in streams.items():
             if name == "color":
                 array = np.hstack([to_linear(array[:, :3]), array[:, 3:]])
@@ -163,10 +163,12 @@ class _Writer:
         if rows.shape[1] > 4 or (array.dtype.kind != "f" and (rows.ravel() != array.ravel()).any()):
             self._writing.leave_out(f"the stream {name!r}, which four floats cannot hold")
             return {}
-        return {semantic or f"_{name.upper()}": self.draft.accessor(rows, target, name=name)}
+        return {semantic or f"_{name.upper()}": self.builder.accessor(rows, target, name=name)}
 
 
-def _split_at_seams(shape: Shape, streams: dict[str, Values]) -> tuple[Array, dict[str, Values], Array]:
+def _split_at_seams(
+    shape: GeometryArrays, streams: dict[str, StreamArray]
+) -> tuple[Array, dict[str, StreamArray], Array]:
     """Positions and streams with a vertex for each distinct corner, and each corner's new vertex."""
     seamed = {
         name: shape.per_corner(name) for name, (_, domain) in streams.items() if domain is not Domain.VERTEX
@@ -177,7 +179,11 @@ def _split_at_seams(shape: Shape, streams: dict[str, Values]) -> tuple[Array, di
     split = {
         name: seamed[name][first] if name in seamed else array[old] for name, (array, _) in streams.items()
     }
-    return shape.positions[old], {name: Values(a, Domain.VERTEX) for name, a in split.items()}, corner_vertex
+    return (
+        shape.positions[old],
+        {name: StreamArray(a, Domain.VERTEX) for name, a in split.items()},
+        corner_vertex,
+    )
 
 
 def _columns(matrix: Array) -> list[float] | None:

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from deltaview.core.formats.common.images import decoded
-from deltaview.core.formats.common.materials import Material, UnsupportedError, fraction, srgb
+from deltaview.core.formats.common.materials import FileMaterial, UnsupportedError, fraction, srgb
 from deltaview.core.formats.common.reading import Reading
-from deltaview.core.formats.common.texels import Channel, packed
+from deltaview.core.formats.common.texels import TextureChannel, packed
 from deltaview.core.formats.common.text import as_text
 from deltaview.shaders.texture import Texture
 
@@ -33,13 +33,13 @@ _OPTION = re.compile(
 )
 
 
-class Library:
+class MaterialLibrary:
     """The materials of all the files that `mtllib` statements name."""
 
     def __init__(self, reading: Reading, statements: list[str], used: set[str]) -> None:
         self._reading = reading
         self._sources: dict[str, tuple[Path, dict[str, str]]] = {}
-        self._materials: dict[str, Material] = {}
+        self._materials: dict[str, FileMaterial] = {}
         self._complete = bool(statements)
         for statement in dict.fromkeys(statements):
             whole = reading.beside(statement.strip('"'))  # one name with spaces, or several names
@@ -57,9 +57,9 @@ class Library:
         ]
         self._images = decoded(reading, {path: reading.contents(path) for path in images if path})
 
-    def __getitem__(self, name: str) -> Material:
+    def __getitem__(self, name: str) -> FileMaterial:
         if name not in self._materials:
-            with Material(self._reading, repr(name)) as material:
+            with FileMaterial(self._reading, repr(name)) as material:
                 self._materials[name] = material
                 if name in self._sources:
                     self._fill(material, *self._sources[name])
@@ -77,7 +77,7 @@ class Library:
             else:
                 source[keyword.lower()] = rest.strip()
 
-    def _fill(self, material: Material, folder: Path, source: dict[str, str]) -> None:
+    def _fill(self, material: FileMaterial, folder: Path, source: dict[str, str]) -> None:
         maps, options = dict[str, Texture | None](), dict[str, dict[str, str]]()
         for key, slot in MAPS.items():
             if key in source:
@@ -85,8 +85,8 @@ class Library:
                 maps[slot] = self._texture(material, folder, file, options[slot])
         for name in ("color_map", "emissive_map"):
             if (image := maps.get(name)) and _range(options[name]) != (1, 0):
-                colors = (Channel(image, n, *_range(options[name])) for n in range(3))
-                maps[name] = packed([*colors, Channel(image, 3)])
+                colors = (TextureChannel(image, n, *_range(options[name])) for n in range(3))
+                maps[name] = packed([*colors, TextureChannel(image, 3)])
         color, glow = _numbers(source, "kd", 3, 1.0), _numbers(source, "ke", 3, 0.0)
         shine = max(_numbers(source, "ns", 1, 30.0)[0], 0.0)
         matte = ("ks" in source and not any(_numbers(source, "ks", 3, 0.0))) or source.get("illum") in (
@@ -109,13 +109,19 @@ class Library:
             strength = float(options["bump_map"].get("bm", "1").split()[0])
             if kind == "bump":
                 heights = _scalar(bump, options["bump_map"], 0)
-                bump = packed([Channel(bump, heights.number), None, None, None]) if heights.number else bump
+                bump = (
+                    packed([TextureChannel(bump, heights.number), None, None, None])
+                    if heights.number
+                    else bump
+                )
                 strength *= heights.scale
             parameters |= {"bump_map": None, f"{kind}_map": bump, f"{kind}_scale": strength}
         if mask := maps.get("opacity"):
             base = maps.get("color_map")
             alpha = _scalar(mask, options["opacity"], 3 if mask.texels.translucent else 0)
-            parameters["color_map"] = packed([*(Channel(base, n) if base else None for n in range(3)), alpha])
+            parameters["color_map"] = packed(
+                [*(TextureChannel(base, n) if base else None for n in range(3)), alpha]
+            )
         factors = {
             name: _scalar(image, options[name], 0)
             for name in ("roughness", "metallic")
@@ -128,7 +134,7 @@ class Library:
             )
 
     def _texture(
-        self, material: Material, folder: Path, name: str, options: dict[str, str]
+        self, material: FileMaterial, folder: Path, name: str, options: dict[str, str]
     ) -> Texture | None:
         path = self._reading.beside(name, folder)
         image = material.usable(self._images[path] if path else None, repr(name))
@@ -154,8 +160,8 @@ def _range(options: dict[str, str]) -> tuple[float, float]:
     return given[1], given[0]
 
 
-def _scalar(texture: Texture, options: dict[str, str], usual: int) -> Channel:
-    return Channel(texture, _CHANNELS.get(options.get("imfchan", ""), usual), *_range(options))
+def _scalar(texture: Texture, options: dict[str, str], usual: int) -> TextureChannel:
+    return TextureChannel(texture, _CHANNELS.get(options.get("imfchan", ""), usual), *_range(options))
 
 
 def _numbers(source: dict[str, str], key: str, count: int, default: float) -> tuple[float, ...]:

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from deltaview.core.formats.common.arrays import polygons, polylines
 from deltaview.core.formats.common.normals import group_normals, shade_groups
 from deltaview.core.formats.common.reading import DamagedError, Reading
-from deltaview.core.formats.common.shapes import polygons, polylines
 from deltaview.core.formats.common.streams import flipped
-from deltaview.core.formats.obj.mtl import Library
-from deltaview.core.formats.obj.statements import ELEMENTS, FREE_FORM, Rows, Statements
+from deltaview.core.formats.obj.mtl import MaterialLibrary
+from deltaview.core.formats.obj.statements import ELEMENTS, FREE_FORM, NumberRows, Statements
 from deltaview.core.scene.scene import Scene
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
@@ -24,7 +24,7 @@ from deltaview.geometry.rows import grouped, runs
 from deltaview.geometry.stream import per_corner
 
 
-class Setting(NamedTuple):
+class Labels(NamedTuple):
     """The distinct values of one kind of statement, and which of them holds for each element."""
 
     names: list[str]
@@ -32,10 +32,10 @@ class Setting(NamedTuple):
 
 
 def read(reading: Reading) -> Scene:
-    return _Builder(reading, Statements.of(reading)).scene
+    return _ObjSceneBuilder(reading, Statements.of(reading)).scene
 
 
-class _Builder:
+class _ObjSceneBuilder:
     def __init__(self, reading: Reading, statements: Statements) -> None:
         self.scene = Scene()
         self._reading, self._statements = reading, statements
@@ -50,7 +50,7 @@ class _Builder:
         self._colors = _colors(vertices) if vertices.counts.max() >= 6 else None
         self._uvs = flipped(uvs.columns(0, 2, 0))
         self._normals = normals.columns(0, 3, 0)
-        self._library = Library(reading, self._values("mtllib"), set(self._values("usemtl")))
+        self._library = MaterialLibrary(reading, self._values("mtllib"), set(self._values("usemtl")))
         for element in ELEMENTS:
             self._add_elements(element)
         if not self.scene.objects:
@@ -61,12 +61,12 @@ class _Builder:
     def _values(self, keyword: str) -> list[str]:
         return [value for _, key, value in self._statements.settings if key == keyword]
 
-    def _setting(self, keyword: str, lines: Array) -> Setting:
+    def _setting(self, keyword: str, lines: Array) -> Labels:
         starts = [line for line, key, _ in self._statements.settings if key == keyword]
         numbers = {"": 0}
         codes = [0, *(numbers.setdefault(value, len(numbers)) for value in self._values(keyword))]
         lengths = np.diff(np.searchsorted(lines, starts), prepend=0, append=len(lines))
-        return Setting(list(numbers), np.array(codes, np.min_scalar_type(len(numbers))).repeat(lengths))
+        return Labels(list(numbers), np.array(codes, np.min_scalar_type(len(numbers))).repeat(lengths))
 
     def _add_elements(self, element: bytes) -> None:
         sizes, corners = self._statements.rows[element]
@@ -101,10 +101,10 @@ class _Builder:
                 element, sizes[rows], own, smoothing_groups[rows], isinstance(rows, slice)
             )
             self._add(
-                geometry, *(Setting(names, codes[rows]) for names, codes in (objects, groups, materials))
+                geometry, *(Labels(names, codes[rows]) for names, codes in (objects, groups, materials))
             )
 
-    def _add(self, geometry: Geometry, objects: Setting, groups: Setting, materials: Setting) -> None:
+    def _add(self, geometry: Geometry, objects: Labels, groups: Labels, materials: Labels) -> None:
         name, group = objects.names[objects.codes[0]], groups.names[groups.codes[0]]
         several = groups.codes.min() != groups.codes.max()
         name = name or ("" if several else group) or self._reading.path.stem
@@ -154,14 +154,14 @@ class _Builder:
         return mesh
 
 
-def _colors(vertices: Rows) -> Array:
+def _colors(vertices: NumberRows) -> Array:
     """After x, y and z come r, g, b and perhaps a: from 0 to 1 or, where any is beyond 2, to 255."""
     colors = vertices.columns(3, 3 if vertices.counts.max() == 6 else 4, np.nan)
     colors = np.where(vertices.counts[:, None] >= 6, colors, np.nan)
     return np.nan_to_num(colors / (255 if (colors > 2).any() else 1), nan=1.0)
 
 
-def _paired(codes: Array, setting: Setting) -> Array:
+def _paired(codes: Array, setting: Labels) -> Array:
     """A code for each combination."""
     count = len(setting.names)
     return codes if count == 1 else codes.astype(np.int64) * count + setting.codes

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deltaview.core.formats.common.reading import Bytes, DamagedError, Reading
-from deltaview.core.formats.common.text import SPACE, Lines, Table, parsed, scanned, text_start
+from deltaview.core.formats.common.text import SPACE, TextBlock, Words, parsed, scanned, text_start
 from deltaview.geometry.arrays import Array
 from deltaview.threads import in_parallel
 
@@ -22,14 +22,14 @@ _SLASH = ord("/")
 _CONTINUED = re.compile(rb"(?m)^[ \t]*(?:v[tn]?|fo|[flp])[ \t](?:[^\n\\#]*\\\r?\n)+")
 
 
-class Rows(NamedTuple):
+class NumberRows(NamedTuple):
     """Lines of numbers: how many are on each, and all of them."""
 
     counts: Array
     values: Array
 
     @classmethod
-    def joined(cls, blocks: "list[Rows]") -> "Rows":
+    def joined(cls, blocks: "list[NumberRows]") -> "NumberRows":
         values = [block.values for block in blocks]
         if values[0].ndim == 2 and max(map(len, values)) == 3:
             values = [rows if len(rows) == 3 else np.pad(rows, ((0, 2), (0, 0))) for rows in values]
@@ -49,7 +49,7 @@ class Rows(NamedTuple):
 class Statements:
     keywords: Array
     """One for each line that is not blank; the numbers of `settings` count these."""
-    rows: dict[bytes, Rows]
+    rows: dict[bytes, NumberRows]
     """An element's values are (1 or 3, corners): indices into the `POOLS` from 0, or -1 for none."""
     settings: list[tuple[int, str, str]]
 
@@ -66,7 +66,7 @@ class Statements:
         firsts = np.cumsum([0, *(len(block.keywords) for block in blocks)]).tolist()
         whole = cls(
             np.concatenate([block.keywords for block in blocks]),
-            {key: Rows.joined([block.rows[key] for block in blocks]) for key in (*POOLS, *ELEMENTS)},
+            {key: NumberRows.joined([block.rows[key] for block in blocks]) for key in (*POOLS, *ELEMENTS)},
             [
                 (first + n, key, value)
                 for first, b in zip(firsts, blocks, strict=False)
@@ -123,20 +123,22 @@ def _equal(keywords: Array, keyword: bytes) -> Array:
     return equal
 
 
-def _scan(lines: Lines) -> Statements:
+def _scan(lines: TextBlock) -> Statements:
     keywords, rows = lines.keywords(), {}
     keywords[_equal(keywords, b"fo")] = b"f"  # its name in old files
     for keyword in (*POOLS, *ELEMENTS):
         chosen = _equal(keywords, keyword)
         what, least = POOLS.get(keyword, ("", 0))
         if not chosen.any():
-            rows[keyword] = Rows(np.empty(0, np.int32), np.empty(0) if what else np.empty((1, 0), np.int32))
+            rows[keyword] = NumberRows(
+                np.empty(0, np.int32), np.empty(0) if what else np.empty((1, 0), np.int32)
+            )
             continue
         table = lines.table(chosen, skip=1)
         if table.counts.min() < least:
             line = np.flatnonzero(chosen)[np.argmax(table.counts < least)]
             raise lines.fault(line, f"a {what} has too few numbers")
-        rows[keyword] = Rows(
+        rows[keyword] = NumberRows(
             table.counts.astype(np.int32), lines.numbers(table) if what else _corners(lines, table)
         )
     others = len(keywords) - sum(len(found.counts) for found in rows.values())
@@ -144,7 +146,7 @@ def _scan(lines: Lines) -> Statements:
     return Statements(keywords, rows, [(line, *lines.words(line)) for line in settings])
 
 
-def _corners(lines: Lines, table: Table) -> Array:
+def _corners(lines: TextBlock, table: Words) -> Array:
     """Each word, v or v/t or v//n or v/t/n, as a column of three numbers (0 for none), or of v alone."""
     text, count = table.text, len(table.starts)
     slashes = np.flatnonzero(text == _SLASH)

@@ -4,10 +4,10 @@ from typing import IO
 
 import numpy as np
 
-from deltaview.core.formats.common.shapes import Shape, Values
+from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray
 from deltaview.core.formats.common.streams import flipped
 from deltaview.core.formats.common.welding import welded
-from deltaview.core.formats.common.writing import Part, Writing, png
+from deltaview.core.formats.common.writing import WorldMesh, Writing, png
 from deltaview.core.scene.object import Object
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.rows import runs
@@ -21,7 +21,7 @@ _MAPS = {"color_map": "map_Kd", "emissive_map": "map_Ke", "normal_map": "norm", 
 
 def write(writing: Writing) -> None:
     with writing.create(writing.path.name) as file:
-        writer, library = _Writer(writing, file), f"{writing.path.stem}.mtl"
+        writer, library = _ObjWriter(writing, file), f"{writing.path.stem}.mtl"
         if writing.styled:
             file.write(f"mtllib {library}\n".encode())
         for part in writing.parts():
@@ -33,14 +33,14 @@ def write(writing: Writing) -> None:
                 file.write("\n".join([f"newmtl {name}", *_material(writing, shader, images), "\n"]).encode())
 
 
-class _Writer:
+class _ObjWriter:
     def __init__(self, writing: Writing, file: IO[bytes]) -> None:
         self.materials: dict[Shader | None, str] = {}
         self._writing, self._file = writing, file
         self._written = {"v": 0, "vt": 0, "vn": 0}
         self._names: set[str] = set()
 
-    def add(self, part: Part) -> None:
+    def add(self, part: WorldMesh) -> None:
         shape, (first, *others) = part
         streams, rows = dict(shape.streams), shape.positions
         self._file.write(f"o {self._name(first.parent or first if others else first)}\n".encode())
@@ -53,7 +53,7 @@ class _Writer:
             uvs, normals = streams.pop("uv", None), streams.pop("normal", None)
             corners = [
                 shape.corners + vertices,
-                self._corner_pool("vt", shape, uvs and Values(flipped(uvs.array), uvs.domain)),
+                self._corner_pool("vt", shape, uvs and StreamArray(flipped(uvs.array), uvs.domain)),
                 self._corner_pool("vn", shape, None if shape.flat else normals),
             ]
             self._faces(part.objects, shape.sizes, corners)
@@ -81,7 +81,7 @@ class _Writer:
         self._written[keyword] += len(rows)
         return self._written[keyword] - len(rows) + 1
 
-    def _corner_pool(self, keyword: str, shape: Shape, values: Values | None) -> Array | None:
+    def _corner_pool(self, keyword: str, shape: GeometryArrays, values: StreamArray | None) -> Array | None:
         if values is None:
             return None
         rows, indices = values.array, shape.corners

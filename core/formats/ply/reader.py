@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from deltaview.core.formats.common.arrays import lines_with, polygons
 from deltaview.core.formats.common.images import decoded
-from deltaview.core.formats.common.materials import Material
+from deltaview.core.formats.common.materials import FileMaterial
 from deltaview.core.formats.common.reading import DamagedError, Reading
-from deltaview.core.formats.common.shapes import polygons
 from deltaview.core.formats.common.streams import flipped, stream_name, stream_values
 from deltaview.core.formats.ply.tables import Columns, Ragged, read_tables
 from deltaview.core.scene.scene import Scene
 from deltaview.geometry.arrays import Array, as_indices
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.checks import WIDTHS
-from deltaview.geometry.clouds import Lines, Points
+from deltaview.geometry.clouds import Points
 from deltaview.geometry.colors import unit_range
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import per_corner, per_face
@@ -50,7 +50,7 @@ def read(reading: Reading) -> Scene:
     segments = _taken(edge, "vertex1 vertex2")
     geometries: list[Geometry] = []
     if segments is not None and len(segments):
-        geometries.append(_lines(positions, segments, streams, _streams(reading, edge, streams)))
+        geometries.append(lines_with(positions, segments, streams, _streams(reading, edge, streams)))
     if faces:
         geometries.insert(0, _mesh(reading, positions, faces, face, streams))
     scene, material = Scene(), _material(reading, comments)
@@ -66,16 +66,6 @@ def _color_by_material(columns: Columns, materials: Columns) -> None:
         for name in ("diffuse_red", "diffuse_green", "diffuse_blue"):
             if isinstance(values := materials.get(name), np.ndarray):
                 columns[name] = values.take(as_indices(index, len(values), "material_index"))
-
-
-def _lines(positions: Array, segments: Array, streams: dict[str, Any], own: dict[str, Array]) -> Lines:
-    """Lines have streams per vertex only, so edges with properties of their `own` get their own ends."""
-    if not own:
-        return Lines(positions, segments, **streams)
-    ends = as_indices(segments, len(positions), "edges").ravel()
-    apart = {name: values[ends] for name, values in streams.items()}
-    apart |= {name: values.repeat(2, axis=0) for name, values in own.items()}
-    return Lines(positions[ends], np.arange(len(ends)).reshape(-1, 2), **apart)
 
 
 def _mesh(reading: Reading, positions: Array, faces: Ragged, face: Columns, streams: dict[str, Any]) -> Mesh:
@@ -159,11 +149,11 @@ def _strips(strips: Ragged | None) -> Ragged | None:
     return Ragged(np.full(len(triangles), 3), triangles.ravel()) if len(triangles) else None
 
 
-def _material(reading: Reading, comments: list[str]) -> Material:
+def _material(reading: Reading, comments: list[str]) -> FileMaterial:
     names = [
         found[1] for line in comments if (found := re.fullmatch(r"(?i)comment\s+TextureFile\s+(.+)", line))
     ]
-    with Material(reading, repr(reading.path.stem)) as material:
+    with FileMaterial(reading, repr(reading.path.stem)) as material:
         if len(names) > 1:
             material.warn(
                 f"is drawn without its {len(names)} textures; export it as OBJ or glTF to keep them"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deltaview.core.formats.common.reading import Bytes, DamagedError, Reading
-from deltaview.core.formats.common.text import Lines, as_text, scanned, text_start
+from deltaview.core.formats.common.text import TextBlock, as_text, scanned, text_start
 from deltaview.geometry.arrays import Array, copy_into
 from deltaview.geometry.rows import runs
 
@@ -99,7 +99,7 @@ def _header(header: str) -> tuple[bool, list[_Element], list[str]]:
     return form == "ascii", elements, comments
 
 
-def _all_numbers(lines: Lines) -> Array:
+def _all_numbers(lines: TextBlock) -> Array:
     return lines.numbers(lines.table(np.ones(len(lines), bool), skip=0))
 
 

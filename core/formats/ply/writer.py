@@ -5,9 +5,9 @@ from typing import IO
 
 import numpy as np
 
-from deltaview.core.formats.common.shapes import Shape, merged
+from deltaview.core.formats.common.arrays import GeometryArrays, merged
 from deltaview.core.formats.common.streams import flipped
-from deltaview.core.formats.common.writing import Part, Writing
+from deltaview.core.formats.common.writing import WorldMesh, Writing
 from deltaview.core.formats.ply.reader import CORNER, SPELLINGS
 from deltaview.core.formats.ply.tables import TYPES, Columns, Ragged
 from deltaview.geometry.arrays import Array
@@ -38,7 +38,7 @@ def write(writing: Writing) -> None:
         _write_tables(file, elements)
 
 
-def _drawn_faces(part: Part) -> Shape:
+def _drawn_faces(part: WorldMesh) -> GeometryArrays:
     subsets = [obj.faces for obj in part.objects if obj.faces is not None]
     return part.shape.subset(np.concatenate(subsets)) if subsets else part.shape
 

@@ -20,7 +20,7 @@ _BINARY = (b"PXR", b"PK")
 
 def read(reading: Reading, purposes: Collection[str] = _PURPOSES) -> Scene:
     _require_usd(f"Reading {reading.path}")
-    from deltaview.core.formats.usd.apart import read_apart
+    from deltaview.core.formats.usd.isolated import read_isolated
 
     purposes = _checked(purposes)
     if not reading.contents()[:3].startswith(_BINARY):
@@ -30,7 +30,7 @@ def read(reading: Reading, purposes: Collection[str] = _PURPOSES) -> Scene:
             with opened(reading) as stage:
                 if not any(reading.contents(path)[:3].startswith(_BINARY) for path in reading.files):
                     return built(reading, stage, purposes)
-    return read_apart(reading, purposes)
+    return read_isolated(reading, purposes)
 
 
 def attach(stage: Any, purposes: Collection[str] = _PURPOSES) -> "LiveScene":

@@ -6,26 +6,27 @@ from typing import Any
 import numpy as np
 from pxr import UsdGeom
 
+from deltaview.core.formats.common.arrays import StreamArray
 from deltaview.core.formats.common.poses import decomposed
-from deltaview.core.formats.common.shapes import Values
 from deltaview.core.formats.usd.drawing import Drawable, original
-from deltaview.core.formats.usd.forms import changed_rows, layout
 from deltaview.core.formats.usd.lights import DOMES
-from deltaview.core.formats.usd.mirror import Mirror, Node, blamed
+from deltaview.core.formats.usd.snapshots import layout
+from deltaview.core.formats.usd.sync import PrimNode, StageSync, blamed
 from deltaview.core.scene.animation.clips import Channel
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
+from deltaview.geometry.diffs import changed_rows
 
 _MOST_FRAMES = 4096
 PLACING = ("xformOp", "visibility")
 _UNDRAWN = ("extent", "velocities", "focusDistance", "fStop")
 
 
-def varying(mirror: Mirror, node: Node) -> tuple[list[Any], list[Any]]:
+def varying(sync: StageSync, node: PrimNode) -> tuple[list[Any], list[Any]]:
     """The attributes with time samples that move a node, and those that change what it draws."""
     moving, drawing = list[Any](), list[Any]()
     for path in node.read:
-        prim = mirror.stage.GetPrimAtPath(path)
+        prim = sync.stage.GetPrimAtPath(path)
         own = path == original(node.prim)
         for attribute in prim.GetAuthoredAttributes() if prim else ():
             name = attribute.GetName()
@@ -36,31 +37,31 @@ def varying(mirror: Mirror, node: Node) -> tuple[list[Any], list[Any]]:
     return moving, drawing
 
 
-def bake(mirror: Mirror) -> list[Channel]:
+def bake(sync: StageSync) -> list[Channel]:
     channels, done = list[Channel](), set[Geometry]()
-    for node in mirror.reading.track(list(mirror.nodes.values())):
-        moving, drawing = varying(mirror, node)
+    for node in sync.reading.track(list(sync.nodes.values())):
+        moving, drawing = varying(sync, node)
         with blamed(node):
             if moving:
-                channels += _movement(mirror, node, _times(mirror, moving))
+                channels += _movement(sync, node, _times(sync, moving))
             if node.kind in DOMES and (moving or drawing):
-                mirror.reading.warn(f"the light {node.path} is not animated")
+                sync.reading.warn(f"the light {node.path} is not animated")
             elif (node.camera or node.emits) and not node.drawn:
                 for name in [each.GetName() for each in drawing if each.GetPrimPath() == original(node.prim)]:
-                    mirror.reading.warn(f"the {name} of {node.path} is not animated")
+                    sync.reading.warn(f"the {name} of {node.path} is not animated")
             elif drawing and node.prim.IsA(UsdGeom.Boundable) and not _all_done(node, done):
-                channels += _changes(mirror, node, _times(mirror, drawing), done)
+                channels += _changes(sync, node, _times(sync, drawing), done)
     return channels
 
 
-def _all_done(node: Node, done: set[Geometry]) -> bool:
+def _all_done(node: PrimNode, done: set[Geometry]) -> bool:
     return bool(node.drawn) and all(drawn.obj.geometry in done for drawn in node.drawn)
 
 
-def _times(mirror: Mirror, attributes: list[Any]) -> Array:
+def _times(sync: StageSync, attributes: list[Any]) -> Array:
     """The samples' times and, for what does not move in straight lines between them, every frame."""
     samples = [attribute.GetTimeSamples() for attribute in attributes]
-    stage = mirror.stage
+    stage = sync.stage
     times = np.unique(
         np.concatenate([found or (stage.GetStartTimeCode(), stage.GetEndTimeCode()) for found in samples])
     )
@@ -74,20 +75,20 @@ def _times(mirror: Mirror, attributes: list[Any]) -> Array:
     return times
 
 
-def _movement(mirror: Mirror, node: Node, times: Array) -> Iterator[Channel]:
+def _movement(sync: StageSync, node: PrimNode, times: Array) -> Iterator[Channel]:
     if node.skeleton and node.drawn:
         times = np.union1d(times, node.skeleton.turns(node.prim, times))
-    seconds = times / mirror.stage.GetTimeCodesPerSecond()
-    for (target, name), values in mirror.poses(node, times.tolist()).items():
+    seconds = times / sync.stage.GetTimeCodesPerSecond()
+    for (target, name), values in sync.poses(node, times.tolist()).items():
         keys = np.array(values)
         if (keys != keys[0]).any():
-            mirror.reading.claim(8 * keys.nbytes, "an animation")
+            sync.reading.claim(8 * keys.nbytes, "an animation")
             parts = {name: keys}
             if name == "transform":
                 parts = dict(
                     zip(
                         ("position", "rotation", "scale"),
-                        decomposed(keys, mirror.reading, node.path),
+                        decomposed(keys, sync.reading, node.path),
                         strict=True,
                     )
                 )
@@ -96,43 +97,43 @@ def _movement(mirror: Mirror, node: Node, times: Array) -> Iterator[Channel]:
             yield from (Channel(target, part, seconds, rows) for part, rows in parts.items())
 
 
-def _changes(mirror: Mirror, node: Node, times: Array, done: set[Geometry]) -> Iterator[Channel]:
-    describer, samples, start = mirror.describer, [], mirror.describer.time
+def _changes(sync: StageSync, node: PrimNode, times: Array, done: set[Geometry]) -> Iterator[Channel]:
+    reader, samples, start = sync.reader, [], sync.reader.time
     for time in times.tolist():
-        describer.restart(time)
-        samples.append(describer.drawables(node.prim, set()))
+        reader.restart(time)
+        samples.append(reader.drawables(node.prim, set()))
         sizes = (
             values.array.nbytes for drawable in samples[-1] for values in (drawable.copies or {}).values()
         )
-        mirror.reading.claim(sum(sizes), "an animation")
-    describer.restart(start)
-    seconds = times / mirror.stage.GetTimeCodesPerSecond()
+        sync.reading.claim(sum(sizes), "an animation")
+    reader.restart(start)
+    seconds = times / sync.stage.GetTimeCodesPerSecond()
     if all(_alike([drawn.drawable for drawn in node.drawn], sample) for sample in samples):
         for number, drawn in enumerate(node.drawn):
             series = [sample[number] for sample in samples]
-            yield from _keys(drawn.built.geometry, [d.form.streams for d in series], seconds, done)
+            yield from _keys(drawn.built.geometry, [d.snapshot.streams for d in series], seconds, done)
             if drawn.obj.geometry is not None:
                 yield from _keys(drawn.obj.geometry, [d.copies or {} for d in series], seconds, done)
         return
     # Counts or topology change, as in a fluid: each sample is an object that is visible in its turn.
-    node.drawn = mirror.draw(node.obj, [], node.drawn)
+    node.drawn = sync.draw(node.obj, [], node.drawn)
     for number, sample in enumerate(samples):
-        holder = mirror.scene.add(name=f"{node.obj.name} at {times[number]:g}", parent=node.obj)
-        mirror.draw(holder, sample, [], shared=False)
+        holder = sync.scene.add(name=f"{node.obj.name} at {times[number]:g}", parent=node.obj)
+        sync.draw(holder, sample, [], shared=False)
         turns = np.arange(max(number - 1, 0), min(number + 2, len(times)))
         yield Channel(holder, "visible", seconds[turns], turns == number)
 
 
 def _alike(first: list[Drawable], second: list[Drawable]) -> bool:
     def layouts(drawable: Drawable) -> list[object]:
-        streams = [*drawable.form.streams.items(), *(drawable.copies or {}).items()]
+        streams = [*drawable.snapshot.streams.items(), *(drawable.copies or {}).items()]
         return [(name, layout(values)) for name, values in streams]
 
     def gaps(drawable: Drawable) -> Array:
         return np.isnan(drawable.copies["position"].array[:, 0]) if drawable.copies else np.empty(0)
 
     return len(first) == len(second) and all(
-        a.form.like(b.form)
+        a.snapshot.like(b.snapshot)
         and layouts(a) == layouts(b)
         and a.draws(b.faces)
         and np.array_equal(gaps(a), gaps(b))
@@ -141,7 +142,7 @@ def _alike(first: list[Drawable], second: list[Drawable]) -> bool:
 
 
 def _keys(
-    geometry: Geometry, series: Sequence[Mapping[str, Values]], seconds: Array, done: set[Geometry]
+    geometry: Geometry, series: Sequence[Mapping[str, StreamArray]], seconds: Array, done: set[Geometry]
 ) -> Iterator[Channel]:
     if geometry not in done:
         done.add(geometry)

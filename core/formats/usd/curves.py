@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pxr import UsdGeom
 
+from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray, polylines
 from deltaview.core.formats.common.reading import Reading
-from deltaview.core.formats.common.shapes import Shape, Values, polylines
 from deltaview.geometry.arrays import Array
 
 _STEPS = 4
@@ -19,7 +19,7 @@ _BASES = {  # the rows multiply 1, t, t² and t³; then how far apart spans star
 }
 
 
-def drawn(reading: Reading, prim: Any, shape: Shape, lengths: Array) -> Shape:
+def drawn(reading: Reading, prim: Any, shape: GeometryArrays, lengths: Array) -> GeometryArrays:
     """`shape` has a row for each control point, and `lengths` has each curve's number of them."""
     kind, name, wrap = (prim.GetAttribute(attribute).Get() for attribute in ("type", "basis", "wrap"))
     if kind != "linear" and len(lengths):
@@ -41,8 +41,10 @@ def drawn(reading: Reading, prim: Any, shape: Shape, lengths: Array) -> Shape:
             if pinned:
                 _fold_ends(weights, points[:, 0] < 0, points[:, 3] > last[:, 0])
             rows = points % (last + 1) + (lengths.cumsum() - lengths)[curve, None]
-            streams = {n: Values(_mixed(v.array, rows, weights), v.domain) for n, v in shape.streams.items()}
-            shape, lengths = Shape(_mixed(shape.positions, rows, weights), streams), counts
+            streams = {
+                n: StreamArray(_mixed(v.array, rows, weights), v.domain) for n, v in shape.streams.items()
+            }
+            shape, lengths = GeometryArrays(_mixed(shape.positions, rows, weights), streams), counts
     segments = polylines(lengths, np.arange(len(shape.positions)))
     if wrap == "periodic":
         stops = np.cumsum(lengths)

@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from pxr import Usd, UsdGeom, UsdShade
 
+from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray
 from deltaview.core.formats.common.poses import decomposed
 from deltaview.core.formats.common.reading import DamagedError, Reading
-from deltaview.core.formats.common.shapes import Shape, Values
-from deltaview.core.formats.usd.forms import Form
 from deltaview.core.formats.usd.gprims import (
     KINDS,
-    Feeds,
+    PrimvarBindings,
     array_of,
     as_streams,
     describe,
     holes_of,
     read_primvars,
 )
-from deltaview.core.formats.usd.materials import Images, Look
+from deltaview.core.formats.usd.materials import Images, UsdMaterial
+from deltaview.core.formats.usd.snapshots import GprimSnapshot
 from deltaview.geometry.arrays import Array, as_indices
 from deltaview.geometry.rows import grouped
 from deltaview.geometry.stream import Domain
@@ -34,10 +34,10 @@ class Drawable(NamedTuple):
     name: str
     key: Hashable
     """Equal where a geometry is shared."""
-    form: Form
-    look: Look
+    snapshot: GprimSnapshot
+    material: UsdMaterial
     faces: Array | None
-    copies: dict[str, Values] | None = None
+    copies: dict[str, StreamArray] | None = None
     """The streams of `Instances`."""
 
     def draws(self, faces: Array | None) -> bool:
@@ -46,18 +46,18 @@ class Drawable(NamedTuple):
         )
 
 
-class Describer:
-    """Remembers looks until they are forgotten, and forms until the time or the stage changes."""
+class GprimReader:
+    """Remembers materials until they are forgotten, and snapshots until the time or the stage changes."""
 
     def __init__(self, reading: Reading, purposes: Collection[str], time: float) -> None:
         self.reading, self.purposes, self.time = reading, {"default", *purposes}, time
-        self.looks: dict[Any, Look] = {}
+        self.materials: dict[Any, UsdMaterial] = {}
         self._images: Images = {}
-        self._forms: dict[Hashable, Form] = {}
+        self._snapshots: dict[Hashable, GprimSnapshot] = {}
 
     def restart(self, time: float) -> None:
         self.time = time
-        self._forms.clear()
+        self._snapshots.clear()
 
     def wanted(self, prim: Any) -> bool:
         """Whether it, and what is under it, can be drawn."""
@@ -86,10 +86,10 @@ class Describer:
     def _gprim(self, prim: Any, matrix: Array, read: set[Any]) -> list[Drawable]:
         subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets() if prim.IsA(UsdGeom.Mesh) else []
         owners = [prim, *(subset.GetPrim() for subset in subsets)]
-        looks = [self._look(owner) for owner in owners]
-        read.update(map(original, owners), *(look.sources for look in looks))
-        used = [look.feeds for look in (looks[1:] or looks)]
-        feeds = Feeds(
+        materials = [self._material(owner) for owner in owners]
+        read.update(map(original, owners), *(material.sources for material in materials))
+        used = [material.bindings for material in (materials[1:] or materials)]
+        bindings = PrimvarBindings(
             next((each.color for each in used if each.color), None),
             next((each.opacity for each in used if each.opacity), None),
             max((each.uvs for each in used), key=len),
@@ -97,18 +97,18 @@ class Describer:
         api = UsdGeom.PrimvarsAPI(prim)
         inherited = [
             original(found.GetAttr().GetPrim())
-            for n in feeds[:2]
+            for n in bindings[:2]
             if n and (found := api.FindPrimvarWithInheritance(n)) and found.HasAuthoredValue()
         ]
         read.update(inherited)
-        key = original(prim), feeds, *inherited, matrix.tobytes()
-        if key not in self._forms:
-            self._forms[key] = describe(self.reading, prim, self.time, feeds).placed(matrix)
-        form = self._forms[key]
-        count = len(form.shape.sizes)
-        holes = holes_of(prim, form, self.time)
+        key = original(prim), bindings, *inherited, matrix.tobytes()
+        if key not in self._snapshots:
+            self._snapshots[key] = describe(self.reading, prim, self.time, bindings).placed(matrix)
+        snapshot = self._snapshots[key]
+        count = len(snapshot.shape.sizes)
+        holes = holes_of(prim, snapshot, self.time)
         if not (subsets or len(holes)):
-            return [Drawable(prim.GetName(), key, form, looks[0], None)]
+            return [Drawable(prim.GetName(), key, snapshot, materials[0], None)]
         owner = np.zeros(count, int)
         for number, subset in enumerate(owners[1:], 1):
             owner[
@@ -116,16 +116,18 @@ class Describer:
             ] = number
         owner[as_indices(holes, count, "holeIndices")] = -1
         return [
-            Drawable(owners[n].GetName(), key, form, looks[n], rows) for n, rows in grouped(owner) if n >= 0
+            Drawable(owners[n].GetName(), key, snapshot, materials[n], rows)
+            for n, rows in grouped(owner)
+            if n >= 0
         ]
 
-    def _look(self, prim: Any) -> Look:
+    def _material(self, prim: Any) -> UsdMaterial:
         source = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("preview")[0]
         path = original(source.GetPrim()) if source else None
-        if path not in self.looks:
+        if path not in self.materials:
             source = source and UsdShade.Material(prim.GetStage().GetPrimAtPath(path))
-            self.looks[path] = Look(self.reading, source, self.time, self._images)
-        return self.looks[path]
+            self.materials[path] = UsdMaterial(self.reading, source, self.time, self._images)
+        return self.materials[path]
 
     def _instanced(self, prim: Any, outer: Array, read: set[Any], depth: int) -> Iterator[Drawable]:
         """`outer` places each copy of the instancer itself, which may be part of another's prototype."""
@@ -146,7 +148,7 @@ class Describer:
         matrices = np.array(found).swapaxes(1, 2)
         if mask := instancer.ComputeMaskAtTime(time):
             matrices[np.logical_not(mask), :3, 3] = np.nan
-        own_streams = functools.cache(lambda feeds: self._instance_streams(prim, feeds, len(chosen)))
+        own_streams = functools.cache(lambda bindings: self._instance_streams(prim, bindings, len(chosen)))
         for number, rows in grouped(chosen):
             self.reading.claim(256 * len(outer) * len(rows), f"the instancer {prim.GetPath()}")
             placed = _products(outer, matrices[rows])
@@ -155,7 +157,7 @@ class Describer:
                     yield from self._instanced(leaf, _products(placed, local[None]), read, depth + 1)
                     continue
                 for part in self._gprim(leaf, local, read):
-                    own = own_streams(part.look.feeds)
+                    own = own_streams(part.material.bindings)
                     streams = {name: array[np.tile(rows, len(outer))] for name, (array, _) in own.items()}
                     streams |= zip(
                         ("position", "rotation", "scale"),
@@ -163,15 +165,15 @@ class Describer:
                         strict=True,
                     )
                     yield part._replace(
-                        copies={name: Values(array, Domain.INSTANCE) for name, array in streams.items()}
+                        copies={name: StreamArray(array, Domain.INSTANCE) for name, array in streams.items()}
                     )
 
-    def _instance_streams(self, prim: Any, feeds: Feeds, count: int) -> dict[str, Values]:
+    def _instance_streams(self, prim: Any, bindings: PrimvarBindings, count: int) -> dict[str, StreamArray]:
         primvars = read_primvars(
-            self.reading, prim, self.time, Feeds(None, None), dict.fromkeys(Domain, count)
+            self.reading, prim, self.time, PrimvarBindings(None, None), dict.fromkeys(Domain, count)
         )
-        each = {name: Values(array, Domain.INSTANCE) for name, (array, _) in primvars.items()}
-        return as_streams(each, feeds, Shape(np.empty((0, 3)), {}))
+        each = {name: StreamArray(array, Domain.INSTANCE) for name, (array, _) in primvars.items()}
+        return as_streams(each, bindings, GeometryArrays(np.empty((0, 3)), {}))
 
     def _leaves(self, root: Any, above: Array, read: set[Any]) -> Iterator[tuple[Any, Array]]:
         """The gprims and instancers of a prototype, and their transforms within it."""

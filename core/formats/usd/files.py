@@ -11,7 +11,7 @@ from pxr import Sdf, Tf, Usd, UsdUtils
 from deltaview.core.formats.common.reading import DamagedError, Reading
 from deltaview.core.formats.common.text import as_text, text_start
 from deltaview.core.formats.usd.baking import bake
-from deltaview.core.formats.usd.mirror import Mirror, commentary, reason
+from deltaview.core.formats.usd.sync import StageSync, commentary, reason
 from deltaview.core.scene.animation.clips import Clip
 from deltaview.core.scene.scene import Scene
 
@@ -45,12 +45,12 @@ def opened(reading: Reading) -> Iterator[Any]:
 def built(reading: Reading, stage: Any, purposes: Collection[str]) -> Scene:
     count = _prim_count(stage)
     reading.claim(_PRIM_BYTES * count, f"its {count:,} prims")
-    mirror = Mirror(Scene(), stage, reading, purposes, stage.GetStartTimeCode())
-    for node in reading.track(mirror.add(stage.GetPseudoRoot())):
-        mirror.refresh(node)
-    if channels := bake(mirror):
-        mirror.scene.animation.add(Clip(reading.path.stem, channels))
-    return mirror.scene
+    sync = StageSync(Scene(), stage, reading, purposes, stage.GetStartTimeCode())
+    for node in reading.track(sync.add(stage.GetPseudoRoot())):
+        sync.refresh(node)
+    if channels := bake(sync):
+        sync.scene.animation.add(Clip(reading.path.stem, channels))
+    return sync.scene
 
 
 def _stage(reading: Reading) -> Any:

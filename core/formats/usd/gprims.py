@@ -1,4 +1,4 @@
-"""Meshes, points, curves and simple prims, with their primvars, as forms."""
+"""Meshes, points, curves and simple prims, with their primvars, as snapshots."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from pxr import UsdGeom
 
+from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray, polylines
 from deltaview.core.formats.common.reading import DamagedError, Reading
-from deltaview.core.formats.common.shapes import Shape, Values, polylines
 from deltaview.core.formats.common.streams import flipped, srgb_rows, stream_name, stream_values
 from deltaview.core.formats.usd import curves
-from deltaview.core.formats.usd.forms import Form
+from deltaview.core.formats.usd.snapshots import GprimSnapshot
 from deltaview.core.formats.usd.solids import SOLIDS, solid
 from deltaview.geometry.arrays import Array, as_indices
 from deltaview.geometry.stream import Domain
@@ -26,7 +26,7 @@ _SCHEMES = {"catmullClark": "catmull-clark", "loop": "loop"}
 _USUAL_UVS = ("st", "st0", "st_0", "UVMap", "uv")
 
 
-class Feeds(NamedTuple):
+class PrimvarBindings(NamedTuple):
     """The primvars that a gprim's materials read. No `uvs` means the usual one."""
 
     color: str | None = "displayColor"
@@ -34,9 +34,9 @@ class Feeds(NamedTuple):
     uvs: tuple[str, ...] = ()
 
 
-def describe(reading: Reading, prim: Any, time: float, feeds: Feeds) -> Form:
+def describe(reading: Reading, prim: Any, time: float, bindings: PrimvarBindings) -> GprimSnapshot:
     kind = prim.GetTypeName()
-    shape = solid(prim, time) if kind in SOLIDS else Shape(array_of(prim, "points", time, 3), {})
+    shape = solid(prim, time) if kind in SOLIDS else GeometryArrays(array_of(prim, "points", time, 3), {})
     subdivision = {}
     if kind in ("Points", "BasisCurves") and _has_any(prim, "widths", "primvars:widths"):
         reading.warn("points and curves are sized in pixels, and not by their widths")
@@ -50,13 +50,13 @@ def describe(reading: Reading, prim: Any, time: float, feeds: Feeds) -> Form:
         )
         subdivision = _subdivision(prim, time) if len(sizes) else {}
     elif kind == "BasisCurves":
-        return Form(_curves(reading, prim, time, feeds, shape))
+        return GprimSnapshot(_curves(reading, prim, time, bindings, shape))
     counts = {
         Domain.VERTEX: len(shape.positions),
         Domain.CORNER: len(shape.corners),
         Domain.FACE: len(shape.sizes),
     }
-    primvars = read_primvars(reading, prim, time, feeds, counts)
+    primvars = read_primvars(reading, prim, time, bindings, counts)
     varying = {}
     if subdivision:
         primvars.pop("normals", None)
@@ -64,11 +64,15 @@ def describe(reading: Reading, prim: Any, time: float, feeds: Feeds) -> Form:
         varying = {
             name: each for name, each in primvars.items() if find(name).GetInterpolation() == "varying"
         }
-    shape = replace(shape, streams=shape.streams | as_streams(primvars, feeds, shape))
+    shape = replace(shape, streams=shape.streams | as_streams(primvars, bindings, shape))
     if kind == "Mesh" and prim.GetAttribute("orientation").Get() == "leftHanded":
         shape = shape.reversed()
-    form = Form(shape, subdivision)
-    return _subdivided(reading, prim, form, as_streams(varying, feeds, shape)) if subdivision else form
+    snapshot = GprimSnapshot(shape, subdivision)
+    return (
+        _subdivided(reading, prim, snapshot, as_streams(varying, bindings, shape))
+        if subdivision
+        else snapshot
+    )
 
 
 def array_of(prim: Any, name: str, time: float, width: int = 0) -> Array:
@@ -85,11 +89,11 @@ def array_of(prim: Any, name: str, time: float, width: int = 0) -> Array:
 
 
 def read_primvars(
-    reading: Reading, prim: Any, time: float, feeds: Feeds, counts: Mapping[Domain, int]
-) -> dict[str, Values]:
-    """Its own numeric primvars, and the inherited ones in `feeds`. A constant has a row for each vertex."""
+    reading: Reading, prim: Any, time: float, bindings: PrimvarBindings, counts: Mapping[Domain, int]
+) -> dict[str, StreamArray]:
+    """Its own numeric primvars, and inherited ones in `bindings`. A constant has a row for each vertex."""
     api, found = UsdGeom.PrimvarsAPI(prim), {}
-    inherited = [api.FindPrimvarWithInheritance(name) for name in feeds[:2] if name]
+    inherited = [api.FindPrimvarWithInheritance(name) for name in bindings[:2] if name]
     sources = {
         primvar.GetPrimvarName(): (primvar.ComputeFlattened(time), primvar.GetInterpolation())
         for primvar in filter(None, [*inherited, *api.GetPrimvarsWithAuthoredValues()])
@@ -113,12 +117,14 @@ def read_primvars(
             reading.warn(f"the {interpolation} primvar {name} of {prim.GetPath()} has the wrong length")
             continue
         rows = stream_values(array.reshape(counts[domain], -1))
-        found[name] = Values(rows[:, 0] if rows.shape[1] == 1 else rows, domain)
+        found[name] = StreamArray(rows[:, 0] if rows.shape[1] == 1 else rows, domain)
     return found
 
 
-def as_streams(primvars: dict[str, Values], feeds: Feeds, shape: Shape) -> dict[str, Values]:
-    def take(name: str | None, widths: tuple[int, ...]) -> Values | None:
+def as_streams(
+    primvars: dict[str, StreamArray], bindings: PrimvarBindings, shape: GeometryArrays
+) -> dict[str, StreamArray]:
+    def take(name: str | None, widths: tuple[int, ...]) -> StreamArray | None:
         values = primvars.get(name or "")
         return primvars.pop(name or "") if values and values.array[0].size in widths else None
 
@@ -126,21 +132,21 @@ def as_streams(primvars: dict[str, Values], feeds: Feeds, shape: Shape) -> dict[
     if normals := take("normals", (3,)):
         streams["normal"] = normals
     for stream, name in zip(
-        ("uv", "uv1"), feeds.uvs or [n for n in _USUAL_UVS if n in primvars][:1], strict=False
+        ("uv", "uv1"), bindings.uvs or [n for n in _USUAL_UVS if n in primvars][:1], strict=False
     ):
         if uv := take(name, (2, 3)):
-            streams[stream] = Values(flipped(uv.array[:, :2]), uv.domain)
-    color, opacity = take(feeds.color, (3, 4)), take(feeds.opacity, (1,))
+            streams[stream] = StreamArray(flipped(uv.array[:, :2]), uv.domain)
+    color, opacity = take(bindings.color, (3, 4)), take(bindings.opacity, (1,))
     if opacity and (opacity.array < 1).any():
-        pair = {"c": color or Values(np.ones((len(opacity.array), 3)), opacity.domain), "a": opacity}
+        pair = {"c": color or StreamArray(np.ones((len(opacity.array), 3)), opacity.domain), "a": opacity}
         domain = opacity.domain if pair["c"].domain is opacity.domain else Domain.CORNER
         rgb, alpha = (
             v.array if v.domain is domain else replace(shape, streams=pair).per_corner(n)
             for n, v in pair.items()
         )
-        color = Values(np.column_stack([rgb[:, :3], alpha]), domain)
+        color = StreamArray(np.column_stack([rgb[:, :3], alpha]), domain)
     if color:
-        streams["color"] = Values(srgb_rows(color.array), color.domain)
+        streams["color"] = StreamArray(srgb_rows(color.array), color.domain)
     for name, values in primvars.items():
         streams[stream_name(name, streams)] = values
     return streams
@@ -181,30 +187,34 @@ def _subdivision(prim: Any, time: float) -> dict[str, Any]:
     }
 
 
-def _subdivided(reading: Reading, prim: Any, form: Form, linear: Iterable[str]) -> Form:
+def _subdivided(reading: Reading, prim: Any, snapshot: GprimSnapshot, linear: Iterable[str]) -> GprimSnapshot:
     """The `linear` streams, which are `varying` ones, become per-corner streams with the rule `all`."""
-    cage, rules = form.shape, form.subdivision
+    cage, rules = snapshot.shape, snapshot.subdivision
     triangles = cage.sizes.min() == 3 and rules["scheme"] != "loop"
     if triangles and (rule := prim.GetAttribute("triangleSubdivisionRule").Get()) != "catmullClark":
         reading.warn(f"the triangleSubdivisionRule {rule} is drawn as catmullClark")
-    spread = {name: Values(cage.per_corner(name), Domain.CORNER) for name in linear if name in cage.streams}
+    spread = {
+        name: StreamArray(cage.per_corner(name), Domain.CORNER) for name in linear if name in cage.streams
+    }
     if not spread:
-        return form
+        return snapshot
     each = dict.fromkeys(cage.streams, rules["face_varying"]) | dict.fromkeys(spread, "all")
-    return Form(replace(cage, streams=cage.streams | spread), rules | {"face_varying": each})
+    return GprimSnapshot(replace(cage, streams=cage.streams | spread), rules | {"face_varying": each})
 
 
-def holes_of(prim: Any, form: Form, time: float) -> Array:
+def holes_of(prim: Any, snapshot: GprimSnapshot, time: float) -> Array:
     """With the boundary rule `none`, they include the faces that touch a border which is not creased."""
     if not prim.IsA(UsdGeom.Mesh):
         return np.empty(0, int)
-    shape, holes = form.shape, array_of(prim, "holeIndices", time)
-    if form.subdivision and prim.GetAttribute("interpolateBoundary").Get() == "none":
+    shape, holes = snapshot.shape, array_of(prim, "holeIndices", time)
+    if snapshot.subdivision and prim.GetAttribute("interpolateBoundary").Get() == "none":
         from deltaview.geometry.surfaces.refinement import INFINITELY_SHARP, find_edges
 
         cage = Faces(shape.corners, shape.sizes, len(shape.positions))
         creased = [
-            edge for edge, sharpness in form.subdivision["creases"].items() if sharpness >= INFINITELY_SHARP
+            edge
+            for edge, sharpness in snapshot.subdivision["creases"].items()
+            if sharpness >= INFINITELY_SHARP
         ]
         border = np.flatnonzero(np.bincount(cage.corner_edge) == 1)
         border = np.setdiff1d(border, find_edges(cage, np.reshape(creased, (-1, 2))))
@@ -212,14 +222,16 @@ def holes_of(prim: Any, form: Form, time: float) -> Array:
     return holes
 
 
-def _curves(reading: Reading, prim: Any, time: float, feeds: Feeds, shape: Shape) -> Shape:
+def _curves(
+    reading: Reading, prim: Any, time: float, bindings: PrimvarBindings, shape: GeometryArrays
+) -> GeometryArrays:
     lengths, count = array_of(prim, "curveVertexCounts", time), len(shape.positions)
     if lengths.sum() != count or lengths.min(initial=1) < 1:
         raise DamagedError("its curveVertexCounts do not add up to its points")
-    given = read_primvars(reading, prim, time, feeds, {Domain.VERTEX: count, Domain.FACE: len(lengths)})
+    given = read_primvars(reading, prim, time, bindings, {Domain.VERTEX: count, Domain.FACE: len(lengths)})
     primvars = {
-        name: Values(array.repeat(lengths, axis=0) if domain is Domain.FACE else array, Domain.VERTEX)
+        name: StreamArray(array.repeat(lengths, axis=0) if domain is Domain.FACE else array, Domain.VERTEX)
         for name, (array, domain) in given.items()
         if name != "normals"
     }
-    return curves.drawn(reading, prim, replace(shape, streams=as_streams(primvars, feeds, shape)), lengths)
+    return curves.drawn(reading, prim, replace(shape, streams=as_streams(primvars, bindings, shape)), lengths)

@@ -8,7 +8,7 @@ from pxr import Sdf, Tf, Usd
 
 from deltaview.core.formats.common.reading import DamagedError, Reading
 from deltaview.core.formats.usd.baking import PLACING, varying
-from deltaview.core.formats.usd.mirror import Mirror, Node
+from deltaview.core.formats.usd.sync import PrimNode, StageSync
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import InvalidTypeError, NotFoundError
@@ -33,12 +33,12 @@ class LiveScene(Scene):
         """By the path of the prim."""
         layer = stage.GetRootLayer()
         self._reading = Reading(Path(layer.realPath or layer.identifier), limited=False)
-        self._mirror: Mirror | None = Mirror(self, stage, self._reading, purposes, 0.0)
-        self._index = _Index()
-        self._varying: dict[Node, bool] = {}
+        self._sync: StageSync | None = StageSync(self, stage, self._reading, purposes, 0.0)
+        self._index = _PathIndex()
+        self._varying: dict[PrimNode, bool] = {}
         """The nodes that have time samples, and whether these change what they draw."""
         with self._reading:
-            self._rebuild(self._mirror, Sdf.Path.absoluteRootPath)
+            self._rebuild(self._sync, Sdf.Path.absoluteRootPath)
             for problem in self.problems.values():
                 self._reading.warn(problem)
         self._listener = Tf.Notice.Register(Usd.Notice.ObjectsChanged, self._changed, stage)
@@ -47,22 +47,22 @@ class LiveScene(Scene):
         """A copy is detached."""
         return {
             **super().__getstate__(),
-            **dict.fromkeys(("_reading", "_mirror", "_listener", "_index", "_varying")),
+            **dict.fromkeys(("_reading", "_sync", "_listener", "_index", "_varying")),
         }
 
     def object_at(self, path: Any) -> Object:
         """The object of the prim at `path`."""
         valid = Sdf.Path.IsValidPathString(str(path))
-        node = self._mirror.nodes.get(Sdf.Path(str(path))) if self._mirror and valid else None
+        node = self._sync.nodes.get(Sdf.Path(str(path))) if self._sync and valid else None
         if node is None:
             raise NotFoundError(f"no object follows a prim at {path}")
         return node.obj
 
     def detach(self) -> None:
         """Stop following the stage. The scene stays as it is."""
-        if self._mirror:
+        if self._sync:
             self._listener.Revoke()
-        self._mirror, self._index, self._varying = None, _Index(), {}
+        self._sync, self._index, self._varying = None, _PathIndex(), {}
 
     @property
     def time(self) -> float:
@@ -71,15 +71,15 @@ class LiveScene(Scene):
     @time.setter
     def time(self, seconds: float) -> None:
         vars(Scene)["time"].fset(self, seconds)
-        if mirror := self._mirror:
+        if sync := self._sync:
             with self._reading:
-                mirror.describer.restart(self._time * mirror.stage.GetTimeCodesPerSecond())
+                sync.reader.restart(self._time * sync.stage.GetTimeCodesPerSecond())
                 for node, redrawn in list(self._varying.items()):
-                    self._update(mirror, node, redraw=redrawn, rebind=False)
+                    self._update(sync, node, redraw=redrawn, rebind=False)
 
     def _changed(self, notice: Any, stage: Any) -> None:
-        mirror = self._mirror
-        assert mirror is not None
+        sync = self._sync
+        assert sync is not None
         resynced = list(notice.GetResyncedPaths())
         properties = [
             path for path in [*resynced, *notice.GetChangedInfoOnlyPaths()] if path.IsPropertyPath()
@@ -87,7 +87,7 @@ class LiveScene(Scene):
         roots = [path for path in resynced if not path.IsPropertyPath()]
         roots += [path.GetPrimPath() for path in properties if path.name in _STRUCTURAL]
         recomposed = {path for root in roots for path in [root.GetParentPath(), *self._index.below(root)]}
-        touched, looks = recomposed | {path.GetPrimPath() for path in properties}, mirror.describer.looks
+        touched, materials = recomposed | {path.GetPrimPath() for path in properties}, sync.reader.materials
         work = {node: (True, True) for path in recomposed for node in self._index.readers(path)}
         for path in properties:
             prims = (
@@ -99,64 +99,64 @@ class LiveScene(Scene):
                 placed = path.name.startswith(PLACING) and node.kind != "PointInstancer"
                 redraw, rebind = work.get(node, (False, False))
                 work[node] = redraw or not placed, rebind or any(word in path.name for word in _BINDING)
-        for key in [key for key, look in looks.items() if not touched.isdisjoint(look.sources)]:
-            del looks[key]
+        for key in [key for key, material in materials.items() if not touched.isdisjoint(material.sources)]:
+            del materials[key]
         with self._reading:
-            mirror.describer.restart(self._time * stage.GetTimeCodesPerSecond())
+            sync.reader.restart(self._time * stage.GetTimeCodesPerSecond())
             for root in Sdf.Path.RemoveDescendentPaths(roots):
-                self._rebuild(mirror, root)
+                self._rebuild(sync, root)
             for node, (redraw, rebind) in work.items():
-                if mirror.nodes.get(node.path) is node and node.prim:
-                    self._update(mirror, node, redraw, rebind)
+                if sync.nodes.get(node.path) is node and node.prim:
+                    self._update(sync, node, redraw, rebind)
 
-    def _rebuild(self, mirror: Mirror, root: Any) -> None:
-        for node in [mirror.nodes[path] for path in self._index.below(root) if path in mirror.nodes]:
+    def _rebuild(self, sync: StageSync, root: Any) -> None:
+        for node in [sync.nodes[path] for path in self._index.below(root) if path in sync.nodes]:
             self._forget(node)
-            mirror.remove(node)
-        prim, above = mirror.stage.GetPrimAtPath(root), mirror.nodes.get(root.GetParentPath())
+            sync.remove(node)
+        prim, above = sync.stage.GetPrimAtPath(root), sync.nodes.get(root.GetParentPath())
         top = root.IsAbsoluteRootPath() or (root.IsRootPrimPath() and not Usd.Prim.IsPrototypePath(root))
         under = above is not None and above.kind != "PointInstancer"
         if prim and (top or under) and prim.IsActive() and prim.IsDefined() and not prim.IsAbstract():
-            for node in self._reading.track(mirror.add(prim)):
-                self._update(mirror, node, redraw=True, rebind=True)
+            for node in self._reading.track(sync.add(prim)):
+                self._update(sync, node, redraw=True, rebind=True)
 
-    def _update(self, mirror: Mirror, node: Node, redraw: bool, rebind: bool) -> None:
+    def _update(self, sync: StageSync, node: PrimNode, redraw: bool, rebind: bool) -> None:
         if node.obj not in self:  # its user removed it
             return
         redraw |= str(node.path) in self.problems
         self._forget(node)
         try:
             if redraw:
-                mirror.refresh(node, rebind)
+                sync.refresh(node, rebind)
             else:
-                mirror.place(node)
+                sync.place(node)
         except DamagedError as error:
             self.problems[str(node.path)] = str(error)
         self._index.add(node)
-        moving, drawing = varying(mirror, node)
+        moving, drawing = varying(sync, node)
         if moving or drawing:
             self._varying[node] = bool(drawing)
 
-    def _forget(self, node: Node) -> None:
+    def _forget(self, node: PrimNode) -> None:
         self.problems.pop(str(node.path), None)
         self._varying.pop(node, None)
         self._index.discard(node)
 
 
-class _Index:
-    """Which nodes read each path. Paths form a tree, so those under one are found without a search."""
+class _PathIndex:
+    """Which nodes read each path. Paths snapshot a tree, so those under one are found without a search."""
 
     def __init__(self) -> None:
-        self._readers: dict[Any, set[Node]] = {}
+        self._readers: dict[Any, set[PrimNode]] = {}
         self._children: dict[Any, set[Any]] = {}
 
-    def add(self, node: Node) -> None:
+    def add(self, node: PrimNode) -> None:
         for path in {node.path, *node.read}:
             self._readers.setdefault(path, set()).add(node)
             for prefix in path.GetPrefixes():
                 self._children.setdefault(prefix.GetParentPath(), set()).add(prefix)
 
-    def discard(self, node: Node) -> None:
+    def discard(self, node: PrimNode) -> None:
         for path in {node.path, *node.read}:
             self._readers.get(path, set()).discard(node)
             while not (self._readers.get(path) or self._children.get(path) or path.isEmpty):
@@ -165,7 +165,7 @@ class _Index:
                 self._children.get(path.GetParentPath(), set()).discard(path)
                 path = path.GetParentPath()
 
-    def readers(self, path: Any) -> Collection[Node]:
+    def readers(self, path: Any) -> Collection[PrimNode]:
         return self._readers.get(path, ())
 
     def below(self, root: Any) -> list[Any]:

@@ -8,10 +8,10 @@ import numpy as np
 from pxr import Ar, Sdf, UsdShade
 
 from deltaview.core.formats.common.images import decoded
-from deltaview.core.formats.common.materials import Material, UnsupportedError, fraction, srgb
+from deltaview.core.formats.common.materials import FileMaterial, UnsupportedError, fraction, srgb
 from deltaview.core.formats.common.reading import Bytes, Reading
-from deltaview.core.formats.common.texels import Channel, bordered, packed, tiled
-from deltaview.core.formats.usd.gprims import Feeds
+from deltaview.core.formats.common.texels import TextureChannel, bordered, packed, tiled
+from deltaview.core.formats.usd.gprims import PrimvarBindings
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import as_floats
 from deltaview.shaders.texture import Texture
@@ -32,17 +32,17 @@ _WRAPS = {"mirror": "mirror", "clamp": "clamp", "black": "clamp"}
 _FLIP = np.array([[1, 0, 0], [0, -1, 1], [0, 0, 1]])
 
 
-class Look:
-    """A USD material, or with `None` the look of a gprim that has none."""
+class UsdMaterial:
+    """A USD material, or with `None` the material of a gprim that has none."""
 
     def __init__(self, reading: Reading, source: Any, time: float, images: Images) -> None:
-        self.feeds = Feeds(None, None) if source else Feeds()
+        self.bindings = PrimvarBindings(None, None) if source else PrimvarBindings()
         self.sources = set()
         """The paths of the prims that it was read from."""
         self._reading, self._time, self._images = reading, time, images
         self._black: dict[Texture, list[bool]] = {}
         """Whether u and v have the wrap `black`."""
-        with Material(reading, str(source.GetPath()) if source else "") as self.material:
+        with FileMaterial(reading, str(source.GetPath()) if source else "") as self.surface:
             if source:
                 self.sources.add(source.GetPath())
                 try:
@@ -55,18 +55,18 @@ class Look:
         if not surface or _kind(surface) != "UsdPreviewSurface":
             raise UnsupportedError("it has no UsdPreviewSurface")
         self.sources.add(surface.GetPath())
-        parameters, maps = self.material.parameters, dict[str, list[Channel | None]]()
+        parameters, maps = self.surface.parameters, dict[str, list[TextureChannel | None]]()
         for name, (parameter, default) in _COLORS.items():
             node, output = self._upstream(surface, name)
             color = (1.0,) * 3 if node else self._numbers(surface, name, (default,) * 3)
             if node and _kind(node) != "UsdUVTexture" and name == "diffuseColor":
-                self.feeds = self.feeds._replace(color=self._primvar(node))
+                self.bindings = self.bindings._replace(color=self._primvar(node))
             elif node and (texture := self._texture(node)):
                 color = self._numbers(node, "scale", (1.0,) * 4)[:3]
                 if any(self._numbers(node, "bias", (0.0,) * 4)[:3]):
-                    self.material.warn(f"is drawn without the bias of its {name}")
+                    self.surface.warn(f"is drawn without the bias of its {name}")
                 channels = range(3) if len(output) > 1 else ["rgba".find(output)] * 3
-                maps[f"{parameter}_map"] = [*(Channel(texture, number) for number in channels), None]
+                maps[f"{parameter}_map"] = [*(TextureChannel(texture, number) for number in channels), None]
             elif node:
                 color = self._numbers(node, "fallback", (default,) * 4)[:3]
             parameters[parameter] = srgb(color)
@@ -74,7 +74,7 @@ class Look:
             node, output = self._upstream(surface, name)
             value = default if node else fraction(self._numbers(surface, name, (default,))[0])
             if node and _kind(node) != "UsdUVTexture" and name == "opacity":
-                self.feeds = self.feeds._replace(opacity=self._primvar(node))
+                self.bindings = self.bindings._replace(opacity=self._primvar(node))
             elif node and (texture := self._texture(node)):
                 maps.setdefault(slot, [None] * 4)[place], value = (
                     self._channel(node, texture, "rgba".find(output[0])),
@@ -86,7 +86,7 @@ class Look:
                 self._numbers(node, "scale", (1.0,) * 4)
             ).tolist()  # its size only unpacks the normal
             maps["normal_map"] = [
-                *(Channel(texture, n, signs[n], float(signs[n] < 0)) for n in range(3)),
+                *(TextureChannel(texture, n, signs[n], float(signs[n] < 0)) for n in range(3)),
                 None,
             ]
         parameters |= {slot: self._packed(slot, channels) for slot, channels in maps.items()}
@@ -96,11 +96,11 @@ class Look:
         if threshold := self._numbers(surface, "opacityThreshold", (0.0,))[0]:
             parameters |= {"alpha_mode": "mask", "alpha_cutoff": fraction(threshold)}
         if self._upstream(surface, "displacement")[0] or self._numbers(surface, "displacement", (0.0,))[0]:
-            self.material.warn("is drawn without its displacement")
+            self.surface.warn("is drawn without its displacement")
         if self._numbers(surface, "useSpecularWorkflow", (0,))[0]:
             self._specular_workflow(surface, max(((ior - 1) / (ior + 1)) ** 2, 0.01))
 
-    def _packed(self, slot: str, channels: list[Channel | None]) -> Texture:
+    def _packed(self, slot: str, channels: list[TextureChannel | None]) -> Texture:
         """Where the wrap is `black`, a channel reads zero, to which its bias is added. That is no normal."""
         texture, axes = packed(channels), self._black[next(filter(None, channels)).texture]
         outside = [channel.bias if channel else 1.0 for channel in channels]
@@ -114,7 +114,7 @@ class Look:
             if node
             else self._numbers(surface, "specularColor", (0.0,) * 3)
         )
-        self.material.parameters |= {
+        self.surface.parameters |= {
             "metallic": 0.0,
             "specular_color": srgb([channel / reflectance for channel in color[:3]]),
             "specular_color_map": self._texture(node) if node else None,
@@ -137,7 +137,7 @@ class Look:
     def _value(self, shader: Any, name: str) -> Any:
         attribute = self._producer(shader, name)
         if attribute and attribute.ValueMightBeTimeVarying():
-            self.material.warn("is not animated")
+            self.surface.warn("is not animated")
         return attribute.Get(self._time) if attribute else None
 
     def _numbers(self, shader: Any, name: str, default: tuple[float, ...]) -> tuple[float, ...]:
@@ -149,10 +149,10 @@ class Look:
             raise UnsupportedError(f"{node.GetPath().name} is a {_kind(node)}, which is not supported there")
         return str(self._value(node, "varname"))
 
-    def _channel(self, node: Any, texture: Texture, number: int) -> Channel:
+    def _channel(self, node: Any, texture: Texture, number: int) -> TextureChannel:
         scale, bias = self._numbers(node, "scale", (1.0,) * 4), self._numbers(node, "bias", (0.0,) * 4)
         encoded = number < 3 and self._value(node, "sourceColorSpace") == "sRGB"
-        return Channel(texture, number, scale[number], bias[number], encoded)
+        return TextureChannel(texture, number, scale[number], bias[number], encoded)
 
     def _texture(self, node: Any) -> Texture | None:
         if _kind(node) != "UsdUVTexture":
@@ -161,7 +161,7 @@ class Look:
         asset = asset if isinstance(asset, Sdf.AssetPath) else Sdf.AssetPath("")
         udim = UsdShade.UdimUtils.IsUdimIdentifier(asset.path)
         image = self._atlas(node, asset) if udim else self._image(asset)
-        image = self.material.usable(image, repr(asset.path))
+        image = self.surface.usable(image, repr(asset.path))
         matrix, source = np.eye(3), self._upstream(node, "st")[0]
         if source and _kind(source) == "UsdTransform2d":
             angle = math.radians(self._numbers(source, "rotation", (0.0,))[0])
@@ -172,14 +172,14 @@ class Look:
             ]
             source = self._upstream(source, "in")[0]
         name = self._primvar(source) if source else "st"
-        self.feeds = self.feeds._replace(uvs=tuple(dict.fromkeys([*self.feeds.uvs, name])))
-        if len(self.feeds.uvs) > 2:
+        self.bindings = self.bindings._replace(uvs=tuple(dict.fromkeys([*self.bindings.uvs, name])))
+        if len(self.bindings.uvs) > 2:
             raise UnsupportedError("its textures use more than 2 UV sets")
         if image is None:
             return None
         wraps = ["clamp" if udim else str(self._value(node, axis)) for axis in ("wrapS", "wrapT")]
         wrap_u, wrap_v = (_WRAPS.get(wrap, "repeat") for wrap in wraps)
-        uv = ("uv", "uv1")[self.feeds.uvs.index(name)]
+        uv = ("uv", "uv1")[self.bindings.uvs.index(name)]
         transform = np.reshape(image.transform, (2, 3)) @ _FLIP @ matrix @ _FLIP
         texture = Texture(image, wrap=(wrap_u, wrap_v), uv=uv, transform=transform)
         self._black[texture] = [wrap == "black" for wrap in wraps]
@@ -200,7 +200,7 @@ class Look:
             found = UsdShade.UdimUtils.ResolveUdimTilePaths(asset.path, layer)
             files = {int(tile): asset_bytes(reading, Sdf.AssetPath(path, path)) for path, tile in found}
             images = decoded(reading, {tile: data for tile, data in files.items() if data is not None})
-            usable = {n: self.material.usable(image, f"tile {n}") for n, image in images.items()}
+            usable = {n: self.surface.usable(image, f"tile {n}") for n, image in images.items()}
             tiles = {divmod(n - 1001, 10): image for n, image in usable.items() if image}
             self._images[key] = tiled(reading, tiles, repr(asset.path)) if tiles else None
         return self._images[key]

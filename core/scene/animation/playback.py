@@ -128,9 +128,13 @@ class Animation:
         """The channels that are playing, each with what it drives here."""
         for clip in self._playing:
             for channel in clip.channels:
-                target = self._stand_ins.get(channel.target, channel.target)
-                if not isinstance(target, Object) or target._scene is self._animator.scene:
+                if (target := self.target_of(channel)) is not None:
                     yield target, channel
+
+    def target_of(self, channel: Channel) -> Target | None:
+        """What a channel of one of its clips drives in this scene; `None` for an object that was removed."""
+        target = self._stand_ins.get(channel.target, channel.target)
+        return None if isinstance(target, Object) and target._scene is not self._animator.scene else target
 
     def rest_parts(self, original: Target) -> tuple[float, ...]:
         """An object's rotation and scale where no channel sets them."""

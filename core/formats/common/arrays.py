@@ -1,14 +1,14 @@
-"""Geometries as the plain arrays that writers need."""
+"""Geometries as plain arrays, which readers repair and writers transform."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from deltaview.core.formats.common.normals import flat_normals, smoothed, vertex_normals
 from deltaview.core.formats.common.welding import welded
-from deltaview.geometry.arrays import Array
+from deltaview.geometry.arrays import Array, as_indices
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances, Lines
 from deltaview.geometry.mesh import Mesh
@@ -17,17 +17,17 @@ from deltaview.geometry.tangent_space import FRAME
 from deltaview.geometry.topology import Polygons
 
 
-class Values(NamedTuple):
+class StreamArray(NamedTuple):
     array: Array
     domain: Domain
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Shape:
+class GeometryArrays:
     """Faces are `sizes` and `corners`, lines are (S, 2) `segments`, and points have neither."""
 
     positions: Array
-    streams: dict[str, Values]
+    streams: dict[str, StreamArray]
     sizes: Array = field(default_factory=lambda: np.empty(0, np.int32))
     corners: Array = field(default_factory=lambda: np.empty(0, np.int32))
     segments: Array = field(default_factory=lambda: np.empty((0, 2), np.int32))
@@ -35,9 +35,11 @@ class Shape:
     """Whether `normal` says no more than that each face is flat."""
 
     @classmethod
-    def of(cls, geometry: Geometry) -> "Shape":
+    def of(cls, geometry: Geometry) -> "GeometryArrays":
         """Supplied normals are brought up to date with edits; tangents that edits outdated are left out."""
-        streams = {name: Values(geometry[name], Domain[geometry.domain(name).upper()]) for name in geometry}
+        streams = {
+            name: StreamArray(geometry[name], Domain[geometry.domain(name).upper()]) for name in geometry
+        }
         positions = streams.pop("position").array
         if isinstance(geometry, Lines):
             return cls(positions, streams, segments=geometry.segments)
@@ -49,7 +51,9 @@ class Shape:
             if name == "normal":
                 stale = descriptor.streams.get("stale_normal")
                 kept = np.False_ if stale is None else stale.array[:, None] == 0
-                streams[name] = Values(np.where(kept, given.array, _renewed(geometry, given)), given.domain)
+                streams[name] = StreamArray(
+                    np.where(kept, given.array, _renewed(geometry, given)), given.domain
+                )
         normal = streams.get("normal")
         flat = bool(normal and normal.domain is Domain.FACE and _are_flat(geometry, normal.array))
         return cls(positions, streams, np.diff(faces.face_start), faces.corner_vertex, flat=flat)
@@ -81,7 +85,7 @@ class Shape:
                 copies = np.concatenate([turned, signs], axis=2, dtype=np.float32)
             if domain is Domain.CORNER:
                 copies = copies[np.arange(count)[:, None], order]
-            streams[name] = Values(copies.reshape(-1, *array.shape[1:]), domain)
+            streams[name] = StreamArray(copies.reshape(-1, *array.shape[1:]), domain)
         first = np.arange(count)[:, None] * len(self.positions)
         return replace(
             self,
@@ -95,7 +99,9 @@ class Shape:
     def reversed(self) -> Self:
         """With each face wound the other way."""
         order = self._backwards()
-        streams = {n: Values(a[order] if d is Domain.CORNER else a, d) for n, (a, d) in self.streams.items()}
+        streams = {
+            n: StreamArray(a[order] if d is Domain.CORNER else a, d) for n, (a, d) in self.streams.items()
+        }
         return replace(self, streams=streams, corners=self.corners[order])
 
     def _backwards(self) -> Array:
@@ -105,16 +111,16 @@ class Shape:
     def subset(self, faces: Array) -> Self:
         chosen = np.isin(np.arange(len(self.sizes)), faces)
         rows = {Domain.FACE: chosen, Domain.CORNER: chosen.repeat(self.sizes)}
-        streams = {n: Values(a[rows.get(d, slice(None))], d) for n, (a, d) in self.streams.items()}
+        streams = {n: StreamArray(a[rows.get(d, slice(None))], d) for n, (a, d) in self.streams.items()}
         return replace(
             self, streams=streams, sizes=self.sizes[chosen], corners=self.corners[rows[Domain.CORNER]]
         )
 
 
-def merged(shapes: Sequence[Shape]) -> Shape:
+def merged(shapes: Sequence[GeometryArrays]) -> GeometryArrays:
     """One shape, with the streams that all have alike. Where some lack `color`, they are white."""
     if len(shapes) < 2:
-        return shapes[0] if shapes else Shape(np.empty((0, 3), np.float32), {})
+        return shapes[0] if shapes else GeometryArrays(np.empty((0, 3), np.float32), {})
     if any("color" in shape.streams for shape in shapes):
         shapes = [replace(shape, streams={**shape.streams, "color": _rgba(shape)}) for shape in shapes]
     streams = {}
@@ -122,13 +128,13 @@ def merged(shapes: Sequence[Shape]) -> Shape:
         found = [shape.streams.get(name) for shape in shapes]
         alike = [values for values in found if values and values.array.shape[1:] == array.shape[1:]]
         if len(alike) == len(shapes) and all(values.domain is domain for values in alike):
-            streams[name] = Values(np.concatenate([values.array for values in alike]), domain)
+            streams[name] = StreamArray(np.concatenate([values.array for values in alike]), domain)
         elif len(alike) == len(shapes):
-            streams[name] = Values(
+            streams[name] = StreamArray(
                 np.concatenate([shape.per_corner(name) for shape in shapes]), Domain.CORNER
             )
     firsts = np.cumsum([0, *(len(shape.positions) for shape in shapes[:-1])])
-    return Shape(
+    return GeometryArrays(
         np.concatenate([shape.positions for shape in shapes]),
         streams,
         np.concatenate([shape.sizes for shape in shapes]),
@@ -147,6 +153,18 @@ def polylines(lengths: Array, vertices: Array) -> Array:
     """The (S, 2) segments of runs of `vertices`, which have these `lengths`."""
     starts = np.delete(np.arange(len(vertices)), np.cumsum(lengths) - 1)
     return np.stack([vertices[starts], vertices[starts + 1]], axis=1)
+
+
+def lines_with(
+    positions: Array, segments: Array, streams: dict[str, Any], by_segment: dict[str, Array]
+) -> Lines:
+    """Lines have streams per vertex only, so segments with values of their own get their own ends."""
+    if not by_segment:
+        return Lines(positions, segments, **streams)
+    ends = as_indices(segments, len(positions), "edges").ravel()
+    apart = {name: values[ends] for name, values in streams.items()}
+    apart |= {name: values.repeat(2, axis=0) for name, values in by_segment.items()}
+    return Lines(positions[ends], np.arange(len(ends)).reshape(-1, 2), **apart)
 
 
 def instance_matrices(instances: Instances) -> Array:
@@ -170,7 +188,7 @@ def _outdated(mesh: Mesh) -> list[str]:
     return [name for name in FRAME if name in mesh and name not in holding]
 
 
-def _renewed(mesh: Mesh, given: Values) -> Array:
+def _renewed(mesh: Mesh, given: StreamArray) -> Array:
     """Normals for the mesh's present positions, with the hard edges of the `given` ones."""
     if given.domain is Domain.FACE:
         return flat_normals(mesh).astype(np.float32)
@@ -184,6 +202,6 @@ def _are_flat(mesh: Mesh, normals: Array) -> bool:
     return np.allclose(normals, flat_normals(mesh), atol=1e-5)
 
 
-def _rgba(shape: Shape) -> Values:
+def _rgba(shape: GeometryArrays) -> StreamArray:
     array, domain = shape.streams.get("color") or (np.ones_like(shape.positions, np.float32), Domain.VERTEX)
-    return Values(np.pad(array, ((0, 0), (0, 4 - array.shape[1])), constant_values=1), domain)
+    return StreamArray(np.pad(array, ((0, 0), (0, 4 - array.shape[1])), constant_values=1), domain)

@@ -15,16 +15,16 @@ from deltaview.core.formats.common.reading import DamagedError, Reading
 from deltaview.core.formats.common.text import as_text
 from deltaview.core.formats.usd.drawing import (
     PRIMS,
-    Describer,
     Drawable,
+    GprimReader,
     local_matrices,
     original,
     visibilities,
 )
-from deltaview.core.formats.usd.forms import Form, layout, update
 from deltaview.core.formats.usd.gprims import KINDS
 from deltaview.core.formats.usd.lights import DOMES, Emitter
 from deltaview.core.formats.usd.skeletons import Skeleton
+from deltaview.core.formats.usd.snapshots import GprimSnapshot, layout, update
 from deltaview.core.scene.environment import Environment
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
@@ -32,32 +32,32 @@ from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances
 from deltaview.geometry.deformers.morph import Morph
 
-Poses = dict[tuple[Object | Morph, str], Any]
+PoseSamples = dict[tuple[Object | Morph, str], Any]
 """Values at several times for attributes: an object's `transform` and `visible`, and a morph's `weights`."""
 
 
 @dataclass(eq=False)
-class Built:
-    """A geometry, shared by the instances of a prototype, and the form that it last took."""
+class SharedGeometry:
+    """A geometry, shared by the instances of a prototype, and the snapshot that it last took."""
 
-    form: Form
+    snapshot: GprimSnapshot
     geometry: Geometry
 
 
 @dataclass(slots=True, eq=False)
-class Drawn:
+class DrawnObject:
     obj: Object
     drawable: Drawable
-    built: Built
+    built: SharedGeometry
 
 
 @dataclass(slots=True, eq=False)
-class Node:
+class PrimNode:
     prim: Any
     path: Any
     kind: str
     obj: Object
-    drawn: list[Drawn] = field(default_factory=list)
+    drawn: list[DrawnObject] = field(default_factory=list)
     read: set[Any] = field(default_factory=set)
     """The paths of the prims that it depends on, or would if they existed."""
     skeleton: Skeleton | None = None
@@ -69,29 +69,29 @@ class Node:
     """A dome's environment, after what it was made from."""
 
 
-class Mirror:
+class StageSync:
     def __init__(
         self, scene: Scene, stage: Any, reading: Reading, purposes: Collection[str], time: float
     ) -> None:
         self.scene, self.stage, self.reading = scene, stage, reading
-        self.describer = Describer(reading, purposes, time)
-        self.nodes: dict[Any, Node] = {}
-        self._built: WeakValueDictionary[Hashable, Built] = WeakValueDictionary()
-        self._domes: dict[Node, Environment] = {}
+        self.reader = GprimReader(reading, purposes, time)
+        self.nodes: dict[Any, PrimNode] = {}
+        self._built: WeakValueDictionary[Hashable, SharedGeometry] = WeakValueDictionary()
+        self._domes: dict[PrimNode, Environment] = {}
         scene.up = "z" if UsdGeom.GetStageUpAxis(stage) == "Z" else "y"
 
-    def add(self, root: Any) -> list[Node]:
+    def add(self, root: Any) -> list[PrimNode]:
         """Empty objects for `root` and the prims under it, parents first. `refresh` fills them."""
         added, prims = [], iter(Usd.PrimRange(root, PRIMS))
         for prim in prims:
             if prim.IsPseudoRoot():
                 continue
-            if not self.describer.reached(prim):
+            if not self.reader.reached(prim):
                 prims.PruneChildren()
                 continue
             path, kind = prim.GetPath(), prim.GetTypeName()
             above = self.nodes.get(path.GetParentPath())
-            node = self.nodes[path] = Node(
+            node = self.nodes[path] = PrimNode(
                 prim, path, kind, self.scene.add(name=prim.GetName(), parent=above.obj if above else None)
             )
             added.append(node)
@@ -101,14 +101,14 @@ class Mirror:
                 self.reading.warn(f"{kind} prims are not drawn")
         return sorted(added, key=lambda node: node.kind != "Skeleton")  # skins need their joints
 
-    def refresh(self, node: Node, rebind: bool = True) -> None:
+    def refresh(self, node: PrimNode, rebind: bool = True) -> None:
         """Everything about a node. Skins are made anew only with `rebind`."""
         prim = node.prim
         with blamed(node):
             node.read = {
                 path.GetPrimPath() for link in prim.GetAuthoredRelationships() for path in link.GetTargets()
             }
-            node.drawn = self.draw(node.obj, self.describer.drawables(prim, node.read), node.drawn)
+            node.drawn = self.draw(node.obj, self.reader.drawables(prim, node.read), node.drawn)
             if prim.IsA(UsdSkel.Skeleton):
                 node.skeleton = node.skeleton or Skeleton(prim, node.obj)
                 node.skeleton.refresh()
@@ -123,21 +123,21 @@ class Mirror:
                 node.read.update(original(self.stage.GetPrimAtPath(path)) for path in node.path.GetPrefixes())
         self.place(node)
 
-    def place(self, node: Node) -> None:
+    def place(self, node: PrimNode) -> None:
         with blamed(node):
             above = self.nodes.get(node.path.GetParentPath())
             resets = node.prim.IsA(UsdGeom.Xformable) and UsdGeom.Xformable(node.prim).GetResetXformStack()
             parent = None if resets or above is None else above.obj
             if node.obj.parent is not parent:
                 node.obj.parent = parent
-            for (target, name), (value,) in self.poses(node, [self.describer.time]).items():
+            for (target, name), (value,) in self.poses(node, [self.reader.time]).items():
                 if not np.array_equal(getattr(target, name), value):
                     setattr(target, name, value)
             if node.emits:
-                emitter = Emitter(self.reading, node.prim, self.describer.time)
+                emitter = Emitter(self.reading, node.prim, self.reader.time)
                 (self._surround if node.kind in DOMES else self._shine)(node, emitter)
 
-    def remove(self, node: Node) -> None:
+    def remove(self, node: PrimNode) -> None:
         del self.nodes[node.path]
         self._set_dome(node, None)
         if node.camera in self.scene.cameras:
@@ -145,9 +145,9 @@ class Mirror:
         if node.obj in self.scene:
             self.scene.remove(node.obj)
 
-    def poses(self, node: Node, times: Sequence[float]) -> Poses:
+    def poses(self, node: PrimNode, times: Sequence[float]) -> PoseSamples:
         prim, skeleton = node.prim, node.skeleton
-        poses: Poses = {
+        poses: PoseSamples = {
             (node.obj, "transform"): local_matrices(prim, times),
             (node.obj, "visible"): visibilities(prim, times),
         }
@@ -161,8 +161,8 @@ class Mirror:
         return poses
 
     def draw(
-        self, holder: Object, drawables: list[Drawable], before: list[Drawn], shared: bool = True
-    ) -> list[Drawn]:
+        self, holder: Object, drawables: list[Drawable], before: list[DrawnObject], shared: bool = True
+    ) -> list[DrawnObject]:
         """Make `holder`, or a child of it for each of several, draw `drawables` in place of `before`."""
         built = [self._build(drawable, shared) for drawable in drawables]
         if len(drawables) != len(before):
@@ -183,30 +183,30 @@ class Mirror:
                 else self.scene.add(name=drawable.name, parent=holder)
             )
             geometry = _with_copies(source.geometry, drawable, previous)
-            shader = drawable.look.material.shader_for(source.geometry)
+            shader = drawable.material.surface.shader_for(source.geometry)
             if not obj.shaders or obj.shaders[0] is not shader:
                 obj.shaders[:1] = [shader]  # overlays that were appended stay
             if obj.geometry is not geometry:
                 obj.deformers, obj.geometry = (), geometry
             if not drawable.draws(obj.faces):
                 obj.faces = drawable.faces
-            drawn.append(Drawn(obj, drawable, source))
+            drawn.append(DrawnObject(obj, drawable, source))
         return drawn
 
-    def _build(self, drawable: Drawable, shared: bool) -> Built:
-        form, key = drawable.form, drawable.key if shared else drawable.form
+    def _build(self, drawable: Drawable, shared: bool) -> SharedGeometry:
+        snapshot, key = drawable.snapshot, drawable.key if shared else drawable.snapshot
         built = self._built.get(key)
         if built is None:
-            built = self._built[key] = Built(form, form.build())
-        elif built.form is not form:
-            if form.like(built.form):
-                update(built.geometry, built.form.streams, form.streams)
+            built = self._built[key] = SharedGeometry(snapshot, snapshot.build())
+        elif built.snapshot is not snapshot:
+            if snapshot.like(built.snapshot):
+                update(built.geometry, built.snapshot.streams, snapshot.streams)
             else:
-                built.geometry = form.build()
-            built.form = form
+                built.geometry = snapshot.build()
+            built.snapshot = snapshot
         return built
 
-    def _bind(self, node: Node) -> None:
+    def _bind(self, node: PrimNode) -> None:
         bound = UsdSkel.BindingAPI(node.prim).GetInheritedSkeleton()
         owner = self.nodes.get(bound.GetPath()) if bound and UsdSkel.Root.Find(node.prim) else None
         was_bound, node.skeleton = node.skeleton, owner.skeleton if owner else None
@@ -216,15 +216,15 @@ class Mirror:
             for drawn in node.drawn:
                 drawn.obj.deformers = deformers
 
-    def _shine(self, node: Node, emitter: Emitter) -> None:
+    def _shine(self, node: PrimNode, emitter: Emitter) -> None:
         light, lamp = emitter.light(), node.lamp if node.lamp and node.lamp in self.scene else None
         if repr(light) != repr(lamp and lamp.fixture):
             if lamp:
                 self.scene.remove(lamp)
             node.lamp = self.scene.add(light, parent=node.obj) if light else None
 
-    def _surround(self, node: Node, emitter: Emitter) -> None:
-        if UsdGeom.Imageable(node.prim).ComputeVisibility(self.describer.time) == "invisible":
+    def _surround(self, node: PrimNode, emitter: Emitter) -> None:
+        if UsdGeom.Imageable(node.prim).ComputeVisibility(self.reader.time) == "invisible":
             self._set_dome(node, None)
             return
         if node.sky[0] != (source := (emitter.file, *emitter.color)):  # blurring an image takes a while
@@ -233,15 +233,15 @@ class Mirror:
             emitter.aim(environment, self.scene.up)
         self._set_dome(node, environment)
 
-    def _set_dome(self, node: Node, environment: Environment | None) -> None:
+    def _set_dome(self, node: PrimNode, environment: Environment | None) -> None:
         if self._domes.get(node) is not environment:
             self._domes = {n: dome for n, dome in {**self._domes, node: environment}.items() if dome}
             self.scene.environment = next(iter(self._domes.values()), "studio")
             if len(self._domes) > 1:
                 self.reading.warn("only the first of its dome lights is drawn")
 
-    def _aim(self, node: Node) -> None:
-        source = UsdGeom.Camera(node.prim).GetCamera(self.describer.time)
+    def _aim(self, node: PrimNode) -> None:
+        source = UsdGeom.Camera(node.prim).GetCamera(self.reader.time)
         if node.camera is None:
             node.camera = MountedCamera(node.obj, name=node.obj.name)
             self.scene.cameras.append(node.camera)
@@ -255,7 +255,7 @@ class Mirror:
 
 
 @contextmanager
-def blamed(node: Node) -> Iterator[None]:
+def blamed(node: PrimNode) -> Iterator[None]:
     """Name the prim in whatever goes wrong. A file can give any attribute any type, whatever its schema."""
     try:
         yield
@@ -277,7 +277,7 @@ def commentary(diagnostic: Any) -> str:
     return " ".join(text.split())[:400]
 
 
-def _with_copies(geometry: Geometry, drawable: Drawable, previous: Drawn | None) -> Geometry:
+def _with_copies(geometry: Geometry, drawable: Drawable, previous: DrawnObject | None) -> Geometry:
     new = drawable.copies
     if new is None:
         return geometry

@@ -16,7 +16,7 @@ _OWN_BYTES = 4 << 30
 """What the libraries and their threads may take, on top of what the file may claim."""
 
 
-def read_apart(reading: Reading, purposes: Collection[str]) -> Scene:
+def read_isolated(reading: Reading, purposes: Collection[str]) -> Scene:
     with TemporaryDirectory(prefix="deltaview-usd-") as folder:
         answer = Path(folder, "answer")
         command = [sys.executable, "-P", "-m", __name__, str(answer), str(reading.path), *purposes]

@@ -11,7 +11,7 @@ from deltaview.geometry.arrays import Array
 T = TypeVar("T")
 
 
-class Draft:
+class DocumentBuilder:
     def __init__(self) -> None:
         self.document = schema.Document(schema.About("2.0", generator="deltaview"))
         self.pieces: list[bytes | memoryview] = []

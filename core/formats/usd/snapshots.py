@@ -6,11 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray
 from deltaview.core.formats.common.normals import shade_flat
-from deltaview.core.formats.common.shapes import Shape, Values
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Lines, Points
+from deltaview.geometry.diffs import update_stream
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import Domain, PerElement
 from deltaview.geometry.surfaces.subdivision import Subdivision
@@ -21,19 +22,19 @@ _LEVEL_LIMITS = (100_000, 10_000, 1_000)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Form:
-    shape: Shape
+class GprimSnapshot:
+    shape: GeometryArrays
     subdivision: dict[str, Any] = field(default_factory=dict)
     """The keywords of `Subdivision`, if it is one."""
 
     @property
-    def streams(self) -> dict[str, Values]:
-        return {"position": Values(self.shape.positions, Domain.VERTEX), **self.shape.streams}
+    def streams(self) -> dict[str, StreamArray]:
+        return {"position": StreamArray(self.shape.positions, Domain.VERTEX), **self.shape.streams}
 
     def placed(self, matrix: Array) -> Self:
         return replace(self, shape=self.shape.placed(matrix[None]))
 
-    def like(self, other: "Form") -> bool:
+    def like(self, other: "GprimSnapshot") -> bool:
         """Whether the two differ in nothing but their streams."""
         a, b = self.shape, other.shape
         tables = (a.sizes, b.sizes), (a.corners, b.corners), (a.segments, b.segments)
@@ -59,28 +60,17 @@ class Form:
         return mesh
 
 
-def update(geometry: Geometry, old: Mapping[str, Values], new: Mapping[str, Values]) -> None:
+def update(geometry: Geometry, old: Mapping[str, StreamArray], new: Mapping[str, StreamArray]) -> None:
     """Edit the rows of `geometry`, whose streams are `old`, that differ in `new`."""
     for name in old.keys() - new.keys():
         del geometry[name]
     for name, values in new.items():
-        if name not in old or layout(old[name]) != layout(values):
-            geometry[name] = _wrapped(values)
-        elif len(rows := changed_rows(old[name].array, values.array)):
-            if 2 * len(rows) > len(values.array):
-                geometry[name] = _wrapped(values)
-            else:
-                geometry.edit(rows, **{name: values.array[rows]})
+        update_stream(geometry, name, *values)
 
 
-def layout(values: Values) -> tuple[object, ...]:
+def layout(values: StreamArray) -> tuple[object, ...]:
     return values.domain, values.array.shape, values.array.dtype.kind
 
 
-def changed_rows(old: Array, new: Array) -> Array:
-    differs = (old != new) & ((old == old) | (new == new))  # a gap is NaN
-    return np.flatnonzero(differs if differs.ndim == 1 else differs.any(axis=1))
-
-
-def _wrapped(values: Values) -> Array | PerElement:
+def _wrapped(values: StreamArray) -> Array | PerElement:
     return PerElement(*values) if values.domain in (Domain.CORNER, Domain.FACE) else values.array
