@@ -46,6 +46,12 @@ class Morph(BaseDeformer):
         return f"<Morph: {len(self._weights.array)} targets>"
 
     @property
+    def offsets(self) -> dict[str, Array]:
+        """The read-only (T, V, 3) offsets of `"position"`, and of `"normal"` and `"tangent"` if given."""
+        shape = len(self._weights.array), self._vertex_count, 3
+        return {name: stream.view().reshape(shape) for name, stream in self._offsets.items()}
+
+    @property
     def weights(self) -> Array:
         """(T,), read-only. Assigning uploads these numbers and nothing else."""
         return self._weights.view()

@@ -115,14 +115,18 @@ def _sharpen_boundaries(cage: Level, *, keep_corners: bool) -> Level:
 
 def check_levels(cage: Faces, scheme: Scheme, levels: int) -> None:
     """Raise `LimitError` if that many levels would not fit in memory. Costs only what the cage does."""
-    if levels and cage.face_count:
-        sizes, corners = np.diff(cage.face_start), cage.corner_vertex
-        ring = np.bincount(corners, np.repeat(sizes - 2, sizes))
-        controls = (
-            np.maximum.reduceat(ring[corners], cage.face_start[:-1]) + 2 * sizes
-        )  # 17 on a grid, for 16
-        faces = _child_counts(sizes, scheme) * 4.0 ** (levels - 1)
-        check_size(levels, faces.sum(), faces @ np.minimum(controls, cage.vertex_count))
+    check_size(levels, *refined_size(cage, scheme, levels))
+
+
+def refined_size(cage: Faces, scheme: Scheme, levels: int) -> tuple[float, float]:
+    """About how many faces and stencil weights that many levels make."""
+    if not (levels and cage.face_count):
+        return 0, 0
+    sizes, corners = np.diff(cage.face_start), cage.corner_vertex
+    ring = np.bincount(corners, np.repeat(sizes - 2, sizes))
+    controls = np.maximum.reduceat(ring[corners], cage.face_start[:-1]) + 2 * sizes  # 17 on a grid, for 16
+    faces = _child_counts(sizes, scheme) * 4.0 ** (levels - 1)
+    return faces.sum(), faces @ np.minimum(controls, cage.vertex_count)
 
 
 def subdivide(cage: Level, scheme: Scheme, levels: int) -> Tessellation:

@@ -18,7 +18,7 @@ Stencils: TypeAlias = "csr_array[np.float32]"
 MAX_WEIGHTS = 1 << 28
 """The most weights that one surface may hold: about 16 million quads."""
 
-_PEAK_BYTES_PER_WEIGHT = 32  # the table, the level before it, and the refined topology
+PEAK_BYTES_PER_WEIGHT = 32  # the table, the level before it, and the refined topology
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,10 +52,10 @@ def number_by_first_use(faces: Indices, count: int) -> tuple[Indices, Indices]:
 
 def check_size(levels: int, faces: float, weights: float) -> None:
     """Refuse, before anything is built, a tessellation of about this many faces and weights."""
-    allowed = MAX_WEIGHTS * _PEAK_BYTES_PER_WEIGHT
+    allowed = MAX_WEIGHTS * PEAK_BYTES_PER_WEIGHT
     if hasattr(os, "sysconf"):
         allowed = min(allowed, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    needed = weights * _PEAK_BYTES_PER_WEIGHT
+    needed = weights * PEAK_BYTES_PER_WEIGHT
     if needed > allowed:
         raise LimitError(
             f"level {levels} would make {faces:,.0f} faces and need {needed / 2**30:,.1f} GiB of memory, "

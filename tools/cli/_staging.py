@@ -106,4 +106,4 @@ def _influences(deformer: object) -> list[Array]:
     if isinstance(deformer, dv.Skin):
         return [deformer.indices, deformer.weights]
     assert isinstance(deformer, dv.Morph)
-    return np.split(deformer._offsets["position"].array, len(deformer.weights))
+    return list(deformer.offsets["position"])
