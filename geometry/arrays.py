@@ -22,13 +22,17 @@ LARGEST = 1e30
 
 _SHARED_BYTES, _SHARED_ROWS = 4 << 20, 1 << 15
 _SHORT = 4096
+_QUOTED = 16
+"""The most numbers that a message quotes."""
 _SHARERS = max(1, THREADS // 2)
 _copy = functools.partial(np.copyto, casting="unsafe")
 
 
 def as_array(value: ArrayLike, what: str) -> Array:
-    """`value` as an array of real numbers, sharing its memory where it can."""
+    """`value` as an array of real numbers, sharing its memory where it can. What is masked becomes NaN."""
     if type(value) is not np.ndarray:
+        if (gaps := mask_of(value)) is not None:
+            return np.where(gaps, np.nan, as_array(_unmasked(value), what))
         if hasattr(value, "detach"):  # a PyTorch tensor; NumPy has no bfloat16
             value = value.detach().cpu()
             value = value.float() if value.is_floating_point() and value.element_size() < 4 else value
@@ -40,6 +44,21 @@ def as_array(value: ArrayLike, what: str) -> Array:
     if array.dtype.kind not in "fiub":
         raise InvalidTypeError(f"{what} must hold real numbers, not {array.dtype}")
     return array
+
+
+def mask_of(value: ArrayLike) -> Array | None:
+    """Where a masked array, or a list of them, has no data; `None` if nothing is masked."""
+    if isinstance(value, np.ndarray):
+        gaps = getattr(value, "mask", None)
+        return np.asarray(gaps) if gaps is not None and gaps.dtype == bool and gaps.any() else None
+    is_stack = isinstance(value, list | tuple) and value and isinstance(value[0], np.ndarray)
+    if is_stack and any(hasattr(part, "mask") for part in value) and len(set(map(np.shape, value))) == 1:
+        return mask_of(np.ma.stack(value))
+    return None
+
+
+def _unmasked(value: ArrayLike) -> ArrayLike:
+    return value.data if isinstance(value, np.ndarray) else [np.asarray(part) for part in value]
 
 
 def is_finite(array: Array) -> bool:
@@ -56,7 +75,11 @@ def require_finite(array: Array, what: str, rows: Edited | None = None) -> None:
     bad = np.argwhere(~(np.abs(array.astype(np.float64)) < LARGEST))
     if len(bad):
         row = bad[0, 0] if rows is None else rows[bad[0, 0]]
-        raise InvalidValueError(f"{what} must be finite, but row {row} is {array[bad[0, 0]].tolist()}")
+        values = array[bad[0, 0]]
+        found = f"is {values.tolist()}"
+        if values.size > _QUOTED:
+            found = f"has {array[tuple(bad[0])]} at {bad[0, 1:].tolist()}"
+        raise InvalidValueError(f"{what} must be finite, but row {row} {found}")
 
 
 def as_indices(value: ArrayLike, count: int, what: str) -> NDArray[np.int32]:
@@ -91,6 +114,8 @@ def as_rows(ids: ArrayLike, count: int, what: str = "ids") -> Edited:
         if run.step == 1 and 0 <= run.start <= run.stop <= count:
             return run
         ids = np.arange(run.start, run.stop, run.step)
+    if mask_of(ids) is not None and np.asarray(ids).dtype == bool:  # a comparison with no data is false
+        ids = np.ma.filled(ids, False)
     array = as_array(ids, what)
     if array.dtype.kind == "b":
         if array.shape != (count,):
@@ -178,6 +203,16 @@ def box_of(points: Array) -> Array | None:
         return np.array([points.min(axis=0), points.max(axis=0)], float)
     # Column by column is 25 times faster than `axis=0` on a long array.
     return np.array([[column.min() for column in points.T], [column.max() for column in points.T]], float)
+
+
+def finite_extent(numbers: Array) -> tuple[float, float]:
+    """The least and the greatest of the finite `numbers`; (inf, -inf) if there are none."""
+    if numbers.size:
+        low, high = float(numbers.min()), float(numbers.max())
+        if -LARGEST < low <= high < LARGEST:
+            return low, high
+    finite = numbers[np.abs(numbers, dtype=float) < LARGEST].astype(float)
+    return float(finite.min(initial=np.inf)), float(finite.max(initial=-np.inf))
 
 
 def _squares(array: Array) -> float:

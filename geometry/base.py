@@ -105,7 +105,8 @@ class Geometry(Source):
         old = self._streams.get(name)
         values, domain = self._checked(name, value, self._topology, old)
         fits = old and (values.shape, domain) == (old.array.shape, old.layout.domain)
-        if old and fits and (values.dtype.kind != "f") == old.layout.integer:
+        fits = old and fits and (values.dtype.kind != "f") == old.layout.integer
+        if old and fits and checks.data_origin(name, values, old.origin) is old.origin:
             old.assign(values)
         else:
             self._streams[name] = _stream(name, values, domain)
@@ -120,7 +121,7 @@ class Geometry(Source):
         self.changed()
 
     def domain(self, name: str) -> str:
-        """What the stream has a row for: `"vertex"`, `"corner"`, `"face"` or `"instance"`."""
+        """What the stream has a row for: `"vertex"`, `"corner"`, `"face"`, `"cell"` or `"instance"`."""
         return self._supplied(name).layout.domain.name.lower()
 
     def edit(self, ids: ArrayLike, **streams: ArrayLike) -> None:
@@ -216,7 +217,7 @@ class Geometry(Source):
         stream = self._streams["position"]
         array = stream.array
         whole = len(edited) == len(array)
-        if whole or (not self._finite and np.isnan(array[:: len(array) // _SAMPLED_ROWS + 1, 0]).all()):
+        if whole or (not self._finite and _seems_empty(array)):
             origin = checks.origin_of(edited, stream.origin)
             if origin is not stream.origin and (whole or box_of(array) is None):
                 self._streams["position"] = self._position_stream(array, origin)
@@ -286,16 +287,17 @@ class Geometry(Source):
         return Stream("position", array, self._domain, origin)
 
     def _widened(self, name: str, values: Array) -> Stream:
-        """The stream, rebuilt if need be so that `values` lose nothing: fractions, or a colour's alpha."""
+        """The stream, rebuilt if need be so that `values` lose nothing: fractions, digits or alpha."""
         stream = self._streams[name]
-        array = stream.array
-        if stream.layout.integer and values.dtype.kind == "f" and not _are_whole(values):
-            array = array.astype(np.float32)
-        elif values.shape[1:] != array.shape[1:]:
+        array, origin = stream.array, stream.origin
+        integer = stream.layout.integer and (values.dtype.kind != "f" or _are_whole(values))
+        if name not in self._widths and (len(values) == len(array) or _seems_empty(array)):
+            origin = checks.data_origin(name, values.astype(np.int32) if integer else values, origin)
+        if values.shape[1:] != array.shape[1:]:
             array = _with_alpha(array)
-        else:
+        elif integer == stream.layout.integer and origin is stream.origin:
             return stream
-        self._streams[name] = Stream(name, array, stream.layout.domain)
+        self._streams[name] = _stored(name, array, integer, stream.layout.domain, origin)
         self.changed()
         return self._streams[name]
 
@@ -313,7 +315,17 @@ class Geometry(Source):
 
 
 def _stream(name: str, values: Array, domain: Domain) -> Stream:
-    return Stream(name, copied(values, np.float32 if values.dtype.kind == "f" else np.int32), domain)
+    return _stored(name, values, values.dtype.kind != "f", domain, checks.data_origin(name, values))
+
+
+def _stored(name: str, values: Array, integer: bool, domain: Domain, origin: Array | None) -> Stream:
+    dtype = np.int32 if integer else np.float32 if origin is None else np.float64
+    return Stream(name, copied(values, dtype), domain, origin)
+
+
+def _seems_empty(array: Array) -> bool:
+    """Whether a sample of its rows is all NaN, as in an array that is yet to be filled."""
+    return bool(np.isnan(array[:: len(array) // _SAMPLED_ROWS + 1]).all())
 
 
 def _for_rows(name: str, values: Array, stream: Stream, rows: Edited) -> Array:

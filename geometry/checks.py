@@ -6,7 +6,15 @@ import numpy as np
 
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry import polygons
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, box_of, require_finite
+from deltaview.geometry.arrays import (
+    Array,
+    ArrayLike,
+    as_array,
+    box_of,
+    finite_extent,
+    mask_of,
+    require_finite,
+)
 from deltaview.geometry.colors import as_color, unit_range
 
 Widths = dict[str, tuple[int, ...]]
@@ -43,6 +51,9 @@ _WIDEST = 4096
 
 _FAR = 4096.0
 _FAR_IN_SIZES = 1024.0
+_WHOLE_IN_FLOAT32 = 2**24
+_SAMPLED_ROWS = 8
+_DRIFT_IN_SIZES = 16
 
 
 def is_reserved(name: str) -> bool:
@@ -63,7 +74,12 @@ def stream_values(name: str, value: ArrayLike, widths: Widths) -> Array:
         hint = f"the built-in stream is spelled {right!r}" if right else "deltaview uses that name itself"
         raise InvalidValueError(f"a stream cannot be called {name!r}: {hint}")
     if name in COLORS:
-        array = unit_range(as_array(as_color(value, name) if isinstance(value, str) else value, name))
+        gaps = mask_of(value)  # apart, since the type of the numbers says what white is
+        given = (
+            as_color(value, name) if isinstance(value, str) else value if gaps is None else np.array(value)
+        )
+        array = unit_range(as_array(given, name))
+        array = array if gaps is None else np.where(gaps, np.nan, array)
     else:
         array = as_array(value, name)
     if name in widths:
@@ -128,3 +144,37 @@ def origin_of(positions: Array, current: Array | None = None) -> Array | None:
     if distance <= size or (distance < _FAR and (not size or distance <= _FAR_IN_SIZES * size)):
         return None
     return current if current is not None and np.abs(centre - current).max() <= size else centre
+
+
+def data_origin(name: str, values: Array, current: Array | None = None) -> Array | None:
+    """As `origin_of`, for data that vary too little for float32 beside their size, as time stamps do."""
+    if name in INSTANCE_WIDTHS or values.itemsize < 4 or values.dtype == np.float32 or not values.size:
+        return None
+    rows, whole = values.reshape(len(values), -1), values.dtype.kind != "f"
+    if not _far_columns(rows[:: len(rows) // _SAMPLED_ROWS + 1], whole)[0].any():
+        return None
+    far, centre, size = _far_columns(rows, whole)
+    # A constant has no variation to lose, but may be compared with those of other geometries.
+    far &= (size > 0) | (np.abs(centre) >= _FAR) & (centre.astype(np.float32) != centre)
+    if not far.any():
+        return None
+    if current is not None and np.all(
+        (np.abs(centre - current) <= _DRIFT_IN_SIZES * size) | ~far & (current == 0)
+    ):
+        return current
+    return np.where(far, centre, 0).astype(np.int64 if whole else np.float64)
+
+
+def _far_columns(rows: Array, whole: bool) -> tuple[Array, Array, Array]:
+    """For each column: whether its finite values may be far from zero, and their centre and spread."""
+    boxes = np.array([finite_extent(column) for column in rows.T])
+    empty = boxes[:, 0] > boxes[:, 1]
+    boxes[empty] = 0
+    centre, size = boxes.mean(axis=1), boxes[:, 1] - boxes[:, 0]
+    distance = np.abs(centre)
+    far = (
+        (distance + size >= _WHOLE_IN_FLOAT32) & (distance > size)
+        if whole
+        else distance > _FAR_IN_SIZES * size
+    )
+    return far | empty, centre, size

@@ -104,7 +104,7 @@ class GeometryDescriptor:
     """For instances, whose `origin` is that of their places: the origin of the geometry that they copy."""
 
     def key(self) -> Hashable:
-        layouts = [stream.layout for stream in self.streams.values()]
+        layouts = [s.layout if s.origin is None else (s.layout, s.label) for s in self.streams.values()]
         far = self.origin is not None, self.copy_origin is not None
         return (self.kind, self.topology.kind, far, *self.streams, *layouts, *self.rules.items())
 
@@ -115,8 +115,14 @@ class GeometryDescriptor:
 
     def find(self, name: str) -> Stream | Rule | str | None:
         if name == _ABSOLUTE:
-            return "position" if self.position_origin is None else _ADD_ORIGIN
-        return self.streams.get(name) or self.rules.get(name) or self._table(name) or registered.get(name)
+            return "position" if self.position_origin is None else _plus_origin("position", "position", False)
+        if stream := self.streams.get(name):
+            integer = stream.layout.integer
+            return _plus_origin(f"relative:{name}", name, integer) if stream.is_relative else stream
+        family, _, member = name.partition(":")
+        if member and family in registered_families:
+            return registered_families[family](self, member)
+        return self.rules.get(name) or self._table(name) or registered.get(name)
 
     def stream(self, name: str) -> Stream:
         """The source called `name`, which must exist."""
@@ -142,18 +148,32 @@ registered: dict[str, Rule | str] = {
 }
 """How any geometry derives the streams that it was not given."""
 
-_ABSOLUTE, _ORIGIN = "absolute position", "origin of position"
-_ADD_ORIGIN = Rule(
-    KERNELS / "absolute.slang",
-    (Need("position", "position", same_element), Need("origin", _ORIGIN)),
-    width=3,
-    like="position",
-)
-
-registered_tables: dict[str, Callable[[GeometryDescriptor], Stream | None]] = {
-    _ORIGIN: lambda descriptor: Stream("parameters", np.array([descriptor.position_origin], np.float32))
-}
+registered_tables: dict[str, Callable[[GeometryDescriptor], Stream | None]] = {}
 """Tables that take more than a topology to build."""
+
+_ABSOLUTE = "absolute position"
+
+
+def _plus_origin(relative: str, name: str, integer: bool) -> Rule:
+    needs = Need("relative", relative, same_element), Need("origin", f"origin:{name}")
+    return Rule(KERNELS / "absolute.slang", needs, 0, like=relative, integer=integer)
+
+
+def _origin(descriptor: GeometryDescriptor, name: str) -> Stream:
+    if name == "position":
+        return Stream("parameters", np.array([descriptor.position_origin], np.float32))
+    stream = descriptor.streams[name]
+    return Stream("parameters", np.array([stream.origin], np.int32 if stream.layout.integer else np.float32))
+
+
+registered_families: dict[str, Callable[[GeometryDescriptor, str], Stream | Rule | str | None]] = {
+    "relative": lambda descriptor, name: descriptor.streams.get(name),
+    "origin": _origin,
+}
+"""Nodes that are named `family:member`, and how to find a member.
+
+Data with an origin are uploaded as `relative:name`. The node `name` is derived, by adding `origin:name`.
+"""
 
 _REACHES: dict[str, Reach] = {"all": everything, "row": same_element, "ring": one_ring}
 

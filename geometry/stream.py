@@ -21,6 +21,9 @@ class Domain(IntEnum):
     CORNER = 2
     FACE = 3
     INSTANCE = 4
+    CELL = 6
+    CONSTANT = 7
+    """One row, for the whole geometry."""
 
 
 class Layout(NamedTuple):
@@ -44,7 +47,7 @@ def _layout(domain: Domain, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Lay
 class Stream(Source):
     """Owns `array`, which is C-contiguous float32 or int32. Shape and type never change; values do.
 
-    Positions far from zero are float64 and have an `origin`, relative to which the GPU holds them.
+    Values far from zero have an `origin`, relative to which the GPU holds them; floats are then float64.
     `label` is the name under which `frame.stats` counts it.
     """
 
@@ -59,6 +62,11 @@ class Stream(Source):
         self.array = array
         self.origin = origin
         self.layout = _layout(domain, array.shape[1:], array.dtype)
+
+    @property
+    def is_relative(self) -> bool:
+        """Whether it is data with an origin. That of positions is instead part of their transform."""
+        return self.origin is not None and self.label != "position"
 
     def view(self) -> Array:
         """A read-only view, in which `edit` shows and `assign` does not."""
@@ -90,7 +98,10 @@ class Stream(Source):
         array = self.array
         if rows is not None:
             array = array[rows.start : rows.stop] if isinstance(rows, range) else gathered(array, rows)
-        return array if self.origin is None else (array - self.origin).astype(np.float32)
+        if self.origin is None:
+            return array
+        relative: Array = array - self.origin
+        return relative.astype(np.int32 if self.layout.integer else np.float32)
 
 
 class Poses(Stream):
@@ -115,6 +126,11 @@ def per_corner(values: ArrayLike) -> PerElement:
 def per_face(values: ArrayLike) -> PerElement:
     """Mark a stream as having a row for each face."""
     return PerElement(values, Domain.FACE)
+
+
+def per_cell(values: ArrayLike) -> PerElement:
+    """Mark a stream as having a row for each cell of a `Cells`."""
+    return PerElement(values, Domain.CELL)
 
 
 def _whole_rows(array: Array) -> Array:

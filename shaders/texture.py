@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deltaview.errors import FileError, InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_floats, read_only
+from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_floats, mask_of, read_only
 from deltaview.geometry.colors import unit_range
 from deltaview.geometry.source import Source
 
@@ -164,6 +164,11 @@ def _voxels(values: ArrayLike) -> Array:
 def _rgba(image: ArrayLike) -> Array:
     if isinstance(image, str | os.PathLike) or hasattr(image, "getbands"):
         image = _decoded(image)
+    gaps = mask_of(image)
+    if gaps is not None and np.asarray(image).dtype.kind != "f":  # integers cannot be NaN, so they are clear
+        rgba = _rgba(np.asarray(image))
+        rgba[gaps if gaps.ndim == 2 else gaps.any(axis=-1)] = 0
+        return rgba
     array = as_array(image, "an image")
     array = array[..., None] if array.ndim == 2 else array
     if array.ndim != 3 or array.shape[2] > 4 or not array.size:

@@ -1,6 +1,22 @@
-// Positions as they were given, for a geometry that the GPU holds relative to an origin.
+// Values as they were given, for a stream of any width and type that the GPU holds relative to an origin.
 import deltaview;
 
-struct Sources { Stream<float3> position; Stream<float3> origin; }
+struct Sources { Stream<uint> relative; Stream<uint> origin; }
 
-float3 derive(Sources s, Element e) { return s.position[e] + s.origin[0]; }
+struct Sum : IRow
+{
+    uint relative, origin;
+
+    static Sum read(uint word, Layout layout) { return {}; }
+
+    void write(uint word, Layout layout)
+    {
+        for (uint k = 0; k < layout.width; k++)
+        {
+            uint a = frame.heap[relative + k], b = frame.heap[origin + k];
+            frame.heap[word + k] = layout.integer ? a + b : asuint(asfloat(a) + asfloat(b));
+        }
+    }
+}
+
+Sum derive(Sources s, Element e) { return Sum(s.relative.word + e.row * s.relative.layout.width, s.origin.word); }

@@ -10,9 +10,8 @@ from deltaview.core.scene.object import Object
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_floats, require_finite
 from deltaview.geometry.base import Geometry
+from deltaview.geometry.clouds import Lines, Points
 from deltaview.geometry.deformers.morph import Morph
-from deltaview.geometry.mesh import Mesh
-from deltaview.geometry.surfaces.surface import Surface
 
 Target: TypeAlias = Object | Morph | Geometry
 
@@ -45,7 +44,7 @@ class Channel:
         if keys.shape != (*rows, *self.shape):
             raise InvalidValueError(f"{what} must have shape {(*rows, *self.shape)}, not {keys.shape}")
         stream = target[name] if isinstance(target, Geometry) else None
-        if stream is None or isinstance(target, Mesh | Surface):  # points and lines may have gaps
+        if stream is None or (name == "position" and not isinstance(target, Points | Lines)):  # no gaps
             require_finite(keys, what)
         if name == "visible" if stream is None else stream.dtype.kind != "f":
             keys, interpolation = keys[:, 1] if interpolation == "cubic" else keys, "step"

@@ -7,6 +7,13 @@
 [__AttributeUsage(_AttributeTargets.Var)]
 struct DefaultAttribute { float x; float y = 3.4e38; float z = 3.4e38; float w = 3.4e38; }
 
+// On a float input: it is that of the nearest vertex, and is not interpolated. Labels need this.
+[__AttributeUsage(_AttributeTargets.Var)] struct NearestAttribute {}
+
+// On an optional input: it is how much another one, of its type, changes to the next pixel along x or y.
+[__AttributeUsage(_AttributeTargets.Var)] struct DdxAttribute { string input; }
+[__AttributeUsage(_AttributeTargets.Var)] struct DdyAttribute { string input; }
+
 // On a number parameter: other values are refused.
 [__AttributeUsage(_AttributeTargets.Var)] struct RangeAttribute { float least; float greatest; }
 

@@ -10,6 +10,7 @@ struct Style
     [Default(3)] [Range(0, 255)] float size;
     float depth_bias;
     [Range(0, 1)] float hidden_opacity;
+    [Range(0, 1e20)] float world_size; // above 0, it takes the place of `size`
 }
 
 // A value, and how it changes from this pixel to the next.

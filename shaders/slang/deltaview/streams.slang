@@ -1,7 +1,7 @@
 // Streams in the heap. Each stays in its own domain, and is read through an `Element`.
 import deltaview.frame;
 
-static const uint TABLE = 0, VERTEX = 1, CORNER = 2, FACE = 3, INSTANCE = 4;
+static const uint TABLE = 0, VERTEX = 1, CORNER = 2, FACE = 3, INSTANCE = 4, CELL = 6, CONSTANT = 7;
 static const uint CLUSTER = 64;
 
 // Always a specialisation constant, so that none of the branches on it remain.
@@ -25,7 +25,8 @@ struct Element
         return domain == VERTEX ? vertex
              : domain == CORNER ? corner
              : domain == FACE ? face
-             : domain == INSTANCE ? instance : row;
+             : domain == INSTANCE ? instance
+             : domain == CONSTANT ? 0 : row;
     }
 }
 

@@ -45,7 +45,7 @@ void main(uint3 id: SV_DispatchThreadID)
     bool visible = own < (item.drawn * item.copies + CLUSTER - 1) / CLUSTER && (IN_COMPUTE || boundsLayout != 0 || own == 0);
     if (visible && boundsLayout != 0)
     {
-        float margin = !IS_WIDE ? 1 : 1 + frame.pixelRatio * (sizeLayout != 0 ? 255 : load<Style>(item.block).size);
+        float margin = !IS_WIDE ? 1 : 1 + item.widest();
         visible = inFrustum(item.bounds[own], item.placement(0), margin);
     }
     if (IN_COMPUTE)

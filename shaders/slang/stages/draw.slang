@@ -104,18 +104,20 @@ Varyings assemble(uint draw, uint id, uint instance)
 #else
     Vertex b = displaced(at, second, placement, 1);
 #endif
-    float2 sizes = float2(item.width(first), item.width(second));
+    float2 sizes = float2(item.sizeAt(first), item.sizeAt(second));
     float2 span = visibleSpan(toClip(a.relative), toClip(b.relative));
     bool drawn = isFinite(a.relative + b.relative) && any(sizes > 0) && span.x <= span.y;
 
     Varyings result;
     result.vertex = combine(a, b, b, float2(corner.x < 0 ? span.x : span.y, 0), 1);
     result.identity = uint3(2 * draw, instance, element);
-    result.ends = float4(toPixel(toClip(lerp(a.relative, b.relative, span.x))), toPixel(toClip(lerp(a.relative, b.relative, span.y))));
+    float3 from = lerp(a.relative, b.relative, span.x), to = lerp(a.relative, b.relative, span.y);
+    result.ends = float4(toPixel(toClip(from)), toPixel(toClip(to)));
+    sizes = lerp(sizes.xx, sizes.yy, span);
 #ifdef DRAWS_POINTS
-    result.radii = pointRadius(sizes.x);
+    result.radii = pointRadius(item.width(sizes.x, from));
 #else
-    result.radii = max(lerp(sizes.xx, sizes.yy, span) / 2, SAMPLES == 1 ? 0.5 : 0.25);
+    result.radii = max(float2(item.width(sizes.x, from), item.width(sizes.y, to)) / 2, SAMPLES == 1 ? 0.5 : 0.25);
 #endif
     float radius = max(result.radii.x, result.radii.y);
     float2 axis = result.ends.zw - result.ends.xy;

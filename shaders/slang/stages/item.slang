@@ -13,6 +13,7 @@ import deltaview;
 [SpecializationConstant] const bool IS_OFFSET = false;
 [SpecializationConstant] const uint SIDE = 0;
 static const uint BOTH_SIDES = 0, FRONT_SIDE = 1;
+static const float WIDEST = 255; // of a point or a line, in pixels
 
 struct Extras
 {
@@ -79,11 +80,28 @@ struct Item
         return Element(row, elements[place], row, face, 0);
     }
 
-    // Of a point, or of a line at one end, in pixels. Nothing is drawn for one that is not above 0.
-    float width(Element e)
+    // Of a point, or of a line at one end: in pixels, or in multiples of the shader's `world_size`.
+    float sizeAt(Element e)
     {
-        float asked = sizeLayout != 0 ? checked<float>(size, sizeLayout)[e] : load<Style>(block).size;
-        return isFinite(asked) ? min(asked, 255) * frame.pixelRatio : 0;
+        Style style = load<Style>(block);
+        float asked = sizeLayout != 0 ? checked<float>(size, sizeLayout)[e] : style.world_size > 0 ? 1 : style.size;
+        return isFinite(asked) ? asked : 0;
+    }
+
+    // The width in pixels of something of a size at a place. Nothing is drawn for one that is not above 0.
+    float width(float asked, float3 relative)
+    {
+        float unit = load<Style>(block).world_size;
+        return min(asked * (unit > 0 ? unit / max(pixelSize(relative), 1e-30) : frame.pixelRatio), WIDEST * frame.pixelRatio);
+    }
+
+    float width(Element e, float3 relative) { return width(sizeAt(e), relative); }
+
+    // A bound on all its widths.
+    float widest()
+    {
+        Style style = load<Style>(block);
+        return frame.pixelRatio * (sizeLayout != 0 || style.world_size > 0 ? WIDEST : style.size);
     }
 
     Placement placement(uint instance) { return placement(instance, frame.objects[object].from(frame.eye, frame.eyeLow)); }

@@ -66,7 +66,7 @@ void fill(int2 a, int2 b, int2 c, float3 depths, int area, uint number)
 void fillDisc(Item item, Triangle point, Placement placement, uint number)
 {
     float3 relative = placement.apply(item.position[point.element]);
-    float width = item.width(Element(0, point.element, 0, 0, point.instance)), radius = pointRadius(width);
+    float width = item.width(Element(0, point.element, 0, 0, point.instance), relative), radius = pointRadius(width);
     float4 clip = toClip(relative), moved = nearer(relative, load<Style>(item.block).depth_bias + radius);
     float2 centre = toPixel(clip);
     bool inFrame = clip.z < clip.w && moved.z <= moved.w && all(centre > -radius) && all(centre < frame.size + radius);

@@ -28,7 +28,7 @@ Surface pointAt(uint number, float2 centre)
     Item item = load<Item>(point.item);
     Element e = Element(point.element, point.element, 0, 0, point.instance);
     Vertex at = fetchVertex(point.item, e, item.placement(point.instance)), flat = combine(at, at, at, float2(0), 0);
-    float2 offset = (centre - toPixel(toClip(at.relative))) / pointRadius(item.width(e));
+    float2 offset = (centre - toPixel(toClip(at.relative))) / pointRadius(item.width(e, at.relative));
     Identity identity = { point.item, point.instance, point.element, 0 };
     return Surface(identity, { at, flat, flat }, centre, true, true, offset / max(length(offset), 1));
 }
