@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from deltaview import geometry, shaders
 from deltaview.core.formats import load, save
 from deltaview.core.formats.usd import attach
-from deltaview.core.frame import Frame
+from deltaview.core.frame import Frame, Frames
 from deltaview.core.graph.history import History
 from deltaview.core.graph.model import RenderGraph
 from deltaview.core.graph.schedule import Schedule
@@ -58,6 +58,7 @@ __all__ = [
     "Environment",
     "Error",
     "Frame",
+    "Frames",
     "Geometry",
     "History",
     "Inspector",

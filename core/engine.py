@@ -117,7 +117,8 @@ class Engine(Workspace):
                 return
             if self.half_done and not self.device.lost:
                 self.device.wait_idle()
-            self.readback.close()
+            for ring in (*self.outputs.values(), self.feedback):
+                ring.close()
             self.queue.close()
             self.device.pipelines.save()
 

@@ -2,8 +2,11 @@
 
 import io
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields
+from typing import Any, overload
+
+import numpy as np
 
 from deltaview.core.formats.common import pictures
 from deltaview.files import PathLike
@@ -32,6 +35,16 @@ class Stats:
     gpu_times: dict[str, float] = field(default_factory=dict)
     """Milliseconds on the device by stage, while `renderer.timing` is on."""
 
+    def add(self, other: "Stats") -> None:
+        """Count the work of `other` too."""
+        for name in (each.name for each in fields(self)):
+            own, more = getattr(self, name), getattr(other, name)
+            if isinstance(own, dict):
+                for key, amount in more.items():
+                    own[key] = own.get(key, 0) + amount
+            else:
+                setattr(self, name, own + more)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Frame:
@@ -45,14 +58,52 @@ class Frame:
     def __repr__(self) -> str:
         return f"<Frame {self.pixels.shape[1]} × {self.pixels.shape[0]}>"
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.pixels, dtype, copy=copy)
+
     def save(self, path: PathLike) -> None:
         """As PNG, JPEG, WebP, or EXR with its AOVs. On failure, an existing file stays whole."""
-        pictures.write_picture(path, self.pixels, self.aovs)
+        aovs = {name: np.asarray(values) for name, values in self.aovs.items()}
+        pictures.write_picture(path, np.asarray(self), aovs)
 
     def _repr_png_(self) -> bytes:
         encoded = io.BytesIO()
-        pictures.encode(encoded, ".png", self.pixels, {})
+        pictures.encode(encoded, ".png", np.asarray(self), {})
         return encoded.getvalue()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Frames:
+    """What `render_many` drew. An index gives a `Frame`, and a slice `Frames`; both share its memory."""
+
+    pixels: Array
+    """(N, H, W, 4)."""
+    aovs: dict[str, Array]
+    """Each is (N, H, W) or (N, H, W, width)."""
+    stats: Stats
+    """Of the whole call."""
+
+    def __repr__(self) -> str:
+        count, height, width, _ = self.pixels.shape
+        return f"<Frames: {count} of {width} × {height}>"
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+    @overload
+    def __getitem__(self, index: int) -> Frame: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Frames": ...
+    def __getitem__(self, index: int | slice) -> "Frame | Frames":
+        kind = Frames if isinstance(index, slice) else Frame
+        index = index if isinstance(index, slice) else range(len(self))[index]
+        return kind(self.pixels[index], {name: aov[index] for name, aov in self.aovs.items()}, self.stats)
+
+    def __iter__(self) -> Iterator[Frame]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.pixels, dtype, copy=copy)
 
 
 class PendingFrame:

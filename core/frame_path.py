@@ -7,6 +7,7 @@ from time import perf_counter
 from deltaview.core.engine import Engine
 from deltaview.core.frame import PendingFrame
 from deltaview.core.gpu.queue import Ticket
+from deltaview.core.gpu.rings import Readback
 from deltaview.core.graph.history import History
 from deltaview.core.graph.plan import CompiledGraph
 from deltaview.core.graph.schedule import Progress, Schedule
@@ -32,6 +33,7 @@ class FramePath:
         self.schedule, self.history = Schedule(), History()
         self._engine = engine
         self._count = self._uncounted = self._words = 0
+        self._begun = 0.0, 0  # when the last frame began, and how many pipelines had been built by then
         self._last_asked: dict[str, int] = {}
         self._in_flight: deque[Ticket] = deque(maxlen=_FRAMES_IN_FLIGHT)
         self._background: tuple[tuple[float, ...], tuple[float, ...]] = ((), ())
@@ -51,18 +53,13 @@ class FramePath:
         graph: CompiledGraph,
         samples: int,
         aovs: tuple[str, ...],
+        output: Readback,
         always: bool = True,
     ) -> PendingFrame | None:
         """Start one iteration. It is read back if the schedule publishes it, or `always`."""
-        engine, queue = self._engine, self._engine.queue
-        if len(self._in_flight) == _FRAMES_IN_FLIGHT:
-            queue.wait(self._in_flight[0])
-        started, built = perf_counter(), engine.device.pipelines.built
-        demands = self._demands(graph, aovs)
-        revision = self._update(demands)
+        engine = self._engine
+        request, revision = self.begin(graph, aovs)
         view = look if isinstance(look, View) else look()  # after the update: it may measure the scene
-        updated = perf_counter()
-
         settings = self.settings(view.size, samples)
         inputs = (
             revision,
@@ -73,14 +70,50 @@ class FramePath:
             graph.revision,
             engine.options.pixel_ratio,
         )
-        progress = self.history.plan(queue, self.schedule, inputs)
-        request = FrameRequest(graph, graph.recorded_revision, aovs, demands, engine.options.tone_mapping)
+        progress = self.history.plan(engine.queue, self.schedule, inputs)
         read_back = always or progress.published
+        pending = self.start(request, settings, view, self.history, progress, output, read_back)
+        self.view, self.progress = view, progress
+        return pending
+
+    def begin(self, graph: CompiledGraph, aovs: tuple[str, ...]) -> tuple[FrameRequest, int]:
+        """Update the device for a frame. Also returns a count of the scene's changes."""
+        engine = self._engine
+        if len(self._in_flight) == _FRAMES_IN_FLIGHT:
+            engine.queue.wait(self._in_flight[0])
+        self._begun = perf_counter(), engine.device.pipelines.built
+        demands = self._demands(graph, aovs)
+        request = FrameRequest(graph, graph.recorded_revision, aovs, demands, engine.options.tone_mapping)
+        return request, self._update(demands)
+
+    def start(
+        self,
+        request: FrameRequest,
+        settings: DrawSettings,
+        view: View,
+        history: History,
+        progress: Progress,
+        output: Readback,
+        read_back: bool = True,
+        table: bytes = b"",
+    ) -> PendingFrame | None:
+        """After `begin`: start an `Iteration`."""
+        engine, (started, built), updated = self._engine, self._begun, perf_counter()
         iteration = Iteration(
-            engine, self.recordings, request, settings, view, self.history, progress, read_back, self._words
+            engine,
+            self.recordings,
+            request,
+            settings,
+            view,
+            history,
+            progress,
+            read_back,
+            self._words,
+            output,
+            table,
         )
         self._in_flight.append(iteration.ticket)
-        self.view, self.progress, self._words = view, progress, iteration.words
+        self._words = iteration.words
         if not read_back:
             return None
         stats = engine.take_stats()

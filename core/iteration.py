@@ -1,8 +1,8 @@
 """One iteration of a graph on the device, from its first command to its frame.
 
-Usually that is one replayed command buffer. A CPU pass cuts the graph into segments, and a graph that
-averages samples runs once for each. History changes only at the end, so that a redo starts from the same
-state, and a failure leaves no trace.
+Usually that is one replayed command buffer, which runs once for each group of views. A CPU pass cuts the
+graph into segments, and a graph that averages samples runs once for each. History changes only at the end, so
+that a redo starts from the same state, and a failure leaves no trace.
 """
 
 from time import perf_counter
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from deltaview.core.engine import Engine
 from deltaview.core.frame import Frame, Stats
 from deltaview.core.gpu.queue import Ticket
+from deltaview.core.gpu.rings import Readback
 from deltaview.core.graph.executor import GraphResources, naming
 from deltaview.core.graph.history import History
 from deltaview.core.graph.plan import CompiledGraph
@@ -26,6 +27,8 @@ from deltaview.core.scene.view import View
 from deltaview.core.update.scene_sync import PassRequirements
 from deltaview.errors import DeviceError
 
+_FEEDBACK_BYTES = 64
+
 
 class FrameRequest(NamedTuple):
     """What recorded commands depend on, beside their settings and the scene's structure."""
@@ -35,6 +38,8 @@ class FrameRequest(NamedTuple):
     aovs: tuple[str, ...]
     demands: PassRequirements
     tone_mapping: str
+    views: int | None = None
+    """For `render_many`: how many the results hold, which is a multiple of those drawn at once."""
 
 
 class _Recorded(NamedTuple):
@@ -58,12 +63,17 @@ class Iteration:
         progress: Progress,
         read_back: bool,
         words: int,
+        output: Readback,
+        table: bytes = b"",
     ) -> None:
+        """`table` has the `packed_view` of each of `request.views`, of which `view` is the first."""
         self._engine, self._recordings, self._request, self._settings = engine, recordings, request, settings
         self._view, self._history, self._progress, self._read_back = view, history, progress, read_back
         self._constants = {"time": engine.scene.time, "exposure": 2**engine.options.exposure}
-        self._resources = GraphResources(request.graph, engine.scratch, settings.size)
+        self._resources = GraphResources(request.graph, engine.scratch, settings.stacked_size)
         self._failure: Exception | None = None
+        self._output, self._table = output, table
+        self._views = engine.scratch.buffer("views", len(table), slack=2) if table else None
         self.ticket: Ticket
         self.draws = 0
         self.times: dict[str, float] = {}
@@ -82,8 +92,9 @@ class Iteration:
         self._blocks = [(buffer, content()) for part in parts for buffer, content in part.outcome.blocks]
         # One that is not read back takes a buffer like the last, rather than make the ring change size.
         self.words = self._layout.words if read_back else max(words, self._layout.words)
-        self._buffer, self._memory = engine.readback.take(4 * self.words)
-        self._offered = self._memory[:4].view("u4")
+        self._buffer, self._memory = output.take(4 * max(self.words, 1))
+        self._feedback, counters = engine.feedback.take(_FEEDBACK_BYTES)
+        self._offered = counters.view("u4")
         self._unsettled = any([part.uses_pool for part in parts])  # noqa: C419
         self._run()
         if not self._unsettled:
@@ -104,7 +115,7 @@ class Iteration:
         waiting = perf_counter()
         self.wait()
         stats.times["wait"] = 1e3 * (perf_counter() - waiting)
-        kept, layout = self._engine.readback.kept(self._memory), self._layout
+        kept, layout = self._output.kept(self._memory), self._layout
         assert layout.pixels is not None
         return Frame(
             layout.pixels.of(kept), {name: part.of(kept) for name, part in layout.aovs.items()}, stats
@@ -147,6 +158,8 @@ class Iteration:
         engine, graph, progress = self._engine, self._request.graph, self._progress
         self._offered[0], self.draws = 0, 0
         first = self._samples.start
+        if self._views:
+            engine.upload(self._views, self._table)
         for sample in self._samples:
             if graph.jitters:
                 engine.cast_shadows(*self._shadows, sample)
@@ -169,6 +182,9 @@ class Iteration:
             self._engine.commands,
             self._view.shifted(*shift) if shift else self._view,
             readback=self._buffer.address,
+            feedback=self._feedback.address,
+            views=self._views.address if self._views else 0,
+            viewCount=self._settings.views,
             background=self._settings.background,
             sampleIndex=sample,
             jitter=shift or (0, 0),
@@ -177,8 +193,9 @@ class Iteration:
 
     def _replay(self, steps: range, results: bool, drafts: bool = False) -> None:
         engine, commands = self._engine, self._recording(steps, results).commands
-        self.draws += commands.draws
-        self.ticket = engine.flush(commands)
+        times = (self._request.views or 1) // self._settings.views
+        self.draws += commands.draws * times
+        self.ticket = engine.flush(*[commands] * times)
         if drafts:
             self._history.draft(engine.commands, self._resources)
             self.ticket = engine.flush()
@@ -202,13 +219,15 @@ class Iteration:
         graph = request.graph
 
         def record(drawing: Drawing) -> _Recorded:
-            context, wanted = PassContext(drawing, graph), Results(drawing)
+            context, wanted = PassContext(drawing, graph), Results(drawing, request.views)
             context.record(graph.steps[steps.start : steps.stop])
             if not read_back:
                 return _Recorded(context.blocks, wanted.words, None, {})
             color = context.resources.finished(drawing.commands, graph.output, drawing.settings.background)
             pixels = wanted.pixels(color, graph.color_content, request.tone_mapping)
             wanted.add_aovs(request.aovs, color, request.demands.streams)
+            if request.views:
+                self._engine.constants.next_views(drawing.commands)
             return _Recorded(context.blocks, wanted.words, pixels, wanted.aovs)
 
         return self._recordings.get((request, steps, read_back), self._settings, record)

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import reprlib
 import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from deltaview.core import introspection
-from deltaview.core.frame import Frame, PendingFrame
+from deltaview.core.frame import Frame, Frames, PendingFrame
 from deltaview.core.graph.history import History
 from deltaview.core.graph.model import RenderGraph
 from deltaview.core.graph.schedule import Progress, Schedule
@@ -54,6 +55,7 @@ class Renderer:
     ) -> None:
         from deltaview.core.engine import Engine  # loads Vulkan
         from deltaview.core.frame_path import FramePath
+        from deltaview.core.multiview import MultiView
         from deltaview.core.picking import Picker
 
         if not isinstance(scene, Scene):
@@ -64,6 +66,7 @@ class Renderer:
         self._path = FramePath(self.engine)
         self._close = weakref.finalize(self._path, self.engine.close)  # pending frames hold the path too
         self._picker = Picker(self.engine)
+        self._multiview = MultiView(self.engine, self._path)
         self._size = (0, 0)
         self._drawn: object = None
         self._parallel: Camera | None = None  # the last frame's, if its depth range follows the scene
@@ -167,12 +170,34 @@ class Renderer:
     def render(self, camera: Camera | View, aovs: Iterable[str] = ()) -> Frame:
         """Draw the scene as it is now. Only what changed since the last frame is redone.
 
-        `aovs` names more results: `depth`, `normal`, `object_id`, `albedo`, `linear`, or any stream.
+        `aovs` names more results: `depth`, `normal`, `object_id`, `instance_id`, `face_id`, `albedo`,
+        `linear`, or any stream.
         It runs one iteration of the graph, or under an offline `schedule`, all of them.
         """
         if self._path.schedule.mode == "offline":
             return deque(self.refine(camera, aovs), maxlen=1)[0]
         return self.submit(camera, aovs).result()
+
+    def render_many(self, cameras: Iterable[Camera], aovs: Iterable[str] = ()) -> Frames:
+        """What `render` gives for each camera, from one update and one submission.
+
+        It leaves `history`, and the view that picks look through, as they are.
+        """
+        engine = self.engine
+        engine.require_open()
+        listed = list(cameras) if isinstance(cameras, Iterable) else [None]
+        if not all([isinstance(camera, Camera) for camera in listed]):  # noqa: C419
+            raise InvalidTypeError(f"render_many takes a list of dv.Camera, not {reprlib.repr(cameras)}")
+        if not listed:
+            raise InvalidValueError("render_many needs at least one camera")
+        graph, names = self._graph.compile(), as_aovs(aovs)
+        try:
+            return self._multiview.render(
+                listed, self._size, graph, self._samples, names, engine.outputs["numpy"]
+            )
+        except KeyboardInterrupt:
+            engine.half_done = True
+            raise
 
     def submit(self, camera: Camera | View, aovs: Iterable[str] = ()) -> PendingFrame:
         """Start one iteration; wait only if three frames are in flight. Later edits do not show in it."""
@@ -204,7 +229,9 @@ class Renderer:
             raise InvalidTypeError(f"expected a dv.Camera, not {camera!r}")
         look = camera if isinstance(camera, View) else partial(camera.view, self._size, engine.bounds)
         try:
-            pending = self._path.submit(look, self._graph.compile(), self._samples, names, always)
+            pending = self._path.submit(
+                look, self._graph.compile(), self._samples, names, engine.outputs["numpy"], always
+            )
         except KeyboardInterrupt:  # it can strike between any two steps
             engine.half_done = True
             raise

@@ -56,6 +56,12 @@ registered["control_color"] = Rule(
     like="control_state",
 )
 
+FACE_ID = "face_id"
+"""Each face's own number, for the AOV of that name. A surface's faces have those of its cage."""
+registered[FACE_ID] = Rule(
+    KERNELS / "row_number.slang", (Need("index", "index"),), width=1, domain=Domain.FACE, integer=True
+)
+
 
 @functools.cache
 def cluster_bounds(elements: str | None, positions: str) -> Rule:

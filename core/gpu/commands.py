@@ -77,6 +77,8 @@ class Commands:
         self._device.check(lib.vkBeginCommandBuffer(self.handle, _BEGIN[replayed]), "recording commands")
         self.calls, self.draws = 1, 0
         self.replayed = replayed
+        self.views = 1
+        """With more, a kernel that reads the view runs for each, and `rendering` has a layer for each."""
         self.marks: list[tuple[str, int]] = []
         self._timer = timer
         self._bound: dict[int, tuple[Pipeline, Images | None]] = {}  # at each bind point
@@ -124,10 +126,13 @@ class Commands:
                 -(-threads // _THREADS_IN_ROW),
             )
         if across and down:
+            views = self.views if self.views > 1 and b"MANY_VIEWS" in module.code else 1
+            if views > 1:
+                constants = {**(constants or {}), "MANY_VIEWS": True}
             self._use(
                 _COMPUTE, self._device.pipelines.compute(module, constants or {}), module, images, arguments
             )
-            lib.vkCmdDispatch(self.handle, across, down, 1)
+            lib.vkCmdDispatch(self.handle, across, down, views)
             self.calls += 1
 
     @contextmanager
@@ -143,7 +148,8 @@ class Commands:
         x, y, width, height = area or (0, 0, *size)
         attachments = ffi.new("VkRenderingAttachmentInfo[]", [_attachment(t) for t in (*colors, depth) if t])
         info = ffi.new(
-            "VkRenderingInfo*", (vk.VK_STRUCTURE_TYPE_RENDERING_INFO, NULL, 0, ((x, y), (width, height)), 1)
+            "VkRenderingInfo*",
+            (vk.VK_STRUCTURE_TYPE_RENDERING_INFO, NULL, 0, ((x, y), (width, height)), self.views),
         )
         info.colorAttachmentCount, info.pColorAttachments = len(colors), attachments
         info.pDepthAttachment = attachments + len(colors) if depth else NULL
@@ -173,6 +179,8 @@ class Commands:
         **arguments: Any,
     ) -> None:
         """Choose what the next draws run, inside `rendering`."""
+        if self.views > 1:
+            constants = {**(constants or {}), "MANY_VIEWS": True}
         raster = self._raster._replace(blends=blends, writes_depth=writes_depth)
         pipeline = self._device.pipelines.graphics(vertex, fragment, constants or {}, raster)
         self._use(

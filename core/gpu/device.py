@@ -14,6 +14,8 @@ _DEVICE_LOCAL, _HOST_VISIBLE, _HOST_COHERENT, _HOST_CACHED = 1, 2, 4, 8
 WRAPS = {"repeat": 0, "mirror": 1, "clamp": 2}
 """Vulkan's numbers, which masks.slang shares."""
 _ANISOTROPY = 8
+_EXPORTING = "VK_KHR_external_memory_fd"
+OPAQUE_FD = vk.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
 
 
 class Device:
@@ -23,6 +25,8 @@ class Device:
         self.is_cpu = adapter.kind == "CPU"
         self.limits = limits = adapter.properties.limits
         self.has_wide_atomics = "shaderBufferInt64Atomics" in adapter.features
+        self.has_layered_draws = "shaderOutputLayer" in adapter.features
+        self.exports_memory = _EXPORTING in adapter.extensions
         self.lost = False
         self.inherited = False
         """Whether this process is a fork of the one that made it. A call to its driver could hang."""
@@ -34,10 +38,13 @@ class Device:
         lib.vkGetPhysicalDeviceMemoryProperties(adapter.handle, self._memory)
         heaps = self._memory.memoryHeaps[0 : self._memory.memoryHeapCount]
         self.memory_bytes: int = max(heap.size for heap in heaps if heap.flags & _DEVICE_LOCAL)
-        sizes = vk.VkPhysicalDeviceMaintenance4Properties()
+        identity = vk.VkPhysicalDeviceIDProperties()
+        sizes = vk.VkPhysicalDeviceMaintenance4Properties(pNext=identity)
         allocations = vk.VkPhysicalDeviceMaintenance3Properties(pNext=sizes)
         properties = vk.VkPhysicalDeviceProperties2(pNext=allocations)
         lib.vkGetPhysicalDeviceProperties2(adapter.handle, ffi.addressof(properties))
+        self.uuid = bytes(identity.deviceUUID)
+        """CUDA knows the same GPU by the same bytes."""
         self.largest_buffer: int = min(
             sizes.maxBufferSize, allocations.maxMemoryAllocationSize, self.memory_bytes
         )
@@ -47,7 +54,10 @@ class Device:
         self.family = next(i for i, family in enumerate(families) if family.queueFlags & both == both)
         queue = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=self.family, queueCount=1, pQueuePriorities=[1.0])
         features = instance.feature_chain(adapter.features)
-        extensions = [instance.PUSH_DESCRIPTORS, *adapter.extensions & {"VK_KHR_portability_subset"}]
+        extensions = [
+            instance.PUSH_DESCRIPTORS,
+            *adapter.extensions & {"VK_KHR_portability_subset", _EXPORTING},
+        ]
         info = vk.VkDeviceCreateInfo(
             pNext=features[0], pQueueCreateInfos=[queue], ppEnabledExtensionNames=extensions
         )
@@ -85,7 +95,7 @@ class Device:
         if result:
             self.check(result, "submitting work")
 
-    def allocate(self, needs: Any, on_host: bool, addressed: bool) -> Handle:
+    def allocate(self, needs: Any, on_host: bool, addressed: bool, exported: bool = False) -> Handle:
         """Memory that meets `needs`. Host memory is cached where possible: reading any other crawls."""
         wanted = _HOST_VISIBLE | _HOST_COHERENT if on_host else _DEVICE_LOCAL
         flags = [kind.propertyFlags for kind in self._memory.memoryTypes[0 : self._memory.memoryTypeCount]]
@@ -93,7 +103,10 @@ class Device:
             i for i, has in enumerate(flags) if needs.memoryTypeBits >> i & 1 and has & wanted == wanted
         ]
         index = max(fitting, key=lambda i: on_host and bool(flags[i] & _HOST_CACHED))
-        addressing = vk.VkMemoryAllocateFlagsInfo(flags=lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT)
+        exporting = vk.VkExportMemoryAllocateInfo(handleTypes=OPAQUE_FD) if exported else None
+        addressing = vk.VkMemoryAllocateFlagsInfo(
+            pNext=exporting, flags=lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT
+        )
         info = vk.VkMemoryAllocateInfo(
             pNext=addressing if addressed else None, allocationSize=needs.size, memoryTypeIndex=index
         )
@@ -101,6 +114,13 @@ class Device:
         result = lib.vkAllocateMemory(self.handle, ffi.addressof(info), NULL, memory)
         self.check(result, f"allocating {needs.size:,} bytes on {self.name}, which has {self.memory_bytes:,}")
         return memory[0]
+
+    def export(self, memory: Handle) -> int:
+        """A new file descriptor for memory that was allocated as `exported`."""
+        get = ffi.cast("PFN_vkGetMemoryFdKHR", lib.vkGetDeviceProcAddr(self.handle, b"vkGetMemoryFdKHR"))
+        info, descriptor = vk.VkMemoryGetFdInfoKHR(memory=memory, handleType=OPAQUE_FD), ffi.new("int*")
+        self.check(get(self.handle, ffi.addressof(info), descriptor), "exporting memory")
+        return int(descriptor[0])
 
     def wait_idle(self) -> None:
         with self._lock:

@@ -29,6 +29,7 @@ FEATURES = {
         "bufferDeviceAddress",
         "scalarBlockLayout",
         "?shaderBufferInt64Atomics",
+        "?shaderOutputLayer",
     ),
     "VkPhysicalDeviceVulkan13Features": (
         "dynamicRendering",

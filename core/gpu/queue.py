@@ -59,16 +59,22 @@ class Queue:
         self.blanks = self.image("rgba8", (1, 1), target=False), self.image("r32f", (1, 1, 1), target=False)
         """A 2D and a 3D image, which are bound wherever a shader declares one that it will not read."""
 
-    def buffer(self, size: int, on_host: bool = False) -> Buffer:
-        buffer = Buffer(self.device, size, on_host)
+    def buffer(self, size: int, on_host: bool = False, exported: bool = False) -> Buffer:
+        buffer = Buffer(self.device, size, on_host, exported)
         self._owned.add(buffer)
         self.allocations += 1
         return buffer
 
     def image(
-        self, format: str, size: tuple[int, ...], samples: int = 1, levels: int = 1, target: bool = True
+        self,
+        format: str,
+        size: tuple[int, ...],
+        samples: int = 1,
+        levels: int = 1,
+        target: bool = True,
+        layers: int = 0,
     ) -> Image:
-        image = Image(self.device, self._slabs, format, size, samples, levels, target)
+        image = Image(self.device, self._slabs, format, size, samples, levels, target, layers)
         self._owned.add(image)
         self._new_images.append(image)
         self.allocations += 1

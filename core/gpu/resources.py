@@ -3,7 +3,7 @@
 import numpy as np
 
 from deltaview.core.gpu.api import NULL, Handle, create, ffi, lib, vk
-from deltaview.core.gpu.device import Device
+from deltaview.core.gpu.device import OPAQUE_FD, Device
 from deltaview.core.gpu.formats import DEPTH, FORMATS
 from deltaview.core.gpu.slabs import Slabs, Slot
 from deltaview.geometry.arrays import Array
@@ -23,25 +23,26 @@ _IMAGE_USAGE = (
 
 
 class Buffer:
-    """Shaders reach it through `address`. One that is `on_host` is also mapped."""
+    """Shaders reach it through `address`. The host maps one that is `on_host`, and CUDA an `exported` one."""
 
-    def __init__(self, device: Device, size: int, on_host: bool = False) -> None:
+    def __init__(self, device: Device, size: int, on_host: bool = False, exported: bool = False) -> None:
         device.require("the bytes of one buffer", size, device.largest_buffer)
         self.size = size
         self._device = device.handle
-        self.handle = create(
-            self._device, "Buffer", vk.VkBufferCreateInfo(size=max(size, 4), usage=_BUFFER_USAGE)
-        )
-        self._memory: Handle = NULL
+        external = vk.VkExternalMemoryBufferCreateInfo(handleTypes=OPAQUE_FD) if exported else None
+        described = vk.VkBufferCreateInfo(pNext=external, size=max(size, 4), usage=_BUFFER_USAGE)
+        self.handle = create(self._device, "Buffer", described)
+        self.memory: Handle = NULL
         try:
             needs = vk.vkGetBufferMemoryRequirements(self._device, self.handle)
-            self._memory = device.allocate(needs, on_host, addressed=True)
+            self.memory = device.allocate(needs, on_host, addressed=True, exported=exported)
+            self.allocated: int = needs.size
             device.check(
-                lib.vkBindBufferMemory(self._device, self.handle, self._memory, 0), "binding a buffer"
+                lib.vkBindBufferMemory(self._device, self.handle, self.memory, 0), "binding a buffer"
             )
             self._mapped = ffi.new("void**")
             if on_host:
-                mapping = lib.vkMapMemory(self._device, self._memory, 0, needs.size, 0, self._mapped)
+                mapping = lib.vkMapMemory(self._device, self.memory, 0, needs.size, 0, self._mapped)
                 device.check(mapping, f"mapping {size:,} bytes")
         except BaseException:
             self.destroy()
@@ -55,13 +56,14 @@ class Buffer:
 
     def destroy(self) -> None:
         lib.vkDestroyBuffer(self._device, self.handle, NULL)
-        lib.vkFreeMemory(self._device, self._memory, NULL)
+        lib.vkFreeMemory(self._device, self.memory, NULL)
 
 
 class Image:
     """Of `size` (width, height), or (width, height, depth). It is always in the general layout.
 
-    A `target` can be drawn into and, if it is single-sampled colour, written by compute.
+    A `target` can be drawn into and, if it is single-sampled colour, written by compute. With `layers`, it
+    is an array of that many images.
     """
 
     def __init__(
@@ -73,6 +75,7 @@ class Image:
         samples: int = 1,
         levels: int = 1,
         target: bool = True,
+        layers: int = 0,
     ) -> None:
         volume = len(size) == 3
         allowed = device.limits.maxImageDimension3D if volume else device.limits.maxImageDimension2D
@@ -96,14 +99,14 @@ class Image:
             code,
             self.extent,
             levels,
-            1,
+            layers or 1,
             samples,
             0,
             usage,
         )
         self._device, self._slabs = device.handle, slabs
         self.handle = create(self._device, "Image", ffi.new("VkImageCreateInfo*", fields)[0])
-        self.whole = ffi.new("VkImageSubresourceRange*", (self.aspect, 0, levels, 0, 1))[0]
+        self.whole = ffi.new("VkImageSubresourceRange*", (self.aspect, 0, levels, 0, layers or 1))[0]
         self._slot: Slot | None = None
         self.view: Handle = NULL
         try:
@@ -120,7 +123,7 @@ class Image:
                 NULL,
                 0,
                 self.handle,
-                kind,
+                vk.VK_IMAGE_VIEW_TYPE_2D_ARRAY if layers else kind,
                 code,
                 (),
                 self.whole,

@@ -1,6 +1,7 @@
 """Host memory that the GPU copies from and writes to, recycled from frame to frame."""
 
 import weakref
+from collections import deque
 
 from deltaview.core.gpu.queue import Queue
 from deltaview.core.gpu.resources import Buffer
@@ -9,6 +10,8 @@ from deltaview.geometry.arrays import Array
 _SMALLEST = 1 << 20
 _MOST_LOANS = 8
 _IDLE_USES = 64
+_RECENT_SIZES = 3
+"""Frames of this many kinds, such as with AOVs and without, can take turns without allocating."""
 
 
 class Staging:
@@ -40,19 +43,27 @@ class Readback:
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
         self._loans: dict[Buffer, weakref.ref[Array]] = {}
+        self._sizes: deque[int] = deque(maxlen=_RECENT_SIZES)
 
     def take(self, size: int) -> tuple[Buffer, Array]:
         """A buffer of `size` bytes, which is lent for as long as the array or any view of it lives."""
         free = [buffer for buffer, loan in self._loans.items() if loan() is None]
         buffer = next((buffer for buffer in free if buffer.size == size), None)
-        if buffer is None:
-            for other in free:
+        self._sizes.append(size)
+        for other in free:
+            if other.size not in self._sizes:
                 del self._loans[other]
                 self._queue.release(other)
-            buffer = self._queue.buffer(size, on_host=True)
-        memory = buffer.mapped()
+        buffer = buffer or self._allocate(size)
+        memory = self._lend(buffer)
         self._loans[buffer] = weakref.ref(memory)
         return buffer, memory
+
+    def _allocate(self, size: int) -> Buffer:
+        return self._queue.buffer(size, on_host=True)
+
+    def _lend(self, buffer: Buffer) -> Array:
+        return buffer.mapped()
 
     def kept(self, memory: Array) -> Array:
         """`memory`, or a copy once many are held: memory that the GPU can reach is scarce."""

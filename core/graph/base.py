@@ -95,6 +95,8 @@ class Pass:
     """Whether it runs on the CPU, between two command buffers."""
     live_parameters: ClassVar[bool] = False
     """Whether its commands read its parameters as they run, so that a new value needs no recording."""
+    many_views: ClassVar[bool] = False
+    """Whether it can work on several views at once, which its images then hold one below another."""
     parameters: ClassVar[Mapping[str, Parameter[Any]]] = {}
     """Collected from the `Parameter` attributes of the class."""
 

@@ -29,10 +29,12 @@ class Scratch:
         """Whether one that was `lent` has been replaced."""
         return not self.lent <= set(self._buffers.values())
 
-    def image(self, name: str, format: str, size: tuple[int, ...], samples: int = 1) -> Image:
-        key = name, format, size, samples
+    def image(
+        self, name: str, format: str, size: tuple[int, ...], samples: int = 1, layers: int = 0
+    ) -> Image:
+        key = name, format, size, samples, layers
         if key not in self._images:
-            self._images[key] = self._queue.image(format, size, samples)
+            self._images[key] = self._queue.image(format, size, samples, layers=layers)
         return self._images[key]
 
     def clear(self) -> None:

@@ -35,7 +35,7 @@ class FragmentPool:
         """Empty the lists for each band in turn. Yields its area, and `Fragments` of fragments.slang."""
         width, height = size
         rows = -(-height // self.bands)
-        head_bytes = _COUNTER_BYTES + 4 * width * rows
+        head_bytes = _COUNTER_BYTES + 4 * width * rows * commands.views
         heads, pool = (
             scratch.buffer("heads", head_bytes),
             scratch.buffer("fragments", _NODE_BYTES * self.capacity),

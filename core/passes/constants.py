@@ -9,7 +9,25 @@ from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.resources import Buffer
 from deltaview.core.scene.view import View
 from deltaview.core.update.options import Options
-from deltaview.shaders.compiler import library_struct
+from deltaview.shaders.compiler import library_struct, stage
+
+
+def packed_view(view: View) -> bytes:
+    """As `View` of frame.slang."""
+    matrix, eye = view.clip_from_relative, glm.vec3(view.eye)
+    fields = library_struct("View").pack(
+        clipFromRelative=glm.mat4(matrix).to_bytes(),
+        relativeFromClip=glm.mat4(glm.inverse(matrix)).to_bytes(),
+        whole=view.whole or (0, 0, *view.size),
+        eye=eye.to_bytes(),
+        eyeLow=glm.vec3(view.eye - glm.dvec3(eye)).to_bytes(),
+        right=glm.vec3(view.right).to_bytes(),
+        up=glm.vec3(view.up).to_bytes(),
+        forward=glm.vec3(view.forward).to_bytes(),
+        pixelScale=view.pixel_scale,
+        orthographic=view.orthographic,
+    )
+    return bytes(fields)
 
 
 class FrameConstants:
@@ -20,23 +38,16 @@ class FrameConstants:
 
     def set_view(self, commands: Commands, view: View, **constants: object) -> None:
         """Record the writing of the view's constants, and other fields of `Frame` by name."""
-        matrix, eye = view.clip_from_relative, glm.vec3(view.eye)
-        self.set(
-            commands,
-            clipFromRelative=glm.mat4(matrix).to_bytes(),
-            relativeFromClip=glm.mat4(glm.inverse(matrix)).to_bytes(),
-            eye=eye.to_bytes(),
-            eyeLow=glm.vec3(view.eye - glm.dvec3(eye)).to_bytes(),
-            right=glm.vec3(view.right).to_bytes(),
-            up=glm.vec3(view.up).to_bytes(),
-            forward=glm.vec3(view.forward).to_bytes(),
-            pixelScale=view.pixel_scale,
-            orthographic=view.orthographic,
-            size=view.size,
-            pixelRatio=self._options.pixel_ratio,
-            whole=view.whole or (0, 0, *view.size),
-            **constants,
-        )
+        one_view = {"view": packed_view(view), "firstView": 0, "viewCount": 1, "size": view.size}
+        self.set(commands, pixelRatio=self._options.pixel_ratio, **one_view | constants)
+
+    def next_views(self, commands: Commands) -> None:
+        """Record moving on to the next `viewCount` of `views`, which must have a row past the last."""
+        fields = {
+            name: self._buffer.address + self._layout.fields[name].offset for name in ("firstView", "view")
+        }
+        commands.barrier()
+        commands.dispatch(stage("next_views"), 1, **fields)
 
     def set(self, commands: Commands, **constants: object) -> None:
         """Fields that are not named keep their values."""

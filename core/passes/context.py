@@ -17,7 +17,9 @@ Block = tuple[Buffer, Callable[[], bytearray]]
 
 class PassContext(StepRecorder):
     def __init__(self, drawing: Drawing, graph: CompiledGraph) -> None:
-        super().__init__(drawing.commands, GraphResources(graph, drawing.scratch, drawing.settings.size))
+        super().__init__(
+            drawing.commands, GraphResources(graph, drawing.scratch, drawing.settings.stacked_size)
+        )
         self.drawing = drawing
         self.blocks: list[Block] = []
 

@@ -36,6 +36,13 @@ class DrawSettings(NamedTuple):
     """Linear and premultiplied."""
     rasterizer: str
     transparency: str
+    views: int = 1
+    """How many are drawn at once, each of `size`."""
+
+    @property
+    def stacked_size(self) -> Size:
+        """Of an image that holds the views one below another."""
+        return self.size[0], self.size[1] * self.views
 
 
 class _Opaque(NamedTuple):
@@ -62,6 +69,7 @@ class Drawing:
         settings: DrawSettings,
     ) -> None:
         self.commands, self.cache, self.scratch, self.settings = commands, cache, scratch, settings
+        commands.views = settings.views
         self.images: Images = {}
         self.uses_pool = False
         self._pool = pool
@@ -94,7 +102,7 @@ class Drawing:
         volumes: Sequence[Batch] = (),
     ) -> None:
         """Draw onto single-sampled targets, taking `samples` for each pixel."""
-        size, exact = (color.image.size[0], color.image.size[1]), self.settings.transparency == "exact"
+        size, exact = self._view_size(color.image), self.settings.transparency == "exact"
         opaque = [Draw.of(batch, samples) for batch in batches if not batch.key.translucent]
         translucent = [
             Draw.of(batch, samples, IS_BLENDED=True, TINTS=exact and _tints(batch))
@@ -113,7 +121,7 @@ class Drawing:
             raster, forward, visibility = self._prepare(
                 opaque, blended + layered, size, samples, bool(blended)
             )
-            if not (visibility or pooled) and (fresh or samples == 1):
+            if not (visibility or pooled) and (fresh or samples == 1) and self.settings.views == 1:
                 self._direct(raster, forward, blended, color, depth, samples)
                 return
             alone = len(batches) == 1 and fresh and not (pooled or (depth and depth.keep))
@@ -146,8 +154,6 @@ class Drawing:
         if visibility:
             visibility.shade(self.commands, self.images, None)
         drawn = self._forward(raster, forward, [], "rgba32ui", "channelMain", size, 1)
-        if not forward:
-            drawn[_RASTER_COLOR] = self.scratch.image("blank", "rgba32ui", (1, 1))
         images = {_TARGET_DEPTH: self.cache.textures.blank, **drawn}
         sources = {"HAS_RASTER": bool(forward), "HAS_VISIBILITY": visibility is not None}
         self.commands.barrier()
@@ -173,8 +179,11 @@ class Drawing:
                 yield
 
     def _backdrop(self, color: Image) -> None:
-        with self.sized((color.size[0], color.size[1])):
-            scenery.backdrop(self.commands, self.cache, color)
+        with self.sized(size := self._view_size(color)):
+            scenery.backdrop(self.commands, self.cache, color, size)
+
+    def _view_size(self, image: Image) -> Size:
+        return image.size[0], image.size[1] // self.settings.views
 
     def _prepare(
         self, opaque: list[Draw], others: list[Draw], size: Size, samples: int, raster_only: bool = False
@@ -185,9 +194,11 @@ class Drawing:
         chosen = set(chosen_for_compute(candidates, self.cache.queue.device, size[0] * size[1], rasterizer))
         forward = [draw for draw in opaque if draw.batch not in chosen]
         computed = [draw for draw in opaque if draw.batch in chosen]
-        raster = HardwareRasterizer(self.cache, self.scratch, forward + others)
+        raster = HardwareRasterizer(self.cache, self.scratch, forward + others, self.settings.views)
         visibility = (
-            ComputeRasterizer(self.cache, self.scratch, computed, size, samples) if computed else None
+            ComputeRasterizer(self.cache, self.scratch, computed, size, samples, self.settings.views)
+            if computed
+            else None
         )
         commands.barrier()
         raster.reset(commands)
@@ -217,12 +228,9 @@ class Drawing:
         samples: int,
     ) -> None:
         """Band by band: fill the A-buffer, and composite it with what is opaque."""
-        commands, size, pooled = (
-            self.commands,
-            (color.image.size[0], color.image.size[1]),
-            bool(layered or volumes),
-        )
-        depths = self.scratch.buffer("depths", 4 * size[0] * size[1]) if depth and depth.keep else None
+        commands, size, pooled = self.commands, self._view_size(color.image), bool(layered or volumes)
+        pixels = size[0] * size[1] * self.settings.views
+        depths = self.scratch.buffer("depths", 4 * pixels) if depth and depth.keep else None
         constants = {**opaque.constants, "SAMPLES": samples, "HAS_FRAGMENTS": pooled}
         constants["TINTS"] = any(draw.constants.get("TINTS") for draw in layered)
         self.uses_pool |= pooled
@@ -281,14 +289,13 @@ class Drawing:
         size: Size,
         samples: int,
     ) -> dict[int, Image]:
-        """Draw into images of the pipeline's own, and return them by binding."""
+        """Draw into images of the pipeline's own, with a layer for each view, and return them by binding."""
         if not (opaque or blended):
-            return dict.fromkeys((_RASTER_COLOR, _RASTER_DEPTH), self.cache.textures.blank)
-        color, depth = (
-            self.scratch.image("color", format, size, samples),
-            self.scratch.image("depth", DEPTH, size, samples),
-        )
-        self._draw(raster, opaque, blended, entry, Target(color, _NOTHING), Target(depth, _NOTHING))
+            size, samples = (1, 1), 1
+        color = self.scratch.image("color", format, size, samples, self.settings.views)
+        depth = self.scratch.image("depth", DEPTH, size, samples, self.settings.views)
+        if opaque or blended:
+            self._draw(raster, opaque, blended, entry, Target(color, _NOTHING), Target(depth, _NOTHING))
         return {_RASTER_COLOR: color, _RASTER_DEPTH: depth}
 
     def _draw(

@@ -48,13 +48,13 @@ def clear(commands: Commands, buffer: Buffer, size: int, offset: int = 0) -> Non
 class HardwareRasterizer:
     """Its steps need a barrier between them: `reset`, `cull`, then any number of `draw`s."""
 
-    def __init__(self, cache: SceneCache, scratch: Scratch, draws: Iterable[Draw]) -> None:
-        self._cache, self._lighting = cache, cache.lighting
+    def __init__(self, cache: SceneCache, scratch: Scratch, draws: Iterable[Draw], views: int = 1) -> None:
+        self._cache, self._lighting, self._views = cache, cache.lighting, views
         self._draws = {draw.batch: draw for draw in draws}
         self._offsets, self._size = {}, 0
         for batch in self._draws:
             self._offsets[batch] = self._size
-            self._size += DRAW_BYTES * batch.rows
+            self._size += DRAW_BYTES * batch.rows * views
         self._buffer = scratch.buffer("draws", self._size, slack=1.5)
 
     def reset(self, commands: Commands) -> None:
@@ -87,7 +87,8 @@ class HardwareRasterizer:
         batch, constants = draw
         pipeline = batch.key.pipeline
         variant = pipeline.primitive, constants["SAMPLES"] > 1 and bool(constants.get("HAS_RASTER"))
-        main = "clippedMain" if constants["IS_CLIPPED"] and pipeline.primitive == "faces" else "vertexMain"
+        main = "clipped" if constants["IS_CLIPPED"] and pipeline.primitive == "faces" else "vertex"
+        main += "Layered" if self._views > 1 else "Main"
         vertex = pipeline.variant.program.stage("draw", main, pipeline.primitive)
         lighting, fragment = self._lighting, None
         if entry:
@@ -99,4 +100,4 @@ class HardwareRasterizer:
             vertex, fragment, constants, bound, blends, not blends, batch=table_of(batch), **arguments
         )
         indices = self._cache.buffer if constants["INDEXED"] else None
-        commands.draw_indirect(self._buffer, self._offsets[batch], batch.rows, indices)
+        commands.draw_indirect(self._buffer, self._offsets[batch], batch.rows * self._views, indices)

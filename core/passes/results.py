@@ -1,5 +1,6 @@
-"""What a frame brings back to the host, and where in its readback buffer: pixels, and AOVs."""
+"""What a frame brings back, and where in its readback buffer: pixels, and AOVs."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,16 +14,18 @@ from deltaview.core.passes.drawing import Drawing
 from deltaview.core.passes.raster import Draw
 from deltaview.errors import NotFoundError
 from deltaview.geometry.arrays import Array
+from deltaview.geometry.rules import FACE_ID
 from deltaview.geometry.stream import Domain, Layout
 from deltaview.shaders.compiler import stage
 from deltaview.shaders.program import ROLES
 from deltaview.shaders.texture import Sampling
 
-_HEADER_WORDS = 64  # the first is the most fragments that the A-buffer was offered
+_ALIGNMENT = 256  # bytes, which DLPack asks for
 _CONTENTS = ("scene_linear", "display_linear", "display_srgb", "floats")  # as in output.slang
 _IDENTITY, _ALBEDO, _STREAM = 1, 2, 3  # channels, as in surface.slang
 _ROLES = {name: role for name, role in ROLES.items() if role != ROLES["color"]}  # colours stay as typed
-_NOT_STREAMS = ("depth", "object_id", "albedo", "linear")
+_NOT_STREAMS = ("depth", "object_id", "instance_id", "albedo", "linear")
+_NO_ID = 0xFFFFFFFF  # -1
 
 
 class ResultSlice(NamedTuple):
@@ -31,7 +34,9 @@ class ResultSlice(NamedTuple):
     shape: tuple[int, ...]
 
     def of(self, memory: Array) -> Array:
-        return np.ndarray(self.shape, self.dtype, memory, 4 * self.word)
+        """Its part of these bytes."""
+        size = math.prod(self.shape) * np.dtype(self.dtype).itemsize
+        return memory[4 * self.word : 4 * self.word + size].view(self.dtype).reshape(self.shape)
 
 
 def streams_among(aovs: Sequence[str]) -> list[str]:
@@ -45,10 +50,11 @@ def identities(batch: Batch, with_elements: bool) -> Draw:
 
 
 class Results:
-    """Records the writing of each result in turn."""
+    """Records the writing of each result in turn. Given `views`, each has a first axis that long."""
 
-    def __init__(self, drawing: Drawing) -> None:
-        self.words = _HEADER_WORDS
+    def __init__(self, drawing: Drawing, views: int | None = None) -> None:
+        self.words = 0
+        self._leading = () if views is None else (views,)
         self.aovs: dict[str, ResultSlice] = {}
         self._drawing = drawing
 
@@ -67,6 +73,8 @@ class Results:
                 writes.append(self._aov(name, np.float32, 1) | {"width": 0, "withDepth": 1})
             elif name == "object_id":
                 writes.append(self._aov(name, np.uint32, 1))
+            elif name == "instance_id":
+                writes.append(self._aov(name, np.int32, 1) | {"first": 1, "empty": _NO_ID})
             elif name == "albedo":
                 drawing.channel(
                     lambda batch: Draw.of(batch, 1, CHANNEL=_ALBEDO), [self._aov(name, np.float32, 3)]
@@ -78,12 +86,13 @@ class Results:
 
     def _stream(self, name: str, index: int) -> None:
         layouts = [each for batch in self._drawing.batches() if (each := batch.key.pipeline.demanded[index])]
-        if not layouts and name not in _ROLES and self._drawing.batches():
+        is_id = name == FACE_ID
+        if not (layouts or is_id) and name not in _ROLES and self._drawing.batches():
             raise NotFoundError(
                 f"there is no AOV {name!r}: it is none of {_NOT_STREAMS}, and nothing shown has that stream"
             )
         width = 3 if name in _ROLES else min(4, max((layout.width for layout in layouts), default=1))
-        integer = bool(layouts) and all(layout.integer for layout in layouts)
+        integer = all(layout.integer for layout in layouts) if layouts else is_id
 
         def specialised(batch: Batch) -> Draw:
             pipeline = batch.key.pipeline
@@ -94,12 +103,16 @@ class Results:
                 CHANNEL=_STREAM,
                 streamLayout=layout.code,
                 STREAM_IS_INTEGER=integer,
+                STREAM_ABSENT=_NO_ID * is_id,
                 STREAM_WORD=pipeline.words - len(pipeline.demanded) + index,
                 STREAM_ROLE=_ROLES.get(name, 0),
                 INDEXED=pipeline.indexed and layout.domain not in (Domain.CORNER, Domain.FACE),
             )
 
-        self._drawing.channel(specialised, [self._aov(name, np.int32 if integer else np.float32, width)])
+        write = self._aov(name, np.int32 if integer else np.float32, width) | {
+            "empty": _NO_ID * (is_id and integer)
+        }
+        self._drawing.channel(specialised, [write])
 
     def _aov(self, name: str, dtype: type, width: int) -> dict[str, int]:
         self.aovs[name] = self._part(dtype, width)
@@ -107,15 +120,16 @@ class Results:
 
     def _part(self, dtype: type, width: int) -> ResultSlice:
         columns, rows = self._drawing.settings.size
-        part = ResultSlice(self.words, dtype, (rows, columns) if width == 1 else (rows, columns, width))
-        self.words += (
-            -(-columns * rows * width * np.dtype(dtype).itemsize // (4 * _HEADER_WORDS)) * _HEADER_WORDS
-        )
+        part = ResultSlice(self.words, dtype, (*self._leading, rows, columns, *[width] * (width > 1)))
+        self.words += -(-math.prod(part.shape) * np.dtype(dtype).itemsize // _ALIGNMENT) * _ALIGNMENT // 4
         return part
 
     def _output(self, color: Image, content: str, part: ResultSlice, tone_mapped: bool = False) -> None:
         commands, size = self._drawing.commands, self._drawing.settings.size
-        constants = {"CONTENT": _CONTENTS.index(content), "STRETCHED": color.size != size}
+        constants = {
+            "CONTENT": _CONTENTS.index(content),
+            "STRETCHED": color.size != self._drawing.settings.stacked_size,
+        }
         cache, scratch = self._drawing.cache, self._drawing.scratch
         labels = None if content == "floats" else scenery.labels(commands, cache, scratch, size)
         constants["HAS_LABELS"] = labels is not None

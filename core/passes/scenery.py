@@ -56,12 +56,12 @@ def march(
     commands.mark("volumes")
 
 
-def backdrop(commands: Commands, cache: SceneCache, color: Image) -> None:
+def backdrop(commands: Commands, cache: SceneCache, color: Image, size: tuple[int, int]) -> None:
     """Fill what `color` leaves transparent with the environment."""
     lighting = cache.lighting
     images = {**lighting.images, _DRAWN: color, _RESULT: color}
     commands.barrier()
-    commands.dispatch(stage("backdrop"), (color.size[0], color.size[1]), lighting.constants, images)
+    commands.dispatch(stage("backdrop"), size, lighting.constants, images)
     commands.mark("backdrop")
 
 

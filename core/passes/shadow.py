@@ -14,6 +14,7 @@ class ShadowPass(Pass):
     """
 
     outputs = {"output_res": "shadow"}
+    many_views = True
     resolution = Parameter(2048, 96, 8192)
     """The side of each light's map, in texels."""
 

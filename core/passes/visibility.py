@@ -49,25 +49,31 @@ class ComputeRasterizer:
     """Its steps need a barrier between them: `reset`, `cull`, `rasterize`, `rasterize_large`, `shade`."""
 
     def __init__(
-        self, cache: SceneCache, scratch: Scratch, draws: Sequence[Draw], size: tuple[int, int], samples: int
+        self,
+        cache: SceneCache,
+        scratch: Scratch,
+        draws: Sequence[Draw],
+        size: tuple[int, int],
+        samples: int,
+        views: int = 1,
     ) -> None:
         self._cache, self._draws, self._size, self._samples = cache, draws, size, samples
         self._scratch = scratch
-        self._sample_bytes = 8 * size[0] * size[1] * samples
+        self._sample_bytes = 8 * size[0] * size[1] * samples * views
         self._buffer = scratch.buffer("visibility", self._sample_bytes)
         self._large = scratch.buffer("large draws", _DRAW_BYTES * _MOST_BATCHES)
-        clusters = sum(draw.batch.clusters for draw in draws)
+        clusters = views * sum(draw.batch.clusters for draw in draws)
         table = scratch.buffer("clusters", (_CLUSTER_BYTES + _QUEUE_BYTES) * clusters, slack=1.5).address
         self.opaque = (
             self._buffer.address,
-            scratch.buffer("shaded", 8 * size[0] * size[1] * max(samples, 2)).address,
+            scratch.buffer("shaded", 8 * size[0] * size[1] * max(samples, 2) * views).address,
         )
         """`Opaque` of opaque.slang."""
         self._arguments, first = [], 0
         for i, (batch, _) in enumerate(draws):
             self._arguments.append(
                 {
-                    "clusters": table + _CLUSTER_BYTES * first,
+                    "clusters": table + _CLUSTER_BYTES * first * views,
                     "triangles": CLUSTER * batch.clusters,
                     "firstNumber": 1 + CLUSTER * first,
                 }
@@ -75,7 +81,7 @@ class ComputeRasterizer:
             self._arguments[-1] |= {
                 "visibility": self._buffer.address,
                 "draw": self._large.address + _DRAW_BYTES * i,
-                "queue": table + _CLUSTER_BYTES * clusters + _QUEUE_BYTES * first,
+                "queue": table + _CLUSTER_BYTES * clusters + _QUEUE_BYTES * first * views,
                 "largest": 64 if _FEW_RASTER_UNITS.search(cache.queue.device.name) else 16,
             }
             first += batch.clusters

@@ -28,7 +28,10 @@ class Workspace:
         self.cache = SceneCache(self.queue, scene, options)
         self.scratch = Scratch(self.queue)
         self.pool = FragmentPool(self.device)
-        self.readback = Readback(self.queue)
+        self.outputs = {"numpy": Readback(self.queue)}
+        """Where frames go, by the name that `render` takes."""
+        self.feedback = Readback(self.queue)
+        """For each frame's counters, which the host reads wherever the frame goes."""
         self.half_done = False
         """Whether an error or Ctrl-C cut some work short. The scene is whole, and is then uploaded again."""
         self.unsent = 0
@@ -58,6 +61,13 @@ class Workspace:
 
     def start_uploads(self) -> None:
         """Called before slow work on the host, in case the device could meanwhile do what is gathered."""
+
+    def upload(self, buffer: Buffer, data: bytes) -> None:
+        """Gather the writing of `data` to the start of `buffer`."""
+        staging, memory = self.cache.staging.take(len(data))
+        memory.data[: len(data)] = data
+        self.commands.barrier()
+        self.commands.copy(staging, buffer, [(0, 0, len(data))])
 
     def read(self, buffer: Buffer, regions: list[tuple[int, int]]) -> Array:
         """Flush, wait, and return a copy of these offsets and sizes of `buffer`, as bytes."""

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from pyglm import glm
@@ -31,10 +31,10 @@ class Camera:
     orthographic instead. `near` and `far` need no tuning: by default all in front of the eye is drawn.
     """
 
-    # Set from any three numbers, and read as a read-only array.
-    position: Any
-    target: Any
-    up: Any
+    # In the world. Set from any three numbers, and read as a read-only array.
+    position: Any = property(lambda self: self._followed()["position"])
+    target: Any = property(lambda self: self._followed()["target"])
+    up: Any = property(lambda self: self._followed()["up"])
     fov: float
     height: float | None
     near: float | None
@@ -45,6 +45,12 @@ class Camera:
     """A pinhole's fx, skew, cx, fy and cy, as fractions of its picture."""
     _projection: Array | None = None
     """A raw matrix, from the camera's own axes (right, up, back) to clip space."""
+    _mount: "Object | None" = None
+    """The object that it follows."""
+    _pose: Array
+    """That object's world transform when the camera last moved with it."""
+    _turns = True
+    """Whether it also turns with that object."""
 
     def __init__(
         self,
@@ -65,6 +71,7 @@ class Camera:
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _VECTORS:
             value = vector(as_floats(value, 3, name))
+            self._followed()
         elif name in _RANGES:
             value = None if value is None and name != "fov" else as_number(value, name, *_RANGES[name])
         elif name not in ("name", "_lens", "_projection"):
@@ -165,6 +172,45 @@ class Camera:
         if self.height is not None:
             self.height = 2 * reach.max() or distance
 
+    def follow(self, obj: "Object | None", *, relative: bool = False, turn: bool = True) -> Self:
+        """From now on, move with `obj`, and unless `turn` is false turn with it; `None` stops that.
+
+        The camera starts where it is or, if `relative`, where its position, target and up lie in the object's
+        own axes, in world units. They are still read and assigned in the world. Returns the camera.
+        """
+        from deltaview.core.scene.object import Object
+
+        if not (obj is None or isinstance(obj, Object)):
+            raise InvalidTypeError(f"a camera follows a dv.Object, not {obj!r}")
+        pose = np.eye(4) if relative or obj is None else obj.world_transform
+        self._followed().update(_mount=obj, _pose=pose, _turns=bool(turn))
+        return self
+
+    @property
+    def follows_scene(self) -> bool:
+        """Whether an edit to the scene can change its view: it follows an object, or fits its depth range."""
+        fits = self.height is not None and (self.near is None or self.far is None)
+        return fits or self._mount is not None
+
+    def K(self, size: tuple[int, int]) -> Array:  # noqa: N802
+        """OpenCV's 3 × 3 intrinsics for a picture of `size`, as `pinhole` takes them."""
+        view = self.view(as_size(size))
+        if view.orthographic:
+            raise InvalidValueError("an orthographic camera has no intrinsics; use camera.project")
+        (width, height), to_clip = view.size, np.array(view.clip_from_relative)[[0, 1, 3], :3]
+        to_pixels = np.array([[width / 2, 0, width / 2 - 0.5], [0, height / 2, height / 2 - 0.5], [0, 0, 1]])
+        intrinsics = np.triu(to_pixels @ to_clip @ self.world_to_camera[:3, :3].T)
+        normalised: Array = intrinsics / intrinsics[2, 2]
+        return normalised
+
+    @property
+    def world_to_camera(self) -> Array:
+        """OpenCV's 4 × 4 extrinsics, as `pinhole` takes them: x is right, y down and z ahead."""
+        view, matrix = self.view((1, 1)), np.eye(4)
+        matrix[:3, :3] = np.array([view.right, -view.up, view.forward])
+        matrix[:3, 3] = -matrix[:3, :3] @ np.array(view.eye)
+        return matrix
+
     def ray(self, x: float, y: float, size: tuple[int, int]) -> tuple[Array, Array]:
         """The origin and unit direction of the ray through the centre of pixel column `x`, row `y`."""
         return self.view(as_size(size)).ray(as_number(x, "x"), as_number(y, "y"))
@@ -197,6 +243,30 @@ class Camera:
             projection = self._parallel(self.height, size[0] / size[1], eye, forward, bounds)
         matrix = projection * glm.lookAt(glm.dvec3(), forward, up)
         return View(eye, right, up, forward, matrix, self.height is not None, size)
+
+    def _followed(self) -> dict[str, Any]:
+        """Its attributes, once it has caught up with the object that it follows."""
+        mount = self._mount
+        if (
+            mount is not None
+            and mount._scene
+            and (pose := mount.world_transform).tobytes() != self._pose.tobytes()
+        ):
+            self._move_with(pose)
+        return self.__dict__
+
+    def _move_with(self, pose: Array) -> None:
+        own, turn = self.__dict__, glm.dmat3()
+        if self._turns:
+            now, before = _rotation(pose), _rotation(self._pose)
+            if now is None:  # scaled to nothing, so it keeps the axes that it had
+                pose = np.column_stack([self._pose[:, :3], pose[:, 3]])
+            elif before is not None:
+                turn = now * glm.transpose(before)
+        start, end = (glm.dvec3(*matrix[:3, 3].tolist()) for matrix in (self._pose, pose))
+        position, target, up = (glm.dvec3(*own[name].tolist()) for name in _VECTORS)
+        moved = end + turn * (position - start), end + turn * (target - start), turn * up
+        own.update(zip(_VECTORS, (vector(tuple(each)) for each in moved), strict=True), _pose=pose)
 
     def _perspective(self, aspect: float, distance: float) -> glm.dmat4:
         focal = 0.5 / math.tan(math.radians(self.fov / 2))
@@ -236,6 +306,16 @@ def as_size(size: ArrayLike) -> tuple[int, int]:
     if min(width, height) < 1 or not (width.is_integer() and height.is_integer()):
         raise InvalidValueError(f"size must be a width and a height in whole pixels, not {size!r}")
     return int(width), int(height)
+
+
+def _rotation(pose: Array) -> glm.dmat3 | None:
+    """The rotation in a transform, taken from its z and y axes; `None` if they are degenerate."""
+    _, up, back = (glm.dvec3(*axis) for axis in pose[:3, :3].T.tolist())
+    right = glm.cross(up, back)
+    if not glm.length(right):
+        return None
+    right, back = glm.normalize(right), glm.normalize(back)
+    return glm.dmat3(*right, *glm.cross(back, right), *back)
 
 
 def _corners(box: Array) -> Array:

@@ -15,6 +15,7 @@ from deltaview.geometry.descriptor import (
     same_element,
 )
 from deltaview.geometry.rows import Rows
+from deltaview.geometry.rules import FACE_ID
 from deltaview.geometry.stream import Domain, Layout, Stream
 from deltaview.geometry.surfaces.refined import Refined, RefinedCage, RefinedSpline, StencilTable
 from deltaview.geometry.tangent_space import FRAME
@@ -56,7 +57,7 @@ def surface_recipe(
     `rule_of` gives the face-varying rule for the name of a per-corner one.
     """
     streams: dict[str, Stream] = {}
-    rules: dict[str, Rule | str] = {"control_position": f"position{CAGE}"}
+    rules: dict[str, Rule | str] = {"control_position": f"position{CAGE}", FACE_ID: "parents@"}
     sources = cage.sources
 
     def adopted(name: str) -> str:

@@ -61,6 +61,7 @@ struct Frame
     Ref<Object> objects;
     uint bvh; // the word of the scene's `Tree`, or 0
     uint* readback; // the memory that the frame's results are written to
+    uint* feedback; // counters that the host reads: first, the most fragments that the A-buffer was offered
     View* views; // all those of `render_many`
     float4 background; // linear, premultiplied
     View view; // the one that is being drawn, unless `MANY_VIEWS`

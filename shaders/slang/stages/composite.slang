@@ -18,9 +18,9 @@ struct Arguments
 [SpecializationConstant] const bool WRITES_DEPTH = false;
 
 #ifdef MULTISAMPLED
-[vk::binding(20)] Texture2DMS<float4> rasterColor;
+[vk::binding(20)] Texture2DMSArray<float4> rasterColor;
 #else
-[vk::binding(20)] Texture2D<float4> rasterColor;
+[vk::binding(20)] Texture2DArray<float4> rasterColor;
 #endif
 [vk::binding(21)] Texture2D<float4> targetColor;
 [vk::binding(26)] RWTexture2D<float4> result;
@@ -35,7 +35,7 @@ void main(uint3 id: SV_DispatchThreadID)
     if (any(pixel >= frame.size) || id.y >= arguments.rows)
         return;
     if (HAS_FRAGMENTS && all(id == 0)) // the host redoes the frame if the pool was too small
-        frame.readback[0] = max(frame.readback[0], arguments.fragments.heads[0]);
+        frame.feedback[0] = max(frame.feedback[0], arguments.fragments.heads[0]);
 
     Opaque opaque = arguments.opaque;
     float4 under = HAS_TARGET_COLOR ? targetColor.Load(int3(texelOf(pixel), 0)) : arguments.clear;

@@ -7,12 +7,13 @@ struct Arguments
     Opaque opaque;
     uint* target; // or null, for the frame's readback
     uint firstWord;
-    uint width;     // how many of the channel's four numbers
+    uint first, width; // which of the channel's four numbers
     uint withDepth; // whether the distance along the view axis follows them
+    uint empty;     // each number, where nothing is drawn
 }
 
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
-[vk::binding(20)] Texture2D<uint4> rasterChannel;
+[vk::binding(20)] Texture2DArray<uint4> rasterChannel;
 
 [shader("compute")] [numthreads(GROUP, 1, 1)]
 void main(uint3 id: SV_DispatchThreadID)
@@ -24,17 +25,17 @@ void main(uint3 id: SV_DispatchThreadID)
         return;
     Origin origin;
     float depth = arguments.opaque.depth(pixel, 0, origin);
-    uint4 value = 0;
+    uint4 value = arguments.empty;
     if (HAS_VISIBILITY && origin == Origin.Compute)
         value = *arguments.opaque.channelAt(pixel);
-    else if (HAS_RASTER)
-        value = rasterChannel.Load(int3(pixel, 0));
+    else if (HAS_RASTER && depth > 0)
+        value = LOAD_SAMPLE(rasterChannel, pixel, 0);
 
     uint* words = uint64_t(arguments.target) != 0 ? arguments.target : frame.readback;
     words = words + arguments.firstWord + resultIndex(pixel) * (arguments.width + arguments.withDepth);
     [ForceUnroll] for (int i = 0; i < 4; i++)
-        if (i < arguments.width)
-            words[i] = value[i];
+        if (i - arguments.first < arguments.width)
+            words[i - arguments.first] = value[i];
     if (arguments.withDepth != 0)
         words[arguments.width] = depth > 0 ? asuint(dot(unproject(pixel + 0.5, depth), frame.forward)) : 0x7f800000;
 }

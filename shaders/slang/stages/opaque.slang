@@ -9,11 +9,11 @@ import stages.visibility;
 
 [vk::binding(18)] Texture2D<float> targetDepth;
 #ifdef MULTISAMPLED
-[vk::binding(19)] Texture2DMS<float> rasterDepth;
-#define LOAD_SAMPLE(image, pixel, sample) image.Load(int2(pixel), sample)
+[vk::binding(19)] Texture2DMSArray<float> rasterDepth; // the pipeline's images have a layer for each view
+#define LOAD_SAMPLE(image, pixel, sample) image.Load(int3(pixel, viewIndex()), sample)
 #else
-[vk::binding(19)] Texture2D<float> rasterDepth;
-#define LOAD_SAMPLE(image, pixel, sample) image.Load(int3(pixel, 0))
+[vk::binding(19)] Texture2DArray<float> rasterDepth;
+#define LOAD_SAMPLE(image, pixel, sample) image.Load(int4(pixel, viewIndex(), 0))
 #endif
 
 enum Origin { Target, Raster, Compute }

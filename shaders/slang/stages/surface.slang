@@ -23,6 +23,7 @@ static const uint COLOR_CHANNEL = 0, IDENTITY_CHANNEL = 1, ALBEDO_CHANNEL = 2, S
 [SpecializationConstant] const bool STREAM_IS_INTEGER = false;
 [SpecializationConstant] const uint STREAM_WORD = 0; // of the item
 [SpecializationConstant] const uint STREAM_ROLE = 0;
+[SpecializationConstant] const uint STREAM_ABSENT = 0; // an integer stream's value on an item that lacks it
 
 // What happens to an input on its way to `shade`.
 static const uint PLAIN = 0, POSITION = 1, NORMAL = 2, DIRECTION = 3, COLOR = 4;
@@ -80,7 +81,7 @@ Vertex fetchVertex(uint at, Element e, Placement placement)
         : checked<int4>(inputs[i], input##i##Layout)[e]).swizzle);
     INTEGER_INPUTS(FETCH_INTEGER)
     vertex.stream = 0;
-    vertex.integers = 0;
+    vertex.integers = STREAM_ABSENT;
     if (streamLayout != 0 && STREAM_IS_INTEGER)
         vertex.integers = checked<int4>(load<uint>(at + STREAM_WORD), streamLayout)[e];
     else if (streamLayout != 0)
@@ -180,7 +181,7 @@ struct Surface
     uint4 channel()
     {
         if (CHANNEL == IDENTITY_CHANNEL)
-            return uint4(s.object_id, identity.instance, identity.element, item.order);
+            return uint4(s.object_id, instancePositionLayout != 0 ? identity.instance : ~0u, identity.element, item.order);
         if (CHANNEL == ALBEDO_CHANNEL)
             return asuint(float4(userAlbedo(v, parametersOf(item), s), 1));
         return STREAM_IS_INTEGER ? asuint(integers) : asuint(stream);
