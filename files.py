@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,7 +19,7 @@ def as_path(path: PathLike) -> Path:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
+def replacing(path: PathLike, rename: Callable[[Path, Path], object] = Path.replace) -> Iterator[Path]:
     """Yield a temporary path, with the same suffix, that takes the place of `path` on success.
 
     Missing folders are made. On any failure the old file stays, and an `OSError` becomes a `FileError`.
@@ -30,7 +30,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield temporary
-            temporary.replace(target)
+            rename(temporary, target)
         finally:
             temporary.unlink(missing_ok=True)
     except OSError as error:

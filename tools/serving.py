@@ -69,7 +69,8 @@ class Server:
 
     def wait(self) -> None:
         """Block until another thread closes it, or until Ctrl+C."""
-        self._thread.join()
+        while self._thread.is_alive():
+            self._thread.join(0.2)  # on Windows, Ctrl+C is noticed only between waits
 
     def close(self) -> None:
         """Drop all connections and free the port. Closing again does nothing."""

@@ -3,14 +3,19 @@
 Set-up uses the binding's struct constructors. Calls go to the raw `lib`, which is five times faster.
 """
 
+import sys
 from typing import Any
 
 from deltaview.errors import DeviceError, DeviceLostError, LimitError
 
-ADVICE = (
+ADVICE = {
+    "win32": "Install or update your GPU's driver, from NVIDIA, AMD or Intel; it includes Vulkan.",
+    "darwin": "Install MoltenVK: 'brew install molten-vk vulkan-loader', or LunarG's Vulkan SDK.",
+}.get(
+    sys.platform,
     "Install your GPU's Vulkan driver, or Mesa's lavapipe, which needs no GPU: "
     "'apt install libvulkan1 mesa-vulkan-drivers' on Debian and Ubuntu, "
-    "'dnf install vulkan-loader mesa-vulkan-drivers' on Fedora."
+    "'dnf install vulkan-loader mesa-vulkan-drivers' on Fedora.",
 )
 
 try:

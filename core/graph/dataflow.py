@@ -4,11 +4,12 @@ A value is the content of one image or buffer between two passes. Splits, joins 
 hand values on, so nothing of them is left afterwards. Nothing here is stored anywhere yet.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from deltaview.core.graph.base import Clear, Pass
+from deltaview.core.graph.culling import live_nodes, past_muted
 from deltaview.core.graph.declarations import Socket
 from deltaview.core.graph.resources import (
     DEPTH_FORMAT,
@@ -94,7 +95,8 @@ class Dataflow:
 
         order = _sorted_nodes(graph)
         output = _only_output(graph)
-        live = self._upstream([output, *(node for node in graph.nodes if node.kind == "history_write")])
+        roots = [output, *(node for node in graph.nodes if node.kind == "history_write")]
+        live = live_nodes(roots, self._feeders)
         for node in order:
             if node in live:
                 self._bundles |= {Port(node, name): bundle for name, bundle in self._evaluate(node).items()}
@@ -108,29 +110,22 @@ class Dataflow:
             ):
                 raise NodeError(node, "color", f"history {key!r} cannot be integer on one side only")
 
-    def _upstream(self, roots: list[RenderNode]) -> set[RenderNode]:
-        live, pending = set(roots), list(roots)
-        while pending:
-            node = pending.pop()
-            for name, socket in node.inputs.items():
-                source = self._source(Port(node, name))
-                if source is None and not socket.optional:
-                    raise NodeError(node, name, f"needs a link from a {socket.type} output")
-                if source is not None and source.node not in live:
-                    live.add(source.node)
-                    pending.append(source.node)
-        return live
+    def _feeders(self, node: RenderNode) -> Iterator[RenderNode]:
+        for name, socket in node.inputs.items():
+            if source := self._source(Port(node, name)):
+                yield source.node
+            elif not socket.optional:
+                raise NodeError(node, name, f"needs a link from a {socket.type} output")
 
     def _source(self, target: Port) -> Port | None:
         """The output that feeds an input, past any muted passes."""
         source = self._sources.get(target)
-        while source is not None and source.node.muted:
-            source = self._sources[self._bypass(source)]
-        return source
+        return source and past_muted(source, self._forwarded)
 
-    def _bypass(self, output: Port) -> Port:
+    def _forwarded(self, output: Port) -> Port | None:
         node, action = output.node, output.node.action
-        assert action is not None
+        if action is None or not node.muted:
+            return None
         wanted = node.outputs[output.name]
         linked = [
             name
@@ -147,7 +142,7 @@ class Dataflow:
             raise NodeError(
                 node, output.name, f"a muted pass needs one linked {wanted.type} input; it has {found}"
             )
-        return Port(node, candidates[0])
+        return self._sources[Port(node, candidates[0])]
 
     def _input(self, node: RenderNode, name: str, parts: tuple[str, ...] = ()) -> Bundle:
         """What arrives at an input, which must have `parts`. An input with no link is empty."""

@@ -7,7 +7,7 @@ import pytest
 from host.rig import OTHER_GENERATION, Case
 
 from deltaview.tools.host import client
-from deltaview.tools.host.server import Server
+from deltaview.tools.host.server import RenderHost
 
 
 def scheduled(host, mode, target=0, step=0, preview=0):
@@ -108,7 +108,7 @@ def test_newer_request_takes_over_unbounded_work(host):
 def test_next_iteration_starts_before_this_one_is_read_back(tmp_path):
     case, out = Case(tmp_path), io.StringIO()
     case.graph |= {"executionMode": "OFFLINE", "targetSamples": 3}
-    with closing(Server(case.write(), out)) as server:
+    with closing(RenderHost(case.write(), out)) as server:
         steps = [
             (server.iterate(), server._renderer.progress.iteration, out.getvalue().count("\n"))
             for _ in range(3)

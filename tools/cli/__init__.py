@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from importlib import import_module
+from io import TextIOWrapper
 from pkgutil import iter_modules
 
 import typer
@@ -18,6 +19,8 @@ def main() -> None:
 def run(program: Callable[[], object]) -> None:
     """Run a command-line program; a failure is one message on stderr and exit status 1."""
     warnings.showwarning = lambda message, *_, **__: print(f"deltaview: warning: {message}", file=sys.stderr)
+    if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows has a code page that lacks most characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         program()
     except Error as error:

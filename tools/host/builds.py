@@ -29,7 +29,7 @@ class ProjectError(Error):
     """A project's Python raised; the message has its file and line."""
 
 
-class Snapshot:
+class ProjectSnapshot:
     """A copy of a project's sources, imported as a package, so that later edits cannot reach a running build.
 
     It lies in the cache under its content's digest: what an export has compiled is then ready for the host.
@@ -94,7 +94,7 @@ class Build:
     entries: Mapping[str, PassEntry] = field(default_factory=dict)
     classes: Mapping[str, type[ProjectPass]] = field(default_factory=dict)
     """Both by GUID, in lower case."""
-    snapshot: Snapshot | None = None
+    snapshot: ProjectSnapshot | None = None
 
 
 BUILT_IN = Build("builtin")
@@ -136,7 +136,7 @@ def load_build(path: Path, last: Build | None) -> Build:
         sources = read_sources(root, list(manifest.sources))
         if build_id(msgspec.json.decode(text, type=dict[str, Any]), sources) != manifest.build_id:
             raise FileError(f"the buildId of {path} does not match its sources; export the project again")
-        snapshot = Snapshot(root, sources, manifest.assembly_path)
+        snapshot = ProjectSnapshot(root, sources, manifest.assembly_path)
         classes |= {cls.guid.lower(): cls for cls in snapshot.passes}
     for guid, entry in entries.items():
         if guid not in classes:

@@ -120,7 +120,7 @@ def publish(path: Path, pieces: Iterable[bytes | memoryview]) -> None:
     temporary = path.with_name(f".{path.name}.tmp")
     with temporary.open("wb", buffering=1 << 20) as file:
         file.writelines(pieces)
-    temporary.replace(path)
+    wire.replace(temporary, path)
 
 
 def write_json(path: Path, document: Json) -> None:
@@ -173,13 +173,13 @@ class GraphBuilder:
         }
 
 
-class Frame(NamedTuple):
+class FrameData(NamedTuple):
     request_id: int
     pixels: NDArray[np.uint8]  # (height, width, 4), top row first
 
 
-def read_frame(path: Path) -> Frame:
-    data = path.read_bytes()
+def read_frame(path: Path) -> FrameData:
+    data = wire.when_free(path.read_bytes)
     *_, width, height, _, _, request_id = wire.FRAME_HEADER.unpack_from(data)
     pixels = np.frombuffer(data, np.uint8, offset=wire.FRAME_HEADER.size)
-    return Frame(request_id, pixels.reshape(height, width, 4))
+    return FrameData(request_id, pixels.reshape(height, width, 4))

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import threading
 import uuid
@@ -15,7 +16,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from . import client, wire
-from .client import Frame, Json, SceneData
+from .client import FrameData, Json, SceneData
 
 
 class HostProcess:
@@ -34,12 +35,16 @@ class HostProcess:
             env=os.environ | {wire.TETHER_VARIABLE: "1"},
             encoding="utf-8",
             errors="replace",
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
     def close(self) -> None:
-        self.process.terminate()
+        if sys.platform == "win32" and self.process.stdin:  # where `terminate` gives it no time to clean up
+            self.process.stdin.close()
+        else:
+            self.process.terminate()
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(5)
         self.process.kill()
@@ -133,7 +138,7 @@ class Connection:
                     timeout = 0
         return published
 
-    def frame(self) -> Frame:
+    def frame(self) -> FrameData:
         return client.read_frame(self.folder / "frame")
 
 

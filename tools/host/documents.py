@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Meta
 
 from deltaview.errors import FileError
+from deltaview.tools.host import wire
 
 MAX_JSON_BYTES = 64 << 20
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -36,7 +37,7 @@ class ProtocolError(FileError):
     """A file breaks a rule of the protocol, so trying again cannot help until it changes."""
 
 
-class Document(msgspec.Struct, rename="camel", kw_only=True, frozen=True, gc=False):
+class JsonObject(msgspec.Struct, rename="camel", kw_only=True, frozen=True, gc=False):
     """Base of every JSON object. A `ProtocolError` in `__post_init__` is reported with its JSON path."""
 
 
@@ -73,7 +74,7 @@ def stamp(file: Path | int) -> Stamp:
 def read_json(path: Path) -> bytes:
     size = path.stat().st_size
     require(size <= MAX_JSON_BYTES, f"{path} has {size:,} bytes; the limit is {MAX_JSON_BYTES:,}")
-    return path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    return wire.when_free(path.read_bytes).removeprefix(codecs.BOM_UTF8)
 
 
 def decode(text: bytes, kind: type[T], path: Path) -> T:

@@ -6,8 +6,8 @@ from typing import Any, TextIO
 
 from deltaview.errors import GraphError, LimitError, ShaderError
 from deltaview.tools.host.documents import ProtocolError
-from deltaview.tools.host.graphfile import Node
-from deltaview.tools.host.metadata import Material
+from deltaview.tools.host.graphfile import NodeRecord
+from deltaview.tools.host.metadata import MaterialRecord
 
 Value = dict[str, Any]
 
@@ -29,7 +29,7 @@ def is_validation(error: Exception) -> bool:
     return isinstance(error, ProtocolError | GraphError)
 
 
-def failure(error: Exception, suspect: Node | None) -> Value:
+def failure(error: Exception, suspect: NodeRecord | None) -> Value:
     """Describe a failed render. Clients expect the names of .NET's exceptions."""
     message = str(error) or type(error).__name__
     exception = "InvalidDataException" if is_validation(error) else "InvalidOperationException"
@@ -48,7 +48,7 @@ def failure(error: Exception, suspect: Node | None) -> Value:
     return _diagnostic(code, message, guid, node, _ACTIONS[code], stage="host", exceptionType=exception)
 
 
-def fallback(material: Material, message: str) -> Value:
+def fallback(material: MaterialRecord, message: str) -> Value:
     """Describe a material that is drawn in magenta."""
     prefix = re.match(r"([A-Z][A-Z0-9_]+)(\s*:|\s+at\b)", message)
     return _diagnostic(

@@ -1,4 +1,7 @@
-"""The graph file: its nodes and links, the rules on its structure, pruning, and the choice of AOV."""
+"""The graph file: its nodes and links, the rules on its structure, and the choice of AOV.
+
+The protocol's later rules bind only the nodes that run, so the graph is culled before it is built.
+"""
 
 import hashlib
 from dataclasses import dataclass
@@ -7,14 +10,15 @@ from typing import Annotated, Any, Literal, cast
 
 from msgspec import Meta
 
+from deltaview.core.graph.culling import live_nodes
 from deltaview.core.graph.schedule import Mode, Schedule
 from deltaview.tools.host import documents
-from deltaview.tools.host.documents import Document, NonBlank, ProtocolError, blank, require, require_unique
+from deltaview.tools.host.documents import JsonObject, NonBlank, ProtocolError, blank, require, require_unique
 from deltaview.tools.host.manifest import TEXTURE_KINDS, spelled
 from deltaview.tools.host.wire import NodeSocket
 
 Samples = Annotated[int, Meta(ge=0, le=10**9)]
-Source = tuple[str, str]  # a node's id and one of its output sockets, in lower case
+OutputId = tuple[str, str]  # a node's id and one of its output sockets, in lower case
 COMBINED = "Combined"
 
 
@@ -23,19 +27,19 @@ def _check_label(label: str | None, key: str, limit: int) -> None:
     require(not any(c < " " or "\x7f" <= c <= "\x9f" for c in label or ""), f"{key} has a control character")
 
 
-class Socket(Document, frozen=True):
+class SocketRecord(JsonObject, frozen=True):
     socket_guid: str | None = None
     name: str | None = None
     resource_kind: str | None = None
 
 
-class Node(Document, frozen=True):
+class NodeRecord(JsonObject, frozen=True):
     node_id: NonBlank
     kind: Literal["scene", "output", "pass", "history-read", "history-write", "texture", "camera", "object"]
     name: str | None = None
     display_name: str | None = None
     muted: bool = False
-    outputs: tuple[Socket, ...] | None = None
+    outputs: tuple[SocketRecord, ...] | None = None
     pass_guid: str | None = None
     type_name: str | None = None
     parameters: dict[str, Any] | list[Any] | None = None
@@ -83,18 +87,18 @@ class Node(Document, frozen=True):
         }
 
 
-class Link(Document, frozen=True):
+class LinkRecord(JsonObject, frozen=True):
     from_node: str
     from_socket: NonBlank
     to_node: str
     to_socket: NonBlank
 
     @property
-    def source(self) -> Source:
+    def source(self) -> OutputId:
         return self.from_node, self.from_socket.lower()
 
 
-class Output(Document, frozen=True):
+class OutputRecord(JsonObject, frozen=True):
     node_id: NonBlank
     socket_guid: NonBlank
     aov: str | None = None
@@ -107,7 +111,7 @@ class Output(Document, frozen=True):
         return (self.aov or "").strip() or COMBINED
 
 
-class GraphDocument(Document, kw_only=True, frozen=True):
+class GraphDocument(JsonObject, kw_only=True, frozen=True):
     schema_version: Literal[1]
     generation_id: str
     graph_id: NonBlank
@@ -117,33 +121,33 @@ class GraphDocument(Document, kw_only=True, frozen=True):
     target_samples: Samples = 0
     samples_per_iteration: Samples = 0
     preview_every_samples: Samples = 0
-    nodes: Annotated[tuple[Node, ...], Meta(min_length=1)]
-    links: tuple[Link, ...] = ()
+    nodes: Annotated[tuple[NodeRecord, ...], Meta(min_length=1)]
+    links: tuple[LinkRecord, ...] = ()
     topological_order: tuple[str, ...] = ()
-    output: Output
+    output: OutputRecord
 
     def __post_init__(self) -> None:
         documents.require_generation(self.generation_id)
 
 
 @dataclass(frozen=True, slots=True)
-class Graph:
+class ViewGraph:
     """A valid graph, pruned to what the frame needs."""
 
     document: GraphDocument
-    nodes: dict[str, Node]  # in the order of execution
-    inputs: dict[str, list[Link]]  # by node
-    output: Link  # the link into the output node
-    shown: Source  # that link's source, unless an AOV was chosen
+    nodes: dict[str, NodeRecord]  # in the order of execution
+    inputs: dict[str, list[LinkRecord]]  # by node
+    output: LinkRecord  # the link into the output node
+    shown: OutputId  # that link's source, unless an AOV was chosen
     aov: str
     fingerprint: str
 
     @property
-    def passes(self) -> list[Node]:
+    def passes(self) -> list[NodeRecord]:
         return [node for node in self.nodes.values() if node.kind == "pass"]
 
     @property
-    def scene(self) -> Node:
+    def scene(self) -> NodeRecord:
         return next(node for node in self.nodes.values() if node.kind == "scene")
 
     @property
@@ -155,30 +159,32 @@ class Graph:
         )
 
     @property
-    def suspect(self) -> Node:
+    def suspect(self) -> NodeRecord:
         """The pass that a failure is reported against."""
         node = self.nodes[self.shown[0]]
         return node if node.kind == "pass" else self.passes[-1]
 
 
-def parse_graph(text: bytes, path: Path) -> Graph:
+def parse_graph(text: bytes, path: Path) -> ViewGraph:
     document = documents.decode(text, GraphDocument, path)
     try:
         nodes, output = _check_structure(document)
         aov, shown = _select_aov(document, output.source)
-        inputs: dict[str, list[Link]] = {name: [] for name in nodes}
+        inputs: dict[str, list[LinkRecord]] = {name: [] for name in nodes}
         for link in document.links:
             inputs[link.to_node].append(link)
-        kept = _prune(nodes, inputs, {output.to_node, shown[0]})
+        roots = [output.to_node, shown[0], *_roots(nodes, inputs)]
+        live = live_nodes(roots, lambda name: (link.from_node for link in inputs[name]))
+        kept = {name: node for name, node in nodes.items() if name in live}
         require(any(node.kind == "pass" for node in kept.values()), "no pass feeds the output")
         _check_history(kept, inputs)
     except ProtocolError as error:
         raise ProtocolError(f"{path}: {error}") from None
     digest = hashlib.sha256(documents.without_generation(text, document.generation_id)).hexdigest()
-    return Graph(document, kept, inputs, output, shown, aov, f"sha256:{digest}")
+    return ViewGraph(document, kept, inputs, output, shown, aov, f"sha256:{digest}")
 
 
-def _check_structure(document: GraphDocument) -> tuple[dict[str, Node], Link]:
+def _check_structure(document: GraphDocument) -> tuple[dict[str, NodeRecord], LinkRecord]:
     """The nodes in their order of execution, and the link into the output."""
     require_unique([node.node_id for node in document.nodes], "nodeId")
     nodes = {node.node_id: node for node in document.nodes}
@@ -205,7 +211,7 @@ def _check_structure(document: GraphDocument) -> tuple[dict[str, Node], Link]:
     return {name: nodes[name] for name in document.topological_order}, links[0]
 
 
-def _select_aov(document: GraphDocument, combined: Source) -> tuple[str, Source]:
+def _select_aov(document: GraphDocument, combined: OutputId) -> tuple[str, OutputId]:
     label = document.output.label
     if label.lower() != COMBINED.lower():
         for node in document.nodes:
@@ -218,15 +224,15 @@ def _select_aov(document: GraphDocument, combined: Source) -> tuple[str, Source]
     return COMBINED, combined
 
 
-def _prune(nodes: dict[str, Node], inputs: dict[str, list[Link]], needed: set[str]) -> dict[str, Node]:
-    for name, node in reversed(nodes.items()):
-        has_effect = node.kind in ("history-write", "texture") and inputs[name]
-        if name in needed or has_effect or node.kind == "scene":
-            needed.update([name], (link.from_node for link in inputs[name]))
-    return {name: node for name, node in nodes.items() if name in needed}
+def _roots(nodes: dict[str, NodeRecord], inputs: dict[str, list[LinkRecord]]) -> list[str]:
+    """The nodes that are kept though nothing reads them."""
+    stores = ("history-write", "texture")
+    return [
+        name for name, node in nodes.items() if node.kind == "scene" or (node.kind in stores and inputs[name])
+    ]
 
 
-def _check_history(nodes: dict[str, Node], inputs: dict[str, list[Link]]) -> None:
+def _check_history(nodes: dict[str, NodeRecord], inputs: dict[str, list[LinkRecord]]) -> None:
     for kind in ("history-read", "history-write"):
         keys = [node.history_key or "" for node in nodes.values() if node.kind == kind]
         require_unique(keys, f"among {kind} nodes, historyKey")

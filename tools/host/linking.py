@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
+from deltaview.core.graph.culling import past_muted
 from deltaview.tools.host import wire
 from deltaview.tools.host.documents import ProtocolError, require
-from deltaview.tools.host.graphfile import Graph, Node, Source
-from deltaview.tools.host.manifest import FORMATS, SCENE_KINDS, TEXTURE_KINDS, PassEntry, Socket, spelled
+from deltaview.tools.host.graphfile import NodeRecord, OutputId, ViewGraph
+from deltaview.tools.host.manifest import FORMATS, SCENE_KINDS, TEXTURE_KINDS, PassEntry, SocketEntry, spelled
 from deltaview.tools.host.wire import NodeSocket, RasterSocket, SceneSocket
 
 _FIXED_OUTPUTS: dict[str, Mapping[str, str]] = {
@@ -16,13 +17,13 @@ _FIXED_OUTPUTS: dict[str, Mapping[str, str]] = {
 }
 
 
-class Links:
+class CheckedLinks:
     """What feeds each input of each node, once every link has been checked. No source is a muted pass."""
 
-    def __init__(self, graph: Graph, passes: Mapping[str, PassEntry]) -> None:
+    def __init__(self, graph: ViewGraph, passes: Mapping[str, PassEntry]) -> None:
         self._graph = graph
         self.entries = {node.node_id: _entry(node, passes) for node in graph.passes}
-        self.sources: dict[str, dict[str, Source]] = {}
+        self.sources: dict[str, dict[str, OutputId]] = {}
         for name, node in graph.nodes.items():
             linked = {link.to_socket.lower(): link.source for link in graph.inputs[name]}
             if node.kind == "pass":
@@ -31,24 +32,28 @@ class Links:
                 for source in linked.values():
                     given = self.socket(source)
                     require(given.kind in TEXTURE_KINDS, f"node {name!r} takes a texture, not {given}")
-            self.sources[name] = {socket: self._past_muted(source) for socket, source in linked.items()}
+            self.sources[name] = {
+                socket: past_muted(source, self._forwarded) for socket, source in linked.items()
+            }
         shown = self.socket(graph.shown)
         require(shown.kind in TEXTURE_KINDS, f"the AOV {graph.aov!r} is not a texture, but {shown}")
-        self.shown = self._past_muted(graph.shown)
+        self.shown = past_muted(graph.shown, self._forwarded)
 
-    def socket(self, source: Source) -> Socket:
+    def socket(self, source: OutputId) -> SocketEntry:
         name, guid = source
         node = self._graph.nodes[name]
         if node.kind == "texture":  # whose GUIDs are not known
-            return Socket(NodeSocket.OUTPUT, resource_kind="Texture2D", format=spelled(node.format, FORMATS))
+            return SocketEntry(
+                NodeSocket.OUTPUT, resource_kind="Texture2D", format=spelled(node.format, FORMATS)
+            )
         if guid in _FIXED_OUTPUTS.get(node.kind, ()):
-            return Socket(guid, resource_kind=_FIXED_OUTPUTS[node.kind][guid])
+            return SocketEntry(guid, resource_kind=_FIXED_OUTPUTS[node.kind][guid])
         for socket in self.entries[name].outputs if node.kind == "pass" else ():
             if socket.guid == guid:
                 return socket
         raise ProtocolError(f"node {name!r} has no socket {guid}")
 
-    def formats_read_from(self, source: Source) -> set[str]:
+    def formats_read_from(self, source: OutputId) -> set[str]:
         """Those that the inputs which an output feeds declare."""
         return {
             socket.known_format
@@ -57,7 +62,7 @@ class Links:
             if socket.known_format and self.sources[name][socket.guid] == source
         }
 
-    def _check_pass(self, name: str, linked: Mapping[str, Source]) -> None:
+    def _check_pass(self, name: str, linked: Mapping[str, OutputId]) -> None:
         inputs = {socket.guid: socket for socket in self.entries[name].inputs}
         for guid, source in linked.items():
             require(guid in inputs, f"node {name!r} has no socket {guid}")
@@ -74,10 +79,11 @@ class Links:
                 f"output {socket.name or socket.guid} of node {name!r} must be a texture or a buffer",
             )
 
-    def _past_muted(self, source: Source) -> Source:
+    def _forwarded(self, source: OutputId) -> OutputId | None:
+        """The protocol matches sockets by its own kinds and element types, which the engine lacks."""
         name = source[0]
         if name not in self.entries or not self._graph.nodes[name].muted:
-            return source
+            return None
         output = self.socket(source)
         fitting = [socket for socket in self.entries[name].inputs if socket.accepts(output)]
         require(
@@ -87,7 +93,7 @@ class Links:
         return self.sources[name][fitting[0].guid]
 
 
-def built_in_pass(graph: Graph) -> Node:
+def built_in_pass(graph: ViewGraph) -> NodeRecord:
     """The one pass of a graph that is rendered without a manifest."""
     node = graph.passes[0]
     scene = graph.scene.node_id
@@ -108,7 +114,7 @@ def built_in_pass(graph: Graph) -> Node:
     return node
 
 
-def _entry(node: Node, passes: Mapping[str, PassEntry]) -> PassEntry:
+def _entry(node: NodeRecord, passes: Mapping[str, PassEntry]) -> PassEntry:
     entry = passes.get((node.pass_guid or "").lower())
     if entry is None:
         raise ProtocolError(

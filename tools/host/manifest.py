@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from deltaview.tools.host import wire
-from deltaview.tools.host.documents import Document, Guid, NonBlank, require, require_unique
+from deltaview.tools.host.documents import Guid, JsonObject, NonBlank, require, require_unique
 
 TEXTURE_KINDS = ("Texture1D", "Texture2D", "Texture3D", "DepthTarget")
 SCENE_KINDS = {
@@ -41,7 +41,7 @@ def spelled(name: str | None, names: tuple[str, ...]) -> str | None:
     return next((known for known in names if known.lower() == (name or "").lower()), None)
 
 
-class Socket(Document, frozen=True, omit_defaults=True):
+class SocketEntry(JsonObject, frozen=True, omit_defaults=True):
     socket_guid: Guid
     name: str | None = None
     resource_kind: str | None = None
@@ -76,7 +76,7 @@ class Socket(Document, frozen=True, omit_defaults=True):
         element = (self.element_type or UNKNOWN).lower()
         return None if element == UNKNOWN.lower() else element
 
-    def accepts(self, other: "Socket") -> bool:
+    def accepts(self, other: "SocketEntry") -> bool:
         pairs = (self.known_format, other.known_format), (self.known_element, other.known_element)
         return self.kind == other.kind and all(not a or not b or a == b for a, b in pairs)
 
@@ -84,11 +84,11 @@ class Socket(Document, frozen=True, omit_defaults=True):
         return " ".join(filter(None, (self.kind, self.known_format, self.known_element)))
 
 
-class PassEntry(Document, frozen=True):
+class PassEntry(JsonObject, frozen=True):
     pass_guid: Guid
     type_name: NonBlank
-    inputs: tuple[Socket, ...]
-    outputs: tuple[Socket, ...]
+    inputs: tuple[SocketEntry, ...]
+    outputs: tuple[SocketEntry, ...]
     assembly_path: str | None = None
 
     def __post_init__(self) -> None:
@@ -96,12 +96,12 @@ class PassEntry(Document, frozen=True):
             require_unique([socket.guid for socket in sockets], "socketGuid")
 
 
-class Trainer(Document, frozen=True):
+class Trainer(JsonObject, frozen=True):
     trainer_guid: Guid
     type_name: NonBlank
 
 
-class Manifest(Document, frozen=True):
+class Manifest(JsonObject, frozen=True):
     schema_version: Literal[1]
     build_id: Annotated[str, Meta(pattern=r"\Asha256:[0-9a-f]{64}\Z")]
     assembly_path: NonBlank

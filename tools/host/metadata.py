@@ -7,8 +7,8 @@ from msgspec import Meta
 
 from deltaview.tools.host.documents import (
     Count,
-    Document,
     Float,
+    JsonObject,
     Matrix,
     NonBlank,
     ProtocolError,
@@ -24,7 +24,7 @@ Positive = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 _COMPONENT_BYTES = {"float32": 4, "uint32": 4, "uint8": 1}
 
 
-class Array(Document, frozen=True):
+class ArrayRecord(JsonObject, frozen=True):
     """Where an array lies in the payload."""
 
     offset: Annotated[int, Meta(ge=0)] = 0
@@ -41,16 +41,16 @@ class Array(Document, frozen=True):
             )
 
 
-class Attributes(Document, frozen=True):
-    positions: Array
-    loop_vertex_indices: Array
-    corner_normals: Array
-    triangle_loop_indices: Array
-    corner_uvs: Array | None = None
-    triangle_material_indices: Array | None = None
+class Attributes(JsonObject, frozen=True):
+    positions: ArrayRecord
+    loop_vertex_indices: ArrayRecord
+    corner_normals: ArrayRecord
+    triangle_loop_indices: ArrayRecord
+    corner_uvs: ArrayRecord | None = None
+    triangle_material_indices: ArrayRecord | None = None
 
 
-class Mesh(Document, frozen=True):
+class MeshRecord(JsonObject, frozen=True):
     mesh_id: NonBlank
     attributes: Attributes
     name: str | None = None
@@ -71,14 +71,14 @@ class Mesh(Document, frozen=True):
             arrays.triangle_material_indices.expect("triangleMaterialIndices", "uint32", (triangles,))
 
 
-class Instance(Document, frozen=True):
+class InstanceRecord(JsonObject, frozen=True):
     mesh_id: str
     matrix_world: Matrix
     instance_id: str | None = None
     name: str | None = None
 
 
-class Material(Document, frozen=True):
+class MaterialRecord(JsonObject, frozen=True):
     material_id: NonBlank
     name: str | None = None
     base_color: tuple[Float, ...] | None = None
@@ -114,11 +114,11 @@ class Material(Document, frozen=True):
         return self.color[3] if self.alpha is None else self.alpha
 
 
-class Texture(Document, frozen=True):
+class TextureRecord(JsonObject, frozen=True):
     texture_id: NonBlank
     width: Positive
     height: Positive
-    pixels: Array
+    pixels: ArrayRecord
     name: str | None = None
     channels: Literal[0, 4] = 0
     component_type: Literal["uint8", ""] | None = None
@@ -140,7 +140,7 @@ class Texture(Document, frozen=True):
         )
 
 
-class Light(Document, frozen=True):
+class LightRecord(JsonObject, frozen=True):
     matrix_world: Matrix
     color: Vector3
     name: str | None = None
@@ -155,17 +155,17 @@ class Light(Document, frozen=True):
     area_size_y: Float = 0
 
 
-class Metadata(Document, frozen=True):
+class Metadata(JsonObject, frozen=True):
     schema_version: int
     generation_id: str
     matrix_layout: Literal["row-major"]
     frame: int = 0
     subframe: Annotated[float, Meta(ge=0, lt=1)] = 0
-    meshes: tuple[Mesh, ...] = ()
-    instances: tuple[Instance, ...] = ()
-    materials: tuple[Material, ...] = ()
-    textures: tuple[Texture, ...] = ()
-    lights: tuple[Light, ...] = ()
+    meshes: tuple[MeshRecord, ...] = ()
+    instances: tuple[InstanceRecord, ...] = ()
+    materials: tuple[MaterialRecord, ...] = ()
+    textures: tuple[TextureRecord, ...] = ()
+    lights: tuple[LightRecord, ...] = ()
 
     def __post_init__(self) -> None:
         require_generation(self.generation_id)

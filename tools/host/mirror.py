@@ -12,14 +12,14 @@ import numpy as np
 import deltaview as dv
 from deltaview.tools.host.documents import ProtocolError
 from deltaview.tools.host.matching import predecessors
-from deltaview.tools.host.metadata import Instance, Mesh
+from deltaview.tools.host.metadata import InstanceRecord, MeshRecord
 from deltaview.tools.host.scenefile import SceneFile
-from deltaview.tools.host.shapes import Export, Shape
-from deltaview.tools.host.tables import Lights, Material, Materials, check_materials
+from deltaview.tools.host.shapes import Export, MirroredMesh
+from deltaview.tools.host.tables import SceneLights, SceneMaterial, SceneMaterials, check_materials
 
 _IDENTITY = tuple(np.eye(4).ravel().tolist())
 
-Wardrobe = Callable[["Placement", Material], Sequence[dv.Shader]]
+Wardrobe = Callable[["Placement", SceneMaterial], Sequence[dv.Shader]]
 """Gives the shaders that draw the part of an instance that has one material."""
 
 
@@ -27,10 +27,10 @@ Wardrobe = Callable[["Placement", Material], Sequence[dv.Shader]]
 class Placement:
     """An instance. It has one object for each material that its mesh uses, and all share one geometry."""
 
-    instance: Instance
-    shape: Shape
+    instance: InstanceRecord
+    shape: MirroredMesh
     matrix: tuple[float, ...]
-    materials: tuple[Material, ...]
+    materials: tuple[SceneMaterial, ...]
     groups: object
     objects: list[dv.Object] = field(default_factory=list)
 
@@ -38,13 +38,13 @@ class Placement:
 class Mirror:
     def __init__(self) -> None:
         self.scene = dv.Scene(up="z")
-        self.materials, self.lights = Materials(), Lights()
+        self.materials, self.lights = SceneMaterials(), SceneLights()
         self.placements: list[Placement] = []
         self.fingerprint = ""
         self.frame, self.subframe = 0, 0.0
         self.corners = self.triangles = 0
         self._plain = dv.shaders.Unlit()  # on objects that no geometry pass draws
-        self._shapes: list[Shape] = []
+        self._shapes: list[MirroredMesh] = []
         self._undressed: list[Placement] = []
 
     def update(self, file: SceneFile) -> None:
@@ -91,7 +91,7 @@ class Mirror:
         shapes = []
         for export, index in zip(exports, found, strict=True):
             if index is None:
-                shapes.append(Shape(export, file))
+                shapes.append(MirroredMesh(export, file))
             else:
                 shapes.append(self._shapes[index])
                 shapes[-1].update(export, file)
@@ -138,9 +138,11 @@ def _exports(file: SceneFile, matrices: np.ndarray) -> tuple[list[Export], list[
     return [Export(meshes[number], file.meshes[number], baked) for number, baked in indices], chosen
 
 
-def _materials(shape: Shape, named: dict[str, Material], default: Material) -> tuple[Material, ...]:
+def _materials(
+    shape: MirroredMesh, named: dict[str, SceneMaterial], default: SceneMaterial
+) -> tuple[SceneMaterial, ...]:
     """One for each of the shape's groups."""
-    mesh: Mesh = shape.export.mesh
+    mesh: MeshRecord = shape.export.mesh
     slots = mesh.material_slots or (None,)
     try:
         return tuple([default if (name := slots[slot]) is None else named[name] for slot in shape.groups])

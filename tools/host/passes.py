@@ -16,9 +16,9 @@ from deltaview.errors import InvalidValueError
 from deltaview.tools.host import manifest
 from deltaview.tools.host.documents import is_guid
 from deltaview.tools.host.mirror import Mirror, Placement
-from deltaview.tools.host.request import Camera
+from deltaview.tools.host.request import RequestCamera
 from deltaview.tools.host.shapes import NORMAL
-from deltaview.tools.host.tables import Lights, Material, Materials
+from deltaview.tools.host.tables import SceneLights, SceneMaterial, SceneMaterials
 
 FORMATS = {
     "R8": "r8",
@@ -46,7 +46,7 @@ class Time(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Geometry:
+class SceneGeometry:
     """What a `SceneGeometry` or `SceneObject` socket carries."""
 
     mirror: Mirror
@@ -65,10 +65,10 @@ class Geometry:
         return [obj for placement in self.placements for obj in placement.objects]
 
 
-class Port(NamedTuple):
+class ExportedSocket(NamedTuple):
     """A socket of the manifest, and the pass's socket that it stands for."""
 
-    socket: manifest.Socket
+    socket: manifest.SocketEntry
     name: str
 
 
@@ -106,14 +106,14 @@ class ProjectPass(Pass, abstract=True):
         """Called before each iteration, with a keyword for each of `scene_inputs`."""
 
     @classmethod
-    def input_ports(cls) -> list[Port]:
+    def input_ports(cls) -> list[ExportedSocket]:
         scene = [cls._port(name, name, kind, None, "Read") for name, kind in cls.scene_inputs.items()]
         return scene + [
             cls._graph_port(name, socket, "Read") for name, socket in as_sockets(cls.inputs).items()
         ]
 
     @classmethod
-    def output_ports(cls) -> list[Port]:
+    def output_ports(cls) -> list[ExportedSocket]:
         depths = [
             cls._port(name, fbo, "DepthTarget", "depth32f", "Write")
             for name, fbo in cls.depth_outputs.items()
@@ -127,16 +127,18 @@ class ProjectPass(Pass, abstract=True):
         return cls.socket_guids.get(name) or str(uuid.uuid5(uuid.UUID(cls.guid), name))
 
     @classmethod
-    def _graph_port(cls, name: str, socket: Socket, access: str) -> Port:
+    def _graph_port(cls, name: str, socket: Socket, access: str) -> ExportedSocket:
         if socket.type not in _KINDS:
             raise InvalidValueError(f"{cls.__name__}: the protocol has no kind for {name!r}, a {socket.type}")
         return cls._port(name, name, _KINDS[socket.type], socket.format, access)
 
     @classmethod
-    def _port(cls, label: str, name: str, kind: str, format: str | None, access: str) -> Port:
+    def _port(cls, label: str, name: str, kind: str, format: str | None, access: str) -> ExportedSocket:
         named = next((theirs for theirs, ours in FORMATS.items() if ours == format), None)
-        return Port(
-            manifest.Socket(cls.derived_guid(label), label, kind, named, cls.element_types.get(name), access),
+        return ExportedSocket(
+            manifest.SocketEntry(
+                cls.derived_guid(label), label, kind, named, cls.element_types.get(name), access
+            ),
             name,
         )
 
@@ -157,7 +159,7 @@ class GeometryPass(ProjectPass, ScenePass, abstract=True):
         super().__init__(**parameters)
         self._template = dv.Shader(self.source)
         self._declared = set(dir(self._template))
-        self._by_material: dict[Material | None, dv.Shader] = {}
+        self._by_material: dict[SceneMaterial | None, dv.Shader] = {}
         self._filled: WeakKeyDictionary[dv.Shader, dict[str, Any]] = WeakKeyDictionary()
         self._shared: dict[str, Any] = {}
         self._filled_for: object = None
@@ -173,10 +175,10 @@ class GeometryPass(ProjectPass, ScenePass, abstract=True):
         """None for every object: each has its own, from `shader_for`."""
         return ()
 
-    def material_values(self, material: Material) -> Mapping[str, Any]:
+    def material_values(self, material: SceneMaterial) -> Mapping[str, Any]:
         return material.values
 
-    def shader_for(self, material: Material) -> dv.Shader:
+    def shader_for(self, material: SceneMaterial) -> dv.Shader:
         key = material if self._uses_materials else None
         if key not in self._by_material:
             shader = self._by_material[key] = dv.Shader(self.source, alpha_mode="opaque").only_with(
@@ -191,18 +193,18 @@ class GeometryPass(ProjectPass, ScenePass, abstract=True):
         shared, materials = {name: getattr(self, name) for name in self.parameters}, None
         for given in inputs.values():
             match given:
-                case Camera() if "camera" in self._declared:
+                case RequestCamera() if "camera" in self._declared:
                     rows = np.array(
                         [given.view_projection, given.inverse, [(*given.position, 1)] * 4], np.float32
                     )
                     if not np.array_equal(rows, self._camera.pixels):
                         self._camera.edit(0, 0, rows)
                     shared["camera"] = self._camera
-                case Lights():
+                case SceneLights():
                     shared |= {"lights": given.texture, "light_count": len(given.all)}
                 case Time():
                     shared |= given._asdict()
-                case Materials() if not self._declared.isdisjoint(given.all[-1].values):
+                case SceneMaterials() if not self._declared.isdisjoint(given.all[-1].values):
                     materials = given.all
         self._uses_materials = materials is not None
         if shared != self._shared or materials is not self._filled_for:
@@ -212,7 +214,7 @@ class GeometryPass(ProjectPass, ScenePass, abstract=True):
             for material, shader in self._by_material.items():
                 self._fill(shader, material)
 
-    def _fill(self, shader: dv.Shader, material: Material | None) -> None:
+    def _fill(self, shader: dv.Shader, material: SceneMaterial | None) -> None:
         values = {**(self.material_values(material) if material else {}), **self._shared}
         before = self._filled.get(shader, {})
         if values != before:
@@ -221,6 +223,10 @@ class GeometryPass(ProjectPass, ScenePass, abstract=True):
                     setattr(shader, name, values[name])
             self._filled[shader] = values
 
+
+# The short names, by which projects import what their scene inputs carry.
+Camera, Geometry, Lights = RequestCamera, SceneGeometry, SceneLights
+Material, Materials = SceneMaterial, SceneMaterials
 
 __all__ = [
     "Camera",

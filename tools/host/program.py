@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, TextIO
 from deltaview.tools.host import wire
 
 if TYPE_CHECKING:
-    from deltaview.tools.host.server import Server
+    from deltaview.tools.host.server import RenderHost
 
 USAGE = "Usage: deltaview host --request PATH [--watch] [--poll-ms N]"
 HELP = f"""{USAGE}
@@ -61,10 +61,13 @@ def run(arguments: Sequence[str]) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     out = sys.stdout
     try:
-        from deltaview.tools.host.server import Server
+        from deltaview.tools.host.server import RenderHost
 
         # What a project's passes print must not land among the events.
-        with redirect_stdout(sys.stderr), closing(Server(Path(options.request).absolute(), out)) as server:
+        with (
+            redirect_stdout(sys.stderr),
+            closing(RenderHost(Path(options.request).absolute(), out)) as server,
+        ):
             return _watch(server, options.poll_ms / 1000, out) if options.watch else _once(server)
     except (KeyboardInterrupt, BrokenPipeError):
         return 0 if options.watch else 1
@@ -95,7 +98,7 @@ def _parse(arguments: Sequence[str]) -> _Options:
     return options
 
 
-def _once(server: "Server") -> int:
+def _once(server: "RenderHost") -> int:
     try:
         while server.iterate(bounded=True):
             pass
@@ -105,15 +108,26 @@ def _once(server: "Server") -> int:
     return 0
 
 
-def _watch(server: "Server", idle_poll: float, out: TextIO) -> int:
+def _tether() -> threading.Thread:
+    """A thread that ends when stdin does.
+
+    It reads a private copy. On Windows, loading a DLL inspects stdin, and would wait behind the read.
+    """
+    pipe = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    thread = threading.Thread(target=os.read, args=(pipe, 1), daemon=True)
+    thread.start()
+    return thread
+
+
+def _watch(server: "RenderHost", idle_poll: float, out: TextIO) -> int:
     from deltaview.tools.host.events import emit, is_validation
 
-    tether = threading.Thread(target=os.read, args=(0, 1), daemon=True)
-    if tethered := wire.TETHER_VARIABLE in os.environ:
-        tether.start()
+    tether = _tether() if wire.TETHER_VARIABLE in os.environ else None
     emit(out, "ready", {"requestPath": str(server.request_path)})
     due, retry, busy_until = math.inf, _FIRST_RETRY, 0.0
-    while not tethered or tether.is_alive():
+    while tether is None or tether.is_alive():
         if server.changed():
             due, retry = 0.0, _FIRST_RETRY
         now = time.monotonic()

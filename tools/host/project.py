@@ -13,7 +13,7 @@ from deltaview.core.graph.declarations import Parameter
 from deltaview.errors import FileError
 from deltaview.files import replacing
 from deltaview.tools.host import documents, standard
-from deltaview.tools.host.builds import Snapshot, read_sources
+from deltaview.tools.host.builds import ProjectSnapshot, read_sources
 from deltaview.tools.host.client import GraphBuilder
 from deltaview.tools.host.manifest import MARKER, Manifest, build_id
 from deltaview.tools.host.passes import ProjectPass
@@ -62,7 +62,7 @@ def export(root: Path) -> dict[str, Any]:
         )
     except OSError as error:
         raise FileError(f"cannot read {error.filename}: {error.strerror}") from error
-    snapshot = Snapshot(root, sources, ENTRY)
+    snapshot = ProjectSnapshot(root, sources, ENTRY)
     replaced = {cls.guid.lower() for cls in snapshot.passes}
     classes = snapshot.passes + [cls for guid, cls in standard.PASSES.items() if guid not in replaced]
     manifest = _manifest(classes, {"assemblyPath": ENTRY, "sources": list(sources)}, sources)

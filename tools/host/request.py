@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 import deltaview as dv
 from deltaview.errors import InvalidValueError
 from deltaview.tools.host import documents
-from deltaview.tools.host.documents import Document, Matrix, NonBlank, Vector3, require
+from deltaview.tools.host.documents import JsonObject, Matrix, NonBlank, Vector3, require
 
 MAX_FRAME_BYTES = 256 << 20
 _SMALLEST_PIVOT = 1e-8
@@ -23,7 +23,7 @@ Matrix4 = NDArray[np.float64]
 
 
 @dataclass(frozen=True, slots=True)
-class Camera:
+class RequestCamera:
     """What a pass gets from a `Camera` socket."""
 
     view_projection: Matrix4  # world to Vulkan's clip space
@@ -33,11 +33,11 @@ class Camera:
     def for_engine(self) -> dv.Camera:
         return dv.Camera.from_matrices(np.eye(4), _VULKAN_TO_OPENGL @ self.view_projection)
 
-    def y_up(self) -> "Camera":
-        return Camera(self.view_projection, self.inverse[[0, 2, 1, 3]], self.position[[0, 2, 1]])
+    def y_up(self) -> "RequestCamera":
+        return RequestCamera(self.view_projection, self.inverse[[0, 2, 1, 3]], self.position[[0, 2, 1]])
 
 
-class Request(Document, kw_only=True, frozen=True):
+class Request(JsonObject, kw_only=True, frozen=True):
     schema_version: Literal[1]
     request_id: Annotated[int, Meta(ge=0)] = 0
     generation_id: str
@@ -62,7 +62,7 @@ class Request(Document, kw_only=True, frozen=True):
             f"a frame of {self.width} x {self.height} pixels is over the limit of {MAX_FRAME_BYTES:,} bytes",
         )
 
-    def camera(self) -> Camera:
+    def camera(self) -> RequestCamera:
         matrix = np.reshape(self.view_projection, (4, 4))
         if not _invertible(self.view_projection):
             raise InvalidValueError("viewProjection is singular")
@@ -72,7 +72,9 @@ class Request(Document, kw_only=True, frozen=True):
         else:
             near = inverse[:, 3] - inverse[:, 2]
             eye = near[:3] / near[3] if near[3] else np.zeros(3)
-        return Camera(matrix if self.clip_space == "vulkan" else _OPENGL_TO_VULKAN @ matrix, inverse, eye)
+        return RequestCamera(
+            matrix if self.clip_space == "vulkan" else _OPENGL_TO_VULKAN @ matrix, inverse, eye
+        )
 
 
 def read_request(path: Path) -> Request:

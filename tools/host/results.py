@@ -12,7 +12,7 @@ from deltaview.core.graph.schedule import Progress
 from deltaview.tools.host import wire
 from deltaview.tools.host.builds import BUILT_IN, Build
 from deltaview.tools.host.events import Value
-from deltaview.tools.host.graphfile import Graph
+from deltaview.tools.host.graphfile import ViewGraph
 from deltaview.tools.host.passes import GeometryPass
 from deltaview.tools.host.request import Request
 from deltaview.tools.host.wiring import Actions
@@ -43,7 +43,7 @@ class Result:
 
     request: Request
     output: Path
-    graph: Graph
+    graph: ViewGraph
     progress: Progress
     watch: Stopwatch
     pass_times: dict[str, float]

@@ -20,7 +20,7 @@ from xxhash import xxh3_128_digest
 
 from deltaview.tools.host import documents, wire
 from deltaview.tools.host.documents import ProtocolError, require
-from deltaview.tools.host.metadata import Array, Mesh, Metadata
+from deltaview.tools.host.metadata import ArrayRecord, MeshRecord, Metadata
 
 MAX_PAYLOAD_BYTES = 1536 << 20
 _READERS, _SMALLEST_PART = 4, 4 << 20
@@ -48,7 +48,7 @@ class SceneFile:
     fingerprint: str
     with_zero_normals: set[Content]
 
-    def array(self, where: Array) -> NDArray[Any]:
+    def array(self, where: ArrayRecord) -> NDArray[Any]:
         data = self.payload[where.offset : where.offset + where.byte_length]
         return np.frombuffer(data, where.component_type).reshape(where.shape)
 
@@ -62,7 +62,7 @@ class SceneReader:
         self._with_zero_normals: set[Content] = set()
 
     def read(self, path: Path) -> SceneFile:
-        with path.open("rb") as file, ThreadPoolExecutor(_READERS) as background:
+        with wire.when_free(lambda: path.open("rb")) as file, ThreadPoolExecutor(_READERS) as background:
             before = documents.stamp(file.fileno())
             version, text_bytes, payload_bytes = _read_header(file, path, size=before[0])
             text = file.read(text_bytes).removeprefix(codecs.BOM_UTF8)
@@ -80,7 +80,7 @@ class SceneReader:
             f"{path}: schemaVersion {metadata.schema_version} differs from the header's {version}",
         )
 
-        def digest(array: Array | None) -> bytes:
+        def digest(array: ArrayRecord | None) -> bytes:
             if array is None:
                 return b""
             end = array.offset + array.byte_length
@@ -137,7 +137,7 @@ def _start_reading(file: BufferedReader, into: memoryview, background: Executor)
     ]
 
 
-def _check_finite(scene: SceneFile, mesh: Mesh, path: Path) -> None:
+def _check_finite(scene: SceneFile, mesh: MeshRecord, path: Path) -> None:
     arrays = mesh.attributes
     floats = {
         "positions": arrays.positions,

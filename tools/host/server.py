@@ -18,13 +18,13 @@ from deltaview.files import replacing
 from deltaview.tools.host import documents, events, wire
 from deltaview.tools.host.builds import BUILT_IN, Build, load_build
 from deltaview.tools.host.documents import Stamp, require
-from deltaview.tools.host.graphfile import Graph, Node, parse_graph
+from deltaview.tools.host.graphfile import NodeRecord, ViewGraph, parse_graph
 from deltaview.tools.host.linking import built_in_pass
 from deltaview.tools.host.mirror import Mirror
 from deltaview.tools.host.request import Request, read_request
 from deltaview.tools.host.results import Result, Stopwatch
 from deltaview.tools.host.scenefile import SceneReader
-from deltaview.tools.host.wiring import Rig
+from deltaview.tools.host.wiring import WiredGraph
 
 _LIVE_VIEWS = 16  # older ones give up their history, and start again
 
@@ -38,19 +38,19 @@ class _Job:
     pending: PendingFrame | None
 
 
-class Server:
+class RenderHost:
     def __init__(self, request_path: Path, out: TextIO) -> None:
         self.request_path, self._out = request_path, out
         self._manifest_path: Path | None = None
         self._seen: tuple[Stamp | None, Stamp | None] = None, None
         self._answered: Stamp | None = None
-        self._suspect: Node | None = None
-        self._graph: tuple[bytes, Graph] | None = None
+        self._suspect: NodeRecord | None = None
+        self._graph: tuple[bytes, ViewGraph] | None = None
         self._reader, self._mirror = SceneReader(), Mirror()
         self._scene: tuple[object, str] = None, ""  # the file that the mirror equals, and its generation
         self._build: tuple[Path | None, Stamp | None, Build] = None, None, BUILT_IN
         self._excused: tuple[object, str] = None, ""  # files that the last good build stands in for, and why
-        self._rig: tuple[object, Rig] = None, Rig({})
+        self._wired: tuple[object, WiredGraph] = None, WiredGraph({})
         self._renderer: dv.Renderer | None = None
         self._views: dict[str, History] = {}
         self._writable: Path | None = None
@@ -110,12 +110,12 @@ class Server:
             before = self._build[2]
             build = self._load_build(request, watch)
             with watch.timing("passConstruct"):
-                rig = self._wire(graph, build)
+                wired = self._wire(graph, build)
             with watch.timing("resourcePrepare"):
                 output = self._check_output(folder / request.output_path)
-                renderer = self._renderer_for(request, graph, build, rig)
+                renderer = self._renderer_for(request, graph, build, wired)
             with watch.timing("execute"):
-                times = rig.feed(self._mirror, camera)
+                times = wired.feed(self._mirror, camera)
                 pending = renderer.iterate(camera.for_engine())
         self._answered = self._seen[0]
         assert renderer.progress is not None
@@ -127,7 +127,7 @@ class Server:
             renderer.progress,
             watch,
             times,
-            rig.actions,
+            wired.actions,
             build,
             reloaded,
             build_error=self._excused[1],
@@ -156,7 +156,7 @@ class Server:
             self._out, "frame" if frame else "progress", result.describe(frame.stats if frame else None)
         )
 
-    def _read_graph(self, path: Path) -> Graph:
+    def _read_graph(self, path: Path) -> ViewGraph:
         text = documents.read_json(path)
         if self._graph is None or self._graph[0] != text:
             self._graph = text, parse_graph(text, path)
@@ -196,17 +196,17 @@ class Server:
             self._excused = self._seen, str(error)
         return self._build[2]
 
-    def _wire(self, graph: Graph, build: Build) -> Rig:
-        key, rig = self._rig
+    def _wire(self, graph: ViewGraph, build: Build) -> WiredGraph:
+        key, wired = self._wired
         if key != (graph.fingerprint, build):
-            self._rig = None, rig  # its passes are about to be set otherwise
-            rig = Rig(rig.actions)
+            self._wired = None, wired  # its passes are about to be set otherwise
+            wired = WiredGraph(wired.actions)
             if build is BUILT_IN:
-                rig.wire_built_in(built_in_pass(graph), graph.scene)
+                wired.wire_built_in(built_in_pass(graph), graph.scene)
             else:
-                rig.wire(graph, build.entries, build.classes)
-            self._rig = (graph.fingerprint, build), rig
-        return rig
+                wired.wire(graph, build.entries, build.classes)
+            self._wired = (graph.fingerprint, build), wired
+        return wired
 
     def _check_output(self, path: Path) -> Path:
         """Before drawing, since an iteration that has been drawn has been counted."""
@@ -219,9 +219,11 @@ class Server:
             self._writable = path
         return path
 
-    def _renderer_for(self, request: Request, graph: Graph, build: Build, rig: Rig) -> dv.Renderer:
+    def _renderer_for(
+        self, request: Request, graph: ViewGraph, build: Build, wired: WiredGraph
+    ) -> dv.Renderer:
         document, size = graph.document, (request.width, request.height)
-        renderer = self._renderer = self._renderer or dv.Renderer(self._mirror.scene, size, graph=rig.graph)
+        renderer = self._renderer = self._renderer or dv.Renderer(self._mirror.scene, size, graph=wired.graph)
         history = self._views[request.view_id] = self._views.pop(request.view_id, History())
         if len(self._views) > _LIVE_VIEWS:
             self._views.pop(next(iter(self._views))).clear()
@@ -235,7 +237,7 @@ class Server:
             build.id,
             request.request_id * restarts,
         )
-        renderer.size, renderer.samples, renderer.graph = size, document.sample_count, rig.graph
+        renderer.size, renderer.samples, renderer.graph = size, document.sample_count, wired.graph
         renderer.schedule, renderer.history = graph.schedule, history
         return renderer
 
@@ -253,7 +255,7 @@ def _agree(requested: str, found: str, what: str) -> None:
 
 def _publish(path: Path, pixels: np.ndarray, request_id: int) -> None:
     header = wire.frame_header(pixels.shape[1], pixels.shape[0], request_id)
-    with replacing(path) as temporary, temporary.open("wb") as file:
+    with replacing(path, wire.replace) as temporary, temporary.open("wb") as file:
         if sys.platform == "linux":  # or ext4 writes the pixels to disk before it lets the rename go through
             with suppress(OSError):
                 os.posix_fallocate(file.fileno(), 0, len(header) + pixels.nbytes)

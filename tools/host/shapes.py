@@ -10,7 +10,7 @@ from deltaview.geometry.diffs import update_stream
 from deltaview.geometry.rows import grouped
 from deltaview.geometry.stream import Domain
 from deltaview.tools.host.documents import require
-from deltaview.tools.host.metadata import Mesh
+from deltaview.tools.host.metadata import MeshRecord
 from deltaview.tools.host.scenefile import Content, SceneFile
 
 NORMAL = "exported_normal"
@@ -22,7 +22,7 @@ Array = NDArray[Any]
 class Export(NamedTuple):
     """One mesh as a file has it."""
 
-    mesh: Mesh
+    mesh: MeshRecord
     content: Content
     baked: tuple[float, ...] | None = None
     """A matrix to apply here, on a copy of the mesh: the protocol has rules of its own for singular and
@@ -33,7 +33,7 @@ class Export(NamedTuple):
         return self.mesh.vertex_count, self.content.corner_vertices, self.content.triangles
 
 
-class Shape:
+class MirroredMesh:
     def __init__(self, export: Export, file: SceneFile) -> None:
         mesh, arrays = export.mesh, export.mesh.attributes
         corner_vertices = file.array(arrays.loop_vertex_indices)
@@ -64,7 +64,7 @@ class Shape:
                 self._set_corners("uv", file.array(mesh.attributes.corner_uvs), mesh, file)
         self.export = export
 
-    def _set_corners(self, name: str, values: Array, mesh: Mesh, file: SceneFile) -> None:
+    def _set_corners(self, name: str, values: Array, mesh: MeshRecord, file: SceneFile) -> None:
         """Where all corners of each vertex agree, as on a smooth surface, one row serves the six or so."""
         domain = self.geometry.domain(name) if name in self.geometry else None
         if domain != "corner":
@@ -83,7 +83,7 @@ def _check_range(indices: Array, count: int, what: str) -> None:
     require(not indices.size or indices.max() < count, f"{what} must be below {count}")
 
 
-def _groups(mesh: Mesh, file: SceneFile) -> dict[int, Array | None]:
+def _groups(mesh: MeshRecord, file: SceneFile) -> dict[int, Array | None]:
     """The triangles of each material slot that has any; `None` is all."""
     where = mesh.attributes.triangle_material_indices
     if not mesh.triangle_count:

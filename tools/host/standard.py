@@ -12,7 +12,7 @@ from deltaview.tools.host import wire
 from deltaview.tools.host.documents import require
 from deltaview.tools.host.manifest import SCENE_KINDS
 from deltaview.tools.host.passes import GeometryPass, ProjectPass
-from deltaview.tools.host.tables import WHITE, Material
+from deltaview.tools.host.tables import WHITE, SceneMaterial
 
 SOURCES = Path(__file__).with_name("slang")
 _MATERIAL_VIEW = 2
@@ -55,7 +55,7 @@ class MinimalRaster(GeometryPass):
     def clear(self) -> tuple[float, ...]:  # type: ignore[override]
         return self.ClearColor
 
-    def material_values(self, material: Material) -> Mapping[str, Any]:
+    def material_values(self, material: SceneMaterial) -> Mapping[str, Any]:
         return material.values if self.ViewMode == _MATERIAL_VIEW else WHITE
 
 

@@ -14,8 +14,8 @@ from deltaview.tools.host.documents import ProtocolError, blank
 from deltaview.tools.host.matching import predecessors
 from deltaview.tools.host.scenefile import SceneFile
 
-_DEFAULT = metadata.Material("__feather_default_material", base_color=(0.8, 0.8, 0.8, 1))
-_FALLBACK = metadata.Material("fallback", base_color=(1, 0, 1, 1), roughness=1)
+_DEFAULT = metadata.MaterialRecord("__feather_default_material", base_color=(0.8, 0.8, 0.8, 1))
+_FALLBACK = metadata.MaterialRecord("fallback", base_color=(1, 0, 1, 1), roughness=1)
 _LIGHT_KINDS = {"SUN": 0, "POINT": 1, "SPOT": 2, "AREA": 3}
 _UNKNOWN_LIGHT = 4
 _PLAIN_VALUES = (
@@ -25,7 +25,7 @@ _PLAIN_VALUES = (
 
 
 @dataclass(eq=False, slots=True)
-class Material:
+class SceneMaterial:
     """`values` has the protocol's keys in snake case, and `base_color_texture`: a `dv.Texture` or `None`."""
 
     id: str
@@ -41,9 +41,9 @@ class _Image:
     texture: dv.Texture = field(init=False)
 
 
-class Materials:
+class SceneMaterials:
     def __init__(self) -> None:
-        self.all: list[Material] = []
+        self.all: list[SceneMaterial] = []
         """The file's, and then the default material."""
         self.diagnostics: list[events.Value] = []
         self._images: list[_Image] = []
@@ -59,11 +59,11 @@ class Materials:
             if reason := _unsupported(given, file.metadata.schema_version, textures):
                 self.diagnostics.append(events.fallback(given, reason))
             new.append(
-                Material(
+                SceneMaterial(
                     given.material_id, given.name or "", _values(_FALLBACK if reason else given, textures)
                 )
             )
-        new.append(Material(_DEFAULT.material_id, "", _values(_DEFAULT, textures)))
+        new.append(SceneMaterial(_DEFAULT.material_id, "", _values(_DEFAULT, textures)))
         found = predecessors(
             new,
             self.all,
@@ -99,7 +99,7 @@ class Materials:
         self._images = new
 
 
-def _unsupported(material: metadata.Material, version: int, textures: Container[str]) -> str:
+def _unsupported(material: metadata.MaterialRecord, version: int, textures: Container[str]) -> str:
     """Why a material is drawn in magenta; empty if it is not."""
     status = material.graph_status or ("supported" if version == 1 else "")
     if status.lower() != "supported":
@@ -121,7 +121,7 @@ def check_materials(scene: metadata.Metadata) -> None:
                 raise ProtocolError(f"{name} of material {material.material_id!r} is {value}, outside [0, 1]")
 
 
-def _values(material: metadata.Material, textures: dict[str, dv.Texture]) -> dict[str, Any]:
+def _values(material: metadata.MaterialRecord, textures: dict[str, dv.Texture]) -> dict[str, Any]:
     return {name: getattr(material, name) for name in _PLAIN_VALUES} | {
         "base_color": material.color,
         "alpha": material.opacity,
@@ -141,20 +141,20 @@ def _repaint(texture: dv.Texture, pixels: NDArray[np.uint8]) -> None:
         texture.edit(columns[0], rows[0], pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
 
 
-class Lights:
+class SceneLights:
     """`texture` has a row of four texels for each light; docs/host.md lists their contents."""
 
     def __init__(self) -> None:
-        self.all: tuple[metadata.Light, ...] = ()
+        self.all: tuple[metadata.LightRecord, ...] = ()
         self.texture = dv.Texture(np.zeros((1, 4, 4), np.float32), filter="nearest", mipmaps=False)
 
-    def update(self, lights: tuple[metadata.Light, ...]) -> None:
+    def update(self, lights: tuple[metadata.LightRecord, ...]) -> None:
         if lights and lights != self.all:
             self.texture.pixels = np.array([_row(light) for light in lights], np.float32)
         self.all = lights
 
 
-def _row(light: metadata.Light) -> list[tuple[float, ...]]:
+def _row(light: metadata.LightRecord) -> list[tuple[float, ...]]:
     matrix = light.matrix_world
     direction = np.array(light.direction or [-value for value in matrix[2:11:4]])
     length = np.linalg.norm(direction)

@@ -1,10 +1,17 @@
-"""What both ends of the RenderHost protocol agree on: binary headers and well-known GUIDs.
+"""What both ends of the RenderHost protocol agree on: binary headers, well-known GUIDs, and file access.
 
 The Blender add-on ships this file, so it imports only the standard library.
 """
 
+import sys
+import time
+from collections.abc import Callable
 from enum import StrEnum
+from pathlib import Path
 from struct import Struct
+from typing import TypeVar
+
+T = TypeVar("T")
 
 SCENE_MAGIC = b"FTHSCN01"
 SCENE_HEADER = Struct("<8sIIQ")  # magic, version, metadata bytes, payload bytes
@@ -68,3 +75,22 @@ class FilterSocket(StrEnum):
 
 # Set by a client that holds the host's stdin open. A watching host ends with that pipe, even after a crash.
 TETHER_VARIABLE = "DELTAVIEW_HOST_TETHERED"
+
+# Windows refuses to replace a file that the other end is reading, or to open one that it is replacing.
+_SHARING_SECONDS = 10.0 if sys.platform == "win32" else 0.0
+
+
+def when_free(access: Callable[[], T]) -> T:
+    """Call `access` again until the other end has let go of the file."""
+    deadline = time.monotonic() + _SHARING_SECONDS
+    while True:
+        try:
+            return access()
+        except PermissionError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.001)
+
+
+def replace(temporary: Path, path: Path) -> None:
+    when_free(lambda: temporary.replace(path))

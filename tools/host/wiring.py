@@ -7,17 +7,17 @@ from typing import Any
 
 import deltaview as dv
 from deltaview.core.graph.declarations import as_sockets
-from deltaview.core.graph.wiring import Port as Output
+from deltaview.core.graph.wiring import Port
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.tools.host.documents import ProtocolError, require
-from deltaview.tools.host.graphfile import Graph, Node, Source
-from deltaview.tools.host.linking import Links
+from deltaview.tools.host.graphfile import NodeRecord, OutputId, ViewGraph
+from deltaview.tools.host.linking import CheckedLinks
 from deltaview.tools.host.manifest import PassEntry, spelled
 from deltaview.tools.host.mirror import Mirror, Placement
-from deltaview.tools.host.passes import FORMATS, Geometry, GeometryPass, ProjectPass, Time
-from deltaview.tools.host.request import Camera
+from deltaview.tools.host.passes import FORMATS, GeometryPass, ProjectPass, SceneGeometry, Time
+from deltaview.tools.host.request import RequestCamera
 from deltaview.tools.host.standard import BuiltInRaster
-from deltaview.tools.host.tables import Material
+from deltaview.tools.host.tables import SceneMaterial
 from deltaview.tools.host.wire import SceneSocket
 
 Actions = Mapping[str, ProjectPass]
@@ -25,26 +25,26 @@ Actions = Mapping[str, ProjectPass]
 _Drawn = list[tuple[GeometryPass, set[Placement] | None]]  # with the instances that each draws, if not all
 
 
-class Rig:
+class WiredGraph:
     """A graph, ready to run. It takes over what it can of the `earlier` passes, which are compiled."""
 
     def __init__(self, earlier: Actions) -> None:
         self.graph = dv.RenderGraph()
         self.actions: dict[str, ProjectPass] = {}
         self._earlier = earlier
-        self._scene_inputs: dict[str, dict[str, tuple[Node, str]]] = {}
-        self._outputs: dict[Source, Output] = {}
+        self._scene_inputs: dict[str, dict[str, tuple[NodeRecord, str]]] = {}
+        self._outputs: dict[OutputId, Port] = {}
         self._drawn: _Drawn | None = None
 
-    def wire_built_in(self, node: Node, scene: Node) -> None:
+    def wire_built_in(self, node: NodeRecord, scene: NodeRecord) -> None:
         drawn = self.graph.add(self._action(node, BuiltInRaster), name=node.node_id)
         self._scene_inputs[node.node_id] = {"Geometry": (scene, SceneSocket.GEOMETRY)}
         self._show(drawn["Color"])
 
     def wire(
-        self, graph: Graph, entries: Mapping[str, PassEntry], classes: Mapping[str, type[ProjectPass]]
+        self, graph: ViewGraph, entries: Mapping[str, PassEntry], classes: Mapping[str, type[ProjectPass]]
     ) -> None:
-        links = Links(graph, entries)
+        links = CheckedLinks(graph, entries)
         for name, node in graph.nodes.items():
             if node.kind == "pass" and not node.muted:
                 self._add_pass(node, classes[(node.pass_guid or "").lower()], graph, links)
@@ -56,7 +56,7 @@ class Rig:
                 self._render_into(node, graph, links)
         self._show(self._output(links.shown, graph, links))
 
-    def feed(self, mirror: Mirror, camera: Camera) -> dict[str, float]:
+    def feed(self, mirror: Mirror, camera: RequestCamera) -> dict[str, float]:
         """Give each pass its scene inputs, and each object its shaders. Returns each pass's time, in ms."""
         times, drawn = {}, []
         for name, action in self.actions.items():
@@ -67,7 +67,7 @@ class Rig:
             action.update(**inputs)
             times[name] = 1e3 * (perf_counter() - started)
             if isinstance(action, GeometryPass):
-                given = [value for value in inputs.values() if isinstance(value, Geometry)]
+                given = [value for value in inputs.values() if isinstance(value, SceneGeometry)]
                 whole = any(geometry.name is None for geometry in given)
                 drawn.append(
                     (action, None if whole else {p for geometry in given for p in geometry.placements})
@@ -77,7 +77,7 @@ class Rig:
         self._drawn = drawn
         return times
 
-    def _action(self, node: Node, cls: type[ProjectPass]) -> ProjectPass:
+    def _action(self, node: NodeRecord, cls: type[ProjectPass]) -> ProjectPass:
         action = self._earlier.get(node.node_id)
         action = self.actions[node.node_id] = action if action and type(action) is cls else cls()
         given = node.arguments()
@@ -89,7 +89,9 @@ class Rig:
             raise ProtocolError(f"node {node.node_id!r}: {error}") from None
         return action
 
-    def _add_pass(self, node: Node, cls: type[ProjectPass], graph: Graph, links: Links) -> None:
+    def _add_pass(
+        self, node: NodeRecord, cls: type[ProjectPass], graph: ViewGraph, links: CheckedLinks
+    ) -> None:
         name, sockets = node.node_id, as_sockets(cls.inputs)
         added = self.graph.add(self._action(node, cls), name=name)
         self._scene_inputs[name] = {}
@@ -107,7 +109,7 @@ class Rig:
                 self._converted(output, "depth_texture") if is_depth else output
             )
 
-    def _output(self, source: Source, graph: Graph, links: Links) -> Output:
+    def _output(self, source: OutputId, graph: ViewGraph, links: CheckedLinks) -> Port:
         """History and texture nodes that nothing writes in this frame are added when they are first read."""
         node = graph.nodes[source[0]]
         source = (node.node_id, "") if node.kind == "texture" else source
@@ -125,7 +127,7 @@ class Rig:
             ]
         return self._outputs[source]
 
-    def _stored(self, node: Node) -> Output:
+    def _stored(self, node: NodeRecord) -> Port:
         size: dict[str, Any] = (
             {}
             if node.match_render_size
@@ -136,7 +138,7 @@ class Rig:
             "history_read", name=node.node_id, key=key, format=format, persistent=True, **size
         )["color"]
 
-    def _render_into(self, node: Node, graph: Graph, links: Links) -> None:
+    def _render_into(self, node: NodeRecord, graph: ViewGraph, links: CheckedLinks) -> None:
         """The pass that feeds a texture node draws over what the texture held after the last frame."""
         output = self._output(next(iter(links.sources[node.node_id].values())), graph, links)
         if action := output.node.action:
@@ -149,7 +151,7 @@ class Rig:
         self.graph.add("history_write", name=node.node_id, key=f"texture {node.texture_key}", color=color)
         self._outputs[node.node_id, ""] = output
 
-    def _converted(self, output: Output, wanted: str) -> Output:
+    def _converted(self, output: Port, wanted: str) -> Port:
         """A `Texture2D` is an `fbo` or a `color_texture`, as each pass likes. Converting is free."""
         given = output.node.outputs[output.name].type
         if given == "fbo" and wanted != "fbo":
@@ -158,7 +160,7 @@ class Rig:
             self.graph.add("fbo_join", color=output)["fbo"] if wanted == "fbo" and given != "fbo" else output
         )
 
-    def _show(self, output: Output) -> None:
+    def _show(self, output: Port) -> None:
         self.graph.add("pipeline_output", color=self._converted(output, "fbo"), color_content="display_srgb")
         self._earlier, plan = {}, self.graph.compile()
         format = getattr(plan.resources[plan.output.resource], "format", None)
@@ -186,7 +188,7 @@ class _Sink(ProjectPass):
     outputs = {"result": "fbo"}
 
 
-def _shaders(drawn: _Drawn, placement: Placement, material: Material) -> list[dv.Shader]:
+def _shaders(drawn: _Drawn, placement: Placement, material: SceneMaterial) -> list[dv.Shader]:
     return [action.shader_for(material) for action, only in drawn if only is None or placement in only]
 
 
@@ -194,13 +196,13 @@ def _format(name: str | None = None) -> str:
     return FORMATS.get(spelled(name, tuple(FORMATS)) or "", "rgba8")
 
 
-def _value(node: Node, socket: str, mirror: Mirror, camera: Camera) -> object:
+def _value(node: NodeRecord, socket: str, mirror: Mirror, camera: RequestCamera) -> object:
     if node.kind == "object":
-        return Geometry(mirror, node.object_name)
+        return SceneGeometry(mirror, node.object_name)
     if node.kind == "camera":
         return camera if node.up_axis == "Z" else camera.y_up()
     values: dict[str, object] = {
-        SceneSocket.GEOMETRY: Geometry(mirror),
+        SceneSocket.GEOMETRY: SceneGeometry(mirror),
         SceneSocket.MATERIALS: mirror.materials,
         SceneSocket.TEXTURES: mirror.materials.textures,
         SceneSocket.CAMERA: camera,

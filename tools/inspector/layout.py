@@ -1,5 +1,6 @@
 """Cards in layers from left to right, placed by Graphviz's `dot`. It is told sizes and never any text."""
 
+import sys
 from functools import lru_cache
 from importlib import import_module
 from types import ModuleType
@@ -42,8 +43,8 @@ def graphviz() -> ModuleType:
     except ModuleNotFoundError:
         raise MissingExtraError("the inspector's page", "inspect") from None
     except ImportError as error:
-        remedy = "on Debian, apt install libglib2.0-0 libxext6 libxrender1"
-        raise Error(f"PyGraphviz needs a system library ({error}); {remedy}") from error
+        remedy = "; on Debian, apt install libglib2.0-0 libxext6 libxrender1" * (sys.platform == "linux")
+        raise Error(f"PyGraphviz needs a system library ({error}){remedy}") from error
 
 
 @lru_cache(maxsize=256)

@@ -57,7 +57,7 @@ class Bench:
 
     def measure(self, contender: Contender, *arguments: object, label: str = "deltaview") -> dict[str, Any]:
         """The pairs that `contender(*arguments)` yields in a new process, until it ends or is stopped."""
-        with TemporaryDirectory(prefix="deltaview-bench-") as name:
+        with TemporaryDirectory(prefix="deltaview-bench-", ignore_cleanup_errors=True) as name:
             folder = Path(name)
             (folder / "job").write_bytes(pickle.dumps((contender, arguments)))
             if cause := self._run(folder):
@@ -70,14 +70,21 @@ class Bench:
         command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(folder)]
         with (folder / "log").open("wb") as log:
             worker = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )
         try:
             status = worker.wait(self.limit)
         except subprocess.TimeoutExpired:
             return f"was stopped after {self.limit:g} s"
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(worker.pid, signal.SIGKILL)
+            _kill_tree(worker.pid)
             worker.wait()
         return f"failed with exit status {status}" if status else None
+
+
+def _kill_tree(leader: int) -> None:
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True, check=False)
+    else:
+        with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for an ended group
+            os.killpg(leader, signal.SIGKILL)
