@@ -114,7 +114,7 @@ def test_translucent_fragments_of_all_views_come_to_fit(renderer_for):
 
 def test_graphs_with_other_passes(renderer_for):
     class Inverted(dv.passes.CpuPass):
-        inputs, outputs = {"input_res": "color_texture"}, {"output_res": "color_texture"}
+        inputs, outputs = {"input_res": "fbo"}, {"output_res": "fbo"}
 
         def process(self, input_res):
             return input_res * (-1, -1, -1, 1) + (1, 1, 1, 0)
