@@ -103,6 +103,7 @@ class Tlas:
         self._unfitted, source = False, self._table
         commands.barrier()
         for batch, count in self._copies.batches:
+            commands.declare("tlas entries", writes=(batch,))
             commands.dispatch(
                 stage("top_level", "place"),
                 count,

@@ -38,6 +38,8 @@ class _Kernel(NamedTuple):
     lists: list[tuple[int, int, Array]]
     """A job, a column, and an array whose address goes there."""
     lanes: int = 1
+    node: StreamNode | None = None
+    """The stream that it derives."""
 
 
 class RowLists:
@@ -110,6 +112,8 @@ class Transfer:
             arguments = {"jobs": word, "jobCount": count, "jobWords": words, "threadCount": kernel.threads}
             if level < 0:
                 arguments["staging"] = buffer.address
+            if kernel.node:
+                commands.declare("derivation", reads=kernel.node.needs, writes=(kernel.node,))
             commands.dispatch(kernel.module, kernel.threads * kernel.lanes, kernel.constants, **arguments)
             commands.mark(kernel.label)
         return 4 * self._words
@@ -187,9 +191,8 @@ def _derive_kernel(dispatch: Dispatch, plan: Plan) -> _Kernel:
     if threads:
         plan.computed[node.label] += threads
     lists = [(i, 1, rows.astype(np.int32, copy=False)) for i, (_, rows) in enumerate(partial)]
-    return _Kernel(
-        node.level, node.label, module, constants, jobs, threads, lists, node.rule.lanes if node.rule else 1
-    )
+    lanes = node.rule.lanes if node.rule else 1
+    return _Kernel(node.level, node.label, module, constants, jobs, threads, lists, lanes, node)
 
 
 @functools.lru_cache(maxsize=1024)

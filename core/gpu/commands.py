@@ -1,7 +1,7 @@
 """Recording a command buffer. It counts its calls, and holds on to the pipelines that it binds."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from deltaview.core.gpu.api import NULL, Handle, ffi, lib, vk
 from deltaview.core.gpu.device import Device
 from deltaview.core.gpu.formats import DEPTH
+from deltaview.core.gpu.hazards import Hazards
 from deltaview.core.gpu.layouts import STAGES, UNIFORM
 from deltaview.core.gpu.pipelines import Constants, Pipeline, Raster
 from deltaview.core.gpu.resources import Buffer, Image
@@ -61,16 +62,31 @@ class Target(NamedTuple):
     resolve: Image | None = None
 
 
+class Indirect(NamedTuple):
+    """Where the device finds a dispatch's three counts of work groups."""
+
+    buffer: Buffer
+    offset: int = 0
+
+
 class Commands:
-    """From `Queue.record`. Nothing orders two commands but a `barrier`; each buffer ends with one."""
+    """From `Queue.record`. Nothing orders two commands but a `barrier`; each buffer ends with one.
+
+    While validating, each command tells `hazards` what it touches, and a missing barrier is reported.
+    """
 
     def __init__(
-        self, device: Device, handle: Handle, constants: Buffer, blanks: tuple[Image, Image]
+        self,
+        device: Device,
+        handle: Handle,
+        constants: Buffer,
+        blanks: tuple[Image, Image],
+        hazards: Hazards | None,
     ) -> None:
         self.handle = handle
         self.pipelines: dict[Pipeline, None] = {}
         """Those that it binds."""
-        self._device, self._blanks = device, blanks
+        self._device, self._blanks, self._hazards = device, blanks, hazards
         self._constants = ffi.new("VkDescriptorBufferInfo*", (constants.handle, 0, constants.size))
 
     def begin(self, replayed: bool, timer: Timer | None) -> None:
@@ -85,6 +101,8 @@ class Commands:
         self._indices: Buffer | None = None
         self._raster = Raster()
         self._ordered = self.calls  # the count of calls when the last barrier was recorded
+        if self._hazards:
+            self._hazards.barrier()
         self.mark("")
 
     def end(self) -> None:
@@ -99,6 +117,16 @@ class Commands:
         if self._ordered != self.calls:
             lib.vkCmdPipelineBarrier(self.handle, _ALL, _ALL, 0, 1, _BARRIER, 0, NULL, 0, NULL)
             self._ordered = self.calls = self.calls + 1
+            if self._hazards:
+                self._hazards.barrier()
+
+    def declare(self, group: str, reads: Iterable[Hashable] = (), writes: Iterable[Hashable] = ()) -> None:
+        """For the barrier check: among the dispatches of `group`, the next touches only these named parts.
+
+        Against any other command, it still touches all that its code can reach.
+        """
+        if self._hazards:
+            self._hazards.declare(group, reads, writes)
 
     def mark(self, stage: str) -> None:
         """While GPU timing is on, count the time since the last mark towards `stage`."""
@@ -108,7 +136,7 @@ class Commands:
     def dispatch(
         self,
         module: Module,
-        threads: int | tuple[int, int],
+        threads: int | tuple[int, int] | Indirect,
         constants: Constants | None = None,
         images: Images | None = None,
         /,
@@ -118,22 +146,28 @@ class Commands:
 
         `arguments` are the fields of its push constants.
         """
-        if isinstance(threads, tuple):
-            across, down = -(-threads[0] // module.group[0]), -(-threads[1] // module.group[1])
+        if not threads or (type(threads) is tuple and not all(threads)):
+            if self._hazards:
+                self._hazards.skip()
+            return
+        views = self.views if self.views > 1 and b"MANY_VIEWS" in module.code else 1
+        if views > 1:
+            constants = {**(constants or {}), "MANY_VIEWS": True}
+        pipeline = self._device.pipelines.compute(module, constants or {})
+        pushed = self._use(_COMPUTE, pipeline, module, images, arguments)
+        if self._hazards:
+            self._hazards.run([module], pipeline.layout.descriptors, images or {}, module.arguments, pushed)
+        wide, high, _ = module.group
+        if isinstance(threads, Indirect):
+            if self._hazards:
+                self._hazards.parameters(threads.buffer, range(threads.offset, threads.offset + 12))
+            lib.vkCmdDispatchIndirect(self.handle, threads.buffer.handle, threads.offset)
+        elif isinstance(threads, tuple):
+            lib.vkCmdDispatch(self.handle, -(-threads[0] // wide), -(-threads[1] // high), views)
         else:
-            across, down = (
-                -(-min(threads, _THREADS_IN_ROW) // module.group[0]),
-                -(-threads // _THREADS_IN_ROW),
-            )
-        if across and down:
-            views = self.views if self.views > 1 and b"MANY_VIEWS" in module.code else 1
-            if views > 1:
-                constants = {**(constants or {}), "MANY_VIEWS": True}
-            self._use(
-                _COMPUTE, self._device.pipelines.compute(module, constants or {}), module, images, arguments
-            )
+            across, down = -(-min(threads, _THREADS_IN_ROW) // wide), -(-threads // _THREADS_IN_ROW)
             lib.vkCmdDispatch(self.handle, across, down, views)
-            self.calls += 1
+        self.calls += 1
 
     @contextmanager
     def rendering(
@@ -154,6 +188,9 @@ class Commands:
         info.colorAttachmentCount, info.pColorAttachments = len(colors), attachments
         info.pDepthAttachment = attachments + len(colors) if depth else NULL
         self._raster = Raster(tuple(target.image.format for target in colors), depth is not None, samples)
+        if self._hazards:
+            drawn = [image for each in (*colors, depth) if each for image in (each.image, each.resolve)]
+            self._hazards.transfer(writes=[(image, None) for image in drawn if image])
         lib.vkCmdBeginRendering(self.handle, info)
         self.viewport(size, (x, y, width, height))
         yield
@@ -183,13 +220,11 @@ class Commands:
             constants = {**(constants or {}), "MANY_VIEWS": True}
         raster = self._raster._replace(blends=blends, writes_depth=writes_depth)
         pipeline = self._device.pipelines.graphics(vertex, fragment, constants or {}, raster)
-        self._use(
-            _GRAPHICS,
-            pipeline,
-            vertex if vertex.arguments.size or not fragment else fragment,
-            images,
-            arguments,
-        )
+        taking = vertex if vertex.arguments.size or not fragment else fragment
+        pushed = self._use(_GRAPHICS, pipeline, taking, images, arguments)
+        if self._hazards:
+            stages = [vertex, fragment] if fragment else [vertex]
+            self._hazards.run(stages, pipeline.layout.descriptors, images or {}, taking.arguments, pushed)
 
     def draw(self, vertices: int, instances: int = 1) -> None:
         lib.vkCmdDraw(self.handle, vertices, instances, 0, 0)
@@ -200,6 +235,9 @@ class Commands:
             self._indices = indices
             lib.vkCmdBindIndexBuffer(self.handle, indices.handle, 0, vk.VK_INDEX_TYPE_UINT32)
             self.calls += 1
+        if self._hazards:
+            self._hazards.parameters(draws, range(offset, offset + DRAW_BYTES * count))
+            self._hazards.transfer(reads=[(indices, None)] if indices else [])
         draw = lib.vkCmdDrawIndexedIndirect if indices else lib.vkCmdDrawIndirect
         draw(self.handle, draws.handle, offset, count, DRAW_BYTES)
         self.calls, self.draws = self.calls + 1, self.draws + 1
@@ -207,6 +245,12 @@ class Commands:
     def copy(self, source: Buffer, target: Buffer, regions: Array | Sequence[tuple[int, int, int]]) -> None:
         """Each region is a source offset, a target offset and a size, in bytes."""
         table = np.ascontiguousarray(regions, np.uint64)
+        if self._hazards:
+            rows = table.tolist()
+            self._hazards.transfer(
+                [(source, range(at, at + size)) for at, _, size in rows],
+                [(target, range(at, at + size)) for _, at, size in rows],
+            )
         lib.vkCmdCopyBuffer(
             self.handle, source.handle, target.handle, len(table), ffi.from_buffer("VkBufferCopy[]", table)
         )
@@ -214,10 +258,14 @@ class Commands:
 
     def update(self, target: Buffer, data: bytes | bytearray, offset: int = 0) -> None:
         """Write up to 64 KiB, which travel inside the command buffer."""
+        if self._hazards:
+            self._hazards.update(target, offset, data)
         lib.vkCmdUpdateBuffer(self.handle, target.handle, offset, len(data), ffi.from_buffer(data))
         self.calls += 1
 
     def fill(self, target: Buffer, offset: int, size: int, word: int = 0) -> None:
+        if self._hazards:
+            self._hazards.transfer(writes=[(target, range(offset, offset + size))])
         lib.vkCmdFillBuffer(self.handle, target.handle, offset, size, word)
         self.calls += 1
 
@@ -231,11 +279,15 @@ class Commands:
         level: int = 0,
     ) -> None:
         region = (offset, 0, 0, (image.aspect, level, 0, 1), corner, extent or image.extent)
+        if self._hazards:
+            self._hazards.transfer([(source, None)], [(image, range(level, level + 1))])
         lib.vkCmdCopyBufferToImage(self.handle, source.handle, image.handle, _GENERAL, 1, [region])
         self.calls += 1
 
     def read_image(self, image: Image, target: Buffer, offset: int = 0) -> None:
         region = (offset, 0, 0, (image.aspect, 0, 0, 1), (0, 0, 0), image.extent)
+        if self._hazards:
+            self._hazards.transfer([(image, None)], [(target, range(offset, offset + image.texel_bytes))])
         lib.vkCmdCopyImageToBuffer(self.handle, image.handle, _GENERAL, target.handle, 1, [region])
         self.calls += 1
 
@@ -244,6 +296,9 @@ class Commands:
     ) -> None:
         """Stretch one mip level over another, converting between colour formats."""
         region = _blit((source.aspect, source.extent, levels[0]), (target.aspect, target.extent, levels[1]))
+        if self._hazards:
+            read, written = (range(level, level + 1) for level in levels)
+            self._hazards.transfer([(source, read)], [(target, written)])
         lib.vkCmdBlitImage(self.handle, source.handle, _GENERAL, target.handle, _GENERAL, 1, region, smooth)
         self.calls += 1
 
@@ -252,6 +307,8 @@ class Commands:
         depth = image.format == DEPTH
         run = lib.vkCmdClearDepthStencilImage if depth else lib.vkCmdClearColorImage
         chosen = ffi.addressof(clear, "depthStencil" if depth else "color")
+        if self._hazards:
+            self._hazards.transfer(writes=[(image, None)])
         run(self.handle, image.handle, _GENERAL, chosen, 1, ffi.addressof(image.whole))
         self.calls += 1
 
@@ -266,8 +323,8 @@ class Commands:
 
     def _use(
         self, point: int, pipeline: Pipeline, module: Module, images: Images | None, arguments: dict[str, Any]
-    ) -> None:
-        """Bind what differs from what is bound, and push the arguments."""
+    ) -> bytearray:
+        """Bind what differs from what is bound, and push the arguments, whose bytes are returned."""
         before, bound = self._bound.get(point, (None, None))
         layout = pipeline.layout
         self._bound[point] = pipeline, images and dict(images)
@@ -277,10 +334,11 @@ class Commands:
             self.calls += 1
         if layout.descriptors and (before is None or before.layout is not layout or bound != images):
             self._push_descriptors(point, pipeline, images or {})
-        if module.arguments.size:
-            data = module.arguments.pack(**arguments)
+        data = module.arguments.pack(**arguments) if module.arguments.size else bytearray()
+        if data:
             lib.vkCmdPushConstants(self.handle, layout.handle, STAGES, 0, len(data), ffi.from_buffer(data))
             self.calls += 1
+        return data
 
     def _push_descriptors(self, point: int, pipeline: Pipeline, images: Images) -> None:
         writes = []

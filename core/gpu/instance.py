@@ -40,7 +40,7 @@ FEATURES = {
 """What is switched on. A name that starts with a question mark is optional."""
 
 validation_messages: list[str] = []
-"""All that the validation layer has said, if `DELTAVIEW_VALIDATE` is set."""
+"""All that the validation layer and the barrier check have said, if `DELTAVIEW_VALIDATE` is set."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +57,15 @@ class Adapter:
     extensions: frozenset[str] = field(repr=False)
     handle: Handle = field(repr=False)
     properties: Any = field(repr=False)
+
+
+def validating() -> bool:
+    return os.environ.get("DELTAVIEW_VALIDATE", "0") not in ("", "0")
+
+
+def report(message: str) -> None:
+    validation_messages.append(message)
+    print(message, file=sys.stderr)
 
 
 def layers() -> set[str]:
@@ -136,7 +145,7 @@ def _adapter(index: int, handle: Handle) -> Adapter:
 
 
 def _instance() -> Handle:
-    validate = os.environ.get("DELTAVIEW_VALIDATE", "0") not in ("", "0")
+    validate = validating()
     if validate and VALIDATION_LAYER not in layers():
         raise DeviceError(
             "DELTAVIEW_VALIDATE needs the validation layer: apt install vulkan-validationlayers"
@@ -171,8 +180,7 @@ def _instance() -> Handle:
 @functools.cache
 def _listener() -> Any:
     def listen(severity: int, kind: int, data: Any, user: Any) -> int:
-        validation_messages.append(ffi.string(data.pMessage).decode(errors="replace"))
-        print(validation_messages[-1], file=sys.stderr)
+        report(ffi.string(data.pMessage).decode(errors="replace"))
         return 0
 
     return ffi.callback("PFN_vkDebugUtilsMessengerCallbackEXT", listen)

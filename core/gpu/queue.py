@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, NewType
 from deltaview.core.gpu.api import NULL, Handle, create, ffi, lib, vk
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.device import Device
+from deltaview.core.gpu.hazards import AddressSpace, Hazards
+from deltaview.core.gpu.instance import validating
 from deltaview.core.gpu.pipelines import RecentPipelines
 from deltaview.core.gpu.resources import Buffer, Image
 from deltaview.core.gpu.slabs import Slabs
@@ -42,6 +44,7 @@ class Queue:
         self._owned: set[Buffer | Image | Timer] = set()
         self._new_images: list[Image] = []
         self._slabs = Slabs(device)
+        self._space = AddressSpace() if validating() else None
         self._timer: Timer | None = None
         self._idle: list[Commands] = []
         self._recorded: set[Commands] = set()  # open, running or kept for replay
@@ -62,6 +65,8 @@ class Queue:
     def buffer(self, size: int, on_host: bool = False, exported: bool = False) -> Buffer:
         buffer = Buffer(self.device, size, on_host, exported)
         self._owned.add(buffer)
+        if self._space:
+            self._space.buffers.add(buffer)
         self.allocations += 1
         return buffer
 
@@ -93,6 +98,8 @@ class Queue:
 
     def disown(self, resource: Buffer | Image) -> Buffer | Image:
         self._owned.remove(resource)
+        if self._space and isinstance(resource, Buffer):
+            self._space.buffers.remove(resource)
         return resource
 
     def afterwards(self, action: Callable[[], object]) -> None:
@@ -108,7 +115,8 @@ class Queue:
             handle = ffi.new("VkCommandBuffer*")
             result = lib.vkAllocateCommandBuffers(self.device.handle, ffi.addressof(info), handle)
             self.device.check(result, "allocating a command buffer")
-            commands = Commands(self.device, handle[0], self.constants, self.blanks)
+            hazards = Hazards(self._space, self.constants) if self._space else None
+            commands = Commands(self.device, handle[0], self.constants, self.blanks, hazards)
         if self.gpu_times is not None and self._timer is None:
             self._timer = Timer(self.device)
             self._owned.add(self._timer)

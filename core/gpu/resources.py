@@ -1,5 +1,7 @@
 """Buffers and images. Make them through a `Queue`, which knows when they can be destroyed."""
 
+import math
+
 import numpy as np
 
 from deltaview.core.gpu.api import NULL, Handle, create, ffi, lib, vk
@@ -132,6 +134,12 @@ class Image:
         except BaseException:
             self.destroy()
             raise
+
+    @property
+    def texel_bytes(self) -> int:
+        """Of the first level of one layer, tightly packed."""
+        format = FORMATS[self.format]
+        return math.prod(self.size) * format.channels * np.dtype(format.dtype).itemsize
 
     def destroy(self) -> None:
         lib.vkDestroyImageView(self._device, self.view, NULL)
