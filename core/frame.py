@@ -8,7 +8,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from deltaview.core.formats.common import pictures
+from deltaview.core import image_files
 from deltaview.files import PathLike
 from deltaview.geometry.arrays import Array
 
@@ -64,11 +64,11 @@ class Frame:
     def save(self, path: PathLike) -> None:
         """As PNG, JPEG, WebP, or EXR with its AOVs. On failure, an existing file stays whole."""
         aovs = {name: np.asarray(values) for name, values in self.aovs.items()}
-        pictures.write_picture(path, np.asarray(self), aovs)
+        image_files.write_picture(path, np.asarray(self), aovs)
 
     def _repr_png_(self) -> bytes:
         encoded = io.BytesIO()
-        pictures.encode(encoded, ".png", np.asarray(self), {})
+        image_files.encode(encoded, ".png", np.asarray(self), {})
         return encoded.getvalue()
 
 

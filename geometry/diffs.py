@@ -14,7 +14,7 @@ def changed_rows(old: Array, new: Array) -> Array:
     rows = np.flatnonzero(differs if differs.ndim == 1 else np.logical_or.reduce(list(differs.T)))
     if len(rows) and np.isnan(np.vdot(new, new)):
         differs = differs[rows] & ~(np.isnan(old[rows]) & np.isnan(new[rows]))
-        return rows[differs.reshape(len(rows), -1).any(axis=1)]
+        rows = rows[differs.reshape(len(rows), -1).any(axis=1)]
     return rows
 
 

@@ -1,56 +1,93 @@
 """STL, binary and text. Corners are welded, so that a part can be edited, and facets are shaded flat."""
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
+from deltaview.core.formats.common.arrays import polygons
+from deltaview.core.formats.common.axes import noted_scene
+from deltaview.core.formats.common.back_to_back import separate_sides
+from deltaview.core.formats.common.colors import bit_fields
 from deltaview.core.formats.common.normals import shade_flat
 from deltaview.core.formats.common.reading import Bytes, DamagedError, Reading
+from deltaview.core.formats.common.repair import sound_mesh
 from deltaview.core.formats.common.text import TextBlock, scanned, text_start
 from deltaview.core.formats.common.welding import welded
 from deltaview.core.scene.scene import Scene
-from deltaview.geometry.arrays import Array
-from deltaview.geometry.mesh import Mesh
+from deltaview.geometry.arrays import Array, copy_into
+from deltaview.geometry.stream import per_face
 
 SUFFIXES = (".stl",)
 
 _HEADER = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
+_TOP_BIT = 1 << 15
+_MAGICS, _MESHLAB_GREY = re.compile(rb"(?s)COLOR=(...)"), b"\x7f\x7f\x7f"
 _TEXT = re.compile(rb"(?is)(\xef\xbb\xbf)?\s*solid([^\0]*\Z|.{0,80}\sfacet\s+normal)|\xff\xfes\0o\0")
 
 
 def read(reading: Reading) -> Scene:
-    data, scene = reading.contents(), Scene(up="z")
+    data = reading.contents()
+    scene, colors = noted_scene(data) or Scene(up="z"), None
     count = int.from_bytes(data[_HEADER - 4 : _HEADER], "little")
     size = _HEADER + count * _FACET.itemsize
+    solids: list[tuple[str, Array, Array | None]]
     if size != len(data) and _TEXT.match(data[: 4 * _HEADER]):  # binary headers, too, may begin with "solid"
-        solids = _text_solids(reading, data)
+        solids = list(_text_solids(reading, data))
     elif size > len(data):
         raise DamagedError(f"it is truncated: {count:,} facets take {size:,} bytes, but it has {len(data):,}")
     else:
         if len(data) - size >= _FACET.itemsize:
             reading.warn(f"the {len(data) - size:,} bytes after its {count:,} facets are ignored")
         facets = np.frombuffer(data, _FACET, count, _HEADER)
-        solids = [("", facets["corners"])]
-    for name, corners in solids:
+        solids, colors = [("", facets["corners"], None)], _colors(data[: _HEADER - 4], facets["attribute"])
+    for name, corners, sizes in solids:
         positions, vertices = welded(corners)
-        mesh = Mesh(positions, vertices.reshape(-1, 3))
+        faces = vertices.reshape(-1, 3) if sizes is None else polygons(sizes, vertices)
+        mesh = sound_mesh(
+            reading.warn, positions, faces, {} if colors is None else {"color": per_face(colors)}
+        )
         shade_flat(mesh)  # the file's own normals are often zero or stale
         scene.add(mesh, name=name or reading.path.stem)
+    separate_sides(scene)
     return scene
 
 
-def _text_solids(reading: Reading, data: Bytes) -> list[tuple[str, Array]]:
+def _colors(header: bytes, attributes: Array) -> Array | None:
+    """Five bits a channel in each facet's attribute, by one of two conventions.
+
+    VisCAM and SolidView have blue in the low bits, and set the top bit of a facet that has a colour. Magics
+    has red there, and sets the top bit of a facet that takes the `COLOR=` of the header.
+    """
+    words = np.empty(len(attributes), np.uint16)
+    copy_into(words, attributes)
+    if not (default := _MAGICS.search(header)):
+        if words.max(initial=0) < _TOP_BIT:
+            return None
+        return np.where(words[:, None] >= _TOP_BIT, bit_fields(words, (10, 5, 0), (5, 5, 5)), 1)
+    own = words < _TOP_BIT if words.any() else np.zeros(len(words), bool)  # all 0 was never filled in
+    if default[1] == _MESHLAB_GREY and words.any():  # MeshLab sets the top bit of every facet
+        own[:] = True
+    return np.where(
+        own[:, None], bit_fields(words, (0, 5, 10), (5, 5, 5)), np.frombuffer(default[1], np.uint8) / 255
+    )
+
+
+def _text_solids(reading: Reading, data: Bytes) -> Iterator[tuple[str, Array, Array]]:
+    """The name, the corners and the sizes of the facets of each. A few programs write polygons."""
     blocks = list(scanned(reading, data, text_start(data), _scan))
     keywords, corners = (np.concatenate([block[part] for block in blocks]) for part in (0, 1))
     if keywords[-1] != b"ends":
         raise DamagedError("it is truncated: it does not end with 'endsolid'")
     before = np.cumsum(keywords == b"vert")
-    marks = before[np.isin(keywords, (b"endl", b"soli", b"ends"))]
-    if not np.isin(np.diff(marks, prepend=0), (0, 3)).all():
-        raise DamagedError("a facet does not have 3 vertices")
+    stops = np.unique(before[np.isin(keywords, (b"endl", b"soli", b"ends"))])
+    limits = [0, *before[keywords == b"soli"][1:], len(corners)]
     names = [name for block in blocks for name in block[2]]
-    return list(zip(names, np.split(corners, before[keywords == b"soli"][1:]), strict=False))
+    for name, (start, stop) in zip(names, pairwise(limits), strict=False):
+        ends = stops[slice(*stops.searchsorted([start, stop], "right"))]
+        yield name, corners[start:stop], np.diff(ends, prepend=start)
 
 
 def _scan(lines: TextBlock) -> tuple[Array, Array, list[str]]:

@@ -194,3 +194,19 @@ def Xform "World" {
     }
 }
 """
+
+
+QUAD = [(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]
+
+
+def text_ply(vertex, vertices, face="", faces=(), comments=()):
+    """After x, y and z, and after vertex_indices, come properties given as `uchar red green, float alpha`."""
+
+    def declared(groups):
+        for kind, *names in map(str.split, filter(None, groups.split(","))):
+            yield from (f"property {kind.replace('/', ' ')} {name}" for name in names)
+
+    lines = ["ply", "format ascii 1.0", *(f"comment {comment}" for comment in comments)]
+    lines += [f"element vertex {len(vertices)}", *declared(f"float x y z,{vertex}")]
+    lines += [f"element face {len(faces)}", *declared(f"list/uchar/int vertex_indices,{face}"), "end_header"]
+    return "\n".join([*lines, *(" ".join(map(str, row)) for row in (*vertices, *faces))])

@@ -3,16 +3,19 @@ import socket
 import struct
 import sys
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
-from formats.samples import TRIANGLE, Gltf, image_bytes, rich_gltf
+from formats.samples import TRIANGLE, Gltf, data_uri, image_bytes, rich_gltf
 from numpy.testing import assert_allclose, assert_array_equal
+from pictures import difference
 
 import deltaview as dv
 
 SQUARE = [(0, 0, 0), (1, 0, 0), (0, 1, 0), (1, 1, 0)]
 MAGENTA = (1, 0, 1, 1)
+DATA = Path(__file__).with_name("data")
 
 
 @pytest.fixture
@@ -256,8 +259,8 @@ def huge_png():
     ("damage", "cause"),
     [
         (
-            lambda g: g.update(extensionsRequired=["KHR_texture_basisu"]),
-            "requires KHR_texture_basisu.*export",
+            lambda g: g.update(extensionsRequired=["KHR_materials_volume"]),
+            "requires KHR_materials_volume.*export",
         ),
         (lambda g: g.update(asset={"version": "1.0"}, nodes={}), "needs glTF 1.0"),
         (lambda g: g["nodes"][2].update(children=[1]), "cycle"),
@@ -313,3 +316,99 @@ def test_lines_without_normals_show_colour_plus_emission(first):
     g = Gltf(materials=[material])
     g.node(mode=3, material=0)
     assert_allclose(first(g).shaders[0].color, (1, 0, 1, 1), atol=1e-6)
+
+
+def material_on_a_ball(g, material):
+    ball = dv.geometry.sphere()
+    attributes = {"NORMAL": g.accessor(ball.positions), "TEXCOORD_0": g.accessor(ball.positions[:, :2])}
+    indices = g.accessor(ball.topology.triangles.array.ravel(), np.uint32)
+    g.node(ball.positions, attributes, indices=indices, material=g.put("materials", material))
+    return g
+
+
+@pytest.mark.parametrize("metallic", [0, 1])
+def test_specular_glossiness_looks_like_its_equal_in_metal_and_roughness(load, renderer_for, metallic):
+    gold = [1, 0.6, 0.1]
+    g, plain = Gltf(extensionsRequired=["KHR_materials_pbrSpecularGlossiness"]), Gltf()
+    glossy = {"diffuseFactor": [*gold, 1], "specularFactor": [0.04] * 3, "glossinessFactor": 0.6}
+    if metallic:
+        texture = {"index": g.texture(image_bytes((255, 203, 89, 204)))}
+        glossy = {
+            "diffuseFactor": [0, 0, 0, 1],
+            "specularGlossinessTexture": texture,
+            "glossinessFactor": 0.75,
+        }
+    material_on_a_ball(g, {"extensions": {"KHR_materials_pbrSpecularGlossiness": glossy}})
+    base = {"baseColorFactor": [*gold, 1], "metallicFactor": metallic, "roughnessFactor": 0.4}
+    material_on_a_ball(plain, {"pbrMetallicRoughness": base})
+    frames = [renderer_for(load("a.glb", each.glb())).render(dv.Camera()) for each in (g, plain)]
+    assert difference(*frames).max() <= 2
+
+
+@pytest.mark.parametrize(("cutoff", "seen"), [(1, True), (1.1, False)])
+def test_a_cutoff_above_one_hides_everything(load, renderer_for, cutoff, seen):
+    scene = load("a.glb", material_on_a_ball(Gltf(), {"alphaMode": "MASK", "alphaCutoff": cutoff}).glb())
+    assert renderer_for(scene).render(dv.Camera(), aovs=["object_id"]).aovs["object_id"].any() == seen
+
+
+def test_node_visibility(load):
+    g = Gltf(extensionsRequired=["KHR_node_visibility"])
+    g.put("nodes", {"children": [g.node()], "extensions": {"KHR_node_visibility": {"visible": False}}})
+    g.node(node={"extensions": {"KHR_node_visibility": {}}})
+    assert [obj.shown for obj in load("a.glb", g.glb()) if obj.geometry] == [True, False]
+
+
+def test_material_variants(load):
+    g = Gltf(extensions={"KHR_materials_variants": {"variants": [{"name": "day"}, {"name": "night"}]}})
+    g["materials"] = [{"pbrMetallicRoughness": {"roughnessFactor": n / 2}} for n in range(2)]
+    g.node(
+        material=0, extensions={"KHR_materials_variants": {"mappings": [{"material": 1, "variants": [1]}]}}
+    )
+    scenes = [load("a.glb", g.glb(), variant=name) for name in (None, "day", "night")]
+    assert [scene.objects[0].shaders[0].roughness for scene in scenes] == [0, 0, 0.5]
+    with pytest.raises(dv.Error, match="no material variant 'nite'; did you mean 'night'"):
+        load("a.glb", g.glb(), variant="nite")
+
+
+def test_meshopt(load, monkeypatch):
+    data = (DATA / "box-meshopt.glb").read_bytes()
+    (obj,) = (obj for obj in load("a.glb", data) if obj.geometry)
+    corners = (obj.geometry.positions @ obj.world_transform[:3, :3].T + obj.world_transform[:3, 3])[
+        obj.geometry.faces
+    ]
+    assert np.linalg.det(corners).sum() / 6 == pytest.approx(1, abs=1e-3)
+    assert_allclose((obj.geometry["normal"][obj.geometry.faces] * corners).sum(axis=2), 0.5, atol=0.02)
+    body = data.index(b"BIN\0") + 4
+    with pytest.raises(dv.Error, match="not valid meshopt data"):
+        load("a.glb", data[:body] + bytes(len(data) - body))
+    monkeypatch.setitem(sys.modules, "meshopt", None)
+    with pytest.raises(dv.Error, match="'gltf' extra"):
+        load("a.glb", data)
+
+
+@pytest.mark.parametrize("codec", ["etc1s", "uastc"])
+def test_ktx2(first, monkeypatch, codec):
+    data = (DATA / f"quarters-{codec}.ktx2").read_bytes()
+    g = textured(uri=data_uri(data))
+    g["textures"] = [{"extensions": {"KHR_texture_basisu": {"source": 0}}}]
+    quarters = [[(255, 0, 0, 255), (0, 255, 0, 255)], [(0, 0, 255, 255), (255, 255, 255, 128)]]
+    assert_allclose(first(g).shaders[0].color_map.pixels[1::4, 1::4], quarters, atol=8)
+    g["images"][0]["uri"] = data_uri(data[:90])
+    with pytest.warns(dv.ContentWarning, match="cannot be decoded"):
+        first(g)
+    monkeypatch.setitem(sys.modules, "opengl_basisu", None)
+    with pytest.raises(dv.Error, match="'gltf' extra"):
+        first(g)
+    g["textures"][0]["source"] = g.put("images", {"uri": data_uri(image_bytes())})
+    assert first(g).shaders[0].color_map.pixels.shape == (2, 2, 4)
+
+
+def test_posed_copies_count_towards_the_memory_limit(load):
+    g = Gltf()
+    zeros = g.put("accessors", {"componentType": 5126, "count": 300_000, "type": "VEC3"})
+    g["meshes"] = [
+        {"primitives": [{"attributes": {"POSITION": zeros}, "mode": 0, "targets": [{"POSITION": zeros}]}]}
+    ]
+    g["nodes"] = [{"mesh": 0}] * 100
+    with pytest.raises(dv.Error, match=r"posing node .* far beyond"):
+        load("a.glb", g.glb())

@@ -187,7 +187,6 @@ REFUSALS = [
     ("a.obj", TENT + "f 1 2 5", "vertex 5, but there are 4"),
     ("a.obj", TENT + "f 1 2 0", "vertex 0"),
     ("a.obj", TENT + "f 1 2 -5", "vertex -5"),
-    ("a.obj", TENT + "v nan 0 0\nf 1 2 5", "finite"),
     ("a.obj", TENT.encode("utf-16"), "UTF-16"),
     ("a.obj", "<html>", "no vertices"),
     ("a.obj", "", "empty"),

@@ -266,8 +266,8 @@ def test_preview_surfaces_in_a_folder_and_in_a_package(usd, tmp_path):
         )
     with pytest.warns(dv.ContentWarning, match="/Look is drawn without its texture"):
         usd(DRESSED)
-    with pytest.warns(dv.ContentWarning, match="/Look is drawn in magenta: it has no UsdPreviewSurface"):
-        assert usd(DRESSED.replace("UsdPreviewSurface", "Other"))["Wall"].shaders[0].color == (1, 0, 1, 1)
+    with pytest.warns(dv.ContentWarning, match="/Look is drawn in magenta: Image is a Other"):
+        assert usd(DRESSED.replace("UsdUVTexture", "Other"))["Wall"].shaders[0].color == (1, 0, 1, 1)
 
 
 def test_the_specular_workflow(usd):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deltaview.core.formats.common.pictures import EXR, write_picture
+from deltaview.core.image_files import EXR, write_picture
 from deltaview.core.scene.object import Object
 from deltaview.errors import InvalidTypeError
 from deltaview.files import PathLike, as_path

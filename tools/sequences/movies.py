@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from deltaview.core.formats.common.pictures import on_white
 from deltaview.core.frame import Frame
+from deltaview.core.image_files import on_white
 from deltaview.errors import FileError, InvalidTypeError, InvalidValueError, MissingExtraError
 from deltaview.files import PathLike, as_path, replacing
 from deltaview.geometry.arrays import as_number

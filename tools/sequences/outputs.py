@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from deltaview.core.formats.common.pictures import EXR, PICTURES, openexr
+from deltaview.core.image_files import EXR, PICTURES, openexr
 from deltaview.errors import FileError
 from deltaview.files import replacing
 from deltaview.tools.sequences.movies import MOVIES, Movie, movie

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from deltaview.core.formats.common.pictures import EXR, encode
 from deltaview.core.frame import PendingFrame
 from deltaview.core.graph.schedule import Schedule
+from deltaview.core.image_files import EXR, encode
 from deltaview.core.passes.catalog import progressive_graph
 from deltaview.core.renderer import Renderer
 from deltaview.errors import LimitError

@@ -14,6 +14,8 @@ from deltaview.shaders.shader import Shader
 from deltaview.shaders.surfaces import PBR, Unlit
 from deltaview.shaders.texture import Texture
 
+NO_COLOR = "no color"
+"""No file's stream has this name, so an input that is fed from it has its default."""
 _UNLIT = ("color", "color_map", "opacity", "alpha_mode", "alpha_cutoff", "side")
 
 
@@ -30,8 +32,10 @@ class FileMaterial:
     def __init__(self, reading: Reading, name: str) -> None:
         self.parameters: dict[str, Any] = {}
         self.unlit = False
+        self.map_replaces_colors = False
+        """Scans hold their colours twice, in a texture and at the vertices; the product would be too dark."""
         self._reading, self._name = reading, name
-        self._shaders: dict[tuple[bool, frozenset[str]], Shader] = {}
+        self._shaders: dict[tuple[bool, frozenset[str], bool], Shader] = {}
 
     def __enter__(self) -> "FileMaterial":
         return self
@@ -57,7 +61,8 @@ class FileMaterial:
         unlit = self.unlit or not (isinstance(geometry.topology, Faces) or "normal" in geometry)
         maps = {name: value.uv for name, value in self.parameters.items() if isinstance(value, Texture)}
         unmapped = frozenset(name for name, uv in maps.items() if uv not in geometry or "uv" not in geometry)
-        if (unlit, unmapped) not in self._shaders:
+        uncolored = self.map_replaces_colors and "color" in geometry and "color_map" in maps.keys() - unmapped
+        if (unlit, unmapped, uncolored) not in self._shaders:
             if unmapped and isinstance(geometry.topology, Faces):
                 self.warn(f"is drawn without its {', '.join(sorted(unmapped))} where there are no UVs")
             names = [n for n in self.parameters if n not in unmapped and (n in _UNLIT or not unlit)]
@@ -69,8 +74,8 @@ class FileMaterial:
             except (InvalidValueError, InvalidTypeError) as error:
                 self._give_up(error)
                 return self.shader_for(geometry)
-            self._shaders[unlit, unmapped] = shader
-        return self._shaders[unlit, unmapped]
+            self._shaders[unlit, unmapped, uncolored] = shader.feed(color=NO_COLOR) if uncolored else shader
+        return self._shaders[unlit, unmapped, uncolored]
 
     def _glowing(self) -> tuple[float, ...]:
         """The colour and the emission together, for where nothing is lit."""

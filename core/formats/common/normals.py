@@ -34,7 +34,7 @@ def smoothed(mesh: Mesh, corner_keys: Array) -> Array:
     """For each corner, the area-weighted normal of the faces of all corners with the same key."""
     group = np.unique(corner_keys, return_inverse=True)[1]
     weights = _face_vectors(mesh, unit=False)[mesh.topology.corner_face]
-    return _unit(np.array([np.bincount(group, column) for column in weights.T])).T[group]
+    return _directions(weights, group, 0)[group]
 
 
 def vertex_normals(mesh: Mesh, groups: Array | None = None) -> Array:
@@ -42,7 +42,14 @@ def vertex_normals(mesh: Mesh, groups: Array | None = None) -> Array:
     faces, count = mesh.topology, len(mesh.positions)
     groups = np.arange(count) if groups is None else groups
     weights, keys = _face_vectors(mesh, unit=False).repeat(faces.sizes, axis=0), groups[faces.corner_vertex]
-    return _unit(np.array([np.bincount(keys, column, count) for column in weights.T])).T[groups]
+    return _directions(weights, keys, count)[groups]
+
+
+def _directions(vectors: Array, keys: Array, count: int) -> Array:
+    """The direction of the sum of the vectors that have each key; zero where they cancel."""
+    sums = np.array([np.bincount(keys, column, count) for column in vectors.T], float)
+    sizes = np.bincount(keys, np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), count)
+    return _unit(sums * (np.abs(sums).max(axis=0) > 1e-4 * sizes)).T
 
 
 def _face_vectors(mesh: Mesh, unit: bool) -> Array:

@@ -29,6 +29,9 @@ FREE_BYTES = 512 << 20
 EXPANSION = 1000
 """A load may claim `FREE_BYTES`, and this many times the size of its files: about what zlib can reach."""
 
+POSED_BYTES = 24
+"""For each vertex of each deformer: objects that share a mesh each have their own posed copy of it."""
+
 _PATIENCE, _REDRAW = 0.5, 0.1
 _MOST_WARNINGS = 20
 _REMOTE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://|//")
@@ -70,6 +73,12 @@ class Reading:
     def warn(self, message: str) -> None:
         self._warnings[message] = None
 
+    def pass_over(self, fault: DamagedError, outcome: str) -> None:
+        """Turn the fault of one part into a warning, unless the file has asked for too much memory."""
+        if self.allowance < 0:
+            raise fault
+        self.warn(f"{fault}; {outcome}")
+
     def take_warnings(self) -> list[str]:
         """Those since the last call. Each is given once, though a live stage is read many times."""
         fresh, self._taken = list(self._warnings)[self._taken :], len(self._warnings)
@@ -110,6 +119,12 @@ class Reading:
         self.allowance -= size
         if self.allowance < 0:
             raise DamagedError(f"{what} would take {size:,} more bytes, far beyond the file's own size")
+
+    def spare(self, size: float) -> bool:
+        """Claim `size` bytes for something that can be done without, if that leaves enough for the rest."""
+        if granted := size <= (self.allowance - FREE_BYTES / 4) / 2:
+            self.allowance -= size
+        return granted
 
     def beside(self, name: str, folder: Path | None = None) -> Path | None:
         """The local file that `name` means, as Windows or macOS would find it; `None` if there is none.

@@ -20,6 +20,13 @@ def stream_name(name: str, taken: Container[str] = ()) -> str:
     return name
 
 
+def named_stream(name: str, rows: Array, taken: Container[str]) -> tuple[str, Array]:
+    """The name and values of the stream for (N, W) `rows`. A built-in one's name is kept if they suit it."""
+    built_in = rows.shape[1] in WIDTHS.get(name, ()) and name != "position" and name not in taken
+    values = stream_values(rows[:, 0] if rows.shape[1] == 1 else rows)
+    return name if built_in else stream_name(name, taken), values
+
+
 def stream_values(values: Array) -> Array:
     """`values`, as floats if they are integers that 32 signed bits cannot hold."""
     wide = values.dtype.kind in "iu" and not np.can_cast(values.dtype, np.int32)

@@ -1,6 +1,6 @@
 """Making one texture of the channels of several, where a file keeps apart what a shader reads together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from deltaview.core.formats.common.materials import UnsupportedError
 from deltaview.core.formats.common.reading import Reading
 from deltaview.geometry.arrays import Array, ArrayLike
-from deltaview.geometry.colors import to_linear, unit_range
+from deltaview.geometry.colors import unit_range
 from deltaview.shaders.texture import Texture
 
 _BORDERS_ACROSS = 8
@@ -21,8 +21,8 @@ class TextureChannel(NamedTuple):
     number: int
     scale: float = 1.0
     bias: float = 0.0
-    srgb: bool = False
-    """Whether it must be decoded, though it is not a colour."""
+    transfer: Callable[[Array], Array] | None = None
+    """Applied first, where the image is not in the colour space in which the shader reads it."""
 
 
 def bordered(texture: Texture, axes: Sequence[bool], outside: Sequence[float]) -> Texture:
@@ -51,14 +51,14 @@ def packed(channels: Sequence[TextureChannel | None]) -> Texture:
     if any((other.uv, other.transform) != (first.uv, first.transform) for other in others):
         raise UnsupportedError("textures that must be sampled together are placed differently")
     if all(
-        c.texture.texels is first.texels and c[1:] == (place, 1, 0, False) for place, c in given.items()
+        c.texture.texels is first.texels and c[1:] == (place, 1, 0, None) for place, c in given.items()
     ) and (3 in given or not first.texels.translucent):
         return first
     height, width, _ = np.max([channel.texture.pixels.shape for channel in given.values()], axis=0).tolist()
     pixels = np.full((height, width, 4), 255, np.uint8)
-    for place, (texture, number, scale, bias, srgb) in given.items():
+    for place, (texture, number, scale, bias, transfer) in given.items():
         plane = unit_range(texture.pixels[..., number])
-        resized = Image.fromarray(to_linear(plane) if srgb else plane).resize(
+        resized = Image.fromarray(transfer(plane) if transfer else plane).resize(
             (width, height), Image.Resampling.BILINEAR
         )
         pixels[..., place] = np.rint(255 * (np.asarray(resized) * scale + bias)).clip(0, 255)

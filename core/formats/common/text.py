@@ -19,6 +19,11 @@ _BLOCK = 1 << 20
 _BEFORE, _AFTER = np.frombuffer(b" ", np.uint8), np.frombuffer(b"\n   ", np.uint8)
 """Round a block, so that a word's neighbours can always be read."""
 _LINE_END = re.compile(rb"[\r\n]")
+_COMMENT = re.compile(rb"#(?!(?<=1\.#)[A-Z])[^\r\n]*")
+_NOT_FINITE = re.compile(
+    rb"(?i)(?<!\S)([-+]?)(?:(1\.#(?:INF|IO|J)\S*)|1\.[#$]\S*|[qs]?nan(?:[qs%]|\(\w*\))?(?!\S))"
+)
+"""As C runtimes print them: 1.#INF00, -1.#IND00, -nan(ind), nan(0x8000), NaNQ. Group 2 is infinity."""
 _EXPONENTS_APART = bytes.maketrans(b"eE", b"  ")
 _EXACT_POWERS = 10.0 ** np.arange(23)
 
@@ -46,9 +51,9 @@ class TextBlock:
     def __init__(self, data: Bytes, start: int, stop: int) -> None:
         self._data, self._start = data, start
         text = np.concatenate([_BEFORE, np.frombuffer(data, np.uint8)[start:stop], _AFTER])
+        self.comments: list[bytes] = []
         if (text == ord("#")).any():
-            blanked = re.sub(rb"#[^\r\n]*", lambda comment: b" " * len(comment[0]), text.tobytes())
-            text = np.frombuffer(blanked, np.uint8)
+            text = np.frombuffer(_COMMENT.sub(self._blanked, text.tobytes()), np.uint8)
         self._text = text
         solid = text > SPACE
         edges = np.flatnonzero(solid[1:] != solid[:-1])
@@ -61,6 +66,10 @@ class TextBlock:
 
     def __len__(self) -> int:
         return len(self._counts)
+
+    def _blanked(self, comment: re.Match[bytes]) -> bytes:
+        self.comments.append(comment[0])
+        return b" " * len(comment[0])
 
     def keywords(self) -> Array:
         """The first four bytes of each line's first word, in lower case."""
@@ -108,9 +117,13 @@ class TextBlock:
         if values is None:
             values = parsed(table.text.tobytes(), np.float64, len(table.starts))
         if values is None:
-            raise self.first_fault(
-                table, rb"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", "a number"
-            )
+            plain = _NOT_FINITE.sub(_plainly, table.text.tobytes())
+            values = parsed(plain, np.float64, len(table.starts))
+            if values is None:
+                number = rb"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?) *"
+                raise self.first_fault(
+                    table._replace(text=np.frombuffer(plain, np.uint8)), number, "a number"
+                )
         return values
 
     def first_fault(self, table: Words, pattern: bytes, expected: str) -> DamagedError:
@@ -157,6 +170,11 @@ def parsed(text: bytes, dtype: type[np.number], count: int) -> Array | None:
     except ValueError:
         return None
     return values[:-1] if len(values) == count + 1 else None
+
+
+def _plainly(word: re.Match[bytes]) -> bytes:
+    """Of the same length, so that the words after it keep their places."""
+    return (word[1] + (b"inf" if word[2] else b"nan")).ljust(len(word[0]))
 
 
 def _decimals(table: Words) -> Array | None:

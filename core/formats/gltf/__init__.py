@@ -8,11 +8,11 @@ SUFFIXES = (".gltf", ".glb")
 WRITES = (".glb",)
 
 
-def read(reading: Reading, scene: int | str | None = None) -> Scene:
+def read(reading: Reading, scene: int | str | None = None, variant: str | None = None) -> Scene:
     from deltaview.core.formats.gltf.asset import Asset
     from deltaview.core.formats.gltf.nodes import build_scene
 
-    return build_scene(Asset(reading), scene)
+    return build_scene(Asset(reading), scene, variant)
 
 
 def write(writing: Writing) -> None:

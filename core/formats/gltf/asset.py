@@ -1,8 +1,10 @@
 """The JSON, buffers and accessors of a glTF file. Dense accessors are views of the file, not copies."""
 
 import base64
+import functools
+import json
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 from urllib.parse import unquote, unquote_to_bytes
 
@@ -12,6 +14,7 @@ import numpy as np
 from deltaview.core.formats.common.reading import DamagedError, Reading
 from deltaview.core.formats.common.text import as_text
 from deltaview.core.formats.gltf import schema
+from deltaview.errors import MissingExtraError
 from deltaview.geometry.arrays import Array, as_indices
 
 T = TypeVar("T")
@@ -21,12 +24,26 @@ MAGIC, JSON, BINARY = b"glTF", b"JSON", b"BIN\0"
 
 DRACO, INSTANCING, LIGHTS = "KHR_draco_mesh_compression", "EXT_mesh_gpu_instancing", "KHR_lights_punctual"
 TRANSFORM, UNLIT, WEBP = "KHR_texture_transform", "KHR_materials_unlit", "EXT_texture_webp"
-LIGHTMAP = "MOZ_lightmap"
+LIGHTMAP, VISIBILITY, VARIANTS = "MOZ_lightmap", "KHR_node_visibility", "KHR_materials_variants"
+SPECULAR_GLOSSINESS, BASISU = "KHR_materials_pbrSpecularGlossiness", "KHR_texture_basisu"
+IMAGE_FORMATS = (WEBP, "EXT_texture_avif", BASISU)
+MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 LAYERS = [
     f"KHR_materials_{layer}"
     for layer in ("emissive_strength", "clearcoat", "sheen", "specular", "ior", "transmission")
 ]
-EXTENSIONS = {DRACO, INSTANCING, LIGHTMAP, LIGHTS, TRANSFORM, UNLIT, WEBP, "KHR_mesh_quantization", *LAYERS}
+EXTENSIONS = {
+    DRACO,
+    INSTANCING,
+    LIGHTMAP,
+    LIGHTS,
+    SPECULAR_GLOSSINESS,
+    TRANSFORM,
+    UNLIT,
+    VARIANTS,
+    VISIBILITY,
+}
+EXTENSIONS |= {"KHR_mesh_quantization", *IMAGE_FORMATS, *LAYERS, *MESHOPT}
 
 
 class Asset:
@@ -35,6 +52,7 @@ class Asset:
         text, self._binary = _chunks(memoryview(reading.contents()))
         self.document = _document(text)
         self._buffers: dict[int, memoryview] = {}
+        self._decompressed: dict[int, memoryview] = {}
         self._arrays: dict[int, Array] = {}
 
     def resource(self, uri: str) -> memoryview | None:
@@ -53,10 +71,14 @@ class Asset:
 
     def view(self, index: int) -> memoryview:
         view = item(self.document.buffer_views, index, "buffer view")
-        data = self._buffer(view.buffer)[view.byte_offset : view.byte_offset + view.byte_length]
-        if len(data) < view.byte_length:
-            raise DamagedError(f"buffer view {index} reaches past the end of buffer {view.buffer}")
-        return data
+        name = next((name for name in MESHOPT if name in view.extensions), None)
+        if name is None or (name not in self.document.extensions_required and self._has_data(view.buffer)):
+            return self._range(index, view)
+        if index not in self._decompressed:
+            self._decompressed[index] = self._decompress(
+                index, typed(view.extensions[name], schema.Meshopt, name)
+            )
+        return self._decompressed[index]
 
     def array(self, index: int, what: str, widths: Sequence[int] = ()) -> Array:
         """An accessor as (count, width): floats if it is normalised, else as stored. Do not write to it."""
@@ -73,6 +95,32 @@ class Asset:
         if item(self.document.accessors, index, "accessor").normalized and values.dtype.kind != "f":
             values = np.maximum(values.astype(np.float32) / np.iinfo(values.dtype).max, -1)
         self._arrays[index] = values
+
+    def _range(self, index: int, view: schema.BufferView | schema.Meshopt) -> memoryview:
+        data = self._buffer(view.buffer)[view.byte_offset : view.byte_offset + view.byte_length]
+        if len(data) < view.byte_length:
+            raise DamagedError(f"buffer view {index} reaches past the end of buffer {view.buffer}")
+        return data
+
+    def _has_data(self, index: int) -> bool:
+        """The buffer that a compressed view falls back on may be a placeholder, or not have been copied."""
+        uri = item(self.document.buffers, index, "buffer").uri
+        return index in self._buffers or bool(uri and self.resource(uri))
+
+    def _decompress(self, index: int, source: schema.Meshopt) -> memoryview:
+        try:
+            import meshopt
+        except ImportError:
+            raise MissingExtraError(f"{self.reading.path} is compressed with meshopt, and", "gltf") from None
+        self.reading.claim(source.count * source.byte_stride, f"buffer view {index}")
+        data = self._range(index, source)
+        try:
+            rows = meshopt.decode_gltf_buffer(
+                data, source.count, source.byte_stride, source.mode, source.filter
+            )
+        except (ValueError, RuntimeError) as error:
+            raise DamagedError(f"buffer view {index} is not valid meshopt data: {error}") from None
+        return memoryview(rows.reshape(-1).view(np.uint8))
 
     def _buffer(self, index: int) -> memoryview:
         if index not in self._buffers:
@@ -166,15 +214,25 @@ def _chunks(data: memoryview) -> tuple[memoryview, memoryview | None]:
 def _document(data: memoryview) -> schema.Document:
     text = as_text(data).rstrip("\0")
     try:
-        about = msgspec.json.decode(text, type=schema.Versioned, strict=False).asset
-        if not about.version.startswith("2.") or about.min_version != "2.0":
-            version = about.min_version if about.version.startswith("2.") else about.version
-            raise DamagedError(f"it needs glTF {version}; export it again as glTF 2.0")
-        document = msgspec.json.decode(text, type=schema.Document, strict=False)
-    except (msgspec.DecodeError, RecursionError) as error:
+        try:
+            document = _checked(functools.partial(msgspec.json.decode, text))
+        except msgspec.ValidationError:
+            raise
+        except msgspec.DecodeError:  # exporters in Python write NaN and Infinity, which JSON does not have
+            document = _checked(functools.partial(msgspec.convert, json.loads(text)))
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise DamagedError(f"it is not valid glTF: {error}") from None
     if unknown := [name for name in document.extensions_required if name not in EXTENSIONS]:
         raise DamagedError(
             f"it requires {' and '.join(unknown)}, which deltaview does not support; export it again without"
         )
+    return document
+
+
+def _checked(decode: Callable[..., Any]) -> schema.Document:
+    about = decode(type=schema.Versioned, strict=False).asset
+    if not about.version.startswith("2.") or about.min_version != "2.0":
+        version = about.min_version if about.version.startswith("2.") else about.version
+        raise DamagedError(f"it needs glTF {version}; export it again as glTF 2.0")
+    document: schema.Document = decode(type=schema.Document, strict=False)
     return document

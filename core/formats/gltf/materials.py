@@ -9,13 +9,16 @@ import msgspec
 
 from deltaview.core.formats.common.images import decoded
 from deltaview.core.formats.common.materials import FileMaterial, UnsupportedError, fraction, srgb
+from deltaview.core.formats.common.texels import TextureChannel, packed
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import (
+    BASISU,
     EXTENSIONS,
+    IMAGE_FORMATS,
     LIGHTMAP,
+    SPECULAR_GLOSSINESS,
     TRANSFORM,
     UNLIT,
-    WEBP,
     Asset,
     extension,
     item,
@@ -25,6 +28,7 @@ from deltaview.shaders.texture import Texture
 
 CORE, BASE = "", "pbrMetallicRoughness"
 _KHR = "KHR_materials_"
+_MIRROR_IOR = 1000.0
 _WHITE, _BLACK = (1.0, 1.0, 1.0), (0.0, 0.0, 0.0)
 
 
@@ -109,6 +113,7 @@ class GltfMaterials:
             parameters["alpha_mode"] = source.alpha_mode.lower()
             if source.alpha_mode == "MASK":
                 parameters["alpha_cutoff"] = fraction(source.alpha_cutoff)
+                parameters["opacity"] = float(source.alpha_cutoff <= 1)  # no alpha reaches a higher one
             references = dict(_references(sections))
             uv_sets = _uv_sets(references)
             for parameter, info in references.items():
@@ -116,6 +121,8 @@ class GltfMaterials:
                 if amount := MAPS[parameter].amount:
                     weight = getattr(info, amount[0])
                     parameters[amount[1]] = fraction(weight) if amount[0] == "strength" else weight
+            if SPECULAR_GLOSSINESS in sections:
+                _roughness_from_alpha(parameters)
         return GltfMaterial(material, uv_sets)
 
     def _texture(
@@ -143,7 +150,11 @@ class GltfMaterials:
 
     def _image_index(self, info: schema.TextureInfo) -> int | None:
         texture = item(self._asset.document.textures, info.index, "texture")
-        return (extension(texture, WEBP, schema.Texture) or texture).source
+        # A fallback for KTX2 needs no extra, and has lost less.
+        formats = [name for name in IMAGE_FORMATS if name != BASISU or texture.source is None]
+        return next(
+            filter(None, (extension(texture, name, schema.Texture) for name in formats)), texture
+        ).source
 
     def _label(self, index: int) -> str:
         uri = item(self._asset.document.images, index, "image").uri
@@ -168,7 +179,28 @@ def _sections(source: schema.Material) -> dict[str, dict[str, Any]]:
         base = source.pbr_metallic_roughness
         return {BASE: {key: value for key, value in base.items() if key.startswith("baseColor")}}
     core = msgspec.to_builtins(source)
-    return {**source.extensions, CORE: core, BASE: source.pbr_metallic_roughness}
+    sections = {**source.extensions, CORE: core, BASE: source.pbr_metallic_roughness}
+    if glossy := extension(source, SPECULAR_GLOSSINESS, schema.SpecularGlossiness):
+        # A dielectric of so high an index reflects all light, so its specular colour is its reflectance.
+        sections[_KHR + "ior"] = {"ior": _MIRROR_IOR}
+        sections[_KHR + "specular"] = {
+            "specularColorFactor": glossy.specular_factor,
+            "specularColorTexture": glossy.specular_glossiness_texture,
+        }
+        sections[BASE] = {
+            "baseColorFactor": glossy.diffuse_factor,
+            "baseColorTexture": glossy.diffuse_texture,
+            "metallicFactor": 0.0,
+            "roughnessFactor": 1 - glossy.glossiness_factor,
+        }
+    return sections
+
+
+def _roughness_from_alpha(parameters: dict[str, Any]) -> None:
+    """The alpha of a specular-glossiness texture multiplies the glossiness."""
+    if (texture := parameters.get("specular_color_map")) and texture.texels.translucent:
+        roughness = TextureChannel(texture, 3, scale=parameters["roughness"] - 1, bias=1.0)
+        parameters |= {"roughness": 1.0, "metallic_roughness_map": packed([None, roughness, None, None])}
 
 
 def _factors(sections: dict[str, dict[str, Any]]) -> Iterator[tuple[str, Any]]:

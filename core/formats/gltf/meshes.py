@@ -7,14 +7,14 @@ import numpy as np
 
 from deltaview.core.formats.common.normals import shade_flat
 from deltaview.core.formats.common.reading import DamagedError
-from deltaview.core.formats.common.streams import srgb_rows, stream_name, stream_values
+from deltaview.core.formats.common.repair import sound_mesh, sound_streams
+from deltaview.core.formats.common.streams import named_stream, srgb_rows, stream_name
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import DRACO, Asset, extension, item
 from deltaview.errors import MissingExtraError
 from deltaview.geometry.arrays import Array, as_indices
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Lines, Points
-from deltaview.geometry.mesh import Mesh
 
 _BUILT_IN = {"NORMAL": ("normal", (3,)), "TANGENT": ("tangent", (4,)), "COLOR_0": ("color", (3, 4))}
 _UV = re.compile(r"TEXCOORD_([0-9]{1,3})")
@@ -59,11 +59,11 @@ def build_geometry(
     positions = vertices.read(primitive.attributes["POSITION"], "POSITION")
     streams = _streams(vertices, primitive.attributes, uv_sets)
     if primitive.mode == schema.POINTS:
-        return Points(positions, **streams), vertices
+        return Points(positions, **sound_streams(asset.reading.warn, streams)), vertices
     elements = _elements(primitive.mode if not compressed else schema.TRIANGLES, indices, count)
     if primitive.mode < schema.TRIANGLES:
-        return Lines(positions, elements, **streams), vertices
-    mesh = Mesh(positions, elements, **streams)
+        return Lines(positions, elements, **sound_streams(asset.reading.warn, streams)), vertices
+    mesh = sound_mesh(asset.reading.warn, positions, elements, streams)
     if "normal" not in mesh:
         shade_flat(mesh)
     return mesh, vertices
@@ -74,11 +74,11 @@ def own_streams(vertices: Vertices, attributes: dict[str, int]) -> dict[str, Arr
     streams: dict[str, Array] = {}
     for semantic, index in attributes.items():
         if semantic.startswith(("_", "COLOR_")) and semantic not in _BUILT_IN:
-            name = semantic.removeprefix("_")
-            values = stream_values(vertices.read(index, semantic))
-            to_indices = vertices.asset.document.accessors[index].name or ""
-            name = stream_name(to_indices if to_indices.upper() == name.upper() else name.lower(), streams)
-            streams[name] = values[:, 0] if values.shape[1] == 1 else values
+            name, rows = semantic.removeprefix("_"), vertices.read(index, semantic)
+            exact = vertices.asset.document.accessors[index].name or ""  # as `dv.save` names them
+            is_exact = exact and exact.upper().rstrip("_") == name.upper().rstrip("_")
+            name, values = named_stream(exact if is_exact else stream_name(name.lower()), rows, streams)
+            streams[name] = values
     return streams
 
 

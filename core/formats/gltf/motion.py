@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from deltaview.core.formats.common.reading import DamagedError
+from deltaview.core.formats.common.reading import DamagedError, Reading
+from deltaview.core.formats.common.repair import finite_rows
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import Asset, item
 from deltaview.core.formats.gltf.meshes import Vertices
 from deltaview.core.scene.animation.clips import Channel, Clip
 from deltaview.core.scene.object import Object
+from deltaview.geometry.arrays import LARGEST, Array, is_finite
 from deltaview.geometry.deformers.morph import Morph
 from deltaview.geometry.deformers.skin import Skin
 
@@ -32,7 +34,8 @@ def build_morph(primitive: schema.Primitive, vertices: Vertices) -> Morph:
             rows = offsets[semantic.lower()] = np.zeros((len(targets), vertices.held, 3), np.float32)
             for number, target in enumerate(targets):
                 if semantic in target:
-                    rows[number] = vertices.read(target[semantic], f"a morph target's {semantic}", (3,))
+                    what = f"a morph target's {semantic}"
+                    rows[number] = _finite(reading, vertices.read(target[semantic], what, (3,)), what)
     return Morph(offsets.pop("position"), **offsets)
 
 
@@ -50,11 +53,15 @@ def build_skin(
         np.hstack([vertices.read(attributes[f"{name}_{n}"], f"{name}_{n}", (4,)) for n in sets])
         for name in ("JOINTS", "WEIGHTS")
     )
+    weights = np.maximum(_finite(asset.reading, weights, "a skin's weight"), 0)
     binds = np.broadcast_to(np.eye(4), (len(skin.joints), 4, 4))
     if skin.inverse_bind_matrices is not None:
         columns = asset.array(skin.inverse_bind_matrices, "inverse bind matrices", (16,))
         binds = columns[: len(skin.joints)].reshape(-1, 4, 4).swapaxes(1, 2)
-    return Skin([objects[joint] for joint in skin.joints], indices, np.maximum(weights, 0), binds)
+        if not (sound := finite_rows(binds)).all():
+            asset.reading.warn(f"skin {index} is drawn without its inverse bind matrices that are not finite")
+            binds = np.where(sound[:, None, None], binds, np.eye(4))
+    return Skin([objects[joint] for joint in skin.joints], indices, weights, binds)
 
 
 def build_clips(asset: Asset, objects: Mapping[int, Object], morphs: Mapping[int, list[Morph]]) -> list[Clip]:
@@ -91,4 +98,15 @@ def _channels(
                 f"accessor {keys.output} does not have a {path} for each of {len(times):,} keys"
             )
         asset.reading.claim(32 * values.size, "an animation")
-        yield Channel(target, name, times, values.reshape(*rows, width), _INTERPOLATIONS[keys.interpolation])
+        values = values.reshape(*rows, width)
+        if not (sound := finite_rows(times) & finite_rows(values)).all():
+            asset.reading.warn(f"keys of {path} that are not finite are left out")
+        if sound.any() or not len(times):
+            yield Channel(target, name, times[sound], values[sound], _INTERPOLATIONS[keys.interpolation])
+
+
+def _finite(reading: Reading, rows: Array, what: str) -> Array:
+    if is_finite(rows) or (sound := np.abs(rows) < LARGEST).all():
+        return rows
+    reading.warn(f"{what} is taken as 0 where it is not finite")
+    return np.where(sound, rows, 0)

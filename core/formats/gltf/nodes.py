@@ -7,12 +7,14 @@ from typing import Any, TypeVar
 import numpy as np
 from pyglm import glm
 
+from deltaview.core.formats.common.back_to_back import separate_sides
 from deltaview.core.formats.common.cameras import MountedCamera
 from deltaview.core.formats.common.materials import srgb
-from deltaview.core.formats.common.reading import DamagedError
+from deltaview.core.formats.common.reading import POSED_BYTES, DamagedError
+from deltaview.core.formats.common.repair import finite_rows, sound_streams
 from deltaview.core.formats.common.streams import srgb_rows
 from deltaview.core.formats.gltf import schema
-from deltaview.core.formats.gltf.asset import INSTANCING, LIGHTS, Asset, extension, item
+from deltaview.core.formats.gltf.asset import INSTANCING, LIGHTS, VARIANTS, VISIBILITY, Asset, extension, item
 from deltaview.core.formats.gltf.materials import GltfMaterials
 from deltaview.core.formats.gltf.meshes import Vertices, build_geometry, own_streams
 from deltaview.core.formats.gltf.motion import build_clips, build_morph, build_skin
@@ -20,7 +22,7 @@ from deltaview.core.scene.lights import DirectionalLight, PointLight, SpotLight
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import suggestion
-from deltaview.geometry.arrays import Array
+from deltaview.geometry.arrays import Array, is_finite
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances
 from deltaview.geometry.deformers.morph import Morph
@@ -31,8 +33,8 @@ _LIGHTS: dict[str, Any] = {"directional": DirectionalLight, "point": PointLight,
 _OBJECT_BYTES = 4096
 
 
-def build_scene(asset: Asset, choice: int | str | None) -> Scene:
-    builder, nodes = _GltfSceneBuilder(asset), asset.document.nodes
+def build_scene(asset: Asset, choice: int | str | None, variant: str | None) -> Scene:
+    builder, nodes = _GltfSceneBuilder(asset, _variant_number(asset.document, variant)), asset.document.nodes
     parents = _parents(nodes)
     order = _roots(asset.document, choice, parents)
     for index in order:
@@ -44,22 +46,29 @@ def build_scene(asset: Asset, choice: int | str | None) -> Scene:
         builder.add_camera(index)
         builder.add_light(index)
     builder.scene.animation.add(*build_clips(asset, builder.objects, builder.morphs))
+    separate_sides(builder.scene)
     return builder.scene
 
 
 class _GltfSceneBuilder:
-    def __init__(self, asset: Asset) -> None:
+    def __init__(self, asset: Asset, variant: int | None) -> None:
         self.scene = Scene()
         self.objects: dict[int, Object] = {}
         self.morphs: dict[int, list[Morph]] = {}
-        self._asset = asset
+        self._asset, self._variant = asset, variant
         self._materials = GltfMaterials(asset)
         self._lights = (extension(asset.document, LIGHTS, schema.Lights) or schema.Lights([])).lights
         self._made: dict[Hashable, Any] = {}
 
     def add_node(self, index: int, parent: int | None) -> None:
         node, above = self._asset.document.nodes[index], None if parent is None else self.objects[parent]
-        self.objects[index] = self.scene.add(name=node.name, transform=_matrix(node), parent=above)
+        matrix, visibility = _matrix(node), extension(node, VISIBILITY, schema.Visibility)
+        if not (placed := is_finite(matrix) or finite_rows(matrix).all()):
+            self._asset.reading.warn(f"node {node.name or index} is hidden: its transform is not finite")
+        obj = self.scene.add(name=node.name, transform=matrix if placed else None, parent=above)
+        if not placed or (visibility and not visibility.visible):
+            obj.visible = False
+        self.objects[index] = obj
 
     def add_mesh(self, index: int) -> None:
         node, obj = self._asset.document.nodes[index], self.objects[index]
@@ -71,7 +80,7 @@ class _GltfSceneBuilder:
         for number, primitive in enumerate(mesh.primitives):
             if "POSITION" not in primitive.attributes:
                 continue
-            material, uv_sets = self._materials[primitive.material]
+            material, uv_sets = self._materials[self._material_of(primitive)]
             shape = *primitive.attributes.items(), primitive.indices, primitive.mode, uv_sets
             geometry, vertices = self._once(shape, build_geometry, self._asset, primitive, uv_sets)
             part = obj
@@ -90,6 +99,8 @@ class _GltfSceneBuilder:
                 part.deformers.append(
                     self._once(key, build_skin, primitive, vertices, node.skin, self.objects)
                 )
+            posed = POSED_BYTES * vertices.held * len(part.deformers)
+            self._asset.reading.claim(posed, f"posing node {index}")
 
     def add_camera(self, index: int) -> None:
         document = self._asset.document
@@ -122,6 +133,13 @@ class _GltfSceneBuilder:
                 settings["inner"], settings["outer"] = (min(math.degrees(angle), 90) for angle in cone)
             self.scene.add(_LIGHTS[source.type](**settings), name=source.name, parent=self.objects[index])
 
+    def _material_of(self, primitive: schema.Primitive) -> int | None:
+        listed = None if self._variant is None else extension(primitive, VARIANTS, schema.VariantMappings)
+        mappings = listed.mappings if listed else ()
+        return next(
+            (each.material for each in mappings if self._variant in each.variants), primitive.material
+        )
+
     def _once(self, key: Hashable, build: Callable[..., T], *arguments: object) -> T:
         """Nodes share a mesh's arrays, and so do primitives that differ only in their material."""
         if (build, key) not in self._made:
@@ -142,7 +160,21 @@ class _GltfSceneBuilder:
         for name, width in (("TRANSLATION", 3), ("ROTATION", 4), ("SCALE", 3)):
             if name in attributes:
                 streams[name.lower()] = rows.read(attributes[name], name, (width,))
-        return Instances(geometry, streams.pop("translation", np.zeros((rows.count, 3))), **streams)
+        positions = streams.pop("translation", np.zeros((rows.count, 3)))
+        return Instances(geometry, positions, **sound_streams(self._asset.reading.warn, streams))
+
+
+def _variant_number(document: schema.Document, name: str | None) -> int | None:
+    if name is None:
+        return None
+    names = [
+        each.name for each in (extension(document, VARIANTS, schema.Variants) or schema.Variants()).variants
+    ]
+    if name not in names:
+        raise DamagedError(
+            f"it has no material variant {name!r}; {suggestion(str(name), filter(None, names))}"
+        )
+    return names.index(name)
 
 
 def _parents(nodes: list[schema.Node]) -> dict[int, int]:

@@ -41,6 +41,16 @@ class BufferView(Record):
     target: int | None = None
 
 
+class Meshopt(Record):
+    buffer: Index
+    byte_length: Index
+    byte_stride: Annotated[int, Meta(ge=1, le=256)]
+    count: Index
+    mode: Literal["ATTRIBUTES", "TRIANGLES", "INDICES"]
+    byte_offset: Index = 0
+    filter: Literal["NONE", "OCTAHEDRAL", "QUATERNION", "EXPONENTIAL", "COLOR"] = "NONE"
+
+
 class SparseValues(Record):
     buffer_view: Index
     byte_offset: Index = 0
@@ -114,6 +124,31 @@ class Material(Record):
     alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
     alpha_cutoff: float = 0.5
     double_sided: bool = False
+
+
+class SpecularGlossiness(Record):
+    diffuse_factor: Vector4 = (1.0, 1.0, 1.0, 1.0)
+    diffuse_texture: Any = None
+    specular_factor: Vector3 = (1.0, 1.0, 1.0)
+    glossiness_factor: float = 1.0
+    specular_glossiness_texture: Any = None
+
+
+class Variants(Record):
+    variants: list[Record] = []
+
+
+class VariantMapping(Record):
+    material: Index
+    variants: list[Index]
+
+
+class VariantMappings(Record):
+    mappings: list[VariantMapping] = []
+
+
+class Visibility(Record):
+    visible: bool = True
 
 
 class Primitive(Record):

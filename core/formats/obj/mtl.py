@@ -96,13 +96,15 @@ class MaterialLibrary:
         clear = _numbers(source, "tr", 1, 0.0)[0] % 1  # some exporters write 1 for opaque
         if maps.get("color_map") and not any(color):  # black stands for "see the map"
             color = (1.0, 1.0, 1.0)
-        parameters = material.parameters
+        parameters, material.map_replaces_colors = material.parameters, bool(maps.get("color_map"))
         parameters |= {name: texture for name, texture in maps.items() if name.endswith("_map")}
         parameters |= {
             "color": (*color, fraction(_numbers(source, "d", 1, 1 - clear)[0])),
             "emissive": (1.0, 1.0, 1.0) if maps.get("emissive_map") and not any(glow) else glow,
             "roughness": fraction(_numbers(source, "pr", 1, 1.0 if matte else (2 / (shine + 2)) ** 0.25)[0]),
             "metallic": fraction(_numbers(source, "pm", 1, 0.0)[0]),
+            "clearcoat": fraction(_numbers(source, "pc", 1, 0.0)[0]),
+            "clearcoat_roughness": fraction(_numbers(source, "pcr", 1, 0.0)[0]),
         }
         if bump := maps.get("bump_map"):
             kind = "normal" if "imfchan" not in options["bump_map"] and _holds_normals(bump) else "bump"
@@ -165,8 +167,10 @@ def _scalar(texture: Texture, options: dict[str, str], usual: int) -> TextureCha
 
 
 def _numbers(source: dict[str, str], key: str, count: int, default: float) -> tuple[float, ...]:
-    """`count` numbers; one stands for all."""
+    """`count` numbers; one stands for all. Exporters print NaN for what was never set."""
     text = source.get(key, str(default)).partition("#")[0]
+    if re.match(r"(?i)[-+\d.\s]*(nan|inf|(?<=1\.)#[A-Z])", source.get(key, "")):
+        return (default,) * count
     words = text.removeprefix("-halo").removeprefix("xyz").split()
     if not words or not all(re.fullmatch(_NUMBER, word) for word in words):
         raise UnsupportedError(f"its {key.capitalize()} is {source[key]!r}, not plain numbers")

@@ -4,22 +4,27 @@ Each `o` is a mesh, and so is each `g` where groups share no vertex. Where a mes
 materials, each is a child that draws a subset of its faces.
 """
 
+import binascii
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from deltaview.core.formats.common.arrays import polygons, polylines
+from deltaview.core.formats.common.axes import noted_scene
+from deltaview.core.formats.common.back_to_back import separate_sides
+from deltaview.core.formats.common.colors import unit_colors
 from deltaview.core.formats.common.normals import group_normals, shade_groups
 from deltaview.core.formats.common.reading import DamagedError, Reading
+from deltaview.core.formats.common.repair import drawable_faces, finite_positions, sound_mesh, sound_streams
 from deltaview.core.formats.common.streams import flipped
 from deltaview.core.formats.obj.mtl import MaterialLibrary
-from deltaview.core.formats.obj.statements import ELEMENTS, FREE_FORM, NumberRows, Statements
+from deltaview.core.formats.obj.statements import ELEMENTS, FREE_FORM, Statements
 from deltaview.core.scene.scene import Scene
-from deltaview.geometry.arrays import Array
+from deltaview.geometry.arrays import Array, is_finite
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Lines, Points
-from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.rows import grouped, runs
 from deltaview.geometry.stream import per_corner
 
@@ -32,12 +37,14 @@ class Labels(NamedTuple):
 
 
 def read(reading: Reading) -> Scene:
-    return _ObjSceneBuilder(reading, Statements.of(reading)).scene
+    scene = _ObjSceneBuilder(reading, Statements.of(reading)).scene
+    separate_sides(scene)
+    return scene
 
 
 class _ObjSceneBuilder:
     def __init__(self, reading: Reading, statements: Statements) -> None:
-        self.scene = Scene()
+        self.scene = noted_scene(reading.contents()) or Scene()
         self._reading, self._statements = reading, statements
         vertices, uvs, normals = (statements.rows[pool] for pool in (b"v", b"vt", b"vn"))
         if any(map(self._values, FREE_FORM)):
@@ -47,7 +54,8 @@ class _ObjSceneBuilder:
         if not len(vertices.counts):
             raise DamagedError("it has no vertices")
         self._positions = vertices.columns(0, 3, 0)
-        self._colors = _colors(vertices) if vertices.counts.max() >= 6 else None
+        self._finite = is_finite(self._positions)
+        self._colors = _colors(reading, statements)
         self._uvs = flipped(uvs.columns(0, 2, 0))
         self._normals = normals.columns(0, 3, 0)
         self._library = MaterialLibrary(reading, self._values("mtllib"), set(self._values("usemtl")))
@@ -55,7 +63,9 @@ class _ObjSceneBuilder:
             self._add_elements(element)
         if not self.scene.objects:
             normal = self._normals if len(self._normals) == len(self._positions) else None
-            cloud = Points(self._positions, color=self._colors, normal=normal)
+            cloud = Points(
+                self._positions, **sound_streams(reading.warn, {"color": self._colors, "normal": normal})
+            )
             self.scene.add(cloud, self._library[""].shader_for(cloud), name=reading.path.stem)
 
     def _values(self, keyword: str) -> list[str]:
@@ -76,6 +86,9 @@ class _ObjSceneBuilder:
         whole = sizes >= 3 - ELEMENTS.index(element)
         if not whole.all():
             self._reading.warn(f"{np.sum(~whole)} '{element.decode()}' statements have too few vertices")
+            lines, sizes, corners = lines[whole], sizes[whole], corners[:, whole.repeat(sizes)]
+        if element == b"f" and not self._finite:
+            whole = drawable_faces(self._reading.warn, self._positions, sizes, corners[0])
             lines, sizes, corners = lines[whole], sizes[whole], corners[:, whole.repeat(sizes)]
         if not len(sizes):
             return
@@ -133,9 +146,9 @@ class _ObjSceneBuilder:
         positions = self._positions[kept]
         streams: dict[str, Any] = {"color": None if self._colors is None else self._colors[kept]}
         if element == b"p":
-            return Points(positions, **streams)
+            return Points(positions, **sound_streams(self._reading.warn, streams))
         if element == b"l":
-            return Lines(positions, polylines(sizes, vertices), **streams)
+            return Lines(positions, polylines(sizes, vertices), **sound_streams(self._reading.warn, streams))
         for name, pool, indices in zip(
             ("uv", "normal"), (self._uvs, self._normals), corners[1:], strict=False
         ):
@@ -143,22 +156,39 @@ class _ObjSceneBuilder:
                 streams[name] = pool[kept]
             elif indices.max() >= 0:
                 streams[name] = per_corner(np.where(indices[:, None] < 0, 0, pool.take(indices, axis=0)))
-        given = streams.pop("normal").values if "normal" in streams and corners[2].min() < 0 else None
-        mesh = Mesh(positions, polygons(sizes, vertices), **streams)
-        if given is not None:
-            mesh["normal"] = per_corner(
-                np.where(corners[2, :, None] < 0, group_normals(mesh, smoothing), given)
-            )
+        positions = positions if self._finite else finite_positions(positions)
+        mesh = sound_mesh(self._reading.warn, positions, polygons(sizes, vertices), streams)
+        if "normal" in mesh and mesh.domain("normal") == "corner" and corners[2].min() < 0:
+            derived = group_normals(mesh, smoothing)
+            mesh["normal"] = per_corner(np.where(corners[2, :, None] < 0, derived, mesh["normal"]))
         elif "normal" not in mesh:
             shade_groups(mesh, smoothing)
         return mesh
 
 
-def _colors(vertices: NumberRows) -> Array:
-    """After x, y and z come r, g, b and perhaps a: from 0 to 1 or, where any is beyond 2, to 255."""
-    colors = vertices.columns(3, 3 if vertices.counts.max() == 6 else 4, np.nan)
-    colors = np.where(vertices.counts[:, None] >= 6, colors, np.nan)
-    return np.nan_to_num(colors / (255 if (colors > 2).any() else 1), nan=1.0)
+def _colors(reading: Reading, statements: Statements) -> Array | None:
+    """From r, g, b and perhaps a after each position, or from `vc` statements or `#MRGB` comments."""
+    vertices, listed = statements.rows[b"v"], statements.rows[b"vc"]
+    if (widest := vertices.counts.max()) >= 6:
+        rgb = vertices.columns(3, 3, -1)
+        rgb = rgb if vertices.counts.min() >= 6 else np.where(vertices.counts[:, None] >= 6, rgb, -1)
+        if widest == 6:
+            return unit_colors(rgb)
+        alpha = vertices.columns(6, 1, np.nan)[:, 0]
+        return unit_colors(rgb, np.nan_to_num(alpha, nan=255 if (alpha > 2).any() else 1))
+    if len(listed.counts):
+        rgb = listed.columns(0, 3, 0)
+    elif statements.polypaint:
+        digits = re.sub(rb"[^0-9a-fA-F]", b"", b"".join(statements.polypaint))
+        rgb = np.frombuffer(binascii.a2b_hex(digits[: len(digits) // 8 * 8]), np.uint8).reshape(-1, 4)[:, 1:]
+    else:
+        return None
+    if len(rgb) != len(vertices.counts):
+        reading.warn(
+            f"its {len(rgb):,} vertex colours are left out: it has {len(vertices.counts):,} vertices"
+        )
+        return None
+    return unit_colors(rgb)
 
 
 def _paired(codes: Array, setting: Labels) -> Array:

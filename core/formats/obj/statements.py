@@ -11,8 +11,8 @@ from deltaview.core.formats.common.text import SPACE, TextBlock, Words, parsed, 
 from deltaview.geometry.arrays import Array
 from deltaview.threads import in_parallel
 
-POOLS = {b"v": ("vertex", 3), b"vt": ("texture coordinate", 1), b"vn": ("normal", 3)}
-"""What a corner's three indices point into, and the fewest numbers that each takes."""
+POOLS = {b"v": ("vertex", 3), b"vt": ("texture coordinate", 1), b"vn": ("normal", 3), b"vc": ("colour", 3)}
+"""What a corner's three indices point into, and vertex colours; with the fewest numbers that each takes."""
 ELEMENTS = (b"f", b"l", b"p")
 
 FREE_FORM = ("curv", "surf", "bsp", "bzp", "cdc", "cdp")
@@ -52,6 +52,8 @@ class Statements:
     rows: dict[bytes, NumberRows]
     """An element's values are (1 or 3, corners): indices into the `POOLS` from 0, or -1 for none."""
     settings: list[tuple[int, str, str]]
+    polypaint: list[bytes]
+    """ZBrush's `#MRGB` comments: mask, red, green and blue for each vertex, in hexadecimal."""
 
     @classmethod
     def of(cls, reading: Reading) -> "Statements":
@@ -72,6 +74,7 @@ class Statements:
                 for first, b in zip(firsts, blocks, strict=False)
                 for n, key, value in b.settings
             ],
+            [digits for block in blocks for digits in block.polypaint],
         )
         for element in ELEMENTS:
             whole._resolve(element)
@@ -143,7 +146,8 @@ def _scan(lines: TextBlock) -> Statements:
         )
     others = len(keywords) - sum(len(found.counts) for found in rows.values())
     settings = np.flatnonzero(sum(_equal(keywords, key) for key in _SETTINGS)).tolist() if others else []
-    return Statements(keywords, rows, [(line, *lines.words(line)) for line in settings])
+    polypaint = [comment[6:].strip() for comment in lines.comments if comment.startswith(b"#MRGB ")]
+    return Statements(keywords, rows, [(line, *lines.words(line)) for line in settings], polypaint)
 
 
 def _corners(lines: TextBlock, table: Words) -> Array:

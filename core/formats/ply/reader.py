@@ -6,124 +6,136 @@ from typing import Any
 import numpy as np
 
 from deltaview.core.formats.common.arrays import lines_with, polygons
+from deltaview.core.formats.common.axes import noted_scene, unoriented_scene
+from deltaview.core.formats.common.back_to_back import separate_sides
+from deltaview.core.formats.common.colors import unit_colors
 from deltaview.core.formats.common.images import decoded
 from deltaview.core.formats.common.materials import FileMaterial
 from deltaview.core.formats.common.reading import DamagedError, Reading
-from deltaview.core.formats.common.streams import flipped, stream_name, stream_values
-from deltaview.core.formats.ply.tables import Columns, Ragged, read_tables
+from deltaview.core.formats.common.repair import sound_mesh, sound_streams
+from deltaview.core.formats.common.streams import flipped, named_stream
+from deltaview.core.formats.ply.colors import choose_colors, take_colors, unpack_splats
+from deltaview.core.formats.ply.tables import Columns, Ragged, read_tables, take_columns
 from deltaview.core.scene.scene import Scene
-from deltaview.geometry.arrays import Array, as_indices
-from deltaview.geometry.base import Geometry
-from deltaview.geometry.checks import WIDTHS
+from deltaview.geometry.arrays import Array
 from deltaview.geometry.clouds import Points
-from deltaview.geometry.colors import unit_range
 from deltaview.geometry.mesh import Mesh
+from deltaview.geometry.rows import grouped
 from deltaview.geometry.stream import per_corner, per_face
-from deltaview.threads import by_blocks
 
 SPELLINGS = {
     "normal": ("nx ny nz", "normal_x normal_y normal_z"),
     "uv": ("s t", "u v", "texture_u texture_v", "texture_s texture_t"),
-    "color": (
-        "red green blue alpha",
-        "red green blue",
-        "r g b a",
-        "r g b",
-        "diffuse_red diffuse_green diffuse_blue",
-    ),
 }
+TEXTURE_NUMBER = "texnumber"
 CORNER = "corner_"
 """Begins the name of a face's list that has values for each of its corners, as `texcoord` does."""
 
 
 def read(reading: Reading) -> Scene:
     tables, comments = read_tables(reading)
-    vertex, face = tables.get("vertex", {}), tables.get("face", {})
-    for columns in (vertex, face):
-        _color_by_material(columns, tables.get("material", {}))
-    positions = _taken(vertex, "x y z")
+    vertex, face, edge, materials = (tables.get(name, {}) for name in ("vertex", "face", "edge", "material"))
+    unpack_splats(reading, vertex, tables.get("chunk", {}))
+    positions = take_columns(vertex, "x y z")
     if positions is None:
         raise DamagedError("it has no vertex element with the properties x, y and z")
-    streams: dict[str, Any] = _streams(reading, vertex, {})
+    streams = _streams(reading, vertex, materials, {})
     faces = _indices(face) or _strips(_indices(tables.get("tristrips", {})))
-    edge = tables.get("edge", {})
-    segments = _taken(edge, "vertex1 vertex2")
-    geometries: list[Geometry] = []
-    if segments is not None and len(segments):
-        geometries.append(lines_with(positions, segments, streams, _streams(reading, edge, streams)))
+    segments = take_columns(edge, "vertex1 vertex2")
+    scene, textures = noted_scene(reading.contents()) or unoriented_scene(), _materials(reading, comments)
+    name, plain = reading.path.stem, FileMaterial(reading, repr(reading.path.stem))
     if faces:
-        geometries.insert(0, _mesh(reading, positions, faces, face, streams))
-    scene, material = Scene(), _material(reading, comments)
-    for geometry in geometries or [Points(positions, **streams)]:
-        scene.add(geometry, material.shader_for(geometry), name=reading.path.stem)
+        mesh = _mesh(reading, positions, faces, face, materials, dict(streams))
+        _add_mesh(scene, mesh, name, textures, plain)
+    if segments is not None and len(segments):
+        own = _streams(reading, edge, materials, streams)
+        lines = lines_with(positions, segments, sound_streams(reading.warn, streams), own)
+        scene.add(lines, plain.shader_for(lines), name=name)
+    if not scene.objects:
+        cloud = Points(positions, **sound_streams(reading.warn, streams))
+        scene.add(cloud, (*textures, plain)[0].shader_for(cloud), name=name)
+    separate_sides(scene)
     return scene
 
 
-def _color_by_material(columns: Columns, materials: Columns) -> None:
-    """Give rows that have no colour of their own the diffuse colour of their material."""
-    index = columns.get("material_index")
-    if isinstance(index, np.ndarray) and not columns.keys() & {"red", "r", "diffuse_red"}:
-        for name in ("diffuse_red", "diffuse_green", "diffuse_blue"):
-            if isinstance(values := materials.get(name), np.ndarray):
-                columns[name] = values.take(as_indices(index, len(values), "material_index"))
+def _add_mesh(scene: Scene, mesh: Mesh, name: str, textures: list[FileMaterial], plain: FileMaterial) -> None:
+    """Where faces name several textures, a child draws those of each. A face that names none is plain."""
+    subsets: list[tuple[int, Array | None]] = [(0, None)]
+    if textures and TEXTURE_NUMBER in mesh and mesh.domain(TEXTURE_NUMBER) == "face":
+        numbers = mesh[TEXTURE_NUMBER].reshape(mesh.topology.face_count, -1)[:, 0]
+        subsets = list(grouped(np.where((numbers >= 0) & (numbers < len(textures)), numbers, -1))) or subsets
+    elif len(textures) > 1:
+        plain.warn(
+            f"is drawn with the first of its {len(textures)} textures: its faces have no {TEXTURE_NUMBER}"
+        )
+    parent = scene.add(name=name) if len(subsets) > 1 else None
+    for number, rows in subsets:
+        shader = (*textures, plain)[number].shader_for(mesh)
+        scene.add(
+            mesh, shader, name=f"{name}.{number}" if parent else name, parent=parent, faces=parent and rows
+        )
 
 
-def _mesh(reading: Reading, positions: Array, faces: Ragged, face: Columns, streams: dict[str, Any]) -> Mesh:
+def _mesh(
+    reading: Reading,
+    positions: Array,
+    faces: Ragged,
+    face: Columns,
+    materials: Columns,
+    streams: dict[str, Any],
+) -> Mesh:
     sizes, vertices = faces
     for name, column in list(face.items()):
         if isinstance(column, Ragged) and (name == "texcoord" or name.startswith(CORNER)):
             del face[name]
-            width = len(column.values) // max(len(vertices), 1)
-            if not width or not np.array_equal(column.sizes, sizes * width):
+            if (rows := _corner_rows(column, sizes)) is None:
                 reading.warn(f"the face property {name!r} is left out: not every corner has it")
-            elif name == "texcoord" and width == 2:
-                streams["uv"] = per_corner(flipped(column.values.reshape(-1, 2)))
+            elif name == "texcoord" and rows.shape[1] == 2:
+                streams["uv"] = per_corner(flipped(rows))
             else:
-                name, values = _named(name.removeprefix(CORNER), column.values.reshape(-1, width), streams)
+                name, values = named_stream(name.removeprefix(CORNER), rows, streams)
                 streams[name] = per_corner(values)
-    streams |= {name: per_face(values) for name, values in _streams(reading, face, streams).items()}
-    return Mesh(positions, polygons(sizes, vertices), **streams)
+    by_face = _streams(reading, face, materials, streams)
+    if "color" in by_face and isinstance(streams.get("color"), np.ndarray) and len(positions):
+        streams |= choose_colors(reading, streams["color"], by_face["color"])
+    streams = {name: per_face(values) for name, values in by_face.items()} | streams
+    return sound_mesh(reading.warn, positions, polygons(sizes, vertices), streams)
 
 
-def _streams(reading: Reading, columns: Columns, taken: dict[str, Any]) -> dict[str, Array]:
+def _corner_rows(column: Ragged, sizes: Array) -> Array | None:
+    """A row for each corner. A face with an empty list, as an untextured one has, gets zeros."""
+    given = column.sizes > 0
+    if len(given) != len(sizes) or not given.any():
+        return None
+    width = len(column.values) // max(sizes.sum(where=given), 1)
+    if not np.array_equal(column.sizes, sizes * width * given):
+        return None
+    if given.all():
+        return column.values.reshape(-1, width)
+    rows = np.zeros((sizes.sum(), width), column.values.dtype)
+    rows[given.repeat(sizes)] = column.values.reshape(-1, width)
+    return rows
+
+
+def _streams(
+    reading: Reading, columns: Columns, materials: Columns, taken: dict[str, Any]
+) -> dict[str, Array]:
     streams = {}
     for name, spellings in SPELLINGS.items():
-        values = next((found for names in spellings if (found := _taken(columns, names)) is not None), None)
+        values = next((v for names in spellings if (v := take_columns(columns, names)) is not None), None)
         if values is not None and (name != "normal" or values.any()):
             streams[name] = flipped(values) if name == "uv" else values
-    if "color" in streams:
-        colors = streams["color"]
-        colors = colors / 255 if colors.dtype.kind == "f" and (colors > 2).any() else unit_range(colors)
-        streams["color"] = colors if colors[:, 3:].any() else colors[:, :3]  # scanners leave alpha at 0
+    if (colors := take_colors(reading, columns, materials)) is not None:
+        streams["color"] = colors
     for name, column in columns.items():
         if isinstance(column, Ragged) and (len(column.values) == 0 or np.ptp(column.sizes)):
             if len(column.values):
                 reading.warn(f"the property {name!r} is left out: its lists differ in length")
             continue
         rows = column.values.reshape(len(column.sizes), -1) if isinstance(column, Ragged) else column[:, None]
-        name, values = _named(name, rows, {**taken, **streams})
-        streams[name] = values
+        name, values = named_stream(name, rows, {**taken, **streams})
+        streams[name] = unit_colors(values[:, :3], *values.T[3:]) if name == "color" else values
     return streams
-
-
-def _named(name: str, rows: Array, taken: dict[str, Any]) -> tuple[str, Array]:
-    """A built-in stream's name is kept where the values suit it."""
-    built_in = rows.shape[1] in WIDTHS.get(name, ()) and name != "position" and name not in taken
-    return name if built_in else stream_name(name, taken), stream_values(
-        rows[:, 0] if rows.shape[1] == 1 else rows
-    )
-
-
-def _taken(columns: Columns, names: str) -> Array | None:
-    """The scalar properties `names` side by side, removed from `columns`; `None` unless it has them all."""
-    found = [column for name in names.split() if isinstance(column := columns.get(name), np.ndarray)]
-    if len(found) < len(names.split()):
-        return None
-    for name in names.split():
-        del columns[name]
-    table = np.empty((len(found[0]), len(found)), np.result_type(*found))
-    by_blocks(lambda rows: np.stack([column[rows] for column in found], axis=1, out=table[rows]), len(table))
-    return table
 
 
 def _indices(columns: Columns) -> Ragged | None:
@@ -149,17 +161,16 @@ def _strips(strips: Ragged | None) -> Ragged | None:
     return Ragged(np.full(len(triangles), 3), triangles.ravel()) if len(triangles) else None
 
 
-def _material(reading: Reading, comments: list[str]) -> FileMaterial:
-    names = [
-        found[1] for line in comments if (found := re.fullmatch(r"(?i)comment\s+TextureFile\s+(.+)", line))
-    ]
-    with FileMaterial(reading, repr(reading.path.stem)) as material:
-        if len(names) > 1:
-            material.warn(
-                f"is drawn without its {len(names)} textures; export it as OBJ or glTF to keep them"
-            )
-        elif names:
-            path = reading.beside(names[0])
-            image = decoded(reading, {path: reading.contents(path)})[path] if path else None
-            material.parameters["color_map"] = material.usable(image, repr(names[0]))
-    return material
+def _materials(reading: Reading, comments: list[str]) -> list[FileMaterial]:
+    """One for each `TextureFile` comment. In MeshLab's, `<this>` is the name of the file."""
+    found = (re.fullmatch(r"(?i)comment\s+TextureFile\s+(.+)", line) for line in comments)
+    names = [match[1].strip('"').replace("<this>", reading.path.stem) for match in found if match]
+    paths = [reading.beside(name) for name in names]
+    images = decoded(reading, {path: reading.contents(path) for path in paths if path})
+    materials = []
+    for name, path in zip(names, paths, strict=True):
+        with FileMaterial(reading, repr(reading.path.stem)) as material:
+            materials.append(material)
+            material.map_replaces_colors = True
+            material.parameters["color_map"] = material.usable(images[path] if path else None, repr(name))
+    return materials

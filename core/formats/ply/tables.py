@@ -11,6 +11,7 @@ from deltaview.core.formats.common.reading import Bytes, DamagedError, Reading
 from deltaview.core.formats.common.text import TextBlock, as_text, scanned, text_start
 from deltaview.geometry.arrays import Array, copy_into
 from deltaview.geometry.rows import runs
+from deltaview.threads import by_blocks
 
 TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
 TYPES |= {"float": "f4", "double": "f8"}
@@ -72,6 +73,20 @@ def read_tables(reading: Reading) -> tuple[dict[str, Columns], list[str]]:
     if offset < len(body) and (text or bytes(body[offset:]).strip(b"\0\r\n ")):
         raise DamagedError("it holds more data than its header describes")
     return tables, comments
+
+
+def take_columns(columns: Columns, names: str) -> Array | None:
+    """The scalar properties `names`, in any case, moved out of `columns` into one array; or `None`."""
+    spelled = {name.lower(): name for name in columns} | {name: name for name in columns}
+    keys = [spelled.get(name, name) for name in names.split()]
+    found = [column for key in keys if isinstance(column := columns.get(key), np.ndarray)]
+    if len(found) < len(keys):
+        return None
+    for key in keys:
+        del columns[key]
+    table = np.empty((len(found[0]), len(found)), np.result_type(*found))
+    by_blocks(lambda rows: np.stack([column[rows] for column in found], axis=1, out=table[rows]), len(table))
+    return table
 
 
 def _header(header: str) -> tuple[bool, list[_Element], list[str]]:

@@ -8,11 +8,13 @@ import numpy as np
 from deltaview.core.formats.common.arrays import GeometryArrays, merged
 from deltaview.core.formats.common.streams import flipped
 from deltaview.core.formats.common.writing import WorldMesh, Writing
-from deltaview.core.formats.ply.reader import CORNER, SPELLINGS
+from deltaview.core.formats.ply.reader import CORNER
+from deltaview.core.formats.ply.reader import SPELLINGS as _S
 from deltaview.core.formats.ply.tables import TYPES, Columns, Ragged
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.stream import Domain
 
+SPELLINGS = {**_S, "color": ("red green blue alpha",)}
 _TYPE_NAMES = {np.dtype(code): name for name, code in TYPES.items()}
 
 

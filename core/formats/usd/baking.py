@@ -8,6 +8,7 @@ from pxr import UsdGeom
 
 from deltaview.core.formats.common.arrays import StreamArray
 from deltaview.core.formats.common.poses import decomposed
+from deltaview.core.formats.common.reading import DamagedError
 from deltaview.core.formats.usd.drawing import Drawable, original
 from deltaview.core.formats.usd.lights import DOMES
 from deltaview.core.formats.usd.snapshots import layout
@@ -40,18 +41,25 @@ def varying(sync: StageSync, node: PrimNode) -> tuple[list[Any], list[Any]]:
 def bake(sync: StageSync) -> list[Channel]:
     channels, done = list[Channel](), set[Geometry]()
     for node in sync.reading.track(list(sync.nodes.values())):
-        moving, drawing = varying(sync, node)
-        with blamed(node):
-            if moving:
-                channels += _movement(sync, node, _times(sync, moving))
-            if node.kind in DOMES and (moving or drawing):
-                sync.reading.warn(f"the light {node.path} is not animated")
-            elif (node.camera or node.emits) and not node.drawn:
-                for name in [each.GetName() for each in drawing if each.GetPrimPath() == original(node.prim)]:
-                    sync.reading.warn(f"the {name} of {node.path} is not animated")
-            elif drawing and node.prim.IsA(UsdGeom.Boundable) and not _all_done(node, done):
-                channels += _changes(sync, node, _times(sync, drawing), done)
+        try:
+            with blamed(node):
+                channels += list(_channels(sync, node, done))
+        except DamagedError as fault:
+            sync.reading.pass_over(fault, "it is not animated")
     return channels
+
+
+def _channels(sync: StageSync, node: PrimNode, done: set[Geometry]) -> Iterator[Channel]:
+    moving, drawing = varying(sync, node)
+    if moving:
+        yield from _movement(sync, node, _times(sync, moving))
+    if node.kind in DOMES and (moving or drawing):
+        sync.reading.warn(f"the light {node.path} is not animated")
+    elif (node.camera or node.emits) and not node.drawn:
+        for name in [each.GetName() for each in drawing if each.GetPrimPath() == original(node.prim)]:
+            sync.reading.warn(f"the {name} of {node.path} is not animated")
+    elif drawing and node.prim.IsA(UsdGeom.Boundable) and not _all_done(node, done):
+        yield from _changes(sync, node, _times(sync, drawing), done)
 
 
 def _all_done(node: PrimNode, done: set[Geometry]) -> bool:
@@ -101,7 +109,12 @@ def _changes(sync: StageSync, node: PrimNode, times: Array, done: set[Geometry])
     reader, samples, start = sync.reader, [], sync.reader.time
     for time in times.tolist():
         reader.restart(time)
-        samples.append(reader.drawables(node.prim, set()))
+        try:
+            with blamed(node):
+                samples.append(reader.drawables(node.prim, set()))
+        except DamagedError as fault:
+            sync.reading.pass_over(fault, "it is left out at some times")
+            samples.append([])
         sizes = (
             values.array.nbytes for drawable in samples[-1] for values in (drawable.copies or {}).values()
         )

@@ -88,38 +88,39 @@ class GprimReader:
         owners = [prim, *(subset.GetPrim() for subset in subsets)]
         materials = [self._material(owner) for owner in owners]
         read.update(map(original, owners), *(material.sources for material in materials))
-        used = [material.bindings for material in (materials[1:] or materials)]
-        bindings = PrimvarBindings(
-            next((each.color for each in used if each.color), None),
-            next((each.opacity for each in used if each.opacity), None),
-            max((each.uvs for each in used), key=len),
+        owner = _owners(prim, owners[1:], self.time)
+        used = {0: materials[0].bindings}
+        if owner is not None:
+            used = _shared({n: _present(prim, materials[n].bindings) for n in np.unique(owner).tolist()})
+        made = {n: self._snapshot(prim, bindings, matrix, read) for n, bindings in used.items()}
+        key, snapshot = next(iter(made.values()))
+        count, holes = len(snapshot.shape.sizes), holes_of(prim, snapshot, self.time)
+        if not count or (owner is None and not len(holes)):
+            return [Drawable(prim.GetName(), key, snapshot, materials[0], None)]
+        owner = (
+            np.zeros(count, int)
+            if owner is None
+            else owner
+            if snapshot.kept is None
+            else owner[snapshot.kept]
         )
-        api = UsdGeom.PrimvarsAPI(prim)
-        inherited = [
-            original(found.GetAttr().GetPrim())
-            for n in bindings[:2]
-            if n and (found := api.FindPrimvarWithInheritance(n)) and found.HasAuthoredValue()
+        owner[as_indices(holes, count, "holeIndices")] = -1
+        return [
+            Drawable(owners[n].GetName(), *made[n], materials[n], rows)
+            for n, rows in grouped(owner)
+            if n >= 0
         ]
+
+    def _snapshot(
+        self, prim: Any, bindings: PrimvarBindings, matrix: Array, read: set[Any]
+    ) -> tuple[Hashable, GprimSnapshot]:
+        found = (_primvar(prim, name) for name in bindings[:2])
+        inherited = [original(primvar.GetAttr().GetPrim()) for primvar in found if primvar]
         read.update(inherited)
         key = original(prim), bindings, *inherited, matrix.tobytes()
         if key not in self._snapshots:
             self._snapshots[key] = describe(self.reading, prim, self.time, bindings).placed(matrix)
-        snapshot = self._snapshots[key]
-        count = len(snapshot.shape.sizes)
-        holes = holes_of(prim, snapshot, self.time)
-        if not (subsets or len(holes)):
-            return [Drawable(prim.GetName(), key, snapshot, materials[0], None)]
-        owner = np.zeros(count, int)
-        for number, subset in enumerate(owners[1:], 1):
-            owner[
-                as_indices(array_of(subset, "indices", self.time), count, f"the subset {subset.GetName()}")
-            ] = number
-        owner[as_indices(holes, count, "holeIndices")] = -1
-        return [
-            Drawable(owners[n].GetName(), key, snapshot, materials[n], rows)
-            for n, rows in grouped(owner)
-            if n >= 0
-        ]
+        return key, self._snapshots[key]
 
     def _material(self, prim: Any) -> UsdMaterial:
         source = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("preview")[0]
@@ -188,6 +189,36 @@ class GprimReader:
                     children = prim.GetFilteredChildren(Usd.TraverseInstanceProxies(Usd.PrimIsActive))
                     self.reading.claim(4096 * len(children), f"the prototype {root.GetPath()}")
                     pending += [(child, matrix) for child in children]
+
+
+def _owners(prim: Any, subsets: list[Any], time: float) -> Array | None:
+    """For each face of a mesh with subsets, the number of its subset from 1, or 0 for none."""
+    if not (subsets and (count := len(array_of(prim, "faceVertexCounts", time)))):
+        return None
+    owner = np.zeros(count, int)
+    for number, subset in enumerate(subsets, 1):
+        owner[as_indices(array_of(subset, "indices", time), count, f"the subset {subset.GetName()}")] = number
+    return owner
+
+
+def _primvar(prim: Any, name: str | None) -> Any:
+    found = name and UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance(name)
+    return found if found and found.HasAuthoredValue() else None
+
+
+def _present(prim: Any, bindings: PrimvarBindings) -> PrimvarBindings:
+    color, opacity = (name if _primvar(prim, name) else None for name in bindings[:2])
+    return bindings._replace(color=color, opacity=opacity)
+
+
+def _shared(wanted: dict[int, PrimvarBindings]) -> dict[int, PrimvarBindings]:
+    """Subsets share a geometry unless their materials read different primvars as the same stream."""
+    geometries, places = list[PrimvarBindings](), {}
+    for number, bindings in wanted.items():
+        joins = ((at, joined) for at, other in enumerate(geometries) if (joined := other.joined(bindings)))
+        places[number], joined = next(joins, (len(geometries), bindings))
+        geometries[places[number] : places[number] + 1] = [joined]
+    return {number: geometries[at] for number, at in places.items()}
 
 
 def original(prim: Any) -> Any:

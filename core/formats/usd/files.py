@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from pxr import Sdf, Tf, Usd, UsdUtils
 
+from deltaview.core.formats.common.back_to_back import separate_sides
 from deltaview.core.formats.common.reading import DamagedError, Reading
 from deltaview.core.formats.common.text import as_text, text_start
 from deltaview.core.formats.usd.baking import bake
@@ -46,10 +47,21 @@ def built(reading: Reading, stage: Any, purposes: Collection[str]) -> Scene:
     count = _prim_count(stage)
     reading.claim(_PRIM_BYTES * count, f"its {count:,} prims")
     sync = StageSync(Scene(), stage, reading, purposes, stage.GetStartTimeCode())
+    faults: list[DamagedError] = []
     for node in reading.track(sync.add(stage.GetPseudoRoot())):
-        sync.refresh(node)
+        try:
+            sync.refresh(node)
+        except DamagedError as fault:
+            reading.pass_over(fault, "it is left out")
+            faults.append(fault)
+            node.obj.visible = False
+            with suppress(DamagedError):  # if it can be placed, its children are drawn
+                sync.place(node)
+    if faults and not any(node.drawn for node in sync.nodes.values()):
+        raise faults[0]
     if channels := bake(sync):
         sync.scene.animation.add(Clip(reading.path.stem, channels))
+    separate_sides(sync.scene)
     return sync.scene
 
 

@@ -9,6 +9,7 @@ from pxr import UsdGeom
 
 from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray, polylines
 from deltaview.core.formats.common.reading import DamagedError, Reading
+from deltaview.core.formats.common.repair import repaired
 from deltaview.core.formats.common.streams import flipped, srgb_rows, stream_name, stream_values
 from deltaview.core.formats.usd import curves
 from deltaview.core.formats.usd.snapshots import GprimSnapshot
@@ -32,9 +33,25 @@ class PrimvarBindings(NamedTuple):
     color: str | None = "displayColor"
     opacity: str | None = "displayOpacity"
     uvs: tuple[str, ...] = ()
+    textured: bool = False
+
+    def joined(self, other: "PrimvarBindings") -> "PrimvarBindings | None":
+        """Those of one geometry that serves both, if there is one."""
+        uvs = max(self.uvs, other.uvs, key=len)
+        usual = [each.textured and not each.uvs for each in (self, other)]
+        if (
+            self[:2] != other[:2]
+            or (uvs and any(usual))
+            or any(b.uvs != uvs[: len(b.uvs)] for b in (self, other))
+        ):
+            return None
+        return self._replace(uvs=uvs, textured=self.textured or other.textured)
 
 
 def describe(reading: Reading, prim: Any, time: float, bindings: PrimvarBindings) -> GprimSnapshot:
+    def warn(message: str) -> None:
+        reading.warn(f"{prim.GetPath()}: {message}")
+
     kind = prim.GetTypeName()
     shape = solid(prim, time) if kind in SOLIDS else GeometryArrays(array_of(prim, "points", time, 3), {})
     subdivision = {}
@@ -42,15 +59,17 @@ def describe(reading: Reading, prim: Any, time: float, bindings: PrimvarBindings
         reading.warn("points and curves are sized in pixels, and not by their widths")
     if kind == "Mesh":
         sizes, corners = (array_of(prim, name, time) for name in ("faceVertexCounts", "faceVertexIndices"))
-        if sizes.sum() != len(corners) or sizes.min(initial=3) < 3:
-            raise DamagedError("its faceVertexCounts are not all 3 or more, or do not add up to its indices")
+        if sizes.sum() != len(corners) or sizes.min(initial=0) < 0:
+            raise DamagedError("its faceVertexCounts do not add up to its indices")
+        if len(corners) and not len(shape.positions):
+            raise DamagedError("it has faces, but no points")
         corners = as_indices(corners, len(shape.positions), "faceVertexIndices")
         shape = replace(
             shape, sizes=sizes, corners=corners, positions=shape.positions[: None if len(sizes) else 0]
         )
         subdivision = _subdivision(prim, time) if len(sizes) else {}
     elif kind == "BasisCurves":
-        return GprimSnapshot(_curves(reading, prim, time, bindings, shape))
+        return GprimSnapshot(repaired(warn, _curves(reading, prim, time, bindings, shape))[0])
     counts = {
         Domain.VERTEX: len(shape.positions),
         Domain.CORNER: len(shape.corners),
@@ -67,7 +86,15 @@ def describe(reading: Reading, prim: Any, time: float, bindings: PrimvarBindings
     shape = replace(shape, streams=shape.streams | as_streams(primvars, bindings, shape))
     if kind == "Mesh" and prim.GetAttribute("orientation").Get() == "leftHanded":
         shape = shape.reversed()
-    snapshot = GprimSnapshot(shape, subdivision)
+    for stream, name in zip(("uv", "uv1"), bindings.uvs or [""], strict=False):
+        if bindings.textured and len(shape.sizes) and stream not in shape.streams:
+            if name:
+                warn(f"it has no primvar {name}, so its textures are sampled at (0, 0)")
+            shape.streams[stream] = StreamArray(flipped(np.zeros((len(shape.positions), 2))), Domain.VERTEX)
+    shape, kept = repaired(warn, shape)
+    if kept is not None and not len(kept):
+        return GprimSnapshot(GeometryArrays(np.empty((0, 3)), {}), kept=kept)
+    snapshot = GprimSnapshot(shape, subdivision, kept)
     return (
         _subdivided(reading, prim, snapshot, as_streams(varying, bindings, shape))
         if subdivision
@@ -199,14 +226,20 @@ def _subdivided(reading: Reading, prim: Any, snapshot: GprimSnapshot, linear: It
     if not spread:
         return snapshot
     each = dict.fromkeys(cage.streams, rules["face_varying"]) | dict.fromkeys(spread, "all")
-    return GprimSnapshot(replace(cage, streams=cage.streams | spread), rules | {"face_varying": each})
+    return replace(
+        snapshot,
+        shape=replace(cage, streams=cage.streams | spread),
+        subdivision=rules | {"face_varying": each},
+    )
 
 
 def holes_of(prim: Any, snapshot: GprimSnapshot, time: float) -> Array:
-    """With the boundary rule `none`, they include the faces that touch a border which is not creased."""
+    """Faces of the snapshot. The boundary rule `none` adds those that touch an uncreased border."""
     if not prim.IsA(UsdGeom.Mesh):
         return np.empty(0, int)
     shape, holes = snapshot.shape, array_of(prim, "holeIndices", time)
+    if snapshot.kept is not None:
+        holes = np.flatnonzero(np.isin(snapshot.kept, holes))
     if snapshot.subdivision and prim.GetAttribute("interpolateBoundary").Get() == "none":
         from deltaview.geometry.surfaces.refinement import INFINITELY_SHARP, find_edges
 

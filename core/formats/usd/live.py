@@ -66,14 +66,14 @@ class LiveScene(Scene):
 
     @property
     def time(self) -> float:
-        return self._time
+        return super().time
 
     @time.setter
     def time(self, seconds: float) -> None:
         vars(Scene)["time"].fset(self, seconds)
         if sync := self._sync:
             with self._reading:
-                sync.reader.restart(self._time * sync.stage.GetTimeCodesPerSecond())
+                sync.reader.restart(self.time * sync.stage.GetTimeCodesPerSecond())
                 for node, redrawn in list(self._varying.items()):
                     self._update(sync, node, redraw=redrawn, rebind=False)
 
@@ -102,8 +102,9 @@ class LiveScene(Scene):
         for key in [key for key, material in materials.items() if not touched.isdisjoint(material.sources)]:
             del materials[key]
         with self._reading:
-            sync.reader.restart(self._time * stage.GetTimeCodesPerSecond())
-            for root in Sdf.Path.RemoveDescendentPaths(roots):
+            sync.reader.restart(self.time * stage.GetTimeCodesPerSecond())
+            followed = [_followed_root(sync, path) for root in roots for path in _occurrences(stage, root)]
+            for root in Sdf.Path.RemoveDescendentPaths(followed):
                 self._rebuild(sync, root)
             for node, (redraw, rebind) in work.items():
                 if sync.nodes.get(node.path) is node and node.prim:
@@ -141,6 +142,25 @@ class LiveScene(Scene):
         self.problems.pop(str(node.path), None)
         self._varying.pop(node, None)
         self._index.discard(node)
+
+
+def _occurrences(stage: Any, path: Any) -> list[Any]:
+    """The paths in each instance of a change that the stage reports once, under their prototype."""
+    if not Usd.Prim.IsPathInPrototype(path):
+        return [path]
+    top = path.GetPrefixes()[0]
+    prototype = stage.GetPrimAtPath(top)
+    instances = prototype.GetInstances() if prototype else ()
+    return [
+        found for each in instances for found in _occurrences(stage, path.ReplacePrefix(top, each.GetPath()))
+    ]
+
+
+def _followed_root(sync: StageSync, path: Any) -> Any:
+    """`path`, or its highest ancestor that has no object: a new prim can give that something to draw."""
+    while path.pathElementCount > 1 and path.GetParentPath() not in sync.nodes:
+        path = path.GetParentPath()
+    return path
 
 
 class _PathIndex:

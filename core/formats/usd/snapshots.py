@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 
 from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray
 from deltaview.core.formats.common.normals import shade_flat
-from deltaview.geometry.arrays import Array
+from deltaview.core.formats.common.reading import Reading
+from deltaview.geometry.arrays import Array, as_indices
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Lines, Points
 from deltaview.geometry.diffs import update_stream
@@ -19,6 +21,10 @@ from deltaview.geometry.topology import Polygons
 
 _LEVEL_LIMITS = (100_000, 10_000, 1_000)
 """A cage gets a level for each of these face counts that it does not exceed."""
+_MOST_BYTES = 256 << 20
+"""At the peak of building one cage's stencils. A grid at any of those limits takes less."""
+_KEPT_SHARE = 0.75
+"""Of that peak, what stays in use on the host and the device."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,6 +32,8 @@ class GprimSnapshot:
     shape: GeometryArrays
     subdivision: dict[str, Any] = field(default_factory=dict)
     """The keywords of `Subdivision`, if it is one."""
+    kept: Array | None = None
+    """The prim's faces that it has, if some could not be drawn."""
 
     @property
     def streams(self) -> dict[str, StreamArray]:
@@ -44,7 +52,7 @@ class GprimSnapshot:
             and all(np.array_equal(*pair) for pair in tables)
         )
 
-    def build(self) -> Geometry:
+    def build(self, reading: Reading, name: str) -> Geometry:
         shape, streams = self.shape, {name: _wrapped(values) for name, values in self.shape.streams.items()}
         if len(shape.segments):
             return Lines(shape.positions, shape.segments, **streams)
@@ -52,12 +60,31 @@ class GprimSnapshot:
             return Points(shape.positions, **streams)
         mesh = Mesh(shape.positions, Polygons(shape.sizes, shape.corners), **streams)
         if self.subdivision:
-            return Subdivision(
-                mesh, sum(len(shape.sizes) <= most for most in _LEVEL_LIMITS), **self.subdivision
-            )
+            return _subdivided(reading, name, mesh, self.subdivision)
         if "normal" not in mesh:
             shade_flat(mesh)
         return mesh
+
+
+def _subdivided(reading: Reading, name: str, cage: Mesh, rules: dict[str, Any]) -> Subdivision:
+    """With as many levels as memory allows: a face's stencils grow with the square of its corners."""
+    from deltaview.geometry.surfaces.refinement import SCHEMES, find_edges, refined_size
+    from deltaview.geometry.surfaces.tessellation import PEAK_BYTES_PER_WEIGHT
+
+    faces, pairs = cage.topology, as_indices(list(rules["creases"]), 2**31, "creaseIndices").reshape(-1, 2)
+    if len(pairs) and not (on_edges := find_edges(faces, pairs) >= 0).all():
+        reading.warn(f"{name} is drawn without its creases that are not edges")
+        rules = rules | {"creases": dict(compress(rules["creases"].items(), on_edges))}
+    tables = 1 + sum(cage.domain(stream) == "corner" for stream in cage)  # each such stream has stencils too
+    levels = usual = sum(faces.face_count <= most for most in _LEVEL_LIMITS)
+    while levels:
+        size = PEAK_BYTES_PER_WEIGHT * refined_size(faces, SCHEMES[rules["scheme"]], levels)[1]
+        if size <= _MOST_BYTES and reading.spare(size * tables * _KEPT_SHARE):
+            break
+        levels -= 1
+    if levels < usual:
+        reading.warn(f"{name} is subdivided {levels} times, since {usual} would take too much memory")
+    return Subdivision(cage, levels, **rules)
 
 
 def update(geometry: Geometry, old: Mapping[str, StreamArray], new: Mapping[str, StreamArray]) -> None:

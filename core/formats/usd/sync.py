@@ -11,7 +11,7 @@ import numpy as np
 from pxr import Tf, Usd, UsdGeom, UsdLux, UsdSkel
 
 from deltaview.core.formats.common.cameras import MountedCamera
-from deltaview.core.formats.common.reading import DamagedError, Reading
+from deltaview.core.formats.common.reading import POSED_BYTES, DamagedError, Reading
 from deltaview.core.formats.common.text import as_text
 from deltaview.core.formats.usd.drawing import (
     PRIMS,
@@ -197,12 +197,12 @@ class StageSync:
         snapshot, key = drawable.snapshot, drawable.key if shared else drawable.snapshot
         built = self._built.get(key)
         if built is None:
-            built = self._built[key] = SharedGeometry(snapshot, snapshot.build())
+            built = self._built[key] = SharedGeometry(snapshot, snapshot.build(self.reading, drawable.name))
         elif built.snapshot is not snapshot:
             if snapshot.like(built.snapshot):
                 update(built.geometry, built.snapshot.streams, snapshot.streams)
             else:
-                built.geometry = snapshot.build()
+                built.geometry = snapshot.build(self.reading, drawable.name)
             built.snapshot = snapshot
         return built
 
@@ -215,6 +215,8 @@ class StageSync:
             deformers = node.skeleton.deformers(self.reading, node.prim, count) if node.skeleton else []
             for drawn in node.drawn:
                 drawn.obj.deformers = deformers
+                posed = drawn.built.geometry.descriptor().topology.vertex_count if deformers else 0
+                self.reading.claim(POSED_BYTES * (posed + count) * len(deformers), "posing it")
 
     def _shine(self, node: PrimNode, emitter: Emitter) -> None:
         light, lamp = emitter.light(), node.lamp if node.lamp and node.lamp in self.scene else None
@@ -247,6 +249,8 @@ class StageSync:
             self.scene.cameras.append(node.camera)
         node.camera.near, node.camera.far = source.clippingRange.min, source.clippingRange.max
         node.camera.aspect = source.aspectRatio
+        offsets = source.horizontalApertureOffset, source.verticalApertureOffset
+        node.camera.shift = np.divide(offsets, source.verticalAperture or np.inf)
         if source.projection == source.Orthographic:
             node.camera.height = source.verticalAperture * source.APERTURE_UNIT
         else:

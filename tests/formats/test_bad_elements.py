@@ -1,0 +1,197 @@
+"""One bad element does not cost the file, and faces that are there twice show the side that is seen."""
+
+import json
+import struct
+
+import numpy as np
+import pytest
+from formats.samples import QUAD, TRIANGLE, Gltf, rich_gltf, text_ply
+from numpy.testing import assert_allclose, assert_array_equal
+from pictures import difference
+
+import deltaview as dv
+
+SPELLINGS = "nan -NaN inf -Infinity 1e999 -1.#IND00 1.#QNAN0e+000 1.#INF 1.#J 1.$ -nan(ind) nan(0x8000) NaNQ"
+
+
+def files(points, faces):
+    """One mesh in each format, by suffix. The numbers of `points` may be words."""
+    rows = [" ".join(map(str, point)) for point in points]
+    obj = "".join(f"v {row} # a vertex\n" for row in rows)
+    obj += "".join(f"f {' '.join(str(v + 1) for v in face)}\n" for face in faces)
+    loops = ["".join(f"vertex {rows[v]}\n" for v in face) for face in faces]
+    facets = "".join(f"facet normal 0 0 0\nouter loop\n{loop}endloop\n" for loop in loops)
+    usd = f"""#usda 1.0
+def Mesh "M" {{ uniform token subdivisionScheme = "none"
+    point3f[] points = [{", ".join(f"({row.replace(' ', ', ')})" for row in rows)}]
+    int[] faceVertexCounts = {[len(face) for face in faces]}
+    int[] faceVertexIndices = {[int(v) for face in faces for v in face]}\n}}"""
+    return {
+        "obj": obj,
+        "ply": text_ply("", points, "", [(len(face), *face) for face in faces]),
+        "stl": f"solid a\n{facets}endsolid",
+        "usda": usd,
+    }
+
+
+def drawn_corners(scene):
+    (mesh,) = (obj.geometry for obj in scene if obj.geometry)
+    assert_array_equal(mesh.bounds, [(-1, -1, 0), (1, 1, 0)])
+    return mesh.positions[mesh.topology.corner_vertex]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "word"), [("usda", "nan"), *((s, w) for s in ("obj", "ply", "stl") for w in SPELLINGS.split())]
+)
+def test_a_vertex_that_is_not_finite(load, suffix, word):
+    text = files([*QUAD, (7, word, 7)], [(4, 0, 1), (0, 1, 2, 3)])[suffix]
+    with pytest.warns(dv.ContentWarning, match="not finite are left out: 1 of 2"):
+        assert_array_equal(drawn_corners(load(f"a.{suffix}", text)), QUAD)
+
+
+@pytest.mark.parametrize("suffix", ["obj", "ply", "stl", "usda"])
+def test_a_face_of_two_vertices(load, suffix):
+    with pytest.warns(dv.ContentWarning, match="too few vertices|fewer than 3 vertices"):
+        assert_array_equal(
+            drawn_corners(load(f"a.{suffix}", files(QUAD, [(0, 1), (0, 1, 2, 3)])[suffix])), QUAD
+        )
+
+
+def test_a_binary_stl_with_nan(load):
+    facets = [
+        bytes(12) + np.float32(corners).tobytes() + b"\0\x80" for corners in ([(np.nan,) * 3] * 3, QUAD[:3])
+    ]
+    with pytest.warns(dv.ContentWarning, match="1 of 2"):
+        assert_array_equal(
+            drawn_corners(load("a.stl", bytes(80) + struct.pack("<I", 2) + b"".join(facets))), QUAD[:3]
+        )
+
+
+def test_normals_uvs_and_materials_that_are_not_finite(load, tmp_path):
+    (tmp_path / "b.mtl").write_text("newmtl m\nKd 1 0 0 # in finance\nNs -1.#IND00\nd nan")
+    text = "mtllib b.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 0 1\n"
+    text += "vn -nan(ind) 0 0\nvn 1 0 0\nvt inf 0\nf 1/1/1 2/1/2 3/1/2"
+    with pytest.warns(dv.ContentWarning, match="is replaced where it is not finite"):
+        (obj,) = load("a.obj", text)
+    assert_array_equal(obj.geometry["normal"], [(0, -1, 0), (1, 0, 0), (1, 0, 0)])
+    assert not obj.geometry["uv"].any() and obj.shaders[0].color == (1, 0, 0, 1)
+
+
+@pytest.mark.parametrize("accessor", range(len(rich_gltf()["accessors"])))
+def test_a_nan_anywhere_in_a_gltf(load, accessor):
+    g = rich_gltf()
+    source = g["accessors"][accessor]
+    source["max"] = [np.nan]  # which Python's exporters write as it is
+    if source["componentType"] != 5126:
+        assert load("a.glb", g.glb()).objects[0].geometry.topology.face_count == 1
+        return
+    at = g["bufferViews"][source["bufferView"]]["byteOffset"]
+    g.binary = g.binary[:at] + struct.pack("<f", np.nan) + g.binary[at + 4 :]
+    with pytest.warns(dv.ContentWarning, match="not finite"):
+        scene = load("a.glb", g.glb())
+    scene.time = 0.5
+    assert len(scene.objects[0].deformers) == 2
+
+
+def test_a_gltf_node_that_cannot_be_placed(load):
+    g = Gltf()
+    g.node(node={"translation": [0, np.inf, 0]})
+    g.node()
+    assert "Infinity" in json.dumps(g)
+    with pytest.warns(dv.ContentWarning, match="node 0 is hidden"):
+        assert_array_equal(load("a.gltf", g.text()).bounds()[1], TRIANGLE.max(axis=0))
+
+
+def test_usd_prims_that_cannot_be_drawn(load):
+    text = f"""#usda 1.0
+def Mesh "Hollow" {{ int[] faceVertexCounts = [3]\nint[] faceVertexIndices = [0, 1, 2]
+    double3 xformOp:translate = (0, 0, 5)\nuniform token[] xformOpOrder = ["xformOp:translate"]
+    def Cube "Sound" {{}}\n}}
+def Mesh "Cage" {{ point3f[] points = {[*QUAD, (0, 3, 0)]}
+    int[] faceVertexCounts = [2, 3, 3, 3]\nint[] faceVertexIndices = [0, 4, 0, 1, 2, 0, 2, 3, 3, 2, 4]
+    int[] holeIndices = [1]
+    int[] creaseIndices = [2, 0, 4]\nint[] creaseLengths = [3]\nfloat[] creaseSharpnesses = [2]
+    float[] primvars:age = [5, 6, 7, 8] (interpolation = "uniform")
+    def GeomSubset "Roof" {{ uniform token familyName = "materialBind"\nint[] indices = [0, 3]\n}}\n}}"""
+    with pytest.warns(dv.ContentWarning) as caught:
+        scene = load("a.usda", text)
+    for warning, cause in zip(
+        caught, ["/Hollow: it has faces, but no points", "fewer than 3", "creases"], strict=True
+    ):
+        assert cause in str(warning.message)
+    assert scene["Sound"].shown and scene["Sound"].world_transform[2, 3] == 5
+    roof = scene["Roof"]
+    assert (list(roof.geometry["age"][roof.faces]), dict(roof.geometry.creases)) == ([8], {(2, 0): 2})
+    assert [list(obj.geometry["age"][obj.faces]) for obj in scene["Cage"].children] == [[7], [8]]
+
+
+def ball(segments=8):
+    """A torus that is turned off the axes, with one vertex at each position, as triangles."""
+    u, v = np.mgrid[:segments, :segments].reshape(2, -1)
+    around, tube = (2 * np.pi * angle / segments for angle in (u, v))
+    out = 0.9 + 0.4 * np.cos(tube)
+    points = np.stack([out * np.cos(around), out * np.sin(around), 0.4 * np.sin(tube)], axis=1)
+    a, b, c, d = (
+        (u + i) % segments * segments + (v + j) % segments for i, j in ((0, 0), (1, 0), (1, 1), (0, 1))
+    )
+    turn = np.array([(0.8, 0.36, -0.48), (0, 0.8, 0.6), (0.6, -0.48, 0.64)])
+    return (points @ turn).round(6), np.concatenate([np.stack([a, b, c], 1), np.stack([a, c, d], 1)])
+
+
+def obj_text(points, *parts):
+    text = "mtllib the look.mtl\n" + "".join("v {} {} {}\n".format(*point) for point in points)
+    return text + "".join(
+        f"{head}\n" + "".join("f {} {} {}\n".format(*f + 1) for f in faces) for head, faces in parts
+    )
+
+
+@pytest.mark.parametrize("kind", ["materials", "smooth", "groups", "objects", "some", "ply", "stl", "glb"])
+def test_back_to_back_faces_look_like_the_outside_alone(load, tmp_path, renderer_for, kind):
+    (tmp_path / "the look.mtl").write_text("newmtl paint\nKd 1 0 0\nnewmtl lining\nKd 0 0 1")
+    (points, outside), smooth = ball(12), "s 1\n" * (kind in ("smooth", "groups"))
+    inside = outside[: 100 if kind == "some" else None, ::-1]
+
+    def loaded(inside):
+        if kind == "ply":
+            faces = [(3, *f, 255, 0, 0) for f in outside] + [(3, *f, 0, 0, 255) for f in inside]
+            return load("a.ply", text_ply("", points, "uchar r g b", faces))
+        if kind == "stl":
+            sides = [(f, 0xFC00) for f in outside] + [(f, 0x801F) for f in inside]
+            facets = [
+                bytes(12) + np.float32(points[f]).tobytes() + struct.pack("<H", rgb) for f, rgb in sides
+            ]
+            return load("a.stl", bytes(80) + struct.pack("<I", len(facets)) + b"".join(facets))
+        if kind == "glb":
+            g = Gltf()
+            for faces, color in [(outside, [1, 0, 0, 1]), (inside, [0, 0, 1, 1])][: 1 + bool(len(inside))]:
+                material = {"doubleSided": True, "pbrMetallicRoughness": {"baseColorFactor": color}}
+                g.node(points[faces].reshape(-1, 3), material=g.put("materials", material))
+            return load("a.glb", g.glb())
+        parts = [(f"{smooth}usemtl paint", outside), ("usemtl lining", inside)]
+        if kind == "objects":
+            return load(
+                "a.obj", obj_text([*points, *points], parts[0], ("o b\nusemtl lining", inside + len(points)))
+            )
+        stray = [("s 2", np.array([(0, 0, 1)]))] * (kind == "groups")
+        return load("a.obj", obj_text(points, *parts, *stray))
+
+    doubled, single = (renderer_for(loaded(faces)).render(dv.Camera()) for faces in (inside, inside[:0]))
+    assert difference(doubled, single).max() <= 2
+
+
+def test_the_lining_shows_from_behind_and_single_faces_stay_two_sided(load, renderer_for):
+    faces = [(3, 0, 1, 2, 255, 0, 0), (3, 2, 1, 0, 0, 0, 255), (3, 0, 2, 3, 0, 255, 0)]
+    renderer = renderer_for(load("a.ply", text_ply("", QUAD, "uchar r g b", faces)))
+    front, back = (
+        renderer.render(dv.Camera.orthographic((0, 0, z)), aovs=["albedo"]).aovs["albedo"] for z in (4, -4)
+    )
+    assert_allclose(front[[48, 16], [48, 16], :3], [(1, 0, 0), (0, 1, 0)], atol=1e-3)
+    assert_allclose(back[[48, 16], [16, 48], :3], [(0, 0, 1), (0, 1, 0)], atol=1e-3)
+
+
+@pytest.mark.parametrize("interleaved", [False, True])
+def test_a_large_doubled_mesh_is_found_by_a_sample(tmp_path, interleaved):
+    points, outside = ball(170)
+    faces = np.stack([outside, outside[:, ::-1]], axis=int(interleaved)).reshape(-1, 3)
+    dv.save(dv.Mesh(points, faces, color=(1.0, 0, 0)), tmp_path / "a.ply")
+    assert dv.load(tmp_path / "a.ply")["a"].shaders[0].side == "front"
