@@ -39,6 +39,8 @@ class Input(NamedTuple):
     when: tuple[str, ...]
     """It is needed only while one of these parameters is set; always, if there are none."""
     optional: bool
+    nearest: bool
+    """Whether a fragment fetches it from its nearest vertex, for which it must know its triangle."""
 
 
 class DrawStyle(NamedTuple):
@@ -120,7 +122,8 @@ class Program:
         """An entry point of `slang/stages/<name>.slang`, built around this shader. It may not be ready."""
         key = name, entry, primitive, multisampled, linked
         if key not in self._stages:
-            main = f"{self._macros()}#define DRAWS_{primitive.upper()}\n{stage_source(name, multisampled)}"
+            draws = "".join(f"#define DRAWS_{word}\n" for word in primitive.upper().split())
+            main = f"{self._macros()}{draws}{stage_source(name, multisampled)}"
             others = linked.modules()
             main += "import linked;\n" * bool(others)
             self._stages[key] = Module(Text(main), entry, self._modules | others).start()
@@ -128,7 +131,7 @@ class Program:
 
     def _macros(self) -> str:
         """The lists that stages/surface.slang expands."""
-        floats, integers = [], []
+        floats, integers, nearest, slopes = [], [], [], []
         for i, field in enumerate(self._inputs):
             width = len(field.codes)
             default = ", ".join(map(repr, (*(field.default or (0.0,) * width), 0.0, 0.0, 0.0)[:4]))
@@ -137,10 +140,14 @@ class Program:
                 integers.append(f"X({common}, {_INTEGERS[field.type]}{width if width > 1 else ''})")
             else:
                 floats.append(f"X({common}, input{i}Role)")
+                nearest += floats[-1:] if "Nearest" in field.attributes else []
+            slopes += [f"X({field.name}, {axis}, {of})" for axis, of in _slopes(field)]
         names = {field.name for field in self._inputs if field.codes == "ff"}
         lists = {
             "FLOAT_INPUTS": floats,
             "INTEGER_INPUTS": integers,
+            "NEAREST_INPUTS": nearest,
+            "SLOPE_INPUTS": slopes,
             "UV_INPUTS": [f"X({name})" for name in ("uv", "uv1") if name in names],
             "TEXTURES": [f"X({name})" for name in self.textures],
             "SPECIALIZED": [f"X({name}, {self.parameters[name].literal})" for name in self.specialized],
@@ -149,7 +156,7 @@ class Program:
 
     def _input(self, field: Field) -> Input:
         when = tuple(str(field.attributes.get("When", ("",))[0]).replace(",", " ").split())
-        return Input(field.name, when, "Default" in field.attributes)
+        return Input(field.name, when, "Default" in field.attributes, "Nearest" in field.attributes)
 
     def _check(self) -> None:
         problems = [
@@ -165,6 +172,13 @@ class Program:
         problems += [
             f"[When] names {n!r}, which is not a parameter" for n in self.switches - set(self.parameters)
         ]
+        floats = {field.name: field.codes for field in self._inputs if field.type == "float32"}
+        problems += [
+            f"{field.name!r} is the slope of {of!r}, so both must be float inputs of one type"
+            for field in self._inputs
+            for _, of in _slopes(field)
+            if floats.get(of) != field.codes
+        ]
         if self.kind in ("light", "atmosphere") and self.textures:
             problems.append(f"{kinds.described(self.kind)} cannot have a Texture or a Volume")
         if len(self.inputs) > MOST_INPUTS:
@@ -173,6 +187,13 @@ class Program:
             problems.append('[Side] takes "both", "front" or "back"')
         if problems:
             raise ShaderError(f"{self.text.path or 'the shader source'}: {'; '.join(problems)}")
+
+
+def _slopes(field: Field) -> list[tuple[str, str]]:
+    """The axis and the other input, if this one is a `[Ddx]` or a `[Ddy]`."""
+    return [
+        (axis, field.attributes[f"D{axis}"][0]) for axis in ("dx", "dy") if f"D{axis}" in field.attributes
+    ]
 
 
 def _draw_style(attributes: Attributes) -> DrawStyle:

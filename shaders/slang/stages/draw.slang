@@ -1,10 +1,15 @@
-// A shader in the raster pipeline. The includer defines DRAWS_FACES, _EDGES, _POINTS or _VECTORS.
+// A shader in the raster pipeline. The includer defines DRAWS_FACES, _EDGES, _POINTS or _VECTORS;
+// DRAWS_SECTIONS too, if its items have them; and DRAWS_CAPS, if those are of a mesh and not of cells.
 //
 // Vertices are pulled from the heap. Lines and points are capsules, cut out of a quad or a triangle.
 #include "stages/surface.slang"
+import stages.cells;
 import stages.samples;
 import stages.fragments;
 #include "stages/opaque.slang"
+#ifdef DRAWS_SECTIONS
+#include "stages/section.slang"
+#endif
 
 struct Arguments
 {
@@ -49,12 +54,23 @@ Varyings assemble(uint draw, uint id, uint instance)
     uint at = arguments.batch.selectDraw(draw);
     Item item = load<Item>(at);
     Placement placement = item.placement(instance);
-    uint element = INDEXED ? 0 : item.element(id / 3);
-    Element e = INDEXED ? Element(id, id, 0, 0, 0) : item.atPlace(3 * element + id % 3);
-    e.instance = instance;
-    Vertex vertex = displaced(at, e, placement, 0);
+    uint element;
+    Vertex vertex = {};
+    bool gap;
+#ifdef DRAWS_SECTIONS
+    if (id / 3 >= item.drawn)
+        gap = !sectionCorner(at, instance, placement, id / 3 - item.drawn, id % 3, vertex, element);
+    else
+#endif
+    {
+        element = INDEXED ? 0 : item.element(id / 3);
+        Element e = INDEXED ? Element(id, id, 0, 0, 0) : item.atPlace(3 * element + id % 3);
+        e.instance = instance;
+        vertex = displaced(at, e, placement, 0);
+        gap = false;
+    }
     float4 clip = IS_BIASED ? nearer(vertex.relative, load<Style>(item.block).depth_bias) : toClip(vertex.relative);
-    bool gap = instancePositionLayout != 0 && !isFinite(vertex.relative);
+    gap = gap || instancePositionLayout != 0 && !isFinite(vertex.relative);
     return { gap ? NOWHERE : clip, vertex, uint3(2 * draw + uint(placement.mirrors()), instance, element) };
 }
 
@@ -90,7 +106,8 @@ Varyings assemble(uint draw, uint id, uint instance)
 #else
     float2 corner = float2(0x16 >> id % 6 & 1, 0x34 >> id % 6 & 1) * 2 - 1;
 #if defined(DRAWS_EDGES)
-    uint element = item.element(id / 6);
+    bool isOwn = !HAS_SECTIONS || id / 6 < item.drawn;
+    uint element = item.element(isOwn ? id / 6 : 0);
     Element first = Element(0, item.elements[2 * element], 0, 0, 0), second = Element(0, item.elements[2 * element + 1], 0, 0, 0);
 #else
     uint element = elementsLayout != 0 ? item.element(id / 18) : id / 6;
@@ -105,6 +122,10 @@ Varyings assemble(uint draw, uint id, uint instance)
     Vertex b = displaced(at, second, placement, 1);
 #endif
     float2 sizes = float2(item.sizeAt(first), item.sizeAt(second));
+#ifdef DRAWS_SECTIONS
+    if (!isOwn)
+        sizes *= float(sectionEnds(at, instance, placement, id / 6 - item.drawn, a, b, element));
+#endif
     float2 span = visibleSpan(toClip(a.relative), toClip(b.relative));
     bool drawn = isFinite(a.relative + b.relative) && any(sizes > 0) && span.x <= span.y;
 
@@ -190,7 +211,7 @@ struct Fragment
     uint coverage()
     {
 #ifdef DRAWS_FACES
-        return 0xff;
+        return coveredSamples;
 #else
         uint mask = 0;
         for (uint sample = 0; sample < SAMPLES; sample++)
@@ -204,10 +225,17 @@ struct Fragment
         Gradient<Vertex> vertex = { input.vertex, input.vertex, input.vertex };
 #define DIFFERENTIATE(field) vertex.dx.field = ddx(input.vertex.field); vertex.dy.field = ddy(input.vertex.field);
 #define DIFFERENTIATE_UV(name) DIFFERENTIATE(v.name)
-        DIFFERENTIATE(relative) DIFFERENTIATE(local) UV_INPUTS(DIFFERENTIATE_UV)
+#define DIFFERENTIATE_INPUT(name, axis, of) DIFFERENTIATE(v.of)
+        DIFFERENTIATE(relative) DIFFERENTIATE(local) UV_INPUTS(DIFFERENTIATE_UV) SLOPE_INPUTS(DIFFERENTIATE_INPUT)
         Identity identity = { arguments.batch.selectDraw(input.identity.x / 2), input.identity.y, input.identity.z, input.identity.x % 2 };
 #ifdef DRAWS_FACES
-        return Surface(identity, vertex, input.position.xy, facing != (identity.mirrored != 0), false, float2(0));
+#ifdef DRAWS_CAPS
+        if (isSection(identity.element))
+            identity.element = fillCap(identity, vertex);
+#endif
+        Surface result = Surface(identity, vertex, input.position.xy, facing != (identity.mirrored != 0), false, float2(0));
+        result.identity.element = input.identity.z;
+        return result;
 #else
         float2 offset = fromAxis(input, input.position.xy);
         return Surface(identity, vertex, input.position.xy, true, true, offset / max(length(offset), 1));
@@ -218,14 +246,14 @@ struct Fragment
 struct Output<T>
 {
     T value : SV_Target;
-#ifndef DRAWS_FACES
+#if !defined(DRAWS_FACES) || defined(DRAWS_CAPS)
     uint coverage : SV_Coverage;
 #endif
 
     __init(T result, Fragment fragment)
     {
         value = result;
-#ifndef DRAWS_FACES
+#if !defined(DRAWS_FACES) || defined(DRAWS_CAPS)
         coverage = fragment.coverage();
 #endif
     }
