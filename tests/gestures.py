@@ -1,6 +1,7 @@
 """Input for a viewport, as a canvas would deliver it. Places are in logical pixels."""
 
 import time
+from unittest import mock
 
 import numpy as np
 
@@ -40,6 +41,62 @@ def drag(viewport, start, end, *modifiers, button=1):
 
 def key(viewport, name, *modifiers):
     send(viewport, "key_down", modifiers=modifiers, key=name)
+    viewport.widget.submit_event({"event_type": "key_up", "key": name, "modifiers": modifiers})
+
+
+def typed(viewport, text):
+    send(viewport, "char", data=text)
+
+
+def controls(viewport):
+    """The box (left, top, right, bottom) of each control in the panel, by its label. A row of the tree is
+    under its caption, and its checkbox under `"<caption> visible"`.
+    """
+    from slimgui import imgui
+
+    found = {}
+
+    def recording(name):
+        original = getattr(imgui, name)
+
+        def declare(label, *arguments, **keywords):
+            result = original(label, *arguments, **keywords)
+            caption = arguments[0] if name == "tree_node" and isinstance(arguments[0], str) else label
+            caption = caption.removeprefix("##").split("##")[0].replace("\u200b", "")
+            if imgui.is_item_visible():
+                found[caption] = np.array([*imgui.get_item_rect_min(), *imgui.get_item_rect_max()]) / ratio
+                if label == "row":
+                    found[f"{caption} visible"] = found.pop("visible")
+            return result
+
+        return declare
+
+    names = "button arrow_button checkbox tree_node collapsing_header selectable"
+    names += " text_link color_edit3 color_edit4"
+    names += " input_text input_text_with_hint slider_float slider_int drag_float drag_float3 begin_combo"
+    session, ratio = viewport._session, viewport.widget.get_pixel_ratio()
+    for patched in ({}, {name: recording(name) for name in names.split()}):
+        with mock.patch.dict(vars(imgui), patched):
+            session.panel._layout = None
+            session.panel.update(session.picture_size)
+    return found
+
+
+def spot(viewport, label, across=0.5):
+    left, top, right, bottom = controls(viewport)[label]
+    return left + across * (right - left), (top + bottom) / 2
+
+
+def push(viewport, label, across=0.5):
+    """Click the control with this label."""
+    click(viewport, spot(viewport, label, across))
+
+
+def handle(viewport, shape, axis):
+    """A place on one of the gizmo's handles."""
+    line = viewport._session.editor.gizmo()._handles[shape, "xyz".index(axis)]
+    place = line.mean(axis=0) if shape == "axis" else line[len(line) // 3]
+    return place / viewport.widget.get_pixel_ratio()
 
 
 def pixel_of(viewport, point):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from gestures import click, drag, key, move, pixel_of, press, release, sheet, shown
+from gestures import click, drag, handle, key, move, pixel_of, press, release, sheet, shown
 from pictures import quad
 from pyglm import glm
 from rendercanvas.offscreen import OffscreenRenderCanvas
@@ -106,7 +106,7 @@ def test_hovering_lights_a_point_until_the_viewport_closes(viewport_for):
 def test_a_move_is_held_to_an_axis_and_escape_takes_it_back(viewport_for):
     scene, obj = sheet()
     viewport, before = viewport_for(scene, dv.Camera((2, 1, 4))), obj.geometry.positions.copy()
-    viewport.selection = {obj: [12, 13]}
+    viewport.selection, viewport.gizmo = {obj: [12, 13]}, None
     press(viewport, pixel_of(viewport, before[12]))
     move(viewport, pixel_of(viewport, (0, 0, 1)))
     key(viewport, "z")
@@ -117,7 +117,7 @@ def test_a_move_is_held_to_an_axis_and_escape_takes_it_back(viewport_for):
     assert not viewport.history.done and points(viewport) == {obj: [12, 13]}
 
 
-def test_objects_are_outlined_in_this_view_only_and_move_once_selected(viewport_for):
+def test_objects_are_outlined_in_this_view_only_and_move_by_the_gizmo(viewport_for):
     scene, left, right = two_quads()
     right.parent = scene.add(transform=np.diag([2.0, 2, 2, 1]), position=(-1, 0, 0))
     child = scene.add(None, parent=left)
@@ -129,7 +129,8 @@ def test_objects_are_outlined_in_this_view_only_and_move_once_selected(viewport_
     assert points(viewport) == {left: [], right: []}
     assert (shown(viewport) != plain).any() and np.array_equal(shown(other), plain)
     viewport.selection = [left, right, child]
-    drag(viewport, pixel_of(viewport, (-1, 0, 0)), pixel_of(viewport, (-1, 0.5, 0)))
+    start = handle(viewport, "axis", "y")
+    drag(viewport, start, start + pixel_of(viewport, (0, 0.5, 0)) - pixel_of(viewport, (0, 0, 0)))
     for obj, x in ((left, -1), (child, -1), (right, 1)):
         assert np.allclose(obj.world_transform[:3, 3], (x, 0.5, 0), atol=1e-3)
     viewport.undo()
@@ -185,7 +186,8 @@ def test_a_removed_object_leaves_the_selection_and_the_rest_is_still_undone(view
     scene, left, right = two_quads()
     viewport = viewport_for(scene, dv.Camera())
     viewport.selection = [left, right]
-    drag(viewport, pixel_of(viewport, left.position), (40, 30))
+    drag(viewport, handle(viewport, "axis", "x"), (40, 30))
+    assert right.position[0] < 0
     scene.remove(left)
     assert list(viewport.selection) == [right]
     key(viewport, "z", "Control")

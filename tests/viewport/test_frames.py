@@ -110,6 +110,7 @@ def test_closing_in_the_middle_of_a_frame_waits_for_its_end(viewport_for):
 def test_two_viewports_each_see_every_edit(viewport_for):
     scene, obj = sheet()
     first, second = viewport_for(scene, dv.Camera()), viewport_for(scene, dv.Camera((2, 1, 3)))
+    first.gizmo = None
     drag(first, (80, 60), (100, 40))
     second.update()
     assert obj.geometry.positions[12].any() and is_current(first) and is_current(second)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from gestures import click, drag, key, pixel_of, sheet
+from gestures import click, drag, handle, key, pixel_of, sheet
 from pictures import quad
 from pyglm import glm
 
@@ -56,7 +56,7 @@ def test_dragging_a_skinned_mesh_moves_it_by_its_joints(viewport_for):
     scene, obj, posed = skinned()
     viewport = viewport_for(scene, dv.Camera())
     viewport.selection = obj
-    start = pixel_of(viewport, posed((0.25, 0.25, 0))).round()
+    start = handle(viewport, "plane", "z")
     before = pixel_of(viewport, posed((0, 0, 0)))
     drag(viewport, start, start + np.array([20, 10]))
     assert pixel_of(viewport, posed((0, 0, 0))) - before == pytest.approx((20, 10), abs=0.02)
@@ -72,7 +72,7 @@ def test_one_copy_is_selected_and_dragged(viewport_for):
     at = pixel_of(viewport, places).round().astype(int)
     click(viewport, at[2])
     assert viewport.selection[obj].tolist() == [2]
-    drag(viewport, at[2], at[2] + (10, 30))
+    drag(viewport, start := handle(viewport, "plane", "z"), start + np.array([10, 30]))
     moved = pixel_of(viewport, copies.positions) - pixel_of(viewport, places)
     assert moved == pytest.approx(np.array([(0, 0), (0, 0), (10, 30)]), abs=0.02)
     key(viewport, "z", "Control")
@@ -80,5 +80,5 @@ def test_one_copy_is_selected_and_dragged(viewport_for):
     assert np.array_equal(copies.positions, places)
 
     drag(viewport, at[0] - 20, at[2] + 20, "Control")
-    drag(viewport, at[1], at[1] + (0, -20))
+    drag(viewport, start := handle(viewport, "axis", "y"), start - (0, 20))
     assert obj.position[1] > 0.3 and np.array_equal(copies.positions, places)

@@ -73,6 +73,8 @@ def as_chord(keys: str) -> str:
 
 
 def translated(raw: dict[str, Any], ratio: float) -> Event:
+    if raw["event_type"] == "char":  # typed text, which only the panel takes
+        return Event("char", key=raw.get("data") or "")
     modifiers, key = raw.get("modifiers") or (), raw.get("key", "").lower()
     if len(key) == 1 and key < " ":  # Qt gives the control character
         key = "enter" if key == "\r" and "Control" not in modifiers else chr(ord(key) + ord("a") - 1)

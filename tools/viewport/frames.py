@@ -10,6 +10,7 @@ from deltaview.core.graph.schedule import Progress, Schedule
 from deltaview.core.passes.progressive import progressive_graph
 from deltaview.core.renderer import Renderer
 from deltaview.core.scene.camera import Camera
+from deltaview.geometry.arrays import Array
 
 _REFINEMENT = Schedule("progressive", target_samples=32, preview_every=4)
 _STILL_AFTER = 0.2  # seconds
@@ -27,6 +28,11 @@ class Frames:
         self.stats = Stats()
         """Those of the last frame that showed a change."""
         self.count = 0
+        self.changes = 0
+        """How many of the frames were for a change, and not to refine the one before."""
+        self.wants_ids = False
+        self.ids: Array | None = None
+        """While `wants_ids`: the object at each pixel of `shown`."""
         self.refine = True
         self._standard = self._setup()
         # Rays would have the whole scene's BVH built at every pause, and dropped at every move.
@@ -37,6 +43,7 @@ class Frames:
         self._progress: Progress | None = None
         self._refined = False
         """Whether the last frame was the progressive graph's."""
+        self._has_ids = False
         self._changed_at = 0.0
 
     @property
@@ -56,12 +63,12 @@ class Frames:
     def switch_to(self, renderer: Renderer) -> None:
         """The picture stays until the new renderer has one."""
         old, self.renderer, self._camera = self.renderer, renderer, []
-        self._in_flight = self._improvement = None
+        self._in_flight = self._improvement = self.ids = None
         old.close()
 
     def outdated(self, camera: Camera, size: tuple[int, int]) -> bool:
         renderer = self.renderer
-        if self._refined and not self._refines():
+        if (self._refined and not self._refines()) or (self.wants_ids and not self._has_ids):
             return True
         with self._refining() if self._refined else nullcontext():
             stale = renderer.stale or renderer.progress is not self._progress  # or another has rendered
@@ -76,15 +83,15 @@ class Frames:
         if self.outdated(camera, size):
             overlap = streaming and self.shown is not None and size == self.renderer.size
             self.renderer.size, self._improvement, self._refined = size, None, False
-            latest = self._submit(camera)
-            self._changed_at = perf_counter()
+            latest = self._submit(camera, ("object_id",) if self.wants_ids else ())
+            self._changed_at, self._has_ids, self.changes = perf_counter(), self.wants_ids, self.changes + 1
             if overlap:
                 self._in_flight = latest
             else:
                 earlier = latest
         if earlier is not None:
             self.shown = earlier.result()
-            self.stats = self.shown.stats
+            self.stats, self.ids = self.shown.stats, self.shown.aovs.get("object_id")
 
     def improve(self, camera: Camera) -> bool:
         """Go on with a picture that is up to date, without waiting. Returns whether `shown` is new."""
@@ -102,8 +109,8 @@ class Frames:
                 self._improvement = self._submit(camera)
         return self.shown is not before
 
-    def _submit(self, camera: Camera) -> PendingFrame:
-        pending = self.renderer.submit(camera)
+    def _submit(self, camera: Camera, aovs: tuple[str, ...] = ()) -> PendingFrame:
+        pending = self.renderer.submit(camera, aovs)
         self._camera, self._progress = settings_of(camera), self.renderer.progress
         self.count += 1
         return pending

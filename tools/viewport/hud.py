@@ -1,77 +1,123 @@
-"""The text and marks over a frame.
+"""The text and marks over a frame that take no input: status, notices, keys, errors and the gizmo."""
 
-They are opaque patches that are copied onto its pixels on the host and can be lifted off again. So they
-cost only their area, need no new frame when they change, and show in neither statistics nor saved pictures.
-"""
-
-import functools
-import re
-import textwrap
-from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-from PIL import Image, ImageColor, ImageDraw
+from slimgui import imgui
 
 from deltaview.core.frame import Stats
-from deltaview.core.scene.fonts import font_of, line_of
-from deltaview.geometry.arrays import Array
+from deltaview.tools.viewport.gizmo import Stroke
+from deltaview.tools.viewport.keys import Rows
+from deltaview.tools.viewport.layer.compositing import Patch
+from deltaview.tools.viewport.layer.context import Layer
+from deltaview.tools.viewport.layer.painter import Painter
+from deltaview.tools.viewport.layer.theme import ACCENT, ALARM, PANEL, TEXT, TRACK, plain, word
 
-Rows = tuple[tuple[str, ...], ...]
-"""A table of text."""
-
-_PANEL, _ALARM, _ACCENT, _TEXT, _TRACK = "#15171b", "#5a1a1f", "#ffb454", "#d5d9e0", "#3c414b"
-_FONT, _LINE, _PADDING, _MARGIN, _TIMELINE, _GRIP = 13, 18, 7, 10, 5, 18  # logical pixels
-_MOST_ERROR_LINES = 14
-_RUNS = re.compile(r"\d|\D+|^$")
-"""Text is set in these pieces, so that a new figure needs no new rasterising."""
+_LINE, _PADDING, _MARGIN, _TIMELINE, _GRIP = 18, 7, 10, 5, 18  # logical pixels
+_MOST_LINES, _MOST_CHARACTERS = 14, 4000
+_CARD = imgui.WindowFlags.NO_DECORATION | imgui.WindowFlags.NO_INPUTS | imgui.WindowFlags.NO_BACKGROUND
 
 
 class Display(NamedTuple):
     """All that is shown. An empty field is left out."""
 
-    status: tuple[str, ...] = ()
-    notice: str = ""
-    keys: Rows = ()
-    error: str = ""
-    timeline: float | None = None
-    box: tuple[float, float, float, float] | None = None
+    size: tuple[int, int] = (0, 0)
     ratio: float = 1
+    strokes: tuple[Stroke, ...] = ()
+    error: str = ""
+    left: int = 0
+    """The width of the panel, beside which the rest goes."""
+    status: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+    keys: Rows = ()
+    timeline: float | None = None
 
 
 class Hud:
-    def __init__(self) -> None:
+    def __init__(self, painter: Painter) -> None:
         self.shown = Display()
-        self._words: Array = np.empty((0, 0), np.uint32)
-        self._covered: list[tuple[tuple[slice, slice], Array]] = []
+        self._layer = Layer(painter)
 
     def on_timeline(self, y: float) -> bool:
-        return self.shown.timeline is not None and y >= len(self._words) - _GRIP * self.shown.ratio
+        return self.shown.timeline is not None and y >= self.shown.size[1] - _GRIP * self.shown.ratio
 
-    def paint(self, pixels: Array, display: Display) -> None:
-        """In place. If they are the pixels that were painted last, that is lifted off first."""
-        words = _as_words(pixels)
-        if np.may_share_memory(words, self._words):
-            self._lift(words)
-        self.shown, self._words, self._covered = display, words, []
-        height, width = words.shape
-        for x, y, patch in _patches(display, width, height):
-            x, y = max(x, 0), max(y, 0)
-            place = slice(y, y + patch.shape[0]), slice(x, x + patch.shape[1])
-            under = words[place]
-            self._covered.append((place, under.copy()))
-            under[...] = patch[: under.shape[0], : under.shape[1]]
+    def along_timeline(self, x: float) -> float:
+        """From 0 at its left end to 1 at its right."""
+        return (x - self.shown.left) / max(self.shown.size[0] - self.shown.left, 1)
 
-    def unpainted(self, pixels: Array) -> Array:
-        """A copy, without what was painted on them."""
-        copy = pixels.copy()
-        if np.may_share_memory(pixels, self._words):
-            self._lift(_as_words(copy))
-        return copy
+    def patches(self, display: Display) -> list[Patch]:
+        if display != self.shown:
+            self.shown = display
+            self._layer.run(display.size, display.ratio, self._build)
+        return self._layer.patches()
 
-    def _lift(self, words: Array) -> None:
-        for place, under in reversed(self._covered):
-            words[place] = under
+    def close(self) -> None:
+        self._layer.close()
+
+    def _build(self) -> None:
+        display, behind = self.shown, imgui.get_background_draw_list()
+        for points, color, width in display.strokes:
+            if width:
+                behind.add_polyline(points, word(color), imgui.DrawFlags.NONE, width * display.ratio)
+            else:
+                behind.add_convex_poly_filled(points, word(color))
+        width, height = display.size
+        margin = top = self._pixels(_MARGIN)
+        x = max(display.left + margin, self._pixels(48))  # clear of the collapsed panel's button
+        room = max(width - x - margin - 2 * self._pixels(_PADDING), 1)
+        if display.timeline is not None:
+            thickness, length = self._pixels(_TIMELINE), width - display.left
+            draw = _card("timeline", (display.left, height - thickness), (length, thickness), TRACK)
+            end = display.left + round(length * display.timeline)
+            draw.add_rect_filled((display.left, height - thickness), (end, height), word(ACCENT))
+        if display.status:
+            top += self._table("status", (display.status,), x, top) + margin // 2
+        for number, notice in enumerate(display.notices):
+            top += self._paragraph(f"notice {number}", notice, x, top, room, PANEL, ACCENT) + margin // 2
+        if display.keys:
+            self._table("keys", display.keys, x, top)
+        if display.error:
+            x = display.left + margin
+            self._paragraph("error", display.error, x, -margin, room, ALARM, "white")
+
+    def _table(self, name: str, rows: Rows, x: int, y: int) -> int:
+        """Returns its height."""
+        line, padding = self._pixels(_LINE), self._pixels(_PADDING)
+        columns = [list(map(plain, column)) for column in zip(*rows, strict=True)]
+        widths = [max(imgui.calc_text_size(text)[0] for text in column) + 2 * padding for column in columns]
+        height = len(rows) * line + padding
+        draw, left = _card(name, (x, y), (sum(widths), height), PANEL), float(x + padding)
+        for number, (column, width) in enumerate(zip(columns, widths, strict=True)):
+            for row, text in enumerate(column):
+                top = y + row * line + (padding + line - imgui.get_font_size()) // 2
+                draw.add_text((left, top), word(TEXT if number else ACCENT), text)
+            left += width
+        return height
+
+    def _paragraph(self, name: str, text: str, x: int, y: int, room: int, background: str, color: str) -> int:
+        """Wrapped to `room`. A negative `y` is the gap below it. Returns its height."""
+        text = plain("\n".join(text[:_MOST_CHARACTERS].splitlines()[:_MOST_LINES]))
+        padding = self._pixels(_PADDING)
+        width, height = (round(side) + 2 * padding for side in imgui.calc_text_size(text, False, room))
+        y = y if y >= 0 else max(self.shown.size[1] + y - height, 0)
+        draw = _card(name, (x, y), (width, height), background)
+        draw.add_text(
+            imgui.get_font(), imgui.get_font_size(), (x + padding, y + padding), word(color), text, room
+        )
+        return height
+
+    def _pixels(self, logical: float) -> int:
+        return round(logical * self.shown.ratio)
+
+
+def _card(name: str, corner: tuple[int, int], size: tuple[float, float], color: str) -> imgui.DrawList:
+    """A filled window, so that it is rasterised apart from the rest. Returns its draw list."""
+    imgui.set_next_window_pos(corner)
+    imgui.set_next_window_size(size)
+    imgui.begin(name, flags=_CARD)
+    draw, end = imgui.get_window_draw_list(), (corner[0] + size[0], corner[1] + size[1])
+    imgui.end()
+    draw.add_rect_filled(corner, end, word(color))
+    return draw
 
 
 def summary(stats: Stats) -> tuple[str, ...]:
@@ -80,73 +126,3 @@ def summary(stats: Stats) -> tuple[str, ...]:
     sent = f"{size / 1000**unit:.1f} {'kMG'[unit - 1]}B" if unit else f"{size} B"
     rows = sum(stats.computed.values())
     return f"{sum(stats.times.values()):.1f} ms", f"{sent} uploaded", f"{rows:,} rows recomputed"
-
-
-def _patches(display: Display, width: int, height: int) -> Iterator[tuple[int, int, Array]]:
-    ratio = display.ratio
-    margin = top = round(_MARGIN * ratio)
-    if display.box:
-        (left, right), (upper, lower) = (
-            sorted(min(max(int(end), 0), limit - 1) for end in display.box[axis::2])
-            for axis, limit in enumerate((width, height))
-        )
-        thin = max(round(ratio), 1)
-        yield from ((left, y, _filled(right - left + thin, thin, _ACCENT)) for y in (upper, lower))
-        yield from ((x, upper, _filled(thin, lower - upper, _ACCENT)) for x in (left, right))
-    if display.timeline is not None:
-        thick = round(_TIMELINE * ratio)
-        yield 0, height - thick, _filled(width, thick, _TRACK)
-        yield 0, height - thick, _filled(round(width * display.timeline), thick, _ACCENT)
-    for rows in ((display.status,), ((display.notice,),), display.keys):
-        if rows and any(rows[0]):
-            panel = _panel(rows, ratio)
-            yield margin, top, panel
-            top += len(panel) + margin // 2
-    if display.error:
-        panel = _panel(_wrapped(display.error, int(width / ratio / _FONT * 1.6)), ratio, _ALARM, "white")
-        yield margin, height - len(panel) - margin, panel
-
-
-@functools.lru_cache(maxsize=4)
-def _wrapped(text: str, columns: int) -> Rows:
-    lines = [part for line in text[:4000].splitlines() for part in textwrap.wrap(line, max(columns, 8))]
-    return tuple((line,) for line in lines[:_MOST_ERROR_LINES])
-
-
-@functools.lru_cache(maxsize=16)
-def _panel(rows: Rows, ratio: float, background: str = _PANEL, first_column: str = _ACCENT) -> Array:
-    line, padding = round(_LINE * ratio), round(_PADDING * ratio)
-    cells = [[np.hstack([_ink(run, ratio) for run in _RUNS.findall(text)]) for text in row] for row in rows]
-    widths = [max(cell.shape[1] for cell in column) + 2 * padding for column in zip(*cells, strict=True)]
-    panel, left = _filled(sum(widths), len(rows) * line + padding, background).copy(), padding
-    for column, width in enumerate(widths):
-        shades = _shades(background, _TEXT if column else first_column)
-        for number, row in enumerate(cells):
-            top = padding // 2 + number * line
-            panel[top : top + line, left : left + row[column].shape[1]] = shades.take(row[column])
-        left += width
-    return panel
-
-
-@functools.lru_cache(maxsize=256)
-def _ink(text: str, ratio: float) -> Array:
-    line, height = line_of(text, None, _FONT * ratio), round(_LINE * ratio)
-    ascent, descent = font_of(None, _FONT * ratio).getmetrics()
-    image = Image.new("L", (round(line.length), height))
-    line.draw(ImageDraw.Draw(image), 0, (height + ascent - descent) // 2, 255)
-    return np.asarray(image)
-
-
-@functools.cache
-def _shades(background: str, color: str) -> Array:
-    """The pixel for each amount of ink."""
-    bare, inked = (ImageColor.getcolor(each, "RGBA") for each in (background, color))
-    return _as_words(np.linspace(bare, inked, 256).round().astype(np.uint8))
-
-
-def _filled(width: int, height: int, color: str) -> Array:
-    return np.broadcast_to(_shades(color, color)[0], (height, width))
-
-
-def _as_words(pixels: Array) -> Array:
-    return pixels.view(np.uint32)[..., 0]

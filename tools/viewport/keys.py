@@ -4,32 +4,91 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
 from pathlib import Path
-from time import strftime
+from time import perf_counter, strftime
 from typing import TYPE_CHECKING, NamedTuple
 
 from deltaview.shaders.overlays import Hull, Isoparms, Vectors, Wireframe
 from deltaview.shaders.shader import Shader
-from deltaview.tools.viewport import navigation
-from deltaview.tools.viewport.hud import Rows
+from deltaview.tools.viewport import gizmo, navigation
+from deltaview.tools.viewport.events import Event
 
 if TYPE_CHECKING:
     from deltaview.tools.viewport.session import Session
     from deltaview.tools.viewport.viewport import Viewport
 
-_MODES = ("shaded", "white", "normals", "wireframe")
+Rows = tuple[tuple[str, ...], ...]
+"""A table of text."""
+
+MODES = ("shaded", "white", "normals", "wireframe")
 _MOUSE = (
-    ("Drag", "orbit, or move the selection"),
+    ("Drag", "orbit, or move a handle"),
     ("Right-drag, wheel", "pan, zoom"),
     ("Click, Shift+click", "select, add"),
     ("Ctrl+drag, Shift+drag", "box select, add"),
 )
 _SPELLINGS = {"arrowleft": "Left", "arrowright": "Right", "escape": "Esc"}
+_REPEATING = ("arrowleft", "arrowright", "arrowup", "arrowdown")
+_REPEAT_AFTER, _REPEAT_EVERY = 0.35, 1 / 24  # seconds
 
 
 class Binding(NamedTuple):
     label: str
     """Keys with one label share a line of the list; those with none are left out of it."""
     action: Callable[[], object]
+
+
+class Switch(NamedTuple):
+    """Something about the view that is on or off. It has a key, and a checkbox in the panel."""
+
+    is_on: Callable[[], bool]
+    toggle: Callable[[], None]
+
+
+class KeyRepeat:
+    """Presses a held arrow key again and again, since rendercanvas drops the system's repeats."""
+
+    def __init__(self) -> None:
+        self._held: Event | None = None
+        self._next_at = 0.0
+
+    def note(self, event: Event | None) -> None:
+        """Any other key, a release, or `None` for the loss of focus, ends it."""
+        self._held = event if event and event.type == "key_down" and event.key in _REPEATING else None
+        self._next_at = perf_counter() + _REPEAT_AFTER
+
+    def due(self, now: float) -> Event | None:
+        if self._held is None or now < self._next_at:
+            return None
+        self._next_at = now + _REPEAT_EVERY
+        return self._held
+
+
+def switches(viewport: "Viewport") -> dict[str, Switch]:
+    def attribute(owner: Callable[[], object], name: str) -> Switch:
+        return Switch(
+            lambda: getattr(owner(), name), lambda: setattr(owner(), name, not getattr(owner(), name))
+        )
+
+    def overlay(kind: type[Shader]) -> Switch:
+        return Switch(
+            lambda: kind in map(type, viewport.renderer.overlays.on_faces),
+            partial(_toggle_overlay, viewport, kind),
+        )
+
+    return {
+        "Textures": attribute(lambda: viewport.renderer.options, "textures"),
+        "Control points": attribute(lambda: viewport.renderer.options, "control_points"),
+        "Wireframe": overlay(Wireframe),
+        "Hull": overlay(Hull),
+        "Isoparms": overlay(Isoparms),
+        "Normals": overlay(Vectors),
+        "Grid": Switch(lambda: viewport.renderer.overlays.grid, partial(_toggle_grid, viewport)),
+        "Refine": attribute(lambda: viewport, "refine"),
+        "Orthographic": Switch(
+            lambda: viewport.camera.height is not None, lambda: navigation.toggle_projection(viewport.camera)
+        ),
+        "Z is up": Switch(lambda: viewport.scene.up == "z", partial(_swap_up, viewport)),
+    }
 
 
 def listing(bindings: dict[str, Binding]) -> Rows:
@@ -48,42 +107,31 @@ def standard(viewport: "Viewport", session: "Session") -> dict[str, Binding]:
 
 
 def _table(viewport: "Viewport", session: "Session") -> Iterator[tuple[str, dict[str, Callable[[], object]]]]:
-    def flip(owner: Callable[[], object], name: str) -> Callable[[], None]:
-        return lambda: setattr(owner(), name, not getattr(owner(), name))
-
-    def options() -> object:
-        return viewport.renderer.options
+    def toggles(**names: str) -> dict[str, Callable[[], object]]:
+        return {key: switches(viewport)[name].toggle for key, name in names.items()}
 
     def step(frames: int) -> None:
         session.playback.step(frames)
 
-    def overlay(kind: type[Shader]) -> Callable[[], None]:
-        return partial(_toggle_overlay, viewport, kind)
-
     sides = {
         key: partial(viewport.look_from, side) for key, side in zip("137", navigation.SIDES, strict=True)
     }
+    yield "next gizmo", {"q": partial(_next_gizmo, viewport)}
     yield "hold a move to an axis", {axis: partial(session.pointer.hold_to, axis) for axis in "xyz"}
     yield "undo, redo", {"ctrl+z": viewport.undo, "ctrl+y": viewport.redo}
     yield "cancel, or select nothing", {"escape": partial(_escape, session)}
     yield "frame the selection, all", {"f": viewport.frame_selection, "a": viewport.frame_all}
     yield "front, right, top, opposite", {**sides, "9": lambda: navigation.look_from_behind(viewport.camera)}
-    yield "orthographic", {"5": lambda: navigation.toggle_projection(viewport.camera)}
-    yield "Y up or Z up", {"u": partial(_swap_up, viewport)}
-    yield "shading mode, textures", {"m": partial(_next_mode, viewport), "t": flip(options, "textures")}
-    yield "control points, hull", {"c": flip(options, "control_points"), "l": overlay(Hull)}
-    yield (
-        "wireframe, isoparms, normals",
-        {"w": overlay(Wireframe), "i": overlay(Isoparms), "n": overlay(Vectors)},
-    )
-    yield "grid, refinement", {"g": partial(_toggle_grid, viewport), "r": flip(lambda: viewport, "refine")}
-    yield "play or pause", {"space": flip(lambda: viewport, "playing")}
+    yield "orthographic, Y up or Z up", toggles(**{"5": "Orthographic"}, u="Z is up")
+    yield "shading mode, textures", {"m": partial(_next_mode, viewport), **toggles(t="Textures")}
+    yield "control points, hull", toggles(c="Control points", l="Hull")
+    yield "wireframe, isoparms, normals", toggles(w="Wireframe", i="Isoparms", n="Normals")
+    yield "grid, refinement", toggles(g="Grid", r="Refine")
+    yield "play or pause", {"space": lambda: setattr(viewport, "playing", not viewport.playing)}
     yield "step in time", {"arrowleft": partial(step, -1), "arrowright": partial(step, 1)}
-    yield "save a picture", {"p": partial(_save, viewport)}
-    yield (
-        "hide this list",
-        {"h": lambda: setattr(viewport, "hud", "status" if viewport.hud == "keys" else "keys")},
-    )
+    yield "save a picture", {"p": partial(save_picture, viewport)}
+    yield "hide the panel", {"tab": lambda: setattr(viewport, "panel", not viewport.panel)}
+    yield "hide this list", {"h": partial(toggle_list, viewport)}
     yield "", {"ctrl+shift+z": viewport.redo, "home": viewport.frame_all}
     yield "", {"shift+arrowleft": partial(step, -10), "shift+arrowright": partial(step, 10)}
 
@@ -96,6 +144,12 @@ def _escape(session: "Session") -> None:
     pointer.axis = None
 
 
+def _next_gizmo(viewport: "Viewport") -> None:
+    kinds = (*gizmo.KINDS, None)
+    viewport.gizmo = kinds[(kinds.index(viewport.gizmo) + 1) % len(kinds)]
+    viewport.notify(f"Gizmo: {viewport.gizmo or 'none'}")
+
+
 def _swap_up(viewport: "Viewport") -> None:
     scene, overlays = viewport.scene, viewport.renderer.overlays
     scene.up = "z" if scene.up == "y" else "y"
@@ -106,7 +160,7 @@ def _swap_up(viewport: "Viewport") -> None:
 
 def _next_mode(viewport: "Viewport") -> None:
     options = viewport.renderer.options
-    options.mode = _MODES[(_MODES.index(options.mode) + 1) % len(_MODES)]
+    options.mode = MODES[(MODES.index(options.mode) + 1) % len(MODES)]
     viewport.notify(f"Mode: {options.mode}")
 
 
@@ -121,7 +175,11 @@ def _toggle_grid(viewport: "Viewport") -> None:
     overlays.grid = overlays.axes = not overlays.grid
 
 
-def _save(viewport: "Viewport") -> None:
+def toggle_list(viewport: "Viewport") -> None:
+    viewport.hud = "status" if viewport.hud == "keys" else "keys"
+
+
+def save_picture(viewport: "Viewport") -> None:
     paths = (Path(f"deltaview-{strftime('%Y%m%d-%H%M%S')}{f'-{n}' * (n > 1)}.png") for n in count(1))
     path = next(path for path in paths if not path.exists())
     viewport.snapshot().save(path)

@@ -62,6 +62,15 @@ def stand_up(camera: Camera, up: str) -> None:
     camera.up = (0, 1, 0) if up == "y" else (0, 0, 1)
 
 
+def stand_back(camera: Camera, box: Array | None) -> None:
+    """Take an orthographic camera out of `box`, which it would cut open. Nothing else changes."""
+    if camera.height is not None and camera.near is None and box is not None:
+        arm = camera.position - camera.target
+        reach, distance = np.linalg.norm(np.abs(box - camera.target).max(axis=0)), np.linalg.norm(arm)
+        if distance < reach:
+            camera.position = camera.target + arm * (1.1 * reach / distance)
+
+
 def toggle_projection(camera: Camera) -> None:
     """Between perspective and orthographic. What is as far away as the target keeps its size."""
     arm, opening = camera.position - camera.target, 2 * math.tan(math.radians(camera.fov / 2))

@@ -1,8 +1,16 @@
 """Play, pause and scrub."""
 
+from time import process_time
+
+import numpy as np
+
+from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
+from deltaview.geometry.arrays import Array, box_of
 
 FRAME_SECONDS = 1 / 24
+_POSES = sorted(range(32), key=lambda n: f"{n:05b}"[::-1])  # each lies in the widest gap so far
+_FEWEST_POSES, _SECONDS_FOR_POSES = 4, 0.5
 
 
 class Playback:
@@ -12,6 +20,7 @@ class Playback:
         self.playing: bool | None = None
         self.span: tuple[float, float] | None = None
         """The scene's times between which its clips have keys, as of the last `survey`."""
+        self.has_clips = False
         self._scene = scene
         self._endless = False
         self.survey()
@@ -33,6 +42,30 @@ class Playback:
         times = [(time - each.offset) / each.speed for each in moving for time in (each.start, each.end)]
         self.span = (min(times), max(times)) if times and min(times) < max(times) else None
         self._endless = any(each.loop for each in moving)
+        self.has_clips = any(each.clips for each in self._scene.animator.animations.values())
+
+    def drives(self, obj: Object) -> bool:
+        """Whether any clip would set something of the object's."""
+        animations = self._scene.animator.animations
+        return any(
+            obj in animations[root].targets() for root in (None, *obj.ancestry()) if root in animations
+        )
+
+    def bounds(self) -> Array | None:
+        """The box around the whole motion: of 32 poses, or of as many as there is time for."""
+        scene = self._scene
+        boxes, now, deadline = [scene.bounds()], scene.time, process_time() + _SECONDS_FOR_POSES
+        if self.span:
+            start, end = self.span
+            try:
+                for pose in _POSES:
+                    scene.time = start + (end - start) * pose / (len(_POSES) - 1)
+                    boxes.append(scene.bounds())
+                    if len(boxes) > _FEWEST_POSES and process_time() > deadline:
+                        break
+            finally:
+                scene.time = now
+        return box_of(np.concatenate([np.empty((0, 3)), *(box for box in boxes if box is not None)]))
 
     def advance(self, seconds: float) -> None:
         time = self._scene.time + seconds

@@ -7,20 +7,23 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from deltaview.geometry.arrays import Array
+from deltaview.geometry.clouds import Instances, Points
 from deltaview.shaders.overlays import ControlPoints
 from deltaview.tools.viewport import navigation
 from deltaview.tools.viewport.events import LEFT, Event
-from deltaview.tools.viewport.movement import Movement
+from deltaview.tools.viewport.gizmo import Gizmo, Handle, Stroke, along_axis
 from deltaview.tools.viewport.selection import NO_POINTS, joined, toggled
 
 if TYPE_CHECKING:
     from deltaview.core.picking import Hit
+    from deltaview.core.scene.object import Object
     from deltaview.core.scene.view import View
     from deltaview.tools.viewport.session import Session
 
 _CLICK_SLACK, _REACH = 3, 5  # logical pixels
 _RADIANS_A_PIXEL = 0.007
 _ZOOM_A_NOTCH = 1.15
+_BOX_COLOR = "#ffb454"
 
 
 class _Drag(NamedTuple):
@@ -31,10 +34,13 @@ class _Drag(NamedTuple):
 
 class Pointer:
     def __init__(self, session: "Session") -> None:
-        self.editable = True
         self.axis: str | None = None
         """The axis of the world to which this move, or the next, is held."""
-        self.box: tuple[float, float, float, float] | None = None
+        self.box: tuple[Stroke, ...] = ()
+        self.handle: Handle | None = None
+        """That of the gizmo which is under the cursor, or held."""
+        self.caption = ""
+        """How far the drag has moved, turned or scaled."""
         self._session = session
         self._press: tuple[Event, Hit | None] | None = None
         self._drag: _Drag | None = None
@@ -56,7 +62,7 @@ class Pointer:
             self._drag.follow(self._last)
 
     def cancel(self) -> None:
-        drag, self._press, self._drag, self.box = self._drag, None, None, None
+        drag, self._press, self._drag, self.box = self._drag, None, None, ()
         if drag is not None:
             drag.cancel()
 
@@ -64,7 +70,7 @@ class Pointer:
         if self._press is not None and event.button != self._press[0].button:
             return
         self.cancel()
-        self._press, self._last = (event, self._pick(event)), event
+        self._press, self._last, self.handle = (event, self._pick(event)), event, self._handle_at(event)
         if event.button == LEFT and self._session.hud.on_timeline(event.y):
             self._drag = _Drag(self._scrub)
             self._scrub(event)
@@ -95,7 +101,7 @@ class Pointer:
         press, hit = self._press
         if (event.x, event.y) != (self._last.x, self._last.y):
             self._follow(press, hit, event)
-        drag, self._press, self._drag, self.box = self._drag, None, None, None
+        drag, self._press, self._drag, self.box = self._drag, None, None, ()
         if drag is not None:
             drag.finish(event)
         elif press.button == LEFT:
@@ -119,6 +125,7 @@ class Pointer:
             Event("pick", press.x, press.y, LEFT, shift=press.shift, control=press.control, hit=hit)
         ):
             return
+        session.picked = hit
         if not (press.shift or press.control):
             session.select({hit.object: _points_of(hit)} if hit else None)
         elif hit:
@@ -126,9 +133,10 @@ class Pointer:
 
     def _hover(self, event: Event) -> None:
         """A pick may have to draw the scene, so none is made where there are no control points."""
+        self.handle = self._handle_at(event)
         batches = self._session.renderer.engine.cache.batches.ordered
         handles = any("control_color" in batch.key.pipeline.variant.required for batch in batches)
-        hit = self._pick(event) if handles else None
+        hit = self._pick(event) if handles and not self.handle else None
         if hit and _on_handle(hit):
             self._session.selection.hover(hit.object.geometry, hit.vertex)
         else:
@@ -140,15 +148,13 @@ class Pointer:
             return _Drag(lambda event: self._pan(event, self._depth(hit)))
         if press.shift or press.control:
             return self._boxing(press)
-        if hit and self.editable and not press.alt:
-            selected, points = session.selection.get(), _points_of(hit)
-            if _on_handle(hit):
-                if hit.vertex not in selected.get(hit.object, ()):
-                    session.select({hit.object: points})
-                return self._moving(hit.position)
-            whole = any(obj in selected and not len(selected[obj]) for obj in hit.object.ancestry())
-            if whole or np.isin(points, selected.get(hit.object, NO_POINTS)).any():
-                return self._moving(self._view().point(press.x, press.y, hit.depth))
+        if self.handle and not press.alt and (gizmo := session.editor.gizmo()):
+            return self._holding(gizmo, self.handle, press)
+        if hit and _on_handle(hit) and session.editor.enabled and not press.alt:
+            if hit.vertex not in session.selection.get().get(hit.object, ()):
+                session.select({hit.object: _points_of(hit)})
+            if gizmo := session.editor.gizmo_of("move"):
+                return self._pulling(gizmo, hit.position)
         return _Drag(self._orbit)
 
     def _orbit(self, event: Event) -> None:
@@ -163,38 +169,60 @@ class Pointer:
         navigation.pan(self._session.camera, before - now)
 
     def _scrub(self, event: Event) -> None:
-        self._session.playback.seek(event.x / self._session.renderer.size[0])
+        self._session.playback.seek(self._session.hud.along_timeline(event.x))
 
     def _boxing(self, press: Event) -> _Drag:
         session = self._session
 
         def follow(event: Event) -> None:
-            self.box = press.x, press.y, event.x, event.y
+            xs, ys = np.floor([(press.x, event.x), (press.y, event.y)])
+            corners = np.column_stack([xs[[0, 1, 1, 0, 0]], ys[[0, 0, 1, 1, 0]]])
+            self.box = (Stroke.of(corners, _BOX_COLOR, 1),)
 
         def finish(event: Event) -> None:
             found = session.renderer.pick_box(press.x, press.y, event.x, event.y)
-            points = {o: ids for o, ids in found.items() if len(ids) and session.selection.has_handles(o)}
+            points = {
+                o: ids
+                for o, ids in found.items()
+                if len(ids) and (_is_cloud(o) or session.selection.has_handles(o))
+            }
             inside = points or dict.fromkeys(found, NO_POINTS)
             session.select(joined(session.selection.get(), inside) if press.shift else inside)
 
         return _Drag(follow, finish)
 
-    def _moving(self, anchor: Array) -> _Drag:
+    def _holding(self, gizmo: Gizmo, handle: Handle, press: Event) -> _Drag:
+        def transform(event: Event, snap: bool) -> tuple[Array, str]:
+            held = Handle("axis", "xyz".index(self.axis)) if self.axis and gizmo.kind == "move" else handle
+            return gizmo.drag(held, (press.x, press.y), (event.x, event.y), snap)
+
+        return self._transforming(gizmo.kind, transform)
+
+    def _pulling(self, gizmo: Gizmo, anchor: Array) -> _Drag:
         """`anchor` follows the cursor, and the rest of the selection follows it."""
+        return self._transforming(
+            "move",
+            lambda event, snap: gizmo.translation(_offset(self._view(), anchor, event, self.axis), snap),
+        )
+
+    def _transforming(self, label: str, transform: Callable[[Event, bool], tuple[Array, str]]) -> _Drag:
         session = self._session
-        movement = Movement(session.renderer, session.selection)
+        movement = session.editor.movement()
         undo = movement.remembered()
+        if movement.remark:
+            session.messages.notify(movement.remark)
 
         def follow(event: Event) -> None:
-            movement.place(_offset(self._view(), anchor, event, self.axis))
-            session.edited("move", finished=False)
+            matrix, self.caption = transform(event, session.editor.snap != event.control)
+            movement.place(matrix)
+            session.edited(label, finished=False)
 
         def end() -> None:
-            self.axis = None
-            session.edited("move")
+            self.axis, self.caption = None, ""
+            session.edited(label)
 
         def finish(event: Event) -> None:
-            session.history.record("move", undo, movement.remembered())
+            session.history.record(label, undo, movement.remembered())
             end()
 
         def cancel() -> None:
@@ -202,6 +230,10 @@ class Pointer:
             end()
 
         return _Drag(follow, finish, cancel)
+
+    def _handle_at(self, event: Event) -> Handle | None:
+        gizmo = self._session.editor.gizmo()
+        return gizmo.handle_at(event.x, event.y) if gizmo else None
 
     def _pick(self, event: Event) -> "Hit | None":
         return self._session.renderer.pick(event.x, event.y, self._pixels(_REACH))
@@ -215,6 +247,10 @@ class Pointer:
     def _depth(self, hit: "Hit | None") -> float:
         camera = self._session.camera
         return hit.depth if hit else math.dist(camera.position, camera.target)
+
+
+def _is_cloud(obj: "Object") -> bool:
+    return isinstance(obj.geometry, Points) and not isinstance(obj.geometry, Instances)
 
 
 def _on_handle(hit: "Hit") -> bool:
@@ -233,9 +269,4 @@ def _offset(view: "View", anchor: Array, cursor: Event, axis: str | None) -> Arr
     depth = view.project(anchor[None])[0, 2]
     if axis is None:
         return view.point(cursor.x, cursor.y, depth) - anchor
-    along, (origin, ray) = np.eye(3)["xyz".index(axis)], view.ray(cursor.x, cursor.y)
-    across = along - ray * (along @ ray)
-    if across @ across < 1e-4:  # seen end on, it says nothing about how far
-        return np.zeros(3)
-    offset: Array = along * ((origin - anchor) @ across / (across @ across))
-    return offset
+    return along_axis(view, anchor, np.eye(3)["xyz".index(axis)], (cursor.x, cursor.y))

@@ -11,8 +11,8 @@ from deltaview.core.scene.object import Object
 from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_rows, box_of, read_only
 from deltaview.geometry.base import SELECTED, Geometry
-from deltaview.geometry.clouds import Instances
-from deltaview.shaders.overlays import ControlPoints, Outline
+from deltaview.geometry.clouds import Instances, Points
+from deltaview.shaders.overlays import ControlPoints
 from deltaview.shaders.shader import Shader
 
 Selected = Mapping[Object, Array]
@@ -28,17 +28,42 @@ float4 shade(Inputs v, Parameters p, Shading s)
     float light = 0.4 + 0.6 * dot(s.face_normal, s.view);
     return float4(float3(1, 0.35, 0.02) * light, (v.instance_state & {SELECTED}) != 0 ? 1 : 0);
 }}"""
+_MARKED_POINTS = f"""import deltaview;
+[Guide] [DrawPoints("position")] [Size(7)] [DepthBias(4)] struct Inputs {{ [Default(0)] int control_state; }}
+struct Parameters {{}}
+float4 shade(Inputs v, Parameters p, Shading s)
+{{
+    return float4(1, 0.35, 0.02, (v.control_state & {SELECTED}) != 0 ? 1 : 0);
+}}"""
+_PIVOT_POINTS = 1024  # of more selected points, an even sample places the gizmo
 
 
 class Selection:
-    """Points are kept in `geometry.selected`, where shaders see them; outlines are this view's alone."""
+    """Points are kept in `geometry.selected`, where shaders see them; marks are this view's alone."""
 
     def __init__(self, renderer: Renderer) -> None:
         self._renderer = renderer
         self._by_points: dict[Object, bool] = {}
         self._marks: dict[Object, Shader] = {}
-        self._outline = Outline()
         self._hovered: Geometry | None = None
+        self._anchor: Array | None = None
+        """The middle of the selected objects, in the active one's space, so that it moves with them."""
+        self.version = 0
+        self.outlined: Array = NO_POINTS
+        """The sorted ids of the objects that are selected as a whole, and of their descendants."""
+        self.has_points = False
+
+    def __contains__(self, obj: Object) -> bool:
+        return obj in self._by_points
+
+    @property
+    def active(self) -> Object | None:
+        """The object that was selected last."""
+        return next((obj for obj in reversed(self._by_points) if obj in self._renderer.scene), None)
+
+    @property
+    def is_one_object(self) -> bool:
+        return len(self._by_points) == 1 and not self.has_points
 
     def get(self) -> Selected:
         """Without objects that have been removed, or whose points were lost with their topology."""
@@ -58,7 +83,28 @@ class Selection:
             if len(points) and obj.geometry is not None:
                 obj.geometry.selected = points
         self._by_points = {obj: len(points) > 0 for obj, points in wanted.items()}
+        self.version, self.has_points, self._anchor = self.version + 1, any(self._by_points.values()), None
         self._mark()
+
+    def pivot(self) -> Array | None:
+        """Where the gizmo stands in the world: amid the selected points or, if there are none, objects."""
+        active = self.active
+        if active is None:
+            return None
+        if self.has_points:
+            sampled = {
+                obj: ids[:: len(ids) // _PIVOT_POINTS + 1] for obj, ids in self.get().items() if len(ids)
+            }
+            places = np.concatenate([np.empty((0, 3)), *(self.places(*each) for each in sampled.items())])
+            places = places[np.isfinite(places).all(axis=1)]
+            return places.mean(axis=0) if len(places) else None
+        world = active.world_transform
+        if self._anchor is None:
+            box = self.bounds()
+            offset = np.zeros(3) if box is None else box.mean(axis=0) - world[:3, 3]
+            self._anchor = np.linalg.pinv(world[:3, :3]) @ offset
+        pivot: Array = world[:3, :3] @ self._anchor + world[:3, 3]
+        return pivot
 
     def hover(self, geometry: Geometry | None, point: int | None = None) -> None:
         if self._hovered is not None and self._hovered is not geometry:
@@ -74,7 +120,7 @@ class Selection:
 
     def is_posed(self, obj: Object) -> bool:
         """Whether deformers move the control points that this view shows on it."""
-        return bool(obj._deformers) and obj in self._renderer.scene and obj.shown and self.has_handles(obj)
+        return bool(obj.deformers) and obj in self._renderer.scene and obj.shown and self.has_handles(obj)
 
     def places(self, obj: Object, points: Array) -> Array:
         """Where they show in the world. Those that are posed are read from the device."""
@@ -108,19 +154,25 @@ class Selection:
     def _highlight(self) -> Shader:
         return Shader(_HIGHLIGHT, alpha_mode="mask", depth_bias=1)
 
+    @cached_property
+    def _marked_points(self) -> Shader:
+        return Shader(_MARKED_POINTS, alpha_mode="mask")
+
     def _mark(self) -> None:
-        """Outline whole objects, and highlight copies."""
+        """Note which objects to outline, and highlight copies and the points of clouds."""
         overlays = self._renderer.overlays
         for obj, mark in self._marks.items():
             if obj in self._renderer.scene:
                 overlays[obj] = [shader for shader in overlays[obj] if shader is not mark]
-        self._marks = {}
-        for obj, by_points in self._by_points.items():
-            if by_points and isinstance(obj.geometry, Instances):
-                self._marks[obj] = self._highlight
-            for member in () if by_points else obj.subtree():
-                if member.geometry is not None and member.geometry.primitive != "points":
-                    self._marks[member] = self._outline
+        self._marks = {
+            obj: self._highlight if isinstance(obj.geometry, Instances) else self._marked_points
+            for obj, by_points in self._by_points.items()
+            if by_points and isinstance(obj.geometry, Points) and not self.has_handles(obj)
+        }
+        whole = [obj for obj, by_points in self._by_points.items() if not by_points]
+        self.outlined = np.unique(
+            np.array([member.id for obj in whole for member in obj.subtree()], np.uint32)
+        )
         for obj, mark in self._marks.items():
             overlays[obj] = [*overlays[obj], mark]
 

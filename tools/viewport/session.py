@@ -1,62 +1,84 @@
 """A viewport's turn of the loop: take events, run what is due, and draw only if something changed."""
 
-import logging
-import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from deltaview.core.frame import Frame
+from deltaview.core.picking import Hit
 from deltaview.core.renderer import Renderer
 from deltaview.core.scene.camera import Camera
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.legends import Legends
-from deltaview.errors import Error, InvalidValueError
+from deltaview.errors import InvalidValueError
+from deltaview.tools.viewport import navigation
 from deltaview.tools.viewport.canvases.base import Canvas
+from deltaview.tools.viewport.editor import Editor
 from deltaview.tools.viewport.events import EVENTS, INPUTS, Event, Handler, translated
 from deltaview.tools.viewport.frames import Frames, settings_of, unchanged
 from deltaview.tools.viewport.history import History
-from deltaview.tools.viewport.hud import Display, Hud, Rows, summary
-from deltaview.tools.viewport.keys import Binding, listing
+from deltaview.tools.viewport.hud import Display, Hud, summary
+from deltaview.tools.viewport.keys import Binding, KeyRepeat, Rows, listing
+from deltaview.tools.viewport.layer.compositing import Compositor, Patch
+from deltaview.tools.viewport.layer.painter import Painter
+from deltaview.tools.viewport.messages import Messages
+from deltaview.tools.viewport.outline import Outline
+from deltaview.tools.viewport.panel.tree import Tree
+from deltaview.tools.viewport.panel.window import Panel
 from deltaview.tools.viewport.playback import Playback
 from deltaview.tools.viewport.pointer import Pointer
 from deltaview.tools.viewport.posts import Posts
 from deltaview.tools.viewport.selection import Selectable, Selection
 from deltaview.tools.viewport.watching import Watch
 
-_CHORES_EVERY, _FIGURES_EVERY, _BUSY_FOR, _NOTICE_FOR, _LONGEST_STEP = 0.25, 0.2, 3.0, 3.0, 0.1  # seconds
+if TYPE_CHECKING:
+    from deltaview.tools.inspector import Inspector
+    from deltaview.tools.viewport.viewport import Viewport
 
-_log = logging.getLogger("deltaview")
+_CHORES_EVERY, _FIGURES_EVERY, _BUSY_FOR, _LONGEST_STEP = 0.25, 0.2, 3.0, 0.1  # seconds
+_BLANK = (33, 36, 41, 255)
 
 
 class Session:
     """Nothing that goes wrong in a turn ends the loop: it is logged, and shown over the last good frame."""
 
-    def __init__(self, renderer: Renderer, camera: Camera, canvas: Canvas, framed: bool) -> None:
-        self.camera, self.canvas = camera, canvas
-        self.frames, self.selection, self.playback = (
-            Frames(renderer),
-            Selection(renderer),
-            Playback(renderer.scene),
+    def __init__(
+        self, viewport: "Viewport", renderer: Renderer, camera: Camera, canvas: Canvas, framed: bool
+    ) -> None:
+        self.viewport, self.camera, self.canvas = viewport, camera, canvas
+        self.frames, self.selection = Frames(renderer), Selection(renderer)
+        self.playback, self.history = Playback(renderer.scene), History()
+        self.pointer, self.editor, self.messages, self.posts = (
+            Pointer(self),
+            Editor(self),
+            Messages(),
+            Posts(),
         )
-        self.pointer, self.history, self.hud, self.posts = Pointer(self), History(), Hud(), Posts()
+        self._painter, self._compositor, self._outline = Painter(), Compositor(), Outline()
+        self.hud, self.panel = Hud(self._painter), Panel(self, self._painter)
         self.handlers: dict[str, tuple[Handler, ...]] = dict.fromkeys(EVENTS, ())
         self.bindings: dict[str, Binding] = {}
         self.watch: Watch | None = None
+        self.inspector: Inspector | None = None
         self.detail = "status"
+        self.picked: Hit | None = None
+        """What the last click was on."""
+        self.edits = 0
+        """How many have been made, undone or redone."""
+        self.figures = self.frames.stats
+        """The statistics on show, which change slowly enough to be read."""
         self._framed = settings_of(camera) if framed else []
         """A camera that nobody has touched is framed again once the canvas and the scene have their sizes."""
-        self._errors: dict[str, str] = {}
-        self._failures, self._ratio = 0, 1.0
+        self._ratio, self._repeat = 1.0, KeyRepeat()
         self._listing: Rows = ()
-        self._notice, self._figures = "", summary(self.frames.stats)
-        self._figures_of = self.frames.stats
+        self._status = summary(self.figures)
+        self._loading = canvas.shows_loading
         self._wanted = self._stepped = False
         self._last_step = perf_counter()
-        self._chores_at = self._figures_at = self._busy_until = self._notice_until = 0.0
+        self._chores_at = self._figures_at = self._busy_until = 0.0
         canvas.connect(self._tick, self._draw, self._handle)
 
     @property
@@ -73,13 +95,25 @@ class Session:
 
     @property
     def aspect(self) -> float:
-        """Of the part of the picture in which things are framed."""
-        width, height = (max(side, 1) / self.canvas.ratio for side in self.canvas.size)
-        return Legends.free_aspect(self.renderer.scene, (width, height))
+        """Of the part of the picture in which things are framed: the middle, mostly clear of the panel."""
+        width, height = (max(side, 1) for side in self.canvas.size)
+        size = width / self.canvas.ratio, height / self.canvas.ratio
+        return min(
+            Legends.free_aspect(self.renderer.scene, size),
+            max(width - 1.6 * self.panel.width, width / 3) / height,
+        )
+
+    @property
+    def picture_size(self) -> tuple[int, int]:
+        """That of the last good frame, which the canvas stretches if no newer one could be drawn."""
+        shown = self.frames.shown
+        return self.canvas.size if shown is None else (shown.pixels.shape[1], shown.pixels.shape[0])
 
     @property
     def error(self) -> str:
-        return "\n".join([*self._errors.values(), *(() if self.closed else self.renderer.shader_errors)])
+        return "\n".join(
+            [*self.messages.errors.values(), *(() if self.closed else self.renderer.shader_errors)]
+        )
 
     def step(self) -> None:
         if not self.closed:
@@ -89,24 +123,41 @@ class Session:
 
     def emit(self, event: Event) -> bool:
         """Whether a handler consumed it."""
-        return any(self._attempt("handler", handler, event) is True for handler in self.handlers[event.type])
+        handlers = self.handlers[event.type]
+        return any(self.messages.attempt("handler", handler, event) is True for handler in handlers)
+
+    def perform(self, action: Callable[..., object], *arguments: object) -> None:
+        """Do what the user asked for with a key, the mouse or the panel."""
+        before = settings_of(self.camera)
+        self.messages.attempt("handler", action, *arguments)
+        if self.camera.height is not None and not (self.closed or unchanged(self.camera, before)):
+            self.messages.attempt("draw", self.stand_back)
+
+    def stand_back(self) -> None:
+        if self.camera.height is not None:
+            navigation.stand_back(self.camera, self.renderer.engine.bounds())
 
     def select(self, chosen: Selectable) -> None:
         before = self.selection.get()
         self.selection.set(chosen)
-        now = self.selection.get()
+        now, self.frames.wants_ids = self.selection.get(), len(self.selection.outlined) > 0
         if now.keys() != before.keys() or not all(np.array_equal(now[obj], before[obj]) for obj in now):
+            self.editor.plane = None
             self.emit(Event("select", selection=now))
 
     def edited(self, label: str, finished: bool = True) -> None:
+        self.edits += 1
         if self.handlers["edit"]:
             self.emit(Event("edit", selection=self.selection.get(), label=label, finished=finished))
 
     def bind(self, chord: str, binding: Binding) -> None:
         self.bindings[chord], self._listing = binding, ()
 
-    def notify(self, message: str) -> None:
-        self._notice, self._notice_until = message, perf_counter() + _NOTICE_FOR
+    def open_inspector(self) -> None:
+        if self.inspector is None or self.inspector.closed:
+            self.inspector = self.viewport.inspect()
+        self.canvas.open_link(url := str(self.inspector.url))
+        self.messages.notify(f"The inspector is at {url}")
 
     def snapshot(self) -> Frame:
         frames = self.frames
@@ -115,7 +166,7 @@ class Session:
         self._advance(streaming=False)
         self._wanted = True
         assert frames.shown is not None
-        return replace(frames.shown, pixels=self.hud.unpainted(frames.shown.pixels))
+        return replace(frames.shown, pixels=self._compositor.unpainted(frames.shown.pixels))
 
     def replace_scene(self, scene: Scene) -> None:
         old = self.renderer
@@ -127,13 +178,14 @@ class Session:
         for name in ("grid", "axes", "on_faces"):
             setattr(new.overlays, name, getattr(old.overlays, name))
         self.pointer.cancel()
+        self.editor.commit()
         self.selection.hover(None)
         self.select(None)
         self.history.clear()
         playing = self.playback.playing
         self.frames.switch_to(new)
         self.selection, self.playback = Selection(new), Playback(scene)
-        self.playback.playing = playing
+        self.playback.playing, self.picked, self.panel.tree = playing, None, Tree(self)
         self.emit(Event("scene"))
 
     def _handle(self, raw: dict[str, Any]) -> None:
@@ -142,31 +194,46 @@ class Session:
             self._close()
         elif kind == "pointer_leave":
             self.selection.hover(None)
+            self.panel.leave()
+        elif kind == "focus_out":
+            self._repeat.note(None)
         elif kind == "resize":
             self.emit(Event("resize", *self.canvas.size))
-        elif kind in INPUTS:
+        elif kind in INPUTS or kind == "char":
             self._busy_until = perf_counter() + _BUSY_FOR
             if kind in ("pointer_down", "key_down"):
-                self._errors.pop("handler", None)
+                self.messages.errors.pop("handler", None)
             event = translated(raw, self.canvas.ratio)
-            if not (self.emit(event) or self.closed):
-                self._attempt("handler", self._react, event)
+            taken = self.panel.takes(event)
+            if kind.startswith("key"):
+                self._repeat.note(None if taken else event)
+            if not taken and kind != "char":
+                self._deliver(event)
+
+    def _deliver(self, event: Event) -> None:
+        if not (self.emit(event) or self.closed):
+            self.perform(self._react, event)
 
     def _react(self, event: Event) -> None:
         if event.type == "key_down" and event.chord in self.bindings:
             self.bindings[event.chord].action()
-        elif not event.type.startswith("key") and self.frames.pickable and "draw" not in self._errors:
+        elif not event.type.startswith("key") and self.frames.pickable and "draw" not in self.messages.errors:
+            if self.renderer.size != self.canvas.size and all(self.canvas.size):  # picks go by the last frame
+                self.snapshot()
             self.pointer.react(event)
 
     def _tick(self) -> None:
         now = perf_counter()
         if self.posts.waiting:
             self._busy_until = now + _BUSY_FOR
-            self.posts.run(lambda error: self._report("handler", error))
+            self.posts.run(lambda error: self.messages.report("handler", error))
+        if held := self._repeat.due(now):
+            self._busy_until = now + _BUSY_FOR
+            self._deliver(held)
         chores, playing = now >= self._chores_at, self.playing
         if chores and not self.closed:
             self._chores_at = now + _CHORES_EVERY
-            self._attempt("file", self._do_chores)
+            self.messages.attempt("file", self._do_chores)
         if not playing:
             self._last_step = now
         elif not (self._stepped or self.closed):  # one step for each frame that is drawn
@@ -174,9 +241,14 @@ class Session:
         if self.closed:
             return
         # What could not be drawn stays pending, and is tried again only now and then.
-        if all(self.canvas.size) and (chores or "draw" not in self._errors):
-            self._attempt("draw", self._look_for_work, now, playing)
-        self._wanted |= self._display(now) != self.hud.shown
+        if all(self.canvas.size) and (chores or "draw" not in self.messages.errors):
+            self.messages.attempt("draw", self._look_for_work, now, playing)
+        if not self._wanted and all(self.canvas.size):
+            self.panel.update(self.picture_size)
+            if self.closed:
+                return
+            self._wanted = self._display(now) != self.hud.shown or self.panel.outdated
+            self._wanted |= self._outline.outdated(self.frames.ids, self.selection.outlined)
         if self._wanted and all(self.canvas.size):
             self.canvas.request_draw()
         self.canvas.pace(busy=playing or now < self._busy_until)
@@ -194,80 +266,75 @@ class Session:
     def _do_chores(self) -> None:
         self.playback.survey()
         if self.watch and (scene := self.watch.poll()):
-            self._errors.pop("file", None)
+            self.messages.errors.pop("file", None)
             scene.up, scene.time = self.renderer.scene.up, self.renderer.scene.time
             self.replace_scene(scene)
-            self.notify("Reloaded")
+            self.messages.notify("Reloaded")
 
     def _play(self, now: float) -> None:
         seconds, self._last_step = min(now - self._last_step, _LONGEST_STEP), now
         if self.playback.advancing:
             self.playback.advance(seconds)
-        failures = self._failures
+        failures = self.messages.failures
         self.emit(Event("frame", dt=seconds))
-        if self._failures != failures:
+        if self.messages.failures != failures:
             self.playback.playing = False
 
     def _draw(self) -> None:
         streaming, self._wanted, self._stepped = self._stepped, False, False
-        self._attempt("draw", self._advance, streaming)
-        shown = self.frames.shown
-        width, height = self.canvas.size
-        pixels = np.full((height, width, 4), (0, 0, 0, 255), np.uint8) if shown is None else shown.pixels
-        self.hud.paint(pixels, self._display(perf_counter()))
-        self.canvas.present(pixels)
-        if self.frames.unfinished:
+        if not self._loading:  # the first frame may have shaders to compile
+            self.messages.attempt("draw", self._advance, streaming)
+        shown, (width, height) = self.frames.shown, self.picture_size
+        pixels = np.full((height, width, 4), _BLANK, np.uint8) if shown is None else shown.pixels
+        patches = self.messages.attempt("handler", self._patches) or []
+        self.canvas.present(self._compositor.paint(pixels, patches))
+        if self.frames.unfinished or self._loading:
+            self._loading, self._wanted = False, self._loading
             self.canvas.request_draw()
+
+    def _patches(self) -> list[Patch]:
+        self.panel.update(self.picture_size)
+        outline = self._outline.patches(self.frames.ids, self.selection.outlined, self.canvas.ratio)
+        return [*outline, *self.hud.patches(self._display(perf_counter())), *self.panel.patches()]
 
     def _advance(self, streaming: bool) -> None:
         if self._framed and unchanged(self.camera, self._framed):
-            self.camera.frame(self.renderer.scene.bounds(), self.aspect)
+            self.playback.survey()
+            self.camera.frame(self.playback.bounds(), self.aspect)
         self._framed = []
         if self._ratio != self.canvas.ratio:
             self._ratio = self.renderer.options.pixel_ratio = self.canvas.ratio
         self.frames.advance(self.camera, self.canvas.size, streaming)
-        self._errors.pop("draw", None)
+        self.messages.errors.pop("draw", None)
 
     def _display(self, now: float) -> Display:
+        pointer, playback = self.pointer, self.playback
+        gizmo = (
+            ()
+            if "draw" in self.messages.errors
+            else self.messages.attempt("handler", self.editor.strokes, pointer.handle)
+        )
+        marks = self.picture_size, self.canvas.ratio, (*(gizmo or ()), *pointer.box), self.error
         if self.detail == "off":
-            return Display(error=self.error, box=self.pointer.box, ratio=self.canvas.ratio)
-        if self._figures_of is not self.frames.stats and now >= self._figures_at:  # so that they can be read
-            self._figures_of, self._figures_at = self.frames.stats, now + _FIGURES_EVERY
-            self._figures = summary(self._figures_of)
+            return Display(*marks)
+        if self._loading:
+            return Display(*marks, self.panel.width, notices=("Loading…",))
+        if self.figures is not self.frames.stats and now >= self._figures_at:
+            self.figures, self._figures_at = self.frames.stats, now + _FIGURES_EVERY
+            self._status = summary(self.figures)
         if self.detail == "keys" and not self._listing:
             self._listing = listing(self.bindings)
-        playback, notice = self.playback, self._notice * (now < self._notice_until)
-        if self.pointer.axis:
-            notice = f"Along {self.pointer.axis.upper()}"
-        elif playback.playing is False and not notice:
-            notice = f"Paused at {self.renderer.scene.time:.2f} s" if playback.span else "Paused"
+        notices = [pointer.axis and f"Along {pointer.axis.upper()}", pointer.caption, self.messages.notice]
+        if playback.playing is False:
+            notices.insert(0, f"Paused at {self.renderer.scene.time:.2f} s" if playback.span else "Paused")
         return Display(
-            (*self._figures, "H for keys") if self.detail == "status" else self._figures,
-            notice,
+            *marks,
+            self.panel.width,
+            (*self._status, "H for keys") if self.detail == "status" else self._status,
+            tuple(filter(None, notices)),
             self._listing if self.detail == "keys" else (),
-            self.error,
             playback.fraction if playback.span else None,
-            self.pointer.box,
-            self.canvas.ratio,
         )
-
-    def _attempt(self, source: str, action: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            return action(*arguments)
-        except Exception as error:
-            self._report(source, error)
-            return None
-
-    def _report(self, source: str, error: Exception) -> None:
-        self._failures += 1
-        message = str(error) if isinstance(error, Error) else "".join(traceback.format_exception_only(error))
-        if self._errors.get(source) != message:
-            self._errors[source] = message
-            _log.error(
-                "deltaview: %s",
-                message,
-                exc_info=error if source == "handler" or not isinstance(error, Error) else None,
-            )
 
     def _close(self) -> None:
         self.canvas.closing = True
@@ -275,4 +342,5 @@ class Session:
         self.selection.hover(None)
         self.posts.close()
         self.emit(Event("close"))
-        self.renderer.close()
+        for owner in (self.hud, self.panel, self._painter, self.renderer):
+            owner.close()

@@ -14,20 +14,21 @@ from deltaview.core.renderer import Renderer
 from deltaview.core.scene.camera import Camera, as_size
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
-from deltaview.errors import ClosedError, InvalidTypeError, InvalidValueError, suggestion
+from deltaview.errors import ClosedError, InvalidTypeError, InvalidValueError, MissingExtraError, suggestion
 from deltaview.files import PathLike, as_path
-from deltaview.geometry.arrays import as_choice
+from deltaview.geometry.arrays import as_choice, as_number
 from deltaview.geometry.base import Geometry
-from deltaview.tools.viewport import keys, navigation
+from deltaview.tools.viewport import gizmo, keys, navigation
 from deltaview.tools.viewport.canvases import open_canvas
 from deltaview.tools.viewport.events import EVENTS, Handler, as_callable, as_chord
 from deltaview.tools.viewport.history import History, remembered
 from deltaview.tools.viewport.selection import Selectable, Selected
-from deltaview.tools.viewport.session import Session
 from deltaview.tools.viewport.watching import Watch
+from deltaview.tools.viewport.widgets import Widgets
 
 if TYPE_CHECKING:
     from deltaview.tools.inspector import Inspector
+    from deltaview.tools.viewport.session import Session
 
 T = TypeVar("T")
 
@@ -38,7 +39,7 @@ class Viewport:
     `scene` may also be anything that `Scene.add` takes. `camera` is moved by the mouse; by default it shows
     everything. `canvas` is `"window"`, `"qt"`, `"notebook"`, `"browser"`, `"offscreen"` or a canvas of
     rendercanvas; by default it is the first of the notebook, a running Qt application, a window and the
-    browser that there is. `size` is in logical pixels. Unless `editable`, dragging never moves anything.
+    browser that there is. `size` is in logical pixels. Unless `editable`, nothing is moved or changed.
     """
 
     def __init__(
@@ -53,12 +54,18 @@ class Viewport:
         editable: bool = True,
         refine: bool = True,
     ) -> None:
+        try:
+            from deltaview.tools.viewport.session import Session  # loads Dear ImGui
+        except ModuleNotFoundError as error:
+            raise MissingExtraError("the viewport", "view") from error
+        self.ui = Widgets()
+        """Adds a program's own sliders, buttons and the like to the panel."""
         size, framed = as_size(size), camera is None
         scene = _as_scene(scene)
         camera = Camera.framing(scene, size=size) if camera is None else _as_camera(camera)
         renderer = Renderer(scene, size, samples)
         try:
-            self._session = Session(renderer, camera, open_canvas(canvas, size, title), framed)
+            self._session = Session(self, renderer, camera, open_canvas(canvas, size, title), framed)
         except BaseException:
             renderer.close()
             raise
@@ -132,11 +139,47 @@ class Viewport:
 
     @property
     def editable(self) -> bool:
-        return self._session.pointer.editable
+        return self._session.editor.enabled
 
     @editable.setter
     def editable(self, editable: bool) -> None:
-        self._session.pointer.editable = bool(editable)
+        self._session.editor.enabled = bool(editable)
+
+    @property
+    def gizmo(self) -> str | None:
+        """The handles on what is selected: `"move"`, `"rotate"`, `"scale"` or `None`."""
+        return self._session.editor.tool
+
+    @gizmo.setter
+    def gizmo(self, kind: str | None) -> None:
+        self._session.editor.tool = as_choice(kind, (*gizmo.KINDS, None), "gizmo")
+
+    @property
+    def snap(self) -> bool:
+        """Whether drags go in steps: of a power of ten that suits the zoom, of 15°, or of 0.1 in scale."""
+        return self._session.editor.snap
+
+    @snap.setter
+    def snap(self, snap: bool) -> None:
+        self._session.editor.snap = bool(snap)
+
+    @property
+    def soft_radius(self) -> float:
+        """Points within this distance of selected ones, in the world's units, follow them in part."""
+        return self._session.editor.soft_radius
+
+    @soft_radius.setter
+    def soft_radius(self, radius: float) -> None:
+        self._session.editor.soft_radius = as_number(radius, "soft_radius", 0)
+
+    @property
+    def panel(self) -> bool:
+        """Whether the panel is open or collapsed. Until this is set, it is open from 720 pixels of width."""
+        return self._session.panel.is_open
+
+    @panel.setter
+    def panel(self, is_open: bool) -> None:
+        self._session.panel.wanted_open = bool(is_open)
 
     @property
     def refine(self) -> bool:
@@ -149,7 +192,7 @@ class Viewport:
 
     @property
     def hud(self) -> str:
-        """What is written on the picture: `"status"`, `"keys"` too, or with `"off"` only errors."""
+        """What is on the picture: `"status"`, `"keys"` too, or with `"off"` only errors; no panel."""
         return self._session.detail
 
     @hud.setter
@@ -238,6 +281,7 @@ class Viewport:
             raise
         self.on("scene", lambda _: None if inspector.closed else inspector.follow(self.renderer))
         self.on("close", lambda _: inspector.close())
+        self._session.inspector = inspector
         return inspector
 
     def snapshot(self) -> Frame:
@@ -246,10 +290,12 @@ class Viewport:
 
     def notify(self, message: str) -> None:
         """Show a line for a few seconds."""
-        self._session.notify(" ".join(str(message).split()))
+        self._session.messages.notify(" ".join(str(message).split()))
 
     def frame_all(self) -> None:
-        self.camera.frame(self.scene.bounds(), self._session.aspect)
+        """With clips, all of their motion."""
+        self._session.playback.survey()
+        self.camera.frame(self._session.playback.bounds(), self._session.aspect)
 
     def frame_selection(self) -> None:
         """Or everything, if nothing is selected. The camera only slides over to a single point."""
@@ -260,10 +306,12 @@ class Viewport:
             navigation.pan(self.camera, box[0] - self.camera.target)
         else:
             self.camera.frame(box, self._session.aspect)
+        self._session.stand_back()
 
     def look_from(self, side: str) -> None:
         """`"front"`, `"right"` or `"top"`."""
         navigation.look_from(self.camera, as_choice(side, tuple(navigation.SIDES), "side"), self.scene.up)
+        self._session.stand_back()
 
     @contextmanager
     def editing(self, label: str, *things: Geometry | Object) -> Iterator[None]:
@@ -288,9 +336,11 @@ class Viewport:
 
     def _retrace(self, verb: str, retrace: Callable[[], str | None]) -> None:
         self._session.pointer.cancel()
+        self._session.editor.commit()
         label = retrace()
         self.notify(f"Nothing to {verb}" if label is None else f"{verb.title()} {label}")
         if label is not None:
+            self.scene.time = self.scene.time  # a clip's pose holds, whatever the step put back
             self._session.edited(verb)
 
     def _remembered(self, things: tuple[Geometry | Object, ...]) -> Callable[[], None]:
@@ -303,7 +353,7 @@ class Viewport:
 
         return restore
 
-    def _open(self) -> Session:
+    def _open(self) -> "Session":
         if self.closed:
             raise ClosedError("this viewport has been closed")
         return self._session

@@ -1,5 +1,6 @@
 """What a viewport needs of any rendercanvas canvas."""
 
+import webbrowser
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,8 @@ class Canvas:
     """
 
     url: str | None = None
+    shows_loading = False
+    """Whether somebody is looking at it while the first frame is made, with nothing else to see."""
 
     def __init__(self, widget: Any) -> None:
         self.widget = widget
@@ -78,6 +81,9 @@ class Canvas:
         """Enter the event loop, unless one is running or the canvas has none."""
         if loop := self._canvas._rc_canvas_group.get_loop():
             loop.run()
+
+    def open_link(self, url: str) -> None:
+        webbrowser.open(url)
 
     def display(self, text: str) -> None:
         """What IPython does with a viewport that ends a cell."""

@@ -8,6 +8,7 @@ from deltaview.tools.viewport.canvases.base import Canvas
 
 
 class _Notebook(Canvas):
+    shows_loading = True
     _cell: int | None = None
 
     def run(self) -> None:

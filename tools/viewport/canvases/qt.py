@@ -22,6 +22,8 @@ class _Widget(QRenderWidget):  # type: ignore[misc]
 
 
 class _Qt(Canvas):
+    shows_loading = True
+
     def poll(self) -> None:
         QApplication.processEvents()
         super().poll()

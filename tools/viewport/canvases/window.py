@@ -28,4 +28,6 @@ def connects() -> bool:
 def opened(size: tuple[int, int], title: str) -> Canvas:
     if not connects():
         raise InvalidValueError("there is no display to open a window on; canvas='browser' needs none")
-    return Canvas(_Window(size=size, title=title))
+    canvas = Canvas(_Window(size=size, title=title))
+    canvas.shows_loading = True
+    return canvas
