@@ -1,89 +1,118 @@
-"""Textures on the device. An edit uploads its rectangle; the mip levels are then redone on the GPU."""
+"""Textures on the device. The cost of an update follows the texels that are new or edited."""
+
+from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 
+from deltaview.core.cache.texel_uploads import TexelUpload, record_uploads, whole_uploads
 from deltaview.core.gpu.commands import Commands, Images
+from deltaview.core.gpu.layouts import PUSHED_TEXTURES, TEXTURES
 from deltaview.core.gpu.queue import Queue
-from deltaview.core.gpu.resources import Image
-from deltaview.core.gpu.rings import Staging
+from deltaview.core.gpu.resources import Layer
+from deltaview.core.gpu.staging import Staging
+from deltaview.core.gpu.texture_pool import TextureKind, TexturePool
 from deltaview.core.update.plan import BatchKey, Plan, TextureKey
-from deltaview.geometry.arrays import Array, copy_into
-from deltaview.shaders.state import TEXTURE_SLOTS
-from deltaview.shaders.texture import Region, Sampling
+from deltaview.shaders.texture import Sampling
 
-_VOLUME_BINDING = TEXTURE_SLOTS + 1
-_ALIGNMENT = 16
+_VOLUME_BINDING = TEXTURES + PUSHED_TEXTURES
+
+
+@dataclass(slots=True)
+class _GpuTexture:
+    layer: Layer
+    version: int
+    """Of the texels that it holds."""
+    is_bound: bool = False
+    """Whether recorded commands may name it."""
 
 
 class Textures:
     def __init__(self, queue: Queue) -> None:
         self.version = 0
-        """Rises when an image is made, so that commands which bind the old one are recorded again."""
+        """Rises when an image that commands bind is replaced, so that they are recorded again."""
         self.blank = queue.blanks[0]
         """Bound wherever a shader declares an image that it will not read."""
-        self._queue = queue
-        self._images: dict[TextureKey, tuple[Image, int]] = {}
+        self._pool = TexturePool(queue)
+        self._textures: dict[TextureKey, _GpuTexture] = {}
 
     @property
     def bytes(self) -> int:
-        return sum(image.bytes for image, _ in self._images.values())
+        return self._pool.bytes
 
     def clear(self) -> None:
-        self._queue.release(*(image for image, _ in self._images.values()))
-        self._images.clear()
+        self._pool.clear()
+        self._textures.clear()
+        self.version += 1
 
-    def image(self, picture: TextureKey) -> Image:
-        return self._images[picture][0]
+    def image(self, key: TextureKey) -> Layer:
+        """For a command to bind."""
+        texture = self._textures[key]
+        texture.is_bound = True
+        return texture.layer
 
     def bindings(self, key: BatchKey) -> Images:
-        if not key.pipeline.variant.program.textures:
-            return {}
-        bound: dict[int, tuple[Image, Sampling]] = {}
-        for slot, (picture, sampling) in enumerate(key.pictures, 1):
-            image = self.image(picture)
-            bound[slot if len(image.size) == 2 else _VOLUME_BINDING] = image, sampling
+        bound: dict[int, tuple[Layer, Sampling]] = {}
+        for binding, (picture, sampling) in enumerate(key.pictures, TEXTURES):
+            layer = self.image(picture)
+            bound[binding if len(layer.image.size) == 2 else _VOLUME_BINDING] = layer, sampling
         return bound
 
     def apply(self, plan: Plan, commands: Commands, staging: Staging) -> int:
         """Returns the bytes that go through staging."""
-        for picture in plan.dropped_pictures:
-            if picture in self._images and picture not in plan.pictures:
-                self._queue.release(self._images.pop(picture)[0])
-        patches = [patch for picture in plan.pictures for patch in self._patches(picture)]
-        if not patches:
+        for key in plan.dropped_pictures:
+            if key in self._textures and key not in plan.pictures:
+                self._drop(key)
+        if not plan.pictures:
             return 0
-        total = sum(-(-texels.nbytes // _ALIGNMENT) * _ALIGNMENT for _, _, texels in patches)
-        (buffer, memory), at = staging.take(total), 0
-        written: set[Image] = set()
-        for image, region, texels in patches:
-            copy_into(memory[at : at + texels.nbytes].view(texels.dtype).reshape(texels.shape), texels)
-            if image in written:  # edits may overlap
-                commands.barrier()
-            written.add(image)
-            corner = (*(span.start for span in reversed(region)), 0)[:3]
-            commands.write_image(buffer, at, image, corner, (*texels.shape[-2::-1], 1)[:3])
-            plan.uploaded["texture"] += texels.nbytes
-            at += -(-texels.nbytes // _ALIGNMENT) * _ALIGNMENT
-        for level in range(1, max(image.levels for image in written)):
-            commands.barrier()
-            for image in written:
-                if level < image.levels:
-                    commands.blit(image, image, (level - 1, level), smooth=True)
+        uploads: list[TexelUpload] = []
+        new: defaultdict[tuple[object, ...], list[TextureKey]] = defaultdict(list)
+        for key in plan.pictures:
+            array, texture = key.texels.array, self._textures.get(key)
+            if texture and _holds(texture.layer, _kind_of(key)):
+                uploads += self._edits(key, texture)
+            else:
+                if texture:
+                    self._drop(key)
+                new[array.shape, array.dtype, key.srgb, key.mipmaps].append(key)
+        for alike in new.values():
+            uploads += self._create(alike)
+        if not uploads:
+            return 0
+        plan.uploaded["texture"] += sum(len(upload.arrays) * upload.arrays[0].nbytes for upload in uploads)
+        staged = record_uploads(uploads, commands, staging)
         commands.mark("texture")
-        return total
+        return staged
 
-    def _patches(self, picture: TextureKey) -> list[tuple[Image, Region, Array]]:
-        texels = picture.texels
-        array, size = texels.array, texels.array.shape[-2::-1]
-        format = "r32f" if len(size) == 3 else "rgba32f"
-        if array.dtype == np.uint8:
-            format = "srgba8" if picture.srgb else "rgba8"
-        image, version = self._images.get(picture, (None, None))
-        if image is None or (image.size, image.format) != (size, format):
-            levels = max(size).bit_length() if picture.mipmaps else 1
-            self._queue.release(image)
-            self._images.pop(picture, None)
-            image, version = self._queue.image(format, size, levels=levels, target=False), None
-            self.version += 1
-        self._images[picture] = image, texels.version
-        return [(image, region, array[region]) for region in texels.edited_since(version)]
+    def _create(self, alike: list[TextureKey]) -> list[TexelUpload]:
+        layers = self._pool.take(_kind_of(alike[0]), len(alike))
+        for key, layer in zip(alike, layers, strict=True):
+            self._textures[key] = _GpuTexture(layer, key.texels.version)
+        return whole_uploads(layers, [key.texels.array for key in alike])
+
+    def _edits(self, key: TextureKey, texture: _GpuTexture) -> list[TexelUpload]:
+        texels, layer = key.texels, texture.layer
+        regions, texture.version = texels.edited_since(texture.version), texels.version
+        corners = [(*(span.start for span in reversed(region)), 0)[:3] for region in regions]
+        return [
+            TexelUpload(layer.image, layer.index, [texels.array[region]], corner)
+            for region, corner in zip(regions, corners, strict=True)
+        ]
+
+    def _drop(self, key: TextureKey) -> None:
+        texture = self._textures.pop(key)
+        self._pool.give_back(texture.layer)
+        self.version += texture.is_bound
+
+
+def _kind_of(key: TextureKey) -> TextureKind:
+    array = key.texels.array
+    size = array.shape[-2::-1]
+    format = "r32f" if len(size) == 3 else "rgba32f"
+    if array.dtype == np.uint8:
+        format = "srgba8" if key.srgb else "rgba8"
+    return TextureKind(format, size, max(size).bit_length() if key.mipmaps else 1)
+
+
+def _holds(layer: Layer, kind: TextureKind) -> bool:
+    return (layer.image.format, layer.image.size) == (kind.format, kind.size)

@@ -6,6 +6,7 @@ Set-up uses the binding's struct constructors. Calls go to the raw `lib`, which 
 import sys
 from typing import Any
 
+from deltaview.core.gpu.loader import import_vulkan
 from deltaview.errors import DeviceError, DeviceLostError, LimitError
 
 ADVICE = {
@@ -19,7 +20,7 @@ ADVICE = {
 )
 
 try:
-    import vulkan
+    vulkan: Any = import_vulkan()
 except OSError:
     raise DeviceError(f"the Vulkan loader is not installed. {ADVICE}") from None
 

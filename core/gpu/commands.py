@@ -1,37 +1,33 @@
 """Recording a command buffer. It counts its calls, and holds on to the pipelines that it binds."""
 
-import functools
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from deltaview.core.gpu.api import NULL, Handle, ffi, lib, vk
+from deltaview.core.gpu.binding import BindPoint, Globals
+from deltaview.core.gpu.binding import Images as Images
 from deltaview.core.gpu.device import Device
-from deltaview.core.gpu.formats import DEPTH
+from deltaview.core.gpu.formats import DEPTH, texel_bytes
 from deltaview.core.gpu.hazards import Hazards
-from deltaview.core.gpu.layouts import STAGES, UNIFORM
+from deltaview.core.gpu.layouts import STAGES
 from deltaview.core.gpu.pipelines import Constants, Pipeline, Raster
 from deltaview.core.gpu.resources import Buffer, Image
 from deltaview.core.gpu.timer import Timer
+from deltaview.errors import LimitError
 from deltaview.geometry.arrays import Array
 from deltaview.shaders.compiler import Module
-from deltaview.shaders.texture import Sampling
 
 _THREADS_IN_ROW = 1 << 21  # as in frame.slang
 TILE = 8
 """The usual side of a work group over pixels."""
 DRAW_BYTES = 20
 """The stride of indirect draws, indexed or not."""
-NEAREST = Sampling("nearest")
-
-Images = Mapping[int, Image | tuple[Image, Sampling]]
-"""By binding. One with no `Sampling` is read texel by texel. One that is never read may be left out."""
 
 _GRAPHICS, _COMPUTE = vk.VK_PIPELINE_BIND_POINT_GRAPHICS, vk.VK_PIPELINE_BIND_POINT_COMPUTE
 _GENERAL, _ALL = vk.VK_IMAGE_LAYOUT_GENERAL, vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
-_WRITE_DESCRIPTOR = vk.VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET
 _ANY_ACCESS = vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT
 _BARRIER = ffi.new(
     "VkMemoryBarrier*",
@@ -75,29 +71,25 @@ class Commands:
     While validating, each command tells `hazards` what it touches, and a missing barrier is reported.
     """
 
-    def __init__(
-        self,
-        device: Device,
-        handle: Handle,
-        constants: Buffer,
-        blanks: tuple[Image, Image],
-        hazards: Hazards | None,
-    ) -> None:
+    def __init__(self, device: Device, handle: Handle, shared: Globals, hazards: Hazards | None) -> None:
         self.handle = handle
         self.pipelines: dict[Pipeline, None] = {}
         """Those that it binds."""
-        self._device, self._blanks, self._hazards = device, blanks, hazards
-        self._constants = ffi.new("VkDescriptorBufferInfo*", (constants.handle, 0, constants.size))
+        self.device, self._shared, self._hazards = device, shared, hazards
 
     def begin(self, replayed: bool, timer: Timer | None) -> None:
-        self._device.check(lib.vkBeginCommandBuffer(self.handle, _BEGIN[replayed]), "recording commands")
+        self.device.check(lib.vkBeginCommandBuffer(self.handle, _BEGIN[replayed]), "recording commands")
         self.calls, self.draws = 1, 0
         self.replayed = replayed
+        self.waits = True
+        """Whether to wait for modules that are being compiled. If not, their commands are left out."""
+        self.incomplete = False
+        """Whether any were left out, so that this must be recorded again and not submitted."""
         self.views = 1
         """With more, a kernel that reads the view runs for each, and `rendering` has a layer for each."""
         self.marks: list[tuple[str, int]] = []
         self._timer = timer
-        self._bound: dict[int, tuple[Pipeline, Images | None]] = {}  # at each bind point
+        self._points: dict[int, BindPoint] = {}
         self._indices: Buffer | None = None
         self._raster = Raster()
         self._ordered = self.calls  # the count of calls when the last barrier was recorded
@@ -109,7 +101,7 @@ class Commands:
         lib.vkCmdPipelineBarrier(
             self.handle, _ALL, _ALL | vk.VK_PIPELINE_STAGE_HOST_BIT, 0, 1, _HOST_BARRIER, 0, NULL, 0, NULL
         )
-        self._device.check(lib.vkEndCommandBuffer(self.handle), "recording commands")
+        self.device.check(lib.vkEndCommandBuffer(self.handle), "recording commands")
         self.calls += 2
 
     def barrier(self) -> None:
@@ -146,21 +138,23 @@ class Commands:
 
         `arguments` are the fields of its push constants.
         """
-        if not threads or (type(threads) is tuple and not all(threads)):
+        if not threads or (type(threads) is tuple and not all(threads)) or self._leaves_out(module):
             if self._hazards:
                 self._hazards.skip()
             return
         views = self.views if self.views > 1 and b"MANY_VIEWS" in module.code else 1
         if views > 1:
             constants = {**(constants or {}), "MANY_VIEWS": True}
-        pipeline = self._device.pipelines.compute(module, constants or {})
+        pipeline = self.device.pipelines.compute(module, constants or {})
         pushed = self._use(_COMPUTE, pipeline, module, images, arguments)
         if self._hazards:
-            self._hazards.run([module], pipeline.layout.descriptors, images or {}, module.arguments, pushed)
-        wide, high, _ = module.group
+            self._hazards.run([module], pipeline.layout, images or {}, module.arguments, pushed)
+        wide, high, _ = pipeline.group
         if isinstance(threads, Indirect):
+            if pipeline.group != module.group:
+                raise LimitError(f"{self.device.name} does not allow work groups of {module.group}")
             if self._hazards:
-                self._hazards.parameters(threads.buffer, range(threads.offset, threads.offset + 12))
+                self._hazards.transfer(reads=[(threads.buffer, range(threads.offset, threads.offset + 12))])
             lib.vkCmdDispatchIndirect(self.handle, threads.buffer.handle, threads.offset)
         elif isinstance(threads, tuple):
             lib.vkCmdDispatch(self.handle, -(-threads[0] // wide), -(-threads[1] // high), views)
@@ -216,31 +210,40 @@ class Commands:
         **arguments: Any,
     ) -> None:
         """Choose what the next draws run, inside `rendering`."""
+        if self._leaves_out(vertex) or self._leaves_out(fragment):
+            return
         if self.views > 1:
             constants = {**(constants or {}), "MANY_VIEWS": True}
         raster = self._raster._replace(blends=blends, writes_depth=writes_depth)
-        pipeline = self._device.pipelines.graphics(vertex, fragment, constants or {}, raster)
+        pipeline = self.device.pipelines.graphics(vertex, fragment, constants or {}, raster)
         taking = vertex if vertex.arguments.size or not fragment else fragment
         pushed = self._use(_GRAPHICS, pipeline, taking, images, arguments)
         if self._hazards:
             stages = [vertex, fragment] if fragment else [vertex]
-            self._hazards.run(stages, pipeline.layout.descriptors, images or {}, taking.arguments, pushed)
+            self._hazards.run(stages, pipeline.layout, images or {}, taking.arguments, pushed)
 
     def draw(self, vertices: int, instances: int = 1) -> None:
+        if self.incomplete:
+            return
         lib.vkCmdDraw(self.handle, vertices, instances, 0, 0)
         self.calls, self.draws = self.calls + 1, self.draws + 1
 
     def draw_indirect(self, draws: Buffer, offset: int, count: int, indices: Buffer | None = None) -> None:
+        if self.incomplete:
+            return
         if indices and self._indices is not indices:
             self._indices = indices
             lib.vkCmdBindIndexBuffer(self.handle, indices.handle, 0, vk.VK_INDEX_TYPE_UINT32)
             self.calls += 1
         if self._hazards:
-            self._hazards.parameters(draws, range(offset, offset + DRAW_BYTES * count))
+            self._hazards.transfer(reads=[(draws, range(offset, offset + DRAW_BYTES * count))])
             self._hazards.transfer(reads=[(indices, None)] if indices else [])
         draw = lib.vkCmdDrawIndexedIndirect if indices else lib.vkCmdDrawIndirect
-        draw(self.handle, draws.handle, offset, count, DRAW_BYTES)
-        self.calls, self.draws = self.calls + 1, self.draws + 1
+        most = self.device.limits.maxDrawIndirectCount
+        for first in range(0, count, most):
+            draw(self.handle, draws.handle, offset + DRAW_BYTES * first, min(count - first, most), DRAW_BYTES)
+            self.calls += 1
+        self.draws += 1
 
     def copy(self, source: Buffer, target: Buffer, regions: Array | Sequence[tuple[int, int, int]]) -> None:
         """Each region is a source offset, a target offset and a size, in bytes."""
@@ -276,30 +279,49 @@ class Commands:
         image: Image,
         corner: tuple[int, ...] = (0, 0, 0),
         extent: tuple[int, ...] | None = None,
-        level: int = 0,
+        layers: range = range(1),
     ) -> None:
-        region = (offset, 0, 0, (image.aspect, level, 0, 1), corner, extent or image.extent)
+        region = (offset, 0, 0, (image.aspect, 0, layers.start, len(layers)), corner, extent or image.extent)
         if self._hazards:
-            self._hazards.transfer([(source, None)], [(image, range(level, level + 1))])
+            self._hazards.transfer([(source, None)], [(image, layers)])
         lib.vkCmdCopyBufferToImage(self.handle, source.handle, image.handle, _GENERAL, 1, [region])
         self.calls += 1
 
     def read_image(self, image: Image, target: Buffer, offset: int = 0) -> None:
         region = (offset, 0, 0, (image.aspect, 0, 0, 1), (0, 0, 0), image.extent)
         if self._hazards:
-            self._hazards.transfer([(image, None)], [(target, range(offset, offset + image.texel_bytes))])
+            written = range(offset, offset + texel_bytes(image.format, image.size))
+            self._hazards.transfer([(image, None)], [(target, written)])
         lib.vkCmdCopyImageToBuffer(self.handle, image.handle, _GENERAL, target.handle, 1, [region])
         self.calls += 1
 
-    def blit(
-        self, source: Image, target: Image, levels: tuple[int, int] = (0, 0), smooth: bool = False
-    ) -> None:
-        """Stretch one mip level over another, converting between colour formats."""
-        region = _blit((source.aspect, source.extent, levels[0]), (target.aspect, target.extent, levels[1]))
+    def blit(self, source: Image, target: Image) -> None:
+        """Stretch one image over another, converting between colour formats."""
+        ends = [
+            end for each in (source, target) for end in ((each.aspect, 0, 0, 1), [(0, 0, 0), each.extent])
+        ]
         if self._hazards:
-            read, written = (range(level, level + 1) for level in levels)
-            self._hazards.transfer([(source, read)], [(target, written)])
-        lib.vkCmdBlitImage(self.handle, source.handle, _GENERAL, target.handle, _GENERAL, 1, region, smooth)
+            self._hazards.transfer([(source, None)], [(target, None)])
+        lib.vkCmdBlitImage(self.handle, source.handle, _GENERAL, target.handle, _GENERAL, 1, [ends], False)
+        self.calls += 1
+
+    def downsample(
+        self, image: Image, level: int, layers: range, source: Sequence[range], target: Sequence[range]
+    ) -> None:
+        """Filter the `source` columns and rows of the level before into the `target` ones of this level."""
+        ends: list[Any] = []
+        for mip, (x, y) in ((level - 1, source), (level, target)):
+            ends += (
+                (image.aspect, mip, layers.start, len(layers)),
+                [(x.start, y.start, 0), (x.stop, y.stop, 1)],
+            )
+        if self._hazards:
+            read, written = (
+                range(mip * image.layers + layers.start, mip * image.layers + layers.stop)
+                for mip in (level - 1, level)
+            )
+            self._hazards.transfer([(image, read)], [(image, written)])
+        lib.vkCmdBlitImage(self.handle, image.handle, _GENERAL, image.handle, _GENERAL, 1, [ends], True)
         self.calls += 1
 
     def clear(self, image: Image, value: tuple[float, ...]) -> None:
@@ -321,46 +343,25 @@ class Commands:
         lib.vkCmdPipelineBarrier(self.handle, _ALL, _ALL, 0, 0, NULL, 0, NULL, len(barriers), barriers)
         self.calls += 1
 
+    def _leaves_out(self, module: Module | None) -> bool:
+        missing = not (self.waits or module is None or module.ready)
+        self.incomplete |= missing
+        return missing
+
     def _use(
         self, point: int, pipeline: Pipeline, module: Module, images: Images | None, arguments: dict[str, Any]
     ) -> bytearray:
         """Bind what differs from what is bound, and push the arguments, whose bytes are returned."""
-        before, bound = self._bound.get(point, (None, None))
+        if point not in self._points:
+            self._points[point] = BindPoint(self.device, self.handle, point, self._shared)
+        self.pipelines[pipeline] = None
+        self.calls += self._points[point].bind(pipeline, images or {})
         layout = pipeline.layout
-        self._bound[point] = pipeline, images and dict(images)
-        if before is not pipeline:
-            self.pipelines[pipeline] = None
-            lib.vkCmdBindPipeline(self.handle, point, pipeline.handle)
-            self.calls += 1
-        if layout.descriptors and (before is None or before.layout is not layout or bound != images):
-            self._push_descriptors(point, pipeline, images or {})
         data = module.arguments.pack(**arguments) if module.arguments.size else bytearray()
         if data:
             lib.vkCmdPushConstants(self.handle, layout.handle, STAGES, 0, len(data), ffi.from_buffer(data))
             self.calls += 1
         return data
-
-    def _push_descriptors(self, point: int, pipeline: Pipeline, images: Images) -> None:
-        writes = []
-        for binding, kind, is_3d in pipeline.layout.descriptors:
-            of_image, of_buffer = NULL, self._constants
-            if kind != UNIFORM:
-                given = images.get(binding, self._blanks[is_3d])
-                image, sampling = given if isinstance(given, tuple) else (given, NEAREST)
-                described = self._device.sampler(sampling), image.view, _GENERAL
-                of_image, of_buffer = ffi.new("VkDescriptorImageInfo*", described), NULL
-            writes.append((_WRITE_DESCRIPTOR, NULL, NULL, binding, 0, 1, kind, of_image, of_buffer, NULL))
-        table = ffi.new("VkWriteDescriptorSet[]", writes)
-        self._device.push_descriptors(self.handle, point, pipeline.layout.handle, 0, len(writes), table)
-        self.calls += 1
-
-
-@functools.lru_cache(maxsize=256)
-def _blit(*ends: tuple[int, tuple[int, ...], int]) -> Any:
-    region: list[Any] = []
-    for aspect, extent, level in ends:
-        region += (aspect, level, 0, 1), [(0, 0, 0), [max(1, side >> level) for side in extent]]
-    return ffi.new("VkImageBlit*", region)
 
 
 def _clear_value(image: Image, value: tuple[float, ...]) -> dict[str, Any]:

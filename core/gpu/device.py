@@ -4,7 +4,7 @@ import os
 import threading
 from typing import Any
 
-from deltaview.core.gpu import instance
+from deltaview.core.gpu import instance, texture_table
 from deltaview.core.gpu.api import NULL, Handle, check, create, ffi, lib, vk
 from deltaview.core.gpu.pipelines import Pipelines
 from deltaview.errors import DeviceError, DeviceLostError, LimitError
@@ -38,7 +38,8 @@ class Device:
         lib.vkGetPhysicalDeviceMemoryProperties(adapter.handle, self._memory)
         heaps = self._memory.memoryHeaps[0 : self._memory.memoryHeapCount]
         self.memory_bytes: int = max(heap.size for heap in heaps if heap.flags & _DEVICE_LOCAL)
-        identity = vk.VkPhysicalDeviceIDProperties()
+        indexing = vk.VkPhysicalDeviceDescriptorIndexingProperties()
+        identity = vk.VkPhysicalDeviceIDProperties(pNext=indexing)
         sizes = vk.VkPhysicalDeviceMaintenance4Properties(pNext=identity)
         allocations = vk.VkPhysicalDeviceMaintenance3Properties(pNext=sizes)
         properties = vk.VkPhysicalDeviceProperties2(pNext=allocations)
@@ -48,6 +49,9 @@ class Device:
         self.largest_buffer: int = min(
             sizes.maxBufferSize, allocations.maxMemoryAllocationSize, self.memory_bytes
         )
+
+        self.indexes_textures = False
+        """Whether shaders find their textures in one table, so that textures do not split batches."""
 
         families = vk.vkGetPhysicalDeviceQueueFamilyProperties(adapter.handle)
         both = vk.VK_QUEUE_GRAPHICS_BIT | vk.VK_QUEUE_COMPUTE_BIT
@@ -67,7 +71,9 @@ class Device:
         self._samplers: dict[Sampling, Handle] = {}
         address = lib.vkGetDeviceProcAddr(self.handle, b"vkCmdPushDescriptorSetKHR")
         self.push_descriptors = ffi.cast("PFN_vkCmdPushDescriptorSetKHR", address)
-        self.pipelines = Pipelines(self.handle, bytes(adapter.properties.pipelineCacheUUID).hex(), limits)
+        self.table_layout = texture_table.table_layout(self.handle) if self.indexes_textures else None
+        driver = bytes(adapter.properties.pipelineCacheUUID).hex()
+        self.pipelines = Pipelines(self.handle, driver, limits, self.table_layout)
 
     @staticmethod
     def shared() -> "Device":

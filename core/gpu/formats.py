@@ -1,6 +1,10 @@
 """Image formats by the names that graphs use."""
 
+import math
+from collections.abc import Iterable
 from typing import NamedTuple
+
+import numpy as np
 
 from deltaview.core.gpu.api import vk
 
@@ -27,3 +31,8 @@ FORMATS = {
     "depth32f": Format(vk.VK_FORMAT_D32_SFLOAT, "f4", 1),
 }
 DEPTH = "depth32f"
+
+
+def texel_bytes(format: str, size: Iterable[int]) -> int:
+    """Of an image, tightly packed."""
+    return math.prod(size) * FORMATS[format].channels * np.dtype(FORMATS[format].dtype).itemsize

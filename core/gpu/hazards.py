@@ -13,14 +13,15 @@ touches, except that:
 import sys
 import weakref
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from deltaview.core.gpu import instance
 from deltaview.core.gpu.accesses import Mode, Root, accesses_of
-from deltaview.core.gpu.layouts import STORAGE, UNIFORM, Descriptor
-from deltaview.core.gpu.resources import Buffer, Image
+from deltaview.core.gpu.binding import Images
+from deltaview.core.gpu.layouts import CONSTANT_BYTES, CONSTANTS, STORAGE_IMAGE, PipelineLayout
+from deltaview.core.gpu.resources import Buffer, Image, Layer
 from deltaview.shaders.compiler import Module, library_struct
 from deltaview.shaders.reflection import Struct
 
@@ -37,7 +38,7 @@ class _Declaration(NamedTuple):
 class _Access(NamedTuple):
     mode: Mode
     span: range = _WHOLE
-    """Bytes of a buffer, or mip levels of an image."""
+    """Bytes of a buffer, or layers of an image, level after level."""
     module: Module | None = None
     argument: str = ""
     address: int = 0
@@ -62,7 +63,13 @@ class AddressSpace:
 
     def __init__(self) -> None:
         self.buffers: set[Buffer] = set()
-        self.constants = bytearray(1 << 16)
+        self.textures: set[Image] = set()
+        """The images that a shader can reach through the texture table."""
+        self.constants = bytearray(CONSTANT_BYTES)
+
+    def discard(self, resource: object) -> None:
+        self.buffers -= {resource}
+        self.textures -= {resource}
 
     def resource_at(self, address: int) -> Hashable:
         """Memory that the queue does not own is known only by its address."""
@@ -103,18 +110,22 @@ class Hazards:
     def run(
         self,
         modules: Iterable[Module],
-        descriptors: Iterable[Descriptor],
-        given: Mapping[int, Image | tuple[Image, object]],
+        bound: PipelineLayout,
+        given: Images,
         layout: Struct,
         arguments: bytes | bytearray,
     ) -> None:
         """A dispatch or draw of these stages, with `arguments` in `layout` as their push constants."""
         declared, self._declared = self._declared, None
-        images = {binding: each[0] if isinstance(each, tuple) else each for binding, each in given.items()}
-        found: list[tuple[Hashable, _Access]] = []
-        for binding, kind, _ in descriptors:
-            if kind == UNIFORM or (kind != STORAGE and binding in images):
-                found.append((self._constants if kind == UNIFORM else images[binding], _Access(Mode.READ)))
+        views = {binding: each[0] if isinstance(each, tuple) else each for binding, each in given.items()}
+        images = {binding: each.image if isinstance(each, Layer) else each for binding, each in views.items()}
+        read: list[Hashable] = [*self._space.textures] if bound.has_table else []
+        for binding, kind, length, _ in bound.descriptors:
+            if binding == CONSTANTS:
+                read.append(self._constants)
+            elif kind != STORAGE_IMAGE:
+                read += [images[each] for each in range(binding, binding + length) if each in images]
+        found = [(resource, _Access(Mode.READ)) for resource in read]
         for module in modules:
             if module not in _accesses:
                 _accesses[module] = accesses_of(module.code)
@@ -130,10 +141,6 @@ class Hazards:
                         (images[source], _Access(mode, _WHOLE, module, f"binding {source}", 0, declared))
                     )
         self._add(found)
-
-    def parameters(self, buffer: Buffer, span: range) -> None:
-        """An indirect command reads its counts."""
-        self.transfer(reads=[(buffer, span)])
 
     def skip(self) -> None:
         """A dispatch had no threads."""

@@ -6,7 +6,9 @@ import sys
 from dataclasses import dataclass, field
 from typing import Any
 
+from deltaview.core.gpu import texture_table
 from deltaview.core.gpu.api import ADVICE, NULL, Handle, ffi, lib, vk
+from deltaview.core.gpu.formats import DEPTH, FORMATS
 from deltaview.errors import DeviceError
 
 VALIDATION_LAYER = "VK_LAYER_KHRONOS_validation"
@@ -17,7 +19,7 @@ _KINDS = {2: "discrete GPU", 1: "integrated GPU", 3: "virtual GPU", 0: "other", 
 FEATURES = {
     "VkPhysicalDeviceFeatures": (
         *("multiDrawIndirect", "drawIndirectFirstInstance", "shaderInt64", "fragmentStoresAndAtomics"),
-        *("shaderClipDistance", "shaderStorageImageWriteWithoutFormat"),
+        *("shaderClipDistance", "shaderStorageImageWriteWithoutFormat", "fullDrawIndexUint32"),
         *("?samplerAnisotropy", "?sampleRateShading"),
     ),
     "VkPhysicalDeviceVulkan11Features": (
@@ -30,6 +32,7 @@ FEATURES = {
         "scalarBlockLayout",
         "?shaderBufferInt64Atomics",
         "?shaderOutputLayer",
+        *(f"?{name}" for name in texture_table.FEATURES),
     ),
     "VkPhysicalDeviceVulkan13Features": (
         "dynamicRendering",
@@ -38,6 +41,13 @@ FEATURES = {
     ),
 }
 """What is switched on. A name that starts with a question mark is optional."""
+
+_FORMAT_FEATURES = {
+    "32-bit float depth": (DEPTH, vk.VK_FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT),
+    "linear filtering of rgba32f images": ("rgba32f", vk.VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT),
+    "linear filtering of r32f images": ("r32f", vk.VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT),
+}
+"""What is needed of formats beyond Vulkan's guarantees."""
 
 validation_messages: list[str] = []
 """All that the validation layer and the barrier check have said, if `DELTAVIEW_VALIDATE` is set."""
@@ -131,6 +141,9 @@ def _adapter(index: int, handle: Handle) -> Adapter:
         for struct, listed in zip([chain[0].features, *chain[1:]], FEATURES.values(), strict=True):
             features |= {name.lstrip("?") for name in listed if getattr(struct, name.lstrip("?"))}
             missing += [name for name in listed if name[0] != "?" and name not in features]
+        for name, (format, bit) in _FORMAT_FEATURES.items():
+            offered = vk.vkGetPhysicalDeviceFormatProperties(handle, FORMATS[format].code)
+            missing += [] if offered.optimalTilingFeatures & bit else [name]
     return Adapter(
         index,
         ffi.string(properties.deviceName).decode(),
@@ -147,9 +160,10 @@ def _adapter(index: int, handle: Handle) -> Adapter:
 def _instance() -> Handle:
     validate = validating()
     if validate and VALIDATION_LAYER not in layers():
-        raise DeviceError(
-            "DELTAVIEW_VALIDATE needs the validation layer: apt install vulkan-validationlayers"
+        source = (
+            "apt install vulkan-validationlayers" if sys.platform == "linux" else "install the Vulkan SDK"
         )
+        raise DeviceError(f"DELTAVIEW_VALIDATE needs the validation layer: {source}")
     portable = sys.platform == "darwin"
     extensions = ["VK_KHR_portability_enumeration"] * portable + ["VK_EXT_debug_utils"] * validate
     application = vk.VkApplicationInfo(pEngineName="deltaview", apiVersion=_VERSION)

@@ -1,91 +1,105 @@
 """Pipeline layouts. Each has only the descriptors that its modules use, which keeps within a device's limits.
 
-By convention binding 0 is the frame's constants, 1-13 are a shader's textures, 14-17 lighting's images,
-18-25 a pass's inputs and 26-31 its outputs.
+Set 0 is pushed. By convention its binding 0 is the frame's constants, 13 a shader's volume, 14-17 lighting's
+images, 18-25 a pass's inputs and 26-31 its outputs. A shader's textures are in set 1, the `TextureTable`.
+On a device that cannot index one, they are an array at binding 1 of set 0, and are given as images 1-12.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from deltaview.core.gpu.api import Handle, create, vk
+from deltaview.core.gpu.fitting import Declarations
 from deltaview.errors import LimitError
-from deltaview.shaders.spirv import instructions
 
 PUSH_BYTES = 128
-STAGES = vk.VK_SHADER_STAGE_VERTEX_BIT | vk.VK_SHADER_STAGE_FRAGMENT_BIT | vk.VK_SHADER_STAGE_COMPUTE_BIT
-UNIFORM: int = vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+COMPUTE: int = vk.VK_SHADER_STAGE_COMPUTE_BIT
+GRAPHICS: int = vk.VK_SHADER_STAGE_VERTEX_BIT | vk.VK_SHADER_STAGE_FRAGMENT_BIT
+STAGES = COMPUTE | GRAPHICS
+UNIFORM_BUFFER: int = vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+STORAGE_BUFFER: int = vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
 COMBINED: int = vk.VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER
 SAMPLED: int = vk.VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE
-STORAGE: int = vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE
+STORAGE_IMAGE: int = vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE
+CONSTANTS, TEXTURES = 0, 1
+"""Bindings."""
+PUSHED_TEXTURES = 12
+CONSTANT_BYTES = 1 << 16
+"""The frame's constants fit in this many."""
 
+_TYPES = {"sampler 2D": COMBINED, "sampler 3D": COMBINED, "texture": SAMPLED, "storage": STORAGE_IMAGE}
 _LIMITS = {
     "maxPerStageDescriptorSamplers": (COMBINED,),
     "maxPerStageDescriptorSampledImages": (COMBINED, SAMPLED),
-    "maxPerStageDescriptorStorageImages": (STORAGE,),
+    "maxPerStageDescriptorStorageImages": (STORAGE_IMAGE,),
 }
-_TYPE_IMAGE, _TYPE_SAMPLED_IMAGE, _TYPE_POINTER, _FUNCTION, _VARIABLE, _DECORATE = 25, 27, 32, 54, 59, 71
-_BINDING = 33
-_DIM_3D, _NOT_SAMPLED = 2, 2
 
 
 class Descriptor(NamedTuple):
     binding: int
     type: int
+    length: int = 1
     is_3d: bool = False
 
 
 class PipelineLayout(NamedTuple):
     handle: Handle
     descriptors: tuple[Descriptor, ...]
-
-
-def descriptors_of(code: bytes) -> list[Descriptor]:
-    """Those that SPIR-V declares. The compiler has left out the unused ones, which reflection still lists."""
-    bindings: dict[int, int] = {}
-    types: dict[int, tuple[int, bool]] = {}
-    found = []
-    for _, opcode, operands in instructions(np.frombuffer(code, np.uint32).tolist()):
-        if opcode == _DECORATE and operands[1] == _BINDING:
-            bindings[operands[0]] = operands[2]
-        elif opcode == _TYPE_IMAGE:
-            types[operands[0]] = STORAGE if operands[6] == _NOT_SAMPLED else SAMPLED, operands[2] == _DIM_3D
-        elif opcode == _TYPE_SAMPLED_IMAGE:
-            types[operands[0]] = COMBINED, types[operands[1]][1]
-        elif opcode == _TYPE_POINTER:
-            types[operands[0]] = types.get(operands[2], (UNIFORM, False))
-        elif opcode == _VARIABLE and operands[1] in bindings:
-            found.append(Descriptor(bindings[operands[1]], *types[operands[0]]))
-        elif opcode == _FUNCTION:  # all declarations come before the first
-            break
-    return found
+    """Those of set 0."""
+    has_table: bool
 
 
 class PipelineLayouts:
-    """They last as long as the device: there are only a few dozen."""
+    """They last as long as the device: there are only a few dozen. `table` is the layout of set 1, if any."""
 
-    def __init__(self, device: Handle, limits: Any) -> None:
-        self._device, self._limits = device, limits
-        self._known: dict[tuple[Descriptor, ...], PipelineLayout] = {}
+    def __init__(self, device: Handle, limits: Any, table: Handle | None) -> None:
+        self._device, self._limits, self._table = device, limits, table
+        self._known: dict[tuple[tuple[Descriptor, ...], bool, int], PipelineLayout] = {}
 
-    def of(self, codes: Iterable[bytes]) -> PipelineLayout:
-        """For a pipeline with these stages. Raises `LimitError` if they use too many images."""
-        descriptors = tuple(sorted({each for code in codes for each in descriptors_of(code)}))
-        if descriptors not in self._known:
-            self._known[descriptors] = PipelineLayout(self._create(descriptors), descriptors)
-        return self._known[descriptors]
+    def fit(self, stages: Sequence[Declarations], flags: int) -> PipelineLayout:
+        """The layout for these stages, which are changed to match it. Too many images are a `LimitError`.
 
-    def _create(self, descriptors: tuple[Descriptor, ...]) -> Handle:
-        for limit, types in _LIMITS.items():
-            used, allowed = sum(each.type in types for each in descriptors), getattr(self._limits, limit)
-            if used > allowed:
-                raise LimitError(f"a shader uses {used} images, but this device's {limit} is {allowed}")
+        `flags` is `COMPUTE` or `GRAPHICS`. With both, lavapipe 22 lets a push for one overwrite the other's.
+        """
+        kinds = {binding: kind for stage in stages for binding, kind in stage.resources().items()}
+        descriptors = [
+            Descriptor(binding, _TYPES[kind], is_3d=kind == "sampler 3D")
+            for binding, kind in kinds.items()
+            if kind in _TYPES
+        ]
+        if CONSTANTS in kinds:
+            fits = self._limits.maxUniformBufferRange >= CONSTANT_BYTES
+            descriptors.append(Descriptor(CONSTANTS, UNIFORM_BUFFER if fits else STORAGE_BUFFER))
+            for stage in () if fits else stages:
+                stage.store_constants()
+        if TEXTURES in kinds and not self._table:
+            room = min(
+                self._room(limit, descriptors) for limit, types in _LIMITS.items() if COMBINED in types
+            )
+            descriptors.append(Descriptor(TEXTURES, COMBINED, max(1, min(room, PUSHED_TEXTURES))))
+            for stage in stages:
+                stage.push_textures(descriptors[-1].length)
+        key = tuple(sorted(descriptors)), bool(TEXTURES in kinds and self._table)
+        if (*key, flags) not in self._known:
+            self._known[*key, flags] = PipelineLayout(self._create(*key, flags), *key)
+        return self._known[*key, flags]
+
+    def _room(self, limit: str, descriptors: Sequence[Descriptor]) -> int:
+        used = sum(each.length for each in descriptors if each.type in _LIMITS[limit])
+        return int(getattr(self._limits, limit)) - used
+
+    def _create(self, descriptors: tuple[Descriptor, ...], has_table: bool, flags: int) -> Handle:
+        for limit in _LIMITS:
+            if (room := self._room(limit, descriptors)) < 0:
+                allowed = getattr(self._limits, limit)
+                raise LimitError(
+                    f"a shader uses {allowed - room} images, but the device's {limit} is {allowed}"
+                )
         info = vk.VkDescriptorSetLayoutCreateInfo(
             flags=vk.VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR,
-            pBindings=[vk.VkDescriptorSetLayoutBinding(d.binding, d.type, 1, STAGES) for d in descriptors],
+            pBindings=[vk.VkDescriptorSetLayoutBinding(*each[:3], flags) for each in descriptors],
         )
-        sets = [create(self._device, "DescriptorSetLayout", info)]
+        sets = [create(self._device, "DescriptorSetLayout", info), *[self._table] * has_table]
         ranges = [vk.VkPushConstantRange(STAGES, 0, PUSH_BYTES)]
         return create(
             self._device,

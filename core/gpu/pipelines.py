@@ -8,14 +8,18 @@ import os
 import weakref
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 from deltaview.core.gpu.api import NULL, Handle, check, create, ffi, lib, vk
+from deltaview.core.gpu.fitting import Declarations
 from deltaview.core.gpu.formats import DEPTH, FORMATS
-from deltaview.core.gpu.layouts import PipelineLayout, PipelineLayouts
+from deltaview.core.gpu.layouts import COMPUTE, GRAPHICS, PipelineLayout, PipelineLayouts
+from deltaview.errors import LimitError
 from deltaview.shaders import disk_cache
 from deltaview.shaders.compiler import Module
 
+_RASTER_STAGES = vk.VK_SHADER_STAGE_VERTEX_BIT, vk.VK_SHADER_STAGE_FRAGMENT_BIT
 _SPARE = 48
 """How many pipelines outlive their renderers, so that the next renderer opens quickly."""
 
@@ -37,6 +41,8 @@ class Raster(NamedTuple):
 class Pipeline:
     def __init__(self, device: Handle, handle: Handle, layout: PipelineLayout) -> None:
         self.handle, self.layout = handle, layout
+        self.group: list[int] = []
+        """The size of a kernel's work groups on this device."""
         weakref.finalize(self, _destroy, device, handle, os.getpid()).atexit = False
 
 
@@ -68,13 +74,14 @@ _Variants = weakref.WeakValueDictionary[Hashable, Pipeline]
 class Pipelines:
     """Finds a pipeline that is still alive, or builds it through a cache that is kept on disk."""
 
-    def __init__(self, device: Handle, driver: str, limits: Any) -> None:
+    def __init__(self, device: Handle, driver: str, limits: Any, table: Handle | None) -> None:
         self.built = 0
         self.spare = RecentPipelines(_SPARE)
         self._device = device
         self._saved = 0
         self._file = f"pipelines/{driver}"
-        self._layouts = PipelineLayouts(device, limits)
+        self._layouts = PipelineLayouts(device, limits, table)
+        self._limits = limits
         self._by_module: weakref.WeakKeyDictionary[Module, _Variants] = weakref.WeakKeyDictionary()
         stored = ffi.from_buffer(disk_cache.read(self._file) or b"")
         info = vk.VkPipelineCacheCreateInfo(initialDataSize=len(stored))
@@ -88,10 +95,12 @@ class Pipelines:
     def compute(self, module: Module, constants: Constants) -> Pipeline:
         known, key = self._of(module), _values(module, constants)
         if (pipeline := known.get(key)) is None:
-            layout = self._layouts.of([module.code])
-            with _Stage(self._device, module, key, vk.VK_SHADER_STAGE_COMPUTE_BIT) as stage:
+            declarations = Declarations(module.code)
+            layout, group = self._layouts.fit([declarations], COMPUTE), declarations.fit_group(self._limits)
+            with self._stage(module, declarations, layout, constants, COMPUTE) as stage:
                 info = vk.VkComputePipelineCreateInfo(stage=stage, layout=layout.handle)
-                pipeline = known[key] = self._build("Compute", info, layout)
+                pipeline = self._build("Compute", info, layout)
+            pipeline.group, known[key] = group, pipeline
         return pipeline
 
     def graphics(
@@ -100,14 +109,15 @@ class Pipelines:
         of_vertex, of_fragment = _values(vertex, constants), _values(fragment, constants) if fragment else ()
         known, key = self._of(vertex), (fragment, of_vertex, of_fragment, raster)
         if (pipeline := known.get(key)) is None:
-            layout = self._layouts.of([vertex.code, (fragment or vertex).code])
-            with (
-                _Stage(self._device, vertex, of_vertex, vk.VK_SHADER_STAGE_VERTEX_BIT) as first,
-                _Stage(
-                    self._device, fragment or vertex, of_fragment, vk.VK_SHADER_STAGE_FRAGMENT_BIT
-                ) as second,
-            ):
-                stages = [first, second] if fragment else [first]
+            modules = [vertex, fragment] if fragment else [vertex]
+            declarations = [Declarations(module.code) for module in modules]
+            self._require_room(declarations[0], raster)
+            layout = self._layouts.fit(declarations, GRAPHICS)
+            with ExitStack() as stack:
+                stages = [
+                    stack.enter_context(self._stage(module, declared, layout, constants, kind))
+                    for module, declared, kind in zip(modules, declarations, _RASTER_STAGES, strict=False)
+                ]
                 pipeline = known[key] = self._graphics(stages, raster, layout)
         return pipeline
 
@@ -124,6 +134,36 @@ class Pipelines:
         if known is None:
             known = self._by_module[module] = _Variants()
         return known
+
+    def _require_room(self, vertex: Declarations, raster: Raster) -> None:
+        for limit, what, used in (
+            ("maxColorAttachments", "colour outputs", len(raster.colors)),
+            ("maxVertexOutputComponents", "numbers for its inputs", 4 * vertex.locations),
+        ):
+            if used > (allowed := getattr(self._limits, limit)):
+                raise LimitError(f"a shader has {used} {what}, but the device's {limit} is {allowed}")
+
+    @contextmanager
+    def _stage(
+        self, module: Module, declared: Declarations, layout: PipelineLayout, constants: Constants, kind: int
+    ) -> Iterator[Any]:
+        """Keeps alive all that a stage's struct points to, which copies of the struct would not."""
+        given = {**constants, "INDEXES_TEXTURES": layout.has_table}
+        values = [(number, int(given[name])) for name, number in module.constants.items() if name in given]
+        data, code = ffi.new("uint32_t[]", [value for _, value in values]), declared.code
+        entries = [vk.VkSpecializationMapEntry(number, 4 * i, 4) for i, (number, _) in enumerate(values)]
+        specialization = vk.VkSpecializationInfo(pMapEntries=entries, dataSize=4 * len(values))
+        specialization.pData = data
+        handle = create(
+            self._device, "ShaderModule", vk.VkShaderModuleCreateInfo(codeSize=len(code), pCode=code)
+        )
+        try:
+            info = vk.VkPipelineShaderStageCreateInfo(
+                stage=kind, module=handle, pName="main", pSpecializationInfo=specialization
+            )
+            yield info
+        finally:
+            lib.vkDestroyShaderModule(self._device, handle, NULL)
 
     def _graphics(self, stages: list[Any], raster: Raster, layout: PipelineLayout) -> Pipeline:
         one, rest = vk.VK_BLEND_FACTOR_ONE, vk.VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA
@@ -163,34 +203,6 @@ class Pipelines:
         check(build(self._device, self._cache, 1, ffi.addressof(info), NULL, pipeline), "building a pipeline")
         self.built += 1
         return Pipeline(self._device, pipeline[0], layout)
-
-
-class _Stage:
-    """Keeps alive all that a stage's struct points to, which copies of the struct would not."""
-
-    def __init__(self, device: Handle, module: Module, given: tuple[int | None, ...], stage: int) -> None:
-        numbered = zip(module.constants.values(), given, strict=False)
-        values = [(number, int(value)) for number, value in numbered if value is not None]
-        self._device = device
-        code = vk.VkShaderModuleCreateInfo(codeSize=len(module.code), pCode=module.code)
-        self._handle = create(device, "ShaderModule", code)
-        self._data = ffi.new("uint32_t[]", [value for _, value in values])
-        self._constants = vk.VkSpecializationInfo(
-            pMapEntries=[
-                vk.VkSpecializationMapEntry(number, 4 * i, 4) for i, (number, _) in enumerate(values)
-            ],
-            dataSize=4 * len(values),
-        )
-        self._constants.pData = self._data
-        self._info = vk.VkPipelineShaderStageCreateInfo(
-            stage=stage, module=self._handle, pName="main", pSpecializationInfo=self._constants
-        )
-
-    def __enter__(self) -> Any:
-        return self._info
-
-    def __exit__(self, *error: object) -> None:
-        lib.vkDestroyShaderModule(self._device, self._handle, NULL)
 
 
 def _values(module: Module, constants: Constants) -> tuple[int | None, ...]:

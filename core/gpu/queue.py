@@ -4,9 +4,10 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from time import perf_counter
-from typing import Any, NamedTuple, NewType
+from typing import Any, NamedTuple, NewType, TypeVar
 
 from deltaview.core.gpu.api import NULL, Handle, create, ffi, lib, vk
+from deltaview.core.gpu.binding import Globals
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.device import Device
 from deltaview.core.gpu.hazards import AddressSpace, Hazards
@@ -14,6 +15,7 @@ from deltaview.core.gpu.instance import validating
 from deltaview.core.gpu.pipelines import RecentPipelines
 from deltaview.core.gpu.resources import Buffer, Image
 from deltaview.core.gpu.slabs import Slabs
+from deltaview.core.gpu.texture_table import MOST_TEXTURES, TextureTable
 from deltaview.core.gpu.timer import Timer
 from deltaview.errors import DeviceLostError
 
@@ -21,8 +23,13 @@ Ticket = NewType("Ticket", int)
 """Numbers a queue's submissions, from 1."""
 
 _RECENT_PIPELINES = 128
+_FIRST_TEXTURES = 64
 _SPIN_SECONDS = 0.005
 _WAIT_NANOSECONDS = 100_000_000  # short, so that Ctrl-C is heard
+
+
+_Owned = Buffer | Image | Timer | TextureTable
+_T = TypeVar("_T", bound=_Owned)
 
 
 class _Submission(NamedTuple):
@@ -41,7 +48,7 @@ class Queue:
         self.allocations = 0
         self.gpu_times: defaultdict[str, float] | None = None
         """While this is set, each submission is waited for, and adds its stages' milliseconds."""
-        self._owned: set[Buffer | Image | Timer] = set()
+        self._owned: set[_Owned] = set()
         self._new_images: list[Image] = []
         self._slabs = Slabs(device)
         self._space = AddressSpace() if validating() else None
@@ -61,6 +68,25 @@ class Queue:
         """The uniform block at binding 0."""
         self.blanks = self.image("rgba8", (1, 1), target=False), self.image("r32f", (1, 1, 1), target=False)
         """A 2D and a 3D image, which are bound wherever a shader declares one that it will not read."""
+        self._globals = Globals(self.constants, self.blanks)
+        if device.table_layout:
+            self.texture_table(_FIRST_TEXTURES)
+
+    @property
+    def upcoming(self) -> Ticket:
+        """The ticket that the next submission will get."""
+        return Ticket(self._submitted + 1)
+
+    def texture_table(self, capacity: int) -> TextureTable:
+        """The one that shaders index. If that was too small it is new and empty, and in no recording."""
+        table = self._globals.table
+        if table is None or table.capacity < capacity:
+            self.device.require("the number of textures", capacity, MOST_TEXTURES)
+            old, roomy = table, min(2 * capacity, MOST_TEXTURES)
+            table = self._globals.table = TextureTable(self.device.handle, self.device.table_layout, roomy)
+            self._owned.add(table)
+            self.release(old)
+        return table
 
     def buffer(self, size: int, on_host: bool = False, exported: bool = False) -> Buffer:
         buffer = Buffer(self.device, size, on_host, exported)
@@ -82,10 +108,12 @@ class Queue:
         image = Image(self.device, self._slabs, format, size, samples, levels, target, layers)
         self._owned.add(image)
         self._new_images.append(image)
+        if self._space and not target:
+            self._space.textures.add(image)
         self.allocations += 1
         return image
 
-    def release(self, *resources: Buffer | Image | Commands | None) -> None:
+    def release(self, *resources: _Owned | Commands | None) -> None:
         """Destroy these once all that has been recorded so far has run."""
         for resource in resources:
             if isinstance(resource, Commands):
@@ -96,10 +124,10 @@ class Queue:
     def time_stages(self, on: bool) -> None:
         self.gpu_times = defaultdict(float) if on else None
 
-    def disown(self, resource: Buffer | Image) -> Buffer | Image:
+    def disown(self, resource: _T) -> _T:
         self._owned.remove(resource)
-        if self._space and isinstance(resource, Buffer):
-            self._space.buffers.remove(resource)
+        if self._space:
+            self._space.discard(resource)
         return resource
 
     def afterwards(self, action: Callable[[], object]) -> None:
@@ -116,7 +144,7 @@ class Queue:
             result = lib.vkAllocateCommandBuffers(self.device.handle, ffi.addressof(info), handle)
             self.device.check(result, "allocating a command buffer")
             hazards = Hazards(self._space, self.constants) if self._space else None
-            commands = Commands(self.device, handle[0], self.constants, self.blanks, hazards)
+            commands = Commands(self.device, handle[0], self._globals, hazards)
         if self.gpu_times is not None and self._timer is None:
             self._timer = Timer(self.device)
             self._owned.add(self._timer)
@@ -142,7 +170,7 @@ class Queue:
         fence = self._fences.pop() if self._fences else self._fence()
         handles = ffi.new("VkCommandBuffer[]", [commands.handle for commands in recorded])
         self._info.commandBufferCount, self._info.pCommandBuffers = len(handles), handles
-        ticket = Ticket(self._submitted + 1)
+        ticket = self.upcoming
         self.device.submit(self._info, fence[0])
         self._running.append(_Submission(ticket, fence, self._afterwards))
         self._submitted, self._afterwards, self._new_images = ticket, [], []
@@ -152,6 +180,12 @@ class Queue:
             for commands in recorded:
                 self._timer.read(commands.marks, self.gpu_times)
         return ticket
+
+    def submit_so_far(self, commands: Commands) -> Ticket:
+        """Submit what an open command buffer holds. The same object then goes on, with an empty one."""
+        other = self.record()
+        commands.__dict__, other.__dict__ = other.__dict__, commands.__dict__
+        return self.submit(other)
 
     def wait(self, ticket: Ticket) -> None:
         # A thread that sleeps wakes late and with cold caches, which costs a fast frame a third of its time.

@@ -1,10 +1,11 @@
 """Buffers and images. Make them through a `Queue`, which knows when they can be destroyed."""
 
-import math
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from deltaview.core.gpu.api import NULL, Handle, create, ffi, lib, vk
+from deltaview.core.gpu.api import NULL, Handle, check, create, ffi, lib, vk
 from deltaview.core.gpu.device import OPAQUE_FD, Device
 from deltaview.core.gpu.formats import DEPTH, FORMATS
 from deltaview.core.gpu.slabs import Slabs, Slot
@@ -109,6 +110,8 @@ class Image:
         self._device, self._slabs = device.handle, slabs
         self.handle = create(self._device, "Image", ffi.new("VkImageCreateInfo*", fields)[0])
         self.whole = ffi.new("VkImageSubresourceRange*", (self.aspect, 0, levels, 0, layers or 1))[0]
+        self.layers, self._code = layers or 1, code
+        self._layers: dict[int, Layer] = {}
         self._slot: Slot | None = None
         self.view: Handle = NULL
         try:
@@ -120,29 +123,40 @@ class Image:
             device.check(
                 lib.vkBindImageMemory(self._device, self.handle, *self._slot[:2]), "binding an image"
             )
-            view = (
-                vk.VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
-                NULL,
-                0,
-                self.handle,
-                vk.VK_IMAGE_VIEW_TYPE_2D_ARRAY if layers else kind,
-                code,
-                (),
-                self.whole,
-            )
-            self.view = create(self._device, "ImageView", ffi.new("VkImageViewCreateInfo*", view)[0])
+            self.view = self._view(vk.VK_IMAGE_VIEW_TYPE_2D_ARRAY if layers else kind, self.whole)
         except BaseException:
             self.destroy()
             raise
 
-    @property
-    def texel_bytes(self) -> int:
-        """Of the first level of one layer, tightly packed."""
-        format = FORMATS[self.format]
-        return math.prod(self.size) * format.channels * np.dtype(format.dtype).itemsize
+    def layer(self, index: int) -> "Layer":
+        """As an image of its own. Its view lasts as long as this image."""
+        if index not in self._layers:
+            part = self.aspect, 0, self.levels, index, 1
+            view = self._view(vk.VK_IMAGE_VIEW_TYPE_2D, part) if self.layers > 1 else self.view
+            self._layers[index] = Layer(self, index, view)
+        return self._layers[index]
+
+    def _view(self, kind: int, part: Any) -> Handle:
+        fields = vk.VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO, NULL, 0, self.handle, kind, self._code, (), part
+        view = ffi.new("VkImageView*")
+        if result := lib.vkCreateImageView(self._device, [fields], NULL, view):
+            check(result, "creating an image view")
+        return view[0]
 
     def destroy(self) -> None:
+        for layer in self._layers.values() if self.layers > 1 else ():
+            lib.vkDestroyImageView(self._device, layer.view, NULL)
+        self._layers.clear()
         lib.vkDestroyImageView(self._device, self.view, NULL)
         lib.vkDestroyImage(self._device, self.handle, NULL)
         if self._slot:
             self._slabs.give_back(self._slot)
+
+
+@dataclass(slots=True, eq=False)
+class Layer:
+    """One layer of an image, for sampling."""
+
+    image: Image
+    index: int
+    view: Handle

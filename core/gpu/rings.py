@@ -1,40 +1,16 @@
-"""Host memory that the GPU copies from and writes to, recycled from frame to frame."""
+"""Host memory that the GPU writes results to, recycled from frame to frame."""
 
 import weakref
 from collections import deque
 
 from deltaview.core.gpu.queue import Queue
 from deltaview.core.gpu.resources import Buffer
+from deltaview.core.gpu.staging import Staging as Staging
 from deltaview.geometry.arrays import Array
 
-_SMALLEST = 1 << 20
 _MOST_LOANS = 8
-_IDLE_USES = 64
 _RECENT_SIZES = 3
 """Frames of this many kinds, such as with AOVs and without, can take turns without allocating."""
-
-
-class Staging:
-    """Upload buffers. Each comes back after the fence of the submission that reads it."""
-
-    def __init__(self, queue: Queue) -> None:
-        self._queue = queue
-        self._free: list[tuple[Buffer, Array]] = []
-        self._oversized = 0
-
-    def take(self, size: int) -> tuple[Buffer, Array]:
-        """A buffer of at least `size` bytes, and its memory."""
-        self._free.sort(key=lambda entry: entry[0].size)
-        entry = self._free.pop() if self._free else None
-        # The first frame is often by far the largest; its memory goes once it has long been too much.
-        self._oversized = self._oversized + 1 if entry and entry[0].size > 16 * max(size, _SMALLEST) else 0
-        if entry is None or entry[0].size < size or self._oversized > _IDLE_USES:
-            self._queue.release(entry and entry[0])
-            roomy = min(size + size // 8, self._queue.device.largest_buffer)
-            buffer = self._queue.buffer(max(roomy, size, _SMALLEST), on_host=True)
-            entry = buffer, buffer.mapped()
-        self._queue.afterwards(lambda: self._free.append(entry))
-        return entry
 
 
 class Readback:

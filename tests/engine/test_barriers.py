@@ -48,7 +48,7 @@ def test_accesses_are_traced_to_the_pointers_that_they_go_through():
     [
         ("transfer.py", "writes a buffer through `heap`", "writes a buffer through `heap`"),  # two levels
         ("transfer.py", "writes a buffer,", "a buffer through `heap`"),  # an upload, and what derives from it
-        ("images.py", "writes an image", "reads an image"),
+        ("texel_uploads.py", "writes an image", "reads an image"),
         ("abuffer.py", "through `memory`", "through `fragments"),
     ],
 )

@@ -1,12 +1,26 @@
 // Textures are plain data, and are sampled with explicit gradients, so that they work in every stage.
 import deltaview.shading;
 
-#define SLOTS(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12)
-#define DECLARE(slot) [vk::binding(slot)] Sampler2D texture##slot;
-SLOTS(DECLARE)
+// Where the device can index descriptors, this holds all of a renderer's textures, and a slot is data.
+// Elsewhere the engine turns it into the 12 textures of one shader, and a slot is a specialisation constant.
+[SpecializationConstant] const bool INDEXES_TEXTURES = false;
+[vk::binding(1, 1)] Sampler2D textureTable[];
 [vk::binding(13)] Sampler3D volumeTexture;
 
-// An image; white while it is not set. Its slot is a specialisation constant, so the switches fold away.
+// Runs `USE` on the image in `slot`, if there is one. The switch keeps indices constant, and folds away.
+#define SLOT_CASE(USE, i) case i + 1: USE(textureTable[i]); break;
+#define WITH_IMAGE(USE) \
+    if (!INDEXES_TEXTURES) \
+        switch (slot) \
+        { \
+            SLOT_CASE(USE, 0) SLOT_CASE(USE, 1) SLOT_CASE(USE, 2) SLOT_CASE(USE, 3) SLOT_CASE(USE, 4) SLOT_CASE(USE, 5) \
+            SLOT_CASE(USE, 6) SLOT_CASE(USE, 7) SLOT_CASE(USE, 8) SLOT_CASE(USE, 9) SLOT_CASE(USE, 10) SLOT_CASE(USE, 11) \
+            default: break; \
+        } \
+    else if (slot != 0) \
+        USE(textureTable[NonUniformResourceIndex(slot - 1)])
+
+// An image; white while it is not set.
 struct Texture
 {
     uint slot;
@@ -20,23 +34,27 @@ struct Texture
 
     float4 sample(Gradient<float2> uv)
     {
-#define SAMPLE(slot) case slot: return texture##slot.SampleGrad(uv.at, uv.dx, uv.dy);
-        switch (slot) { SLOTS(SAMPLE) default: return 1; }
+        float4 texel = 1;
+#define SAMPLE(image) texel = image.SampleGrad(uv.at, uv.dx, uv.dy)
+        WITH_IMAGE(SAMPLE);
+        return texel;
     }
 
     // At any coordinates, from one mip level.
     float4 sample(float2 uv, float level = 0)
     {
-#define LEVEL(slot) case slot: return texture##slot.SampleLevel(uv, level);
-        switch (slot) { SLOTS(LEVEL) default: return 1; }
+        float4 texel = 1;
+#define SAMPLE_LEVEL(image) texel = image.SampleLevel(uv, level)
+        WITH_IMAGE(SAMPLE_LEVEL);
+        return texel;
     }
 
     uint2 size()
     {
         uint2 texels = 1;
         uint levels;
-#define MEASURE(slot) case slot: texture##slot.GetDimensions(0, texels.x, texels.y, levels); break;
-        switch (slot) { SLOTS(MEASURE) default: break; }
+#define MEASURE(image) image.GetDimensions(0, texels.x, texels.y, levels)
+        WITH_IMAGE(MEASURE);
         return texels;
     }
 

@@ -1,0 +1,139 @@
+"""Host memory that uploads go through. However much is uploaded, a few pieces of it are enough."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from deltaview.core.gpu.commands import Commands
+from deltaview.core.gpu.queue import Queue, Ticket
+from deltaview.core.gpu.resources import Buffer
+from deltaview.geometry.arrays import Array, copy_into
+
+PIECE = 32 << 20
+"""A larger upload goes in pieces of this many bytes. The device copies one while the next is filled."""
+_SMALLEST = 1 << 20
+_SMALL_ARRAY = 1 << 16
+_OVERSIZED = 8
+"""A buffer is of no use to an upload that is this many times smaller."""
+_LONG_PATIENCE = 64
+
+
+@dataclass(slots=True, eq=False)
+class _Mapped:
+    buffer: Buffer
+    memory: Array
+    needed: int = 0
+    """The last submission that needed its size."""
+
+
+class Staging:
+    """Each buffer comes back after the fence of the submission that reads it.
+
+    The first frame is often by far the largest, so a large buffer is destroyed after one submission that did
+    not need it. Once that has proved too soon, it takes many.
+    """
+
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+        self._free: list[_Mapped] = []
+        self._unsent, self._unsent_for = 0, queue.upcoming  # bytes, and their submission
+        self._last_piece = Ticket(0)
+        self._patience, self._has_trimmed, self._trims_after = 1, False, 0
+
+    def take(self, size: int) -> tuple[Buffer, Array]:
+        """A buffer of at least `size` bytes, and its memory."""
+        queue, free = self._queue, self._free
+        free.sort(key=lambda each: each.buffer.size)
+        taken = next((each for each in free if each.buffer.size >= size), None)
+        if taken:
+            free.remove(taken)
+        else:
+            queue.release(free.pop().buffer if free else None)
+            roomy = min(size + size // 8, queue.device.largest_buffer)
+            buffer = queue.buffer(max(roomy, size, _SMALLEST), on_host=True)
+            taken = _Mapped(buffer, buffer.mapped())
+            if self._has_trimmed and buffer.size > _SMALLEST:
+                self._patience = _LONG_PATIENCE
+        ticket = queue.upcoming
+        if _OVERSIZED * size > taken.buffer.size:
+            taken.needed = ticket
+        self._unsent, self._unsent_for = size + self._unsent * (self._unsent_for == ticket), ticket
+        queue.afterwards(lambda: self._give_back(taken, ticket))
+        return taken.buffer, taken.memory
+
+    def take_piece(self, commands: Commands, size: int) -> tuple[Buffer, Array]:
+        """As `take`, but if too much is staged, what `commands` has so far is submitted first."""
+        if self._unsent_for == self._queue.upcoming and self._unsent and self._unsent + size > PIECE:
+            before, self._last_piece = self._last_piece, self._queue.submit_so_far(commands)
+            self._queue.wait(before)
+        return self.take(size)
+
+    def send(self, commands: Commands, target: Buffer, writes: Iterable[tuple[int, Array]]) -> None:
+        """Copy arrays to these byte offsets of `target`, in pieces. They must not overlap."""
+        arrays: list[Array] = []
+        regions: list[list[int]] = []
+        size = 0
+        for offset, array in writes:
+            rest = array
+            while rest.nbytes:
+                part, rest = _cut(rest, PIECE - size)
+                if regions and regions[-1][1] + regions[-1][2] == offset:
+                    regions[-1][2] += part.nbytes
+                else:
+                    regions.append([size, offset, part.nbytes])
+                arrays.append(part)
+                size, offset = size + part.nbytes, offset + part.nbytes
+                if size == PIECE:
+                    self._send_piece(commands, target, arrays, regions, size)
+                    arrays, regions, size = [], [], 0
+        if size:
+            self._send_piece(commands, target, arrays, regions, size)
+
+    def _send_piece(
+        self, commands: Commands, target: Buffer, arrays: list[Array], regions: list[list[int]], size: int
+    ) -> None:
+        buffer, memory = self.take_piece(commands, size)
+        concatenate_into(memory, arrays)
+        commands.copy(buffer, target, np.array(regions, np.uint64))
+
+    def _give_back(self, taken: _Mapped, ticket: Ticket) -> None:
+        self._free.append(taken)
+        if taken.buffer.size > _SMALLEST:
+            self._trim(ticket)
+
+    def _trim(self, finished: Ticket) -> None:
+        """Runs after every submission for as long as a large buffer is free."""
+        for each in [each for each in self._free if each.buffer.size > _SMALLEST]:
+            if finished - each.needed >= self._patience:
+                self._free.remove(each)
+                self._queue.disown(each.buffer).destroy()
+                self._has_trimmed = True
+            elif self._trims_after < (ticket := self._queue.upcoming):
+                self._trims_after = ticket
+                self._queue.afterwards(lambda ticket=ticket: self._trim(ticket))  # type: ignore[misc]
+
+
+def concatenate_into(memory: Array, arrays: Iterable[Array]) -> None:
+    """Write the arrays' bytes one after another."""
+    at, view = 0, memory.data
+    for array in arrays:
+        end = at + array.nbytes
+        if end - at < _SMALL_ARRAY:
+            view[at:end] = (
+                array.tobytes()
+            )  # an array that lends its buffer keeps 70 bytes about that for good
+        else:
+            copy_into(memory[at:end].view(array.dtype).reshape(array.shape), array)
+        at = end
+
+
+_NOTHING = np.empty(0, np.uint8)
+
+
+def _cut(array: Array, size: int) -> tuple[Array, Array]:
+    """Its first `size` bytes, and the rest."""
+    if array.nbytes <= size:
+        return array, _NOTHING
+    flat = array.reshape(-1).view(np.uint8)
+    return flat[:size], flat[size:]
