@@ -40,6 +40,13 @@ class CompilerPool:
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forget)
 
+    def _forget(self) -> None:
+        self._lock = threading.Lock()
+        self._free = threading.Semaphore(THREADS)
+        self._running: set[Process] = set()
+        self._idle: list[Process] = []
+        self._timer: threading.Timer | None = None
+
     def ask(self, arguments: list[str]) -> dict[str, Any]:
         """The answer of worker.py to a command line. Waits for a free process."""
         with self._free:
@@ -105,13 +112,6 @@ class CompilerPool:
             process.kill()
         for process in list(self._idle):
             self._stop(process)
-
-    def _forget(self) -> None:
-        self._lock = threading.Lock()
-        self._free = threading.Semaphore(THREADS)
-        self._running: set[Process] = set()
-        self._idle: list[Process] = []
-        self._timer: threading.Timer | None = None
 
 
 pool = CompilerPool()

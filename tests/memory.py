@@ -1,8 +1,7 @@
 """What the tests of leaks measure."""
 
-import os
-from pathlib import Path
+import psutil
 
 
 def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    return psutil.Process().memory_info().rss

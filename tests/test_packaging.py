@@ -34,3 +34,34 @@ def test_an_install_from_git_holds_every_source_file_and_draws(tmp_path):
         [site / "bin" / "deltaview", "doctor"], cwd=tmp_path, env=environment, text=True
     )
     assert "drew a frame on" in doctor
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run(
+        [sys.executable, "-m", "uv", "build", "--quiet", "--wheel", "-o", folder, ROOT], check=True
+    )
+    return next(folder.glob("*.whl"))
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("platform", ["win_amd64", "macosx_15_0_arm64"])
+def test_pip_finds_a_wheel_of_all_that_is_required(wheel, platform, tmp_path):
+    target = ["--platform", platform, "--python-version", "3.12", "--target", tmp_path]
+    install = [sys.executable, "-m", "pip", "install", "--quiet", "--dry-run", "--only-binary=:all:"]
+    subprocess.run([*install, *target, wheel], cwd=tmp_path, check=True)
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("python", ["3.11", "3.13"])
+@pytest.mark.parametrize(
+    "platform", ["x86_64-manylinux_2_34", "x86_64-pc-windows-msvc", "aarch64-apple-darwin"]
+)
+def test_every_extra_has_wheels_too(platform, python):
+    """By uv, since pip reads environment markers as this machine, whatever its target."""
+    resolve = [sys.executable, "-m", "uv", "pip", "compile", "--quiet", "--all-extras", "--only-binary=:all:"]
+    target = ["--python-platform", platform, "--python-version", python]
+    environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": "15.0"}
+    pins = subprocess.check_output([*resolve, *target, ROOT / "pyproject.toml"], env=environment, text=True)
+    assert "slangpy==" in pins

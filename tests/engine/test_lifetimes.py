@@ -65,9 +65,9 @@ def test_processes_share_a_cache_and_survive_its_damage(tmp_path):
     racing = [
         subprocess.Popen([sys.executable, "-c", DRAW], env=environment, stdout=subprocess.PIPE) for _ in "ab"
     ]
-    assert [process.communicate()[0] for process in racing] == [b"[255, 0, 0, 255]\n"] * 2
+    assert [process.communicate()[0].strip() for process in racing] == [b"[255, 0, 0, 255]"] * 2
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
-    assert {path.parent.name for path in files} == {"spirv", "pipelines"}
+    assert {path.parent.name for path in files} == {"library", "spirv", "pipelines"}
     for path in files:
         path.write_bytes(path.read_bytes()[:-9])
     assert run(DRAW, DELTAVIEW_CACHE=str(tmp_path)) == "[255, 0, 0, 255]\n"

@@ -1,5 +1,6 @@
 import copy
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -36,7 +37,8 @@ def test_requirements_and_parameters_come_from_the_source(renderer_for):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_an_edited_file_is_recompiled_and_a_broken_one_keeps_drawing(renderer_for, tmp_path, encoding):
-    path, palette = tmp_path / 'my "é" shader.slang', tmp_path / "palette.slang"
+    name = "my 'é' shader.slang" if sys.platform == "win32" else 'my "é" shader.slang'
+    path, palette = tmp_path / name, tmp_path / "palette.slang"
     source = "import deltaview; import palette;\r\nstruct Inputs {}\r\nstruct Parameters { float red; }\r\n"
     source += "float4 shade(Inputs v, Parameters p, Shading s) { return float4(p.red, GREEN, 0, 1); }"
     path.write_text(source, encoding, newline="")

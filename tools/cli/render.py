@@ -2,6 +2,7 @@
 
 import math
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from deltaview.core.scene.camera import as_size
 from deltaview.errors import InvalidValueError, suggestion
 from deltaview.geometry.arrays import as_number
 from deltaview.geometry.colors import as_color
+from deltaview.shaders.compiler import stage
 from deltaview.tools.cli import _options, _staging
 from deltaview.tools.cli.graph import PassFiles, define_passes
 from deltaview.tools.sequences import Shot
@@ -61,7 +63,10 @@ def command(
     check_output(output, aovs)
     define_passes(passes)
     render_graph = None if graph is None else dv.RenderGraph.load(graph)
-    scene = dv.load(file)
+    with ThreadPoolExecutor(1) as meanwhile:
+        if not (scheduler or workers):
+            meanwhile.submit(_warm_up)  # if it fails, so does the renderer later, with the same error
+        scene = dv.load(file)
     if scene.bounds() is None and not scene.animation.clips:
         raise InvalidValueError(f"{file} has nothing to draw")
     if background is not None:
@@ -92,6 +97,12 @@ def command(
     )
     first, *others = shot.save(output, resume=resume, scheduler=scheduler, workers=workers)
     print(f"Wrote {first} to {others[-1].name}" if others else f"Wrote {first}")
+
+
+def _warm_up() -> None:
+    """Start the compiler, import the engine and open the device, while the file is being decoded."""
+    stage("layouts")
+    dv.Renderer(dv.Scene(), size=(1, 1)).close()
 
 
 def _frames(text: str, scene: dv.Scene, time: float, fps: float) -> range:
