@@ -2,6 +2,7 @@
 // inputs and textures, and the module `glue` has its functions.
 import deltaview;
 import glue;
+import stages.cells;
 import stages.item;
 
 #define DECLARE_INPUT(i, name, swizzle, fallback, kind) \
@@ -68,7 +69,16 @@ float4 placed(float4 raw, uint role, Placement placement)
 
 float4 absent(float4 fallback, uint role) { return role == COLOR ? float4(toLinear(fallback.rgb), fallback.a) : fallback; }
 
-Vertex fetchVertex(uint at, Element e, Placement placement)
+// A place on a face of a volume mesh, with its cell as the `row`, which is where data per cell are read.
+Element withCell(uint at, Element e)
+{
+    e.row = CELLS_WORD != 0 && !IS_WIDE ? CellTables(at).faceCells[e.face] : e.row;
+    return e;
+}
+
+Vertex fetchVertex(uint at, Element e, Placement placement) { return fetchRows(at, withCell(at, e), placement); }
+
+Vertex fetchRows(uint at, Element e, Placement placement)
 {
     Ref<uint> inputs = Ref<uint>(at + sizeof(Item) / 4);
     Vertex vertex;
@@ -117,6 +127,40 @@ float4 widen(float2 v) { return float4(v, 0, 1); }
 float4 widen(float3 v) { return float4(v, 1); }
 float4 widen(float4 v) { return v; }
 
+// The corner, end or vertex that is nearest to a point of one triangle, segment, point or section.
+Element nearestTo(float3 local, Identity of, bool round)
+{
+    Item item = load<Item>(of.item);
+    Element e = Element(of.element, of.element, 0, 0, 0);
+    if (CELLS_WORD != 0 && isSection(of.element))
+    {
+        float least = 3e38;
+        e.row = cellOf(of.element);
+        for (uint k = 0; k < CELL_WIDTH; k++)
+        {
+            int vertex = CellTables(of.item).vertex(e.row, k);
+            float away = vertex < 0 ? 3e38 : distance(item.position[vertex], local);
+            e.vertex = away < least || k == 0 ? vertex : e.vertex;
+            least = min(least, away);
+        }
+    }
+    else if (!round)
+    {
+        uint3 corners = Ref<uint3>(item.elements.word)[of.element];
+        float3 a = item.position[corners.x] - local, b = item.position[corners.y] - local, c = item.position[corners.z] - local;
+        float3 normal = cross(unit(b - a), unit(c - a));
+        float3 weights = float3(dot(cross(b, c), normal), dot(cross(c, a), normal), dot(cross(a, b), normal));
+        e = withCell(of.item, item.atPlace(3 * of.element + (weights.x == largest(weights) ? 0 : weights.y >= weights.z ? 1 : 2)));
+    }
+    else if (elementsLayout != 0)
+    {
+        uint2 ends = Ref<uint2>(item.elements.word)[of.element];
+        e.vertex = distance(item.position[ends.x], local) <= distance(item.position[ends.y], local) ? ends.x : ends.y;
+    }
+    e.instance = of.instance;
+    return e;
+}
+
 // One shaded point of a surface, a line or a point.
 struct Surface
 {
@@ -151,10 +195,17 @@ struct Surface
         s.front = front;
         s.mirrored = of.mirrored != 0;
         v = at.v;
+#define FETCH_NEAREST(i, name, swizzle, fallback, role) if (input##i##Layout != 0) v.name = placed(checked<float4>( \
+            load<uint>(of.item + sizeof(Item) / 4 + i), input##i##Layout)[nearestTo(at.local, of, round)], role, item.placement(of.instance)).swizzle;
+        NEAREST_INPUTS(FETCH_NEAREST)
 #define FINISH(i, name, swizzle, fallback, role) v.name = finished( \
             input##i##Layout == 0 ? absent(fallback, role) : widen(v.name), role, front, \
             input##i##Layout == 0 ? s.face_normal : -frame.forward).swizzle;
         FLOAT_INPUTS(FINISH)
+#define FINISH_INTEGER(i, name, swizzle, fallback, type) if (input##i##Layout == 0) v.name = type(int4(fallback).swizzle);
+        INTEGER_INPUTS(FINISH_INTEGER)
+#define SET_SLOPE(name, axis, input) v.name = vertex.axis.v.input;
+        SLOPE_INPUTS(SET_SLOPE)
         stream = finished(streamLayout == 0 ? 0 : at.stream, STREAM_ROLE, front, s.face_normal);
         integers = at.integers;
     }
@@ -173,7 +224,7 @@ struct Surface
         if (IS_CLIPPED && item.extras[0].clip.height(s.relative) < 0)
             return true;
 #endif
-        if (!drawsSide(s.front))
+        if (!drawsSide(s.front) || coveredSamples == 0)
             return true;
         return IS_MASKED && color().a < load<Style>(item.block).alpha_cutoff;
     }
