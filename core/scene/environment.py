@@ -8,7 +8,7 @@ import numpy as np
 from deltaview.core.scene import panorama
 from deltaview.core.scene.fixtures import Settable, Setting, as_flag
 from deltaview.geometry.arrays import ArrayLike, as_array, as_number
-from deltaview.geometry.colors import as_color, linear_color
+from deltaview.geometry.colors import as_color, linear_color, to_srgb
 from deltaview.shaders.texture import Texture
 
 
@@ -44,6 +44,13 @@ class Environment(Settable):
             blurred = panorama.blurred(radiance).astype(np.float32)
             self._kind = "panorama"
             self._images = Texture(radiance, wrap=wrap), Texture(blurred, wrap=wrap, mipmaps=False)
+
+    @property
+    def source(self) -> ArrayLike:
+        """`"studio"`, an sRGB colour, or the (H, W, 3) linear radiance of its image."""
+        if self._images:
+            return self._images[0].pixels[..., :3]
+        return "studio" if self._kind == "studio" else tuple(to_srgb(np.array(self._color)).tolist())
 
     @staticmethod
     def of(value: ArrayLike) -> "Environment | None":

@@ -10,7 +10,9 @@ _NOTE = re.compile(rb"deltaview up ([yz])\b")
 
 def unoriented_scene(up: str = "y") -> Scene:
     """One whose `up` is a guess, so that it is not turned when it is added to another."""
-    return Scene(up=up)
+    scene = Scene(up=up)
+    scene.oriented = False
+    return scene
 
 
 def up_note(scene: Scene) -> str:

@@ -136,6 +136,10 @@ class Animation:
         target = self._stand_ins.get(channel.target, channel.target)
         return None if isinstance(target, Object) and target._scene is not self._animator.scene else target
 
+    def rest_value(self, channel: Channel) -> Any:
+        """What a channel's property goes back to when no clip sets it."""
+        return self._rest[channel.target, channel.name]
+
     def rest_parts(self, original: Target) -> tuple[float, ...]:
         """An object's rotation and scale where no channel sets them."""
         return self._rest_parts[original]
