@@ -7,12 +7,12 @@ from deltaview.geometry.clouds import Instances, Lines, Points
 from deltaview.geometry.deformers.morph import Morph
 from deltaview.geometry.deformers.skin import Skin
 from deltaview.geometry.descriptor import derived_stream
+from deltaview.geometry.face_lists import Polygons
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.primitives import box, cone, cylinder, plane, sphere, torus
-from deltaview.geometry.stream import per_corner, per_face
+from deltaview.geometry.stream import per_corner, per_edge, per_face
 from deltaview.geometry.surfaces.nurbs import Nurbs, nurbs_torus
 from deltaview.geometry.surfaces.subdivision import Subdivision
-from deltaview.geometry.topology import Polygons
 
 __all__ = [
     "Arrows",
@@ -32,6 +32,7 @@ __all__ = [
     "derived_stream",
     "nurbs_torus",
     "per_corner",
+    "per_edge",
     "per_face",
     "plane",
     "set_positions",

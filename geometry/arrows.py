@@ -7,7 +7,9 @@ from deltaview.geometry import checks
 from deltaview.geometry.arrays import Array, ArrayLike, as_number
 from deltaview.geometry.clouds import Instances
 from deltaview.geometry.primitives import revolved
+from deltaview.geometry.rewiring import Patch
 from deltaview.geometry.rows import Edited
+from deltaview.geometry.stream import Domain
 
 _SHAFT, _HEAD, _NECK = 0.04, 0.12, 0.68
 _OUTLINE = [(0, 0), (_SHAFT, 0), (_SHAFT, _NECK), (_HEAD, _NECK), (0, 1)]
@@ -34,6 +36,10 @@ class Arrows(Instances):
     def replace(self, positions: ArrayLike, **streams: ArrayLike) -> None:
         super().replace(positions, **streams | {"rotation": None, "scale": None})
         self._renewed("vector", None)
+
+    def _written(self, patch: Patch, given: set[str]) -> None:
+        super()._written(patch, given)
+        self._renewed("vector", patch.splices[Domain.VERTEX].rows)
 
     def _renewed(self, name: str, rows: Edited | None) -> None:
         super()._renewed(name, rows)

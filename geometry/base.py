@@ -2,23 +2,27 @@
 
 import copy
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from types import MappingProxyType
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from deltaview.errors import InvalidValueError, NotFoundError, suggestion
 from deltaview.geometry import checks
 from deltaview.geometry.arrays import Array, ArrayLike, as_rows, box_of, copied, read_only, require_finite
+from deltaview.geometry.bounds import MANY_POINTS, BlockBounds
 from deltaview.geometry.descriptor import Deformer, GeometryDescriptor, Rule
-from deltaview.geometry.flags import Flags
-from deltaview.geometry.rows import Edited
+from deltaview.geometry.flags import HOVERED, SELECTED, Flags
+from deltaview.geometry.followers import Follower, Followers
+from deltaview.geometry.journal import Journal, Step
+from deltaview.geometry.rows import Edited, to_indices
 from deltaview.geometry.source import Source
 from deltaview.geometry.stream import Domain, PerElement, Stream
-from deltaview.geometry.topology import Topology
+from deltaview.geometry.topology import Faces, Topology, pair_keys
 
-SELECTED, HOVERED = 1, 2
-"""The bits of `control_state`, as control_color.slang reads them."""
+__all__ = ["SELECTED", "Geometry"]
+
 _SAMPLED_ROWS = 64
 _NO_RULES: Mapping[str, Rule | str] = MappingProxyType({})
 
@@ -26,11 +30,13 @@ _NO_RULES: Mapping[str, Rule | str] = MappingProxyType({})
 class Geometry(Source):
     """Positions and any other streams. Every method checks all its arguments before it changes anything.
 
-    As a source it stands for its structure: which streams there are, their sizes, and the topology.
-    Changes of value go through the streams themselves.
+    As a source it stands for its structure: which streams there are, and which topology.
+    Changes of value and of length go through the streams themselves.
     """
 
-    __slots__ = ("_box", "_state", "_streams", "_topology", "_translucent")
+    __slots__ = (
+        *("_blocks", "_box", "_followers", "_journals", "_state", "_streams", "_topology", "_translucent"),
+    )
 
     _finite: ClassVar[bool] = True
     _domain: ClassVar[Domain] = Domain.VERTEX
@@ -40,6 +46,9 @@ class Geometry(Source):
         self._inboxes = ()
         self._state: Flags | None = None
         self._box: Array | None = None
+        self._blocks: BlockBounds | None = None
+        self._followers: Followers | None = None
+        self._journals: tuple[Journal, ...] = ()
         self._topology = topology
         self._streams = {"position": self._position_stream(positions, checks.origin_of(positions))}
         self._translucent = False
@@ -63,8 +72,7 @@ class Geometry(Source):
         if origin is old.origin:
             old.assign(positions)
         else:
-            self._streams["position"] = self._position_stream(positions, origin)
-            self.changed()
+            self._put("position", self._position_stream(positions, origin))
         self._moved(None)
 
     @property
@@ -80,12 +88,43 @@ class Geometry(Source):
     def bounds(self) -> Array | None:
         """The (2, 3) least and greatest corner of the positions; `None` if there are none."""
         if self._box is None:
-            self._box = box_of(self._streams["position"].array)
+            points = self._streams["position"].array
+            self._box = self._blocks.box(points) if self._blocks else box_of(points)
         return None if self._box is None else read_only(self._box)
 
+    def copy(self) -> Self:
+        """An equal geometry that is edited by itself. The two share a topology that was never edited."""
+        owner = self._owner
+        shared: dict[int, Any] = {id(owner._followers): None}
+        if not owner._topology.is_edited:
+            owner._topology.is_shared, shared[id(owner._topology)] = True, owner._topology
+        return copy.deepcopy(self, shared)
+
     def __copy__(self) -> Self:
-        """One that is edited by itself. Only the topology, which never changes, is shared."""
-        return copy.deepcopy(self, {id(self.topology): self.topology})
+        return self.copy()
+
+    def __getstate__(self) -> Any:
+        attributes, slots = super().__getstate__()
+        return attributes, {**slots, "_journals": ()}
+
+    @property
+    def revision(self) -> object:
+        """Stands for the numbering of its rows. It is another object after any change of topology."""
+        return self._owner._topology.revision
+
+    def record_to(self, journal: Journal, on: bool) -> None:
+        """Start or stop recording its edits. `with Journal(geometry):` calls this."""
+        owner = self._owner
+        owner._journals = (*(other for other in owner._journals if other is not journal), *[journal] * on)
+
+    def add_follower(self, follower: Follower) -> None:
+        """Make its rows move with the geometry's, for as long as something else holds it."""
+        owner = self._owner
+        owner._followers = Followers() if owner._followers is None else owner._followers
+        owner._followers.add(follower)
+
+    def has_follower(self, follower: Follower) -> bool:
+        return follower in (self._owner._followers or ())
 
     def __iter__(self) -> Iterator[str]:
         """The names of the streams that were supplied."""
@@ -95,7 +134,9 @@ class Geometry(Source):
         return name in self._streams
 
     def __getitem__(self, name: str) -> Array:
-        return self._supplied(name).view()
+        stream = self._supplied(name)
+        order = self._order_of(stream.layout.domain)
+        return stream.view() if order is None else read_only(stream.take(order))
 
     def __setitem__(self, name: str, value: ArrayLike) -> None:
         """Add or replace a stream. Unless it is wrapped, it stays in its domain if it has the rows for it."""
@@ -104,24 +145,25 @@ class Geometry(Source):
             return
         old = self._streams.get(name)
         values, domain = self._checked(name, value, self._topology, old)
+        if (order := self._order_of(domain)) is not None:
+            values = values[np.argsort(order)]
         fits = old and (values.shape, domain) == (old.array.shape, old.layout.domain)
         fits = old and fits and (values.dtype.kind != "f") == old.layout.integer
         if old and fits and checks.data_origin(name, values, old.origin) is old.origin:
+            self._save(name, None)
             old.assign(values)
         else:
-            self._streams[name] = _stream(name, values, domain)
-            self.changed()
+            self._put(name, _stream(name, values, domain))
         self._renewed(name, None)
 
     def __delitem__(self, name: str) -> None:
         if self._supplied(name) is self._streams["position"]:
             raise InvalidValueError("a geometry cannot do without its positions")
-        del self._streams[name]
+        self._put(name, None)
         self._renewed(name, None)
-        self.changed()
 
     def domain(self, name: str) -> str:
-        """What the stream has a row for: `"vertex"`, `"corner"`, `"face"`, `"cell"` or `"instance"`."""
+        """What it has a row for: `"vertex"`, `"corner"`, `"face"`, `"edge"`, `"cell"` or `"instance"`."""
         return self._supplied(name).layout.domain.name.lower()
 
     def edit(self, ids: ArrayLike, **streams: ArrayLike) -> None:
@@ -136,9 +178,12 @@ class Geometry(Source):
         targets = {name: self._supplied(name) for name in given}
         if len({stream.layout.domain for stream in targets.values()}) != 1:
             raise InvalidValueError(f"edit needs one or more streams of one domain, not {list(given)}")
-        rows = as_rows(ids, len(next(iter(targets.values())).array))
+        first = next(iter(targets.values()))
+        rows = as_rows(ids, len(first.array))
+        if (order := self._order_of(first.layout.domain)) is not None:
+            rows = order.take(to_indices(rows))
         for name, stream in targets.items():
-            given[name] = _for_rows(name, given[name], stream, rows)
+            given[name] = checks.for_rows(name, given[name], stream.array.shape[1:], len(rows))
         if "position" in given and self._finite:
             require_finite(given["position"], "positions", rows)
         if not len(rows):
@@ -147,9 +192,12 @@ class Geometry(Source):
             given = {name: v if v.flags.writeable else v.copy() for name, v in given.items()}
         if "position" in given:
             self._moving(rows, given)
-            self._follow_origin(given["position"])
+            self._follow_origin(given["position"], replacing=True)
         for name, values in given.items():
-            self._widened(name, values).edit(rows, values)
+            stream = self._widened(name, values, replacing=True)
+            if name != "position":
+                self._save(name, rows)
+            stream.edit(rows, values)
             self._renewed(name, rows)
         if "position" in given:
             self._moved(rows)
@@ -174,7 +222,7 @@ class Geometry(Source):
 
     def descriptor(self, deformers: Sequence[Deformer] = (), tessellation: int = 0) -> GeometryDescriptor:
         """Where each stream that is drawn comes from, after `deformers`."""
-        descriptor = self._recipe()
+        descriptor = self._own_descriptor()
         for deformer in deformers:
             descriptor = deformer.apply(descriptor)
         return descriptor
@@ -187,7 +235,7 @@ class Geometry(Source):
         """The faces of its own that these drawn ones come from."""
         return refined
 
-    def _recipe(self) -> GeometryDescriptor:
+    def _own_descriptor(self) -> GeometryDescriptor:
         streams = self._streams
         if "control_color" in streams:
             streams = streams.copy()
@@ -207,24 +255,38 @@ class Geometry(Source):
 
     def _moving(self, rows: Edited | None, renewed: Collection[str]) -> None:
         """Called before the positions in `rows`, or all, change, together with the streams `renewed`."""
+        if self._journals:
+            self._save("position", rows)
+        self._forget_bounds(rows)
+
+    def _forget_bounds(self, rows: Edited | None) -> None:
+        if rows is None:
+            self._blocks = None
+        elif self._blocks:
+            self._blocks.mark(rows)
+        elif self._box is not None and self._topology.vertex_count > MANY_POINTS:
+            self._blocks = BlockBounds()
         self._box = None
 
     def _moved(self, rows: Edited | None) -> None:
         """Called after the positions in `rows`, or all, changed."""
 
-    def _follow_origin(self, edited: Array) -> None:
+    def _follow_origin(self, edited: Array, replacing: bool) -> None:
         """Choose the origin anew if an edit leaves no other position: it is of all rows, or fills gaps."""
         stream = self._streams["position"]
         array = stream.array
-        whole = len(edited) == len(array)
+        whole = len(array) == (len(edited) if replacing else 0)
         if whole or (not self._finite and _seems_empty(array)):
             origin = checks.origin_of(edited, stream.origin)
             if origin is not stream.origin and (whole or box_of(array) is None):
-                self._streams["position"] = self._position_stream(array, origin)
-                self.changed()
+                self._put("position", self._position_stream(array, origin))
 
     def _renewed(self, name: str, rows: Edited | None) -> None:
         """Called after `rows` of a stream, or all of it, were given or removed."""
+        self._edited(name, rows)
+
+    def _edited(self, name: str, rows: Edited | None) -> None:
+        """The same, and after they were brought back by undo, which restores whatever followed from them."""
         if name == "color":
             self._note_alpha(rows)
 
@@ -247,13 +309,90 @@ class Geometry(Source):
                         f"the stream {name!r} has {len(old.array)} rows, but now needs {count}: "
                         f"give it anew, or drop it with {name}=None"
                     )
-                new[name] = old
+                new[name] = self._reordered(old, topology)
         new |= self._given(streams, topology)
-        if topology.vertex_count != self._topology.vertex_count:
+        self._install(new, topology)
+
+    def _reordered(self, stream: Stream, topology: Topology) -> Stream:
+        """A stream that is kept, with its rows in the order of a topology that has never been edited."""
+        order, old = self._order_of(stream.layout.domain), self._topology
+        if stream.layout.domain is Domain.EDGE and isinstance(old, Faces) and isinstance(topology, Faces):
+            order = old.find_edges(pair_keys(topology.edges.array))
+        if order is None or (order < 0).any():
+            return stream
+        return Stream(stream.label, stream.take(order), stream.layout.domain, stream.origin)
+
+    def _order_of(self, domain: Domain) -> Array | None:
+        """The stored row for each as users number them; `None` if they are the same."""
+        return self._topology.corner_rows if domain is Domain.CORNER else None
+
+    # Every change of structure goes through `_install` or `_put`, and `_save` precedes one of values.
+
+    def _install(self, streams: dict[str, Stream], topology: Topology) -> None:
+        old = self._topology
+        self._record(partial(self._install, dict(self._streams), old))
+        if topology.vertex_count != old.vertex_count:
             self._state = None
-        self._streams, self._topology, self._box = new, topology, None
+        self._streams, self._topology = dict(streams), topology
+        self._forget_bounds(None)
         self._note_alpha()
         self.changed()
+        for follower in list(self._followers or ()):
+            follower.replaced(old, topology)
+
+    def _put(self, name: str, stream: Stream | None) -> None:
+        self._record(partial(self._restore_stream, name, self._streams.get(name)))
+        if stream is None:
+            self._streams.pop(name, None)
+        else:
+            self._streams[name] = stream
+        self.changed()
+
+    def _restore_stream(self, name: str, stream: Stream | None) -> None:
+        self._put(name, stream)
+        if name == "position":
+            self._forget_bounds(None)
+        self._edited(name, None)
+
+    def _record(self, step: Step, keeps_values: bool = False) -> None:
+        for journal in self._journals:
+            journal.add(step, keeps_values)
+
+    def _save(self, name: str, rows: Edited | None) -> None:
+        """Record the rows of a stream, or all, that are about to change."""
+        for journal in self._journals:
+            stream = self._streams.get(name) or self._named()[name]
+            saved = range(len(stream.array)) if rows is None else rows
+            if journal.lacks(stream, is_whole=rows is None):
+                journal.add(partial(self._restore, name, rows, stream.take(saved)), keeps_values=True)
+
+    def _restore(self, name: str, rows: Edited | None, values: Array) -> None:
+        if not self._holds(name, values):
+            return
+        self._save(name, rows)
+        stream = self._streams.get(name) or self._named()[name]
+        if rows is None:
+            stream.assign(values)
+        else:
+            stream.edit(rows, values)
+        if name == "position":
+            self._forget_bounds(rows)
+            self._moved(rows)
+        self._edited(name, rows)
+
+    def _holds(self, name: str, values: Array) -> bool:
+        """Whether saved rows still fit a stream, which may have been removed or reshaped unrecorded."""
+        stream = self._streams.get(name) or self._named().get(name)
+        return stream is not None and stream.array.shape[1:] == values.shape[1:]
+
+    def _named(self) -> Mapping[str, Stream]:
+        """Its streams, and those that it keeps for itself."""
+        return {**self._streams, "control_state": self._state} if self._state else self._streams
+
+    def _start_stream(self, name: str, values: Array, domain: Domain) -> None:
+        """Put an empty stream in place, of the type and origin that `values` call for."""
+        origin = checks.data_origin(name, values)
+        self._put(name, _stored(name, values[:0], values.dtype.kind != "f", domain, origin))
 
     def _given(self, streams: dict[str, ArrayLike], topology: Topology) -> dict[str, Stream]:
         return {n: _stream(n, *self._checked(n, v, topology)) for n, v in streams.items() if v is not None}
@@ -286,19 +425,18 @@ class Geometry(Source):
         array = copied(positions, np.float32 if origin is None else np.float64)
         return Stream("position", array, self._domain, origin)
 
-    def _widened(self, name: str, values: Array) -> Stream:
+    def _widened(self, name: str, values: Array, replacing: bool) -> Stream:
         """The stream, rebuilt if need be so that `values` lose nothing: fractions, digits or alpha."""
         stream = self._streams[name]
         array, origin = stream.array, stream.origin
         integer = stream.layout.integer and (values.dtype.kind != "f" or _are_whole(values))
-        if name not in self._widths and (len(values) == len(array) or _seems_empty(array)):
+        if name not in self._widths and ((replacing and len(values) == len(array)) or _seems_empty(array)):
             origin = checks.data_origin(name, values.astype(np.int32) if integer else values, origin)
         if values.shape[1:] != array.shape[1:]:
-            array = _with_alpha(array)
+            array = checks.with_alpha(array)
         elif integer == stream.layout.integer and origin is stream.origin:
             return stream
-        self._streams[name] = _stored(name, array, integer, stream.layout.domain, origin)
-        self.changed()
+        self._put(name, _stored(name, array, integer, stream.layout.domain, origin))
         return self._streams[name]
 
     def _note_alpha(self, rows: Edited | None = None) -> None:
@@ -328,24 +466,5 @@ def _seems_empty(array: Array) -> bool:
     return bool(np.isnan(array[:: len(array) // _SAMPLED_ROWS + 1]).all())
 
 
-def _for_rows(name: str, values: Array, stream: Stream, rows: Edited) -> Array:
-    shape = (len(rows), *stream.array.shape[1:])
-    if name in checks.COLORS and values.shape[-1:] != shape[1:]:
-        if values.shape[-1] == 3:
-            values = _with_alpha(values)
-        elif (values[..., 3] == 1).all():
-            values = values[..., :3]
-        shape = (len(rows), values.shape[-1])
-    if values.shape == shape:
-        return values
-    if values.shape not in ((), shape[1:], (1, *shape[1:])):
-        raise InvalidValueError(f"{name} has shape {values.shape}, but these ids need {shape}")
-    return np.broadcast_to(values, shape)
-
-
 def _are_whole(values: Array) -> bool:
     return bool(((values == np.floor(values)) & (np.abs(values, dtype=float) < 2**31)).all())
-
-
-def _with_alpha(colors: Array) -> Array:
-    return np.concatenate([colors, np.ones_like(colors[..., :1])], axis=-1)

@@ -1,6 +1,7 @@
-"""A shape's BVH as nodes of its dirty graph: an order of its triangles, and a rule for each level above.
+"""A geometry's BVH as nodes of its stream graph: an order of its triangles, and a rule for each level above.
 
-The order is made once, on the host. A deformation refits only the rows above the triangles that moved.
+The order is made on the host. A deformation or an edit of faces refits only the rows above the triangles that
+changed, and the order is made anew once many faces have.
 """
 
 from weakref import WeakKeyDictionary
@@ -18,7 +19,7 @@ from deltaview.geometry.descriptor import (
 )
 from deltaview.geometry.ordering import FAN, Order
 from deltaview.geometry.polygons import CUT
-from deltaview.geometry.rows import Rows, distinct, without_repeats
+from deltaview.geometry.rows import Rows, distinct, offsets_of, runs, without_repeats
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.topology import Faces
 
@@ -34,13 +35,13 @@ _orders: WeakKeyDictionary[Faces, WeakKeyDictionary[Stream, Order]] = WeakKeyDic
 
 
 def _order(descriptor: GeometryDescriptor) -> Order | None:
-    """Shapes with one topology share an order, unless they are as unlike as two soups of triangles can be."""
+    """Geometries with one topology share an order, unless they are as unlike as two soups of triangles can be."""
     topology = descriptor.topology
     if not isinstance(topology, Faces):
         return None
-    rest = next(stream for name, stream in descriptor.streams.items() if name.partition("@")[0] == "position")
+    rest = _rest(descriptor)
     known = _orders.setdefault(topology, WeakKeyDictionary())
-    if rest not in known:
+    if rest not in known or known[rest].is_worn:
         points, triangles = _vertices(descriptor, rest), topology.triangles.array
 
         def locate(numbers: Array | slice) -> Array:
@@ -49,8 +50,17 @@ def _order(descriptor: GeometryDescriptor) -> Order | None:
             return centres
 
         shared = next(known.values(), None)
-        known[rest] = shared if shared and shared.suits(locate) else Order(len(triangles), locate)
+        known[rest] = (
+            shared
+            if shared and not shared.is_worn and shared.suits(locate)
+            else Order(len(triangles), locate)
+        )
+        topology.indices.add(known[rest])
     return known[rest]
+
+
+def _rest(descriptor: GeometryDescriptor) -> Stream:
+    return next(stream for name, stream in descriptor.streams.items() if name.partition("@")[0] == "position")
 
 
 def _vertices(descriptor: GeometryDescriptor, rest: Stream) -> Array:
@@ -60,15 +70,21 @@ def _vertices(descriptor: GeometryDescriptor, rest: Stream) -> Array:
         return rest.on_device()
     from scipy.sparse import csr_array
 
-    columns, weights = stencils.array.T
-    offsets = np.append(descriptor.stream("spans@").array[:, 0], np.int32(len(columns)))
+    begins, ends = descriptor.stream("spans@").array.T
+    columns, weights = (
+        stencils.array[runs(begins, ends)] if descriptor.topology.is_edited else stencils.array
+    ).T
+    offsets = offsets_of(ends - begins)
     matrix = csr_array((weights.view(np.float32), columns, offsets), (len(offsets) - 1, len(rest.array)))
     return np.asarray(matrix @ rest.on_device())
 
 
-def _leaves_of(descriptor: GeometryDescriptor, rows: Rows, source: Domain, target: Domain) -> Rows:
-    order, topology = _order(descriptor), descriptor.topology
-    assert order is not None and isinstance(topology, Faces)
+def _leaves_of(descriptor: GeometryDescriptor, rows: Rows, source: Domain, target: Domain) -> Rows | None:
+    topology = descriptor.topology
+    assert isinstance(topology, Faces)
+    order = _orders[topology].get(_rest(descriptor))
+    if order is None or order.is_worn:  # the device has an older one, and is about to be given the new one
+        return None
     triangles = topology.triangles.touching(rows) if source is Domain.VERTEX else rows
     return distinct(order.places.take(triangles) // FAN)
 
@@ -85,8 +101,8 @@ registered_tables[_ORDER] = _order
 registered[_LEVELS[0]] = _level(
     "bvh_leaf.slang",
     LEAF_WORDS,
-    Need("order", _ORDER),
-    Need("index", "index"),
+    Need("order", _ORDER, _parents),
+    Need("index", "index", _leaves_of),
     Need("cut", CUT["index"], _leaves_of, optional=True),
     Need("position", "position", _leaves_of),
 )

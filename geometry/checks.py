@@ -28,10 +28,14 @@ WIDTHS: Widths = {
     "uv1": (2,),
     "color": (3, 4),
     "control_color": (3, 4),
+    "edge_color": (3, 4),
     "size": (1,),
 }
 INSTANCE_WIDTHS: Widths = {**WIDTHS, "rotation": (4,), "scale": (1, 3)}
-COLORS = ("color", "control_color")
+COLORS = ("color", "control_color", "edge_color")
+DEFAULTS: dict[str, ArrayLike] = {"color": 1, "edge_color": 1, "control_color": (0.25, 0.65, 1, 1), "size": 3}
+"""What appended rows get if they are given nothing. They look as they would without the stream."""
+INSTANCE_DEFAULTS: dict[str, ArrayLike] = {**DEFAULTS, "rotation": (0, 0, 0, 1), "scale": 1}
 
 _SPELLINGS = {
     **{f"{name}s": name for name in INSTANCE_WIDTHS},
@@ -43,9 +47,9 @@ _SPELLINGS = {
     **{name: name for name in INSTANCE_WIDTHS},
 }
 _RESERVED = frozenset(
-    "index edge corner triangle_corner fans faces weld welded_index welded_fans control_edge "  # noqa: SIM905
+    "index edge corner triangle_corner fans faces weld edge_state face_state control_edge "  # noqa: SIM905
     "control_state control_tint isoparm_edge instance_position instance_rotation instance_scale "
-    "instance_state".split()
+    "instance_state control_edge_state smooth_angle".split()
 ).union(polygons.NODES)
 _WIDEST = 4096
 
@@ -107,6 +111,26 @@ def fitted(name: str, array: Array, count: int, per: str, widths: Widths) -> Arr
     if array.ndim > 2 or (array.ndim == 2 and not 1 <= array.shape[1] <= _WIDEST):
         raise InvalidValueError(f"{name} must have shape (N,) or (N, 1 to {_WIDEST}), not {shape}")
     return array
+
+
+def for_rows(name: str, values: Array, row: tuple[int, ...], count: int) -> Array:
+    """`values` as `count` rows of the shape `row`, or one more wide if they bring a colour its alpha."""
+    shape = (count, *row)
+    if name in COLORS and values.shape[-1:] != row:
+        if values.shape[-1] == 3:
+            values = with_alpha(values)
+        elif (values[..., 3] == 1).all():
+            values = values[..., :3]
+        shape = (count, values.shape[-1])
+    if values.shape == shape:
+        return values
+    if values.shape not in ((), shape[1:], (1, *shape[1:])):
+        raise InvalidValueError(f"{name} has shape {values.shape}, but these ids need {shape}")
+    return np.broadcast_to(values, shape)
+
+
+def with_alpha(colors: Array) -> Array:
+    return np.concatenate([colors, np.ones_like(colors[..., :1])], axis=-1)
 
 
 def position_values(value: ArrayLike, finite: bool) -> Array:

@@ -2,19 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from deltaview.errors import InvalidTypeError
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry import checks
 from deltaview.geometry.arrays import Array, ArrayLike, read_only
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.descriptor import Deformer, GeometryDescriptor
+from deltaview.geometry.editable import Editable
+from deltaview.geometry.face_lists import checked_pairs
+from deltaview.geometry.rewiring import Patch
+from deltaview.geometry.rows import NO_ROWS, Rows
+from deltaview.geometry.splices import Splice
 from deltaview.geometry.stream import Domain
 from deltaview.geometry.topology import Segments, Topology
 
 
-class Points(Geometry):
+class Points(Editable):
     """Round points, sized in pixels by the shader's `size` or a `size` stream.
 
     A point that is not finite is not drawn. Assigning `positions` may change their number.
@@ -39,19 +45,21 @@ class Points(Geometry):
         self.replace(positions)
 
 
-class Lines(Geometry):
+class Lines(Editable):
     """(S, 2) `segments` between positions, or one polyline through them all; sized like `Points`.
 
-    A segment with an end that is not finite is not drawn.
+    A segment with an end that is not finite is not drawn. A stream in `per_edge` has a row for each segment.
     """
 
-    __slots__ = ()
+    __slots__ = ("_tail",)
     _finite = False
     _topology: Segments
 
     def __init__(self, positions: ArrayLike, segments: ArrayLike = None, **streams: ArrayLike) -> None:
         positions = checks.position_values(positions, finite=False)
         super().__init__(positions, _segments(segments, len(positions)), streams)
+        # The vertex from which a polyline goes on; -1 if there is none, and `None` if it is no polyline.
+        self._tail = len(positions) - 1 if segments is None else None
 
     def __repr__(self) -> str:
         return f"<Lines: {len(self.segments)} segments>"
@@ -63,11 +71,44 @@ class Lines(Geometry):
     @segments.setter
     def segments(self, segments: ArrayLike) -> None:
         self._replace(None, _segments(segments, self._topology.vertex_count), {})
+        self._end_at(self._topology.vertex_count - 1 if segments is None else None)
 
     def replace(self, positions: ArrayLike, segments: ArrayLike = None, **streams: ArrayLike) -> None:
         """Change counts and segments in one step. A stream left out must still fit; `name=None` drops it."""
         positions = checks.position_values(positions, finite=False)
         self._replace(positions, _segments(segments, len(positions)), streams)
+        self._end_at(len(positions) - 1 if segments is None else None)
+
+    def append(self, positions: ArrayLike, faces: ArrayLike = None, **streams: ArrayLike) -> Array:
+        """The second argument may be called `segments`. Without it, a polyline goes on through the new points."""
+        if "segments" in streams and faces is not None:
+            raise InvalidValueError("append was given its segments twice")
+        segments = streams.pop("segments", faces)
+        ids = super().append(positions, segments, **streams)
+        if self._tail is not None and (segments is not None or len(ids)):
+            self._end_at(int(ids[-1]) if segments is None else None)
+        return ids
+
+    def _with_elements(self, patch: Patch, elements: ArrayLike) -> Patch:
+        vertices = patch.splices[Domain.VERTEX]
+        if elements is None and self._tail is not None:
+            chain = np.arange(vertices.before - 1, vertices.count)
+            chain[0] = self._tail
+            elements = np.stack([chain[:-1], chain[1:]], axis=1)[int(self._tail < 0) :]
+        pairs = checked_pairs(() if elements is None else elements, vertices.count, "segments")
+        edges = Splice.reallocating(len(self._topology.edges.array), NO_ROWS, len(pairs))
+        return replace(patch, splices=patch.splices | {Domain.EDGE: edges}, pairs=pairs)
+
+    def _remove(self, rows: Rows, vertices: Splice) -> None:
+        table, tail = self._topology.edges, self._tail
+        edges = Splice.reallocating(len(table.array), table.touching(rows))
+        self._apply(Patch({Domain.VERTEX: vertices, Domain.EDGE: edges}), {})
+        if tail is not None:
+            self._end_at(-1 if tail in rows else int(vertices.renumbered(np.array([tail]))[0]))
+
+    def _end_at(self, tail: int | None) -> None:
+        self._record(partial(self._end_at, self._tail))
+        self._tail = tail
 
 
 class Instances(Points):
@@ -80,6 +121,7 @@ class Instances(Points):
     __slots__ = ("_geometry",)
     _domain = Domain.INSTANCE
     _widths = checks.INSTANCE_WIDTHS
+    _defaults = checks.INSTANCE_DEFAULTS
 
     def __init__(self, geometry: Geometry, positions: ArrayLike, **streams: ArrayLike) -> None:
         if not isinstance(geometry, Geometry) or isinstance(geometry, Instances):

@@ -1,4 +1,4 @@
-"""Rules derive one stream from others; a recipe says where each of a geometry's streams comes from."""
+"""Rules derive one stream from others; a descriptor says where each of a geometry's streams comes from."""
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -10,7 +10,7 @@ import numpy as np
 
 from deltaview.errors import FileError, InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import Array, as_choice
-from deltaview.geometry.rows import Rows
+from deltaview.geometry.rows import NO_ROWS, Rows
 from deltaview.geometry.source import Source
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.topology import SPANS, Faces, Topology
@@ -25,6 +25,43 @@ def everything(descriptor: "GeometryDescriptor", rows: Rows, source: Domain, tar
     """The reach of a need any row of which may be read for any row of the result."""
 
 
+def nothing(descriptor: "GeometryDescriptor", rows: Rows, source: Domain, target: Domain) -> Rows:
+    """The reach of a table that changes only together with another need, whose reach covers it."""
+    return NO_ROWS
+
+
+def whole_faces(descriptor: "GeometryDescriptor", rows: Rows, source: Domain, target: Domain) -> Rows | None:
+    """The reach of a need that is read all over a face. The rows of a table are triangles."""
+    topology = descriptor.topology
+    if not isinstance(topology, Faces) or target > Domain.FACE:
+        return None
+    return topology.across_faces(rows, source, target)
+
+
+def around_vertices(
+    descriptor: "GeometryDescriptor", rows: Rows, source: Domain, target: Domain
+) -> Rows | None:
+    """The reach of `fans`, if they are read only at the element's own vertices."""
+    return same_element(descriptor, _refanned(descriptor, rows), Domain.VERTEX, target)
+
+
+def _around_ring(descriptor: "GeometryDescriptor", rows: Rows, source: Domain, target: Domain) -> Rows | None:
+    return one_ring(descriptor, _refanned(descriptor, rows), Domain.VERTEX, target)
+
+
+def _ring_of_faces(
+    descriptor: "GeometryDescriptor", rows: Rows, source: Domain, target: Domain
+) -> Rows | None:
+    vertices = whole_faces(descriptor, rows, source, Domain.VERTEX)
+    return None if vertices is None else one_ring(descriptor, vertices, Domain.VERTEX, target)
+
+
+def _refanned(descriptor: "GeometryDescriptor", rows: Rows) -> Rows:
+    topology = descriptor.topology
+    assert isinstance(topology, Faces)
+    return topology.triangles.adjacency.vertices_at(rows, topology.vertex_count)
+
+
 def same_element(descriptor: "GeometryDescriptor", rows: Rows, source: Domain, target: Domain) -> Rows | None:
     """The reach of a need that is read only at the element being derived."""
     return descriptor.topology.convert(rows, source, target)
@@ -36,9 +73,8 @@ def one_ring(descriptor: "GeometryDescriptor", rows: Rows, source: Domain, targe
     vertices = topology.convert(rows, source, Domain.VERTEX)
     if vertices is None or not isinstance(topology, Faces):
         return None
-    ring = (
-        topology.ring if descriptor.tables(SPANS) else topology.triangles.ring
-    )  # a surface is never cut anew
+    # A mesh's polygons may be triangulated again as they move. A surface's are not.
+    ring = topology.ring if descriptor.tables(SPANS) else topology.triangles.ring
     return topology.convert(ring(vertices), Domain.VERTEX, target)
 
 
@@ -52,11 +88,12 @@ class Need(NamedTuple):
 
 
 FACES = (
-    Need("faces.index", "index"),
-    Need("faces.triangle_corner", "triangle_corner", optional=True),
-    Need("faces.corner", "corner", optional=True),
+    Need("faces.index", "index", whole_faces),
+    Need("faces.triangle_corner", "triangle_corner", nothing, optional=True),
+    Need("faces.corner", "corner", nothing, optional=True),
 )
-"""The needs that fill a field `Faces faces`."""
+"""The needs that fill a field `Faces faces`. An edit writes all triangles of each face that it changes."""
+FANS = Need("fans", "fans", around_vertices)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +123,7 @@ class GeometryDescriptor:
     """A snapshot of a geometry's structure, good until one of `sources` changes.
 
     A node's name is looked up in `streams`, `rules` (where a string is another name for the same
-    buffer), `tables` and the registered rules, in that order. Recipes with equal keys share one dirty
+    buffer), `tables` and the registered rules, in that order. Descriptors with equal keys share one dirty
     graph, so which `tables` exist must follow from `kind` and the topology's kind.
     """
 
@@ -145,6 +182,8 @@ class Deformer(Protocol):
 registered: dict[str, Rule | str] = {
     "control_position": "position",  # where cage and surface coincide they share a buffer
     "control_edge": "edge",
+    "control_edge_color": "edge_color",
+    "control_edge_state": "edge_state",
 }
 """How any geometry derives the streams that it was not given."""
 
@@ -176,6 +215,18 @@ Data with an origin are uploaded as `relative:name`. The node `name` is derived,
 """
 
 _REACHES: dict[str, Reach] = {"all": everything, "row": same_element, "ring": one_ring}
+_FACES_REACHES: dict[str, Reach] = {"all": everything, "row": whole_faces, "ring": _ring_of_faces}
+_FANS_REACHES: dict[str, Reach] = {"all": everything, "row": around_vertices, "ring": _around_ring}
+
+
+def faces_needs(field: str, reach: str) -> tuple[Need, ...]:
+    """The needs that fill a field of the type `Faces`."""
+    index, *others = (need._replace(field=need.field.replace("faces", field, 1)) for need in FACES)
+    return index._replace(reach=_FACES_REACHES[reach]), *others
+
+
+def fans_needs(field: str, reach: str) -> tuple[Need, ...]:
+    return (Need(field, "fans", _FANS_REACHES[reach]),)
 
 
 def derived_stream(
@@ -201,9 +252,10 @@ def derived_stream(
     for need, reach in (needs if isinstance(needs, Mapping) else dict.fromkeys(needs, "all")).items():
         if not (isinstance(need, str) and need.isidentifier()):
             raise InvalidValueError(f"{name!r} needs {need!r}, which cannot be a field of a Slang struct")
-        how = _REACHES[as_choice(reach, tuple(_REACHES), f"the reach of {need!r}")]
+        how = as_choice(reach, tuple(_REACHES), f"the reach of {need!r}")
         node = _ABSOLUTE if need == "position" and not relative else need
-        resolved += FACES if need == "faces" else [Need(need, node, how)]
+        connectivity = {"faces": faces_needs, "fans": fans_needs}.get(need)
+        resolved += connectivity(need, how) if connectivity else [Need(need, node, _REACHES[how])]
     chosen = as_choice(domain, (None, "vertex", "corner", "face"), "domain")
     registered[name] = rule = Rule(
         slang_source(kernel),

@@ -1,76 +1,169 @@
 """Tables of triangles or segments, and the way back from a vertex to the elements that use it."""
 
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.rows import Rows, distinct, runs
-from deltaview.geometry.stream import Stream
+from deltaview.geometry.rows import (
+    Edited,
+    Rows,
+    distinct,
+    offsets_of,
+    places_in,
+    runs,
+    to_indices,
+    union,
+    without_repeats,
+)
+from deltaview.geometry.stream import Domain, Stream
 from deltaview.threads import THREADS, in_parallel
 
 CLUSTER = 64
 """Consecutive elements that share one bounding box."""
 _PLACES_AT_ONCE = 1 << 16
+_TOLERATED_WASTE = 4096
+"""Words of an adjacency table that may lie unused, beyond as many as are used."""
 
 
 class IndexBuffer(Stream):
-    """An (N, arity) table of vertex numbers that never changes."""
+    """An (N, arity) table of vertex numbers. A *place* is an index into the flattened table."""
 
-    __slots__ = ("_fans", "_last", "_sorted", "vertex_count")
+    __slots__ = ("_adjacency", "_last", "vertex_count")
 
-    def __init__(self, vertices: Array, vertex_count: int, label: str = "index") -> None:
-        super().__init__(label, vertices)
+    def __init__(
+        self, vertices: Array, vertex_count: int, label: str = "index", domain: Domain = Domain.TABLE
+    ) -> None:
+        super().__init__(label, vertices, domain)
         self.vertex_count = vertex_count
-        self._fans: Stream | None = None
-        self._sorted: Array | None = None  # the host's copy of the fans
+        self._adjacency: Adjacency | None = None
         self._last: tuple[Rows, Rows] | None = None  # normals and bounds ask about the same edit in turn
 
     def __getstate__(self) -> Any:
+        """An edited adjacency is kept, since the order of its lists cannot be had by sorting."""
         attributes, slots = super().__getstate__()
-        return attributes, {**slots, "_fans": None, "_sorted": None}
+        adjacency = self._adjacency
+        kept = Adjacency(adjacency.array, adjacency.head) if adjacency and adjacency.is_edited else None
+        if kept:
+            kept.is_edited = True
+        return attributes, {**slots, "_adjacency": kept}
 
     @property
-    def fans(self) -> Stream:
-        """For each vertex, the places in this table that name it: V + 1 offsets, then the places."""
-        if self._fans is None:
-            self._fans = VertexAdjacency(self) if self._is_large else Stream("adjacency", self._sorted_here())
-        return self._fans
+    def adjacency(self) -> "Adjacency":
+        if self._adjacency is None:
+            if self._is_large:
+                self._adjacency = VertexAdjacency(self)
+            else:
+                self._adjacency = Adjacency(_sorted(self.array, self.vertex_count), 2 * self.vertex_count)
+        return self._adjacency
 
     @property
     def _is_large(self) -> bool:
         return self.array.size >= max(_PLACES_AT_ONCE, self.vertex_count)
 
-    def _sorted_here(self) -> Array:
-        if self._sorted is None:
-            self._sorted = _fans(self.array.reshape(-1), self.vertex_count)
-        return self._sorted
-
     def touching(self, vertices: Rows) -> Rows:
         """The elements that use any of `vertices`."""
         last = self._last
         if last is None or last[0] is not vertices:
-            fans = self._sorted_here()
-            places = fans.take(runs(fans.take(vertices), fans.take(vertices + 1)))
-            last = self._last = vertices, distinct(places // self.layout.width)
+            last = self._last = vertices, distinct(self.adjacency.lists(vertices)[1] // self.layout.width)
         return last[1]
 
     def ring(self, vertices: Rows) -> Rows:
         """`vertices`, and those that share an element with any of them."""
-        return distinct(np.concatenate([vertices, self.array.take(self.touching(vertices), axis=0).ravel()]))
+        return union(vertices, self.array.take(self.touching(vertices), axis=0))
+
+    def recount(self, vertex_count: int) -> None:
+        """Call it before a splice that uses new vertices, and after one that leaves the last ones unused."""
+        if self._adjacency is not None and vertex_count != self.vertex_count:
+            self._adjacency.reserve(vertex_count)
+        self.vertex_count = vertex_count
+
+    def splice(
+        self, count: int, rows: Edited, values: Array, group: Callable[[Array], Array] | None = None
+    ) -> None:
+        """The adjacency follows. In each of its lists, the elements of one `group` are kept together."""
+        adjacency, width, before, self._last = self._adjacency, self.layout.width, len(self.array), None
+        if adjacency is None:
+            super().splice(count, rows, values)
+            return
+        written = to_indices(rows)
+        stale = union(written[written < before], to_indices(range(count, before)))
+        vertices = union(self.array.take(stale, axis=0), values)
+        counts, places = adjacency.lists(vertices)
+        super().splice(count, rows, values)
+        places = places[places_in(stale, places // width) < 0]
+        places = np.concatenate([places, (written[:, None] * width + np.arange(width)).ravel()])
+        owners = vertices.searchsorted(self.array.reshape(-1).take(places))
+        order = np.lexsort((places, owners) if group is None else (places, group(places // width), owners))
+        adjacency.write(vertices, counts, np.bincount(owners, minlength=len(vertices)), places.take(order))
+        if len(adjacency.array) > 2 * (2 * self.vertex_count + self.array.size) + _TOLERATED_WASTE:
+            adjacency.compact(max(self.vertex_count, int(vertices.max(initial=0)) + 1))
 
 
-class VertexAdjacency(Stream):
-    """Those of a large table, which the device sorts for itself. `array` has their size, and no memory."""
+class Adjacency(Stream):
+    """For each vertex, the places of an index buffer that name it. It is `Fans` in streams.slang.
+
+    The first `head` words are a (begin, end) pair for each vertex, and for some spare ones. The lists
+    follow. One that outgrows its room moves to the end, and the holes are squeezed out now and then.
+    """
+
+    __slots__ = ("head", "is_edited")
+
+    def __init__(self, table: Array, head: int) -> None:
+        super().__init__("adjacency", table)
+        self.head = head
+        self.is_edited = False
+
+    def lists(self, vertices: Array) -> tuple[Array, Array]:
+        """The lengths of their lists, and the lists one after another."""
+        begins, ends = self._spans().take(vertices, axis=0).T
+        return ends - begins, self.array.take(runs(begins, ends))
+
+    def vertices_at(self, rows: Rows, vertex_count: int) -> Rows:
+        """The vertices whose lists were written, given the edited rows of this stream."""
+        return without_repeats(rows[: rows.searchsorted(2 * vertex_count)] >> 1)
+
+    def write(self, vertices: Array, room: Array, counts: Array, places: Array) -> None:
+        """Give new lists to `vertices`, whose old ones were `room` long."""
+        moved = offsets_of(np.where(counts > room, counts, 0)) + len(self.array)
+        begins = np.where(counts > room, moved[:-1], self.array.take(2 * vertices))
+        rows = np.concatenate([2 * vertices, 2 * vertices + 1, runs(begins, begins + counts)], dtype=np.int32)
+        self.is_edited = True
+        self.splice(int(moved[-1]), rows, np.concatenate([begins, begins + counts, places]))
+
+    def reserve(self, vertex_count: int) -> None:
+        """Make the head hold so many vertices. The lists that are in its way move to the end."""
+        spans, old, self.is_edited = self._spans(), self.head, True
+        if 2 * vertex_count <= old:
+            return
+        head = 2 * (vertex_count + 128 + vertex_count // 512)
+        vertices = np.flatnonzero(spans[:, 0] < head)
+        counts, places = self.lists(vertices)
+        self.head = head
+        self.splice(max(len(self.array), head), range(old, head), np.zeros(head - old, np.int32))
+        self.write(vertices[counts > 0], np.zeros(1, np.int32), counts[counts > 0], places)
+
+    def compact(self, vertex_count: int) -> None:
+        counts, places = self.lists(np.arange(vertex_count))
+        self.head = 2 * vertex_count
+        self.array, self._room = _joined(counts, places), None
+        self.changed()
+
+    def _spans(self) -> Array:
+        return self.array[: self.head].reshape(-1, 2)
+
+
+class VertexAdjacency(Adjacency):
+    """That of a large table, which the device sorts for itself. The host does so only once it needs it."""
 
     __slots__ = ("_elements",)
 
     def __init__(self, elements: IndexBuffer) -> None:
-        size = elements.vertex_count + 1 + elements.array.size
-        super().__init__("adjacency", np.broadcast_to(np.int32(0), size))
+        head = 2 * elements.vertex_count
+        super().__init__(np.broadcast_to(np.int32(0), head + elements.array.size), head)
         self._elements = weakref.ref(elements)
 
     @property
@@ -79,54 +172,65 @@ class VertexAdjacency(Stream):
         assert elements is not None
         return elements
 
+    def _spans(self) -> Array:
+        if not self.array.flags.writeable:
+            self.array = _sorted(self.elements.array, self.head // 2)
+        return super()._spans()
+
 
 def build_adjacency(tables: Iterable[IndexBuffer]) -> None:
-    """Sort the fans of the small `tables` that lack them, a cache's worth at a time."""
+    """Sort the small `tables` that lack an adjacency, a cache's worth at a time, as if they were one."""
     group: list[IndexBuffer] = []
     places = 0
     for table in dict.fromkeys(tables):
-        if table._sorted is None and not table._is_large:
+        if table._adjacency is None and not table._is_large:
             group.append(table)
             places += table.array.size
         if places >= _PLACES_AT_ONCE:
-            _build_together(group)
+            _sort_together(group)
             group, places = [], 0
     if group:
-        _build_together(group)
+        _sort_together(group)
 
 
-def _build_together(tables: list[IndexBuffer]) -> None:
+def _sort_together(tables: list[IndexBuffer]) -> None:
     vertex_counts, sizes = [table.vertex_count for table in tables], [table.array.size for table in tables]
-    first_vertex, first_place = np.cumsum([0, *vertex_counts]), np.cumsum([0, *sizes])
+    first_vertex, first_place = offsets_of(np.array(vertex_counts)), offsets_of(np.array(sizes))
     vertices = np.concatenate([table.array for table in tables], axis=None)
-    vertices += first_vertex[:-1].astype(np.int32).repeat(sizes)
-    joint, joint_head = _fans(vertices, first_vertex[-1]), int(first_vertex[-1]) + 1
-    joint[joint_head:] -= first_place[:-1].astype(np.int32).repeat(sizes)
+    vertices += first_vertex[:-1].repeat(sizes)
+    joint, joint_head = _sorted(vertices, int(first_vertex[-1])), 2 * int(first_vertex[-1])
+    joint[joint_head:] -= first_place[:-1].repeat(sizes)
     for table, vertex, place in zip(tables, first_vertex.tolist(), first_place.tolist(), strict=False):
-        head, start = table.vertex_count + 1, joint_head + place
-        parts = joint[vertex : vertex + head] + (head - start), joint[start : start + table.array.size]
-        table._sorted = np.concatenate(parts)
+        head, start = 2 * table.vertex_count, joint_head + place
+        spans = joint[2 * vertex : 2 * vertex + head] + (head - start)
+        table._adjacency = Adjacency(np.concatenate([spans, joint[start : start + table.array.size]]), head)
 
 
-def _fans(vertices: Array, count: int) -> Array:
+def _joined(counts: Array, places: Array) -> Array:
+    offsets = offsets_of(counts) + 2 * len(counts)
+    return np.concatenate([np.stack([offsets[:-1], offsets[1:]], axis=1), places], axis=None)
+
+
+def _sorted(elements: Array, count: int) -> Array:
     """Each thread sorts the places of one range of vertices, as integer keys, which NumPy vectorises."""
+    vertices = elements.reshape(-1)
     threads = min(THREADS, 1 + len(vertices) // (2 * _PLACES_AT_ONCE))
-    fans, bits = np.empty(count + 1 + len(vertices), np.int32), len(vertices).bit_length()
+    table, bits = np.empty(2 * count + len(vertices), np.int32), len(vertices).bit_length()
     key: Any = np.int32 if int(count) << bits < 2**31 else np.int64
 
     def build(span: tuple[int, int]) -> None:
         low, high = span
         if threads == 1:
-            own, places, start = vertices, np.arange(len(vertices), dtype=key), count + 1
+            own, places, start = vertices, np.arange(len(vertices), dtype=key), 2 * count
         else:
             below = vertices < low
             places = np.flatnonzero((vertices < high) ^ below)
-            own, start = vertices.take(places) - low, count + 1 + int(np.count_nonzero(below))
-        fans[low + 1 : high + 1] = start + np.bincount(own, minlength=high - low).cumsum()
+            own, start = vertices.take(places) - low, 2 * count + int(np.count_nonzero(below))
+        offsets = offsets_of(np.bincount(own, minlength=high - low)) + start
+        table[2 * low : 2 * high : 2], table[2 * low + 1 : 2 * high : 2] = offsets[:-1], offsets[1:]
         keys = own.astype(key) << bits | places
         keys.sort()
-        fans[start : start + len(keys)] = keys & (1 << bits) - 1
+        table[start : start + len(keys)] = keys & (1 << bits) - 1
 
-    fans[0] = count + 1
     list(in_parallel(build, pairwise(int(count) * part // threads for part in range(threads + 1))))
-    return fans
+    return table

@@ -9,7 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from deltaview.geometry.arrays import Array
+from deltaview.geometry.rows import Rows
+from deltaview.geometry.splices import Splice
 from deltaview.geometry.stream import Stream
+from deltaview.geometry.topology import Faces
 
 Locate = Callable[[Array | slice], Array]
 """Gives the (N, 3) centres of the things with these numbers."""
@@ -19,6 +22,8 @@ FAN = 4
 _FEW = 64
 _SAMPLE = 32
 _TOLERATED_SPREAD = 3
+_FEW_STRAYS, _STRAY_SHARE = 1024, 64
+"""An order is made anew once edits have put more than both these few and this share out of place."""
 
 
 class Order(Stream):
@@ -27,13 +32,31 @@ class Order(Stream):
     def __init__(self, count: int, locate: Locate) -> None:
         super().__init__("bvh_order", _split(locate(slice(None))) if count else np.empty(0, np.int32))
         self._spread = self._spread_of(locate)
+        self._strays = 0
 
     @cached_property
-    def places(self) -> Array:
+    def places(self) -> Stream:
         """Where each thing comes."""
         places = np.empty_like(self.array)
         places[self.array] = np.arange(len(places), dtype=np.int32)
-        return places
+        return Stream("bvh_order", places)
+
+    @property
+    def is_worn(self) -> bool:
+        return self._strays > max(_FEW_STRAYS, len(self.array) // _STRAY_SHARE)
+
+    def follow(self, topology: Faces, triangles: Rows, vertices: Rows) -> bool:
+        """A triangle that is rewritten keeps its place, and new ones come last: correct, if less compact."""
+        places, before, count = self.places, len(self.array), len(topology.triangles.array)
+        new = np.arange(before, count, dtype=np.int32)
+        splice = Splice.reallocating(before, np.sort(places.array[count:]), len(new))
+        moved = self.take(splice.sources)
+        splice.apply(self, new)
+        places.splice(count, np.concatenate([new, moved]), np.concatenate([new, splice.targets]))
+        self._strays += len(triangles) + len(moved)
+        if self.is_worn:
+            topology.indices.discard(self)
+        return self.is_worn
 
     def suits(self, locate: Locate) -> bool:
         """Whether its neighbours are still near each other. Any order is correct, but a poor one is slow."""

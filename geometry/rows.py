@@ -10,7 +10,9 @@ Rows = NDArray[np.int32]
 """Row numbers, ascending and without repeats."""
 
 Edited = NDArray[np.int32] | range
-"""The rows of one edit: in any order, or a run that is never spelled out."""
+"""The rows of one edit: in any order, or a run that is never expanded to indices."""
+
+NO_ROWS: Rows = np.empty(0, np.int32)
 
 
 def distinct(numbers: NDArray[Any]) -> Rows:
@@ -49,3 +51,26 @@ def grouped(codes: NDArray[Any]) -> Iterator[tuple[int, NDArray[np.intp]]]:
     order = np.argsort(codes, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
     return ((int(codes[rows[0]]), rows) for rows in groups if len(rows))
+
+
+def union(*parts: NDArray[Any]) -> Rows:
+    return distinct(np.concatenate(parts, axis=None))
+
+
+def places_in(ascending: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.intp]:
+    """The index of each of `wanted` in `ascending`, or -1."""
+    if not len(ascending):
+        return np.full(wanted.shape, -1)
+    places = ascending.searchsorted(wanted)
+    return np.where(ascending.take(places, mode="clip") == wanted, places, -1)
+
+
+def without(rows: NDArray[Any], ascending: NDArray[Any]) -> NDArray[Any]:
+    return rows[places_in(ascending, rows) < 0] if len(ascending) and len(rows) else rows
+
+
+def offsets_of(counts: NDArray[Any]) -> Rows:
+    """Where each of consecutive runs of these lengths starts, and then where the last ends."""
+    offsets = np.zeros(len(counts) + 1, np.int32)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets

@@ -9,19 +9,23 @@ from deltaview.geometry.descriptor import (
     Need,
     Rule,
     derived_stream,
+    nothing,
     registered,
     same_element,
+    whole_faces,
 )
 from deltaview.geometry.index_buffer import CLUSTER, IndexBuffer
-from deltaview.geometry.polygons import AREAS, CUT, whole_faces
+from deltaview.geometry.polygons import AREAS, CUT, POLYGONS
 from deltaview.geometry.rows import Rows, without_repeats
 from deltaview.geometry.stream import Domain
-from deltaview.geometry.topology import SPANS
 
-_AROUND = {"faces": "all", "fans": "all", "position": "ring"}
+_AROUND = {"faces": "row", "fans": "row", "position": "ring"}
 _MAPPED = {**_AROUND, "uv": "ring", "normal": "row"}
-_CUT = {"spans": SPANS, "areas": AREAS} | {f"faces.{table}": node for table, node in CUT.items()}
-_DRAWN = [Need(f"cut.{field}", node, whole_faces, optional=True) for field, node in _CUT.items()]
+_DRAWN = [
+    *(need._replace(field=f"drawn.{need.field}", optional=True) for need in POLYGONS),
+    Need("drawn.areas", AREAS, whole_faces, optional=True),
+    *(Need(f"drawn.faces.{table}", node, whole_faces, optional=True) for table, node in CUT.items()),
+]
 
 
 def _direction(name: str, needs: dict[str, str], *more: Need, domain: str | None = None) -> Rule:
@@ -59,7 +63,11 @@ registered["control_color"] = Rule(
 FACE_ID = "face_id"
 """Each face's own number, for the AOV of that name. A surface's faces have those of its cage."""
 registered[FACE_ID] = Rule(
-    KERNELS / "row_number.slang", (Need("index", "index"),), width=1, domain=Domain.FACE, integer=True
+    KERNELS / "row_number.slang",
+    (Need("index", "index", nothing),),
+    width=1,
+    domain=Domain.FACE,
+    integer=True,
 )
 
 

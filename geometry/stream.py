@@ -12,6 +12,8 @@ from deltaview.geometry.arrays import Array, ArrayLike, copy_into, gathered, rea
 from deltaview.geometry.rows import Edited
 from deltaview.geometry.source import Source
 
+_LEAST_SLACK = 64
+
 
 class Domain(IntEnum):
     """What a stream has one row for. A table's rows mean something only to the kernels that read it."""
@@ -21,6 +23,7 @@ class Domain(IntEnum):
     CORNER = 2
     FACE = 3
     INSTANCE = 4
+    EDGE = 5
     CELL = 6
     CONSTANT = 7
     """One row, for the whole geometry."""
@@ -45,19 +48,20 @@ def _layout(domain: Domain, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Lay
 
 
 class Stream(Source):
-    """Owns `array`, which is C-contiguous float32 or int32. Shape and type never change; values do.
+    """Owns `array`, which is C-contiguous float32 or int32. Values and length change; width and type do not.
 
     Values far from zero have an `origin`, relative to which the GPU holds them; floats are then float64.
     `label` is the name under which `frame.stats` counts it.
     """
 
-    __slots__ = ("__weakref__", "_lent", "array", "label", "layout", "origin")
+    __slots__ = ("__weakref__", "_lent", "_room", "array", "label", "layout", "origin")
 
     def __init__(
         self, label: str, array: Array, domain: Domain = Domain.TABLE, origin: Array | None = None
     ) -> None:
         self._inboxes = ()
         self._lent = False
+        self._room: Array | None = None  # once its length has changed: the buffer whose start `array` is
         self.label = label
         self.array = array
         self.origin = origin
@@ -67,6 +71,14 @@ class Stream(Source):
     def is_relative(self) -> bool:
         """Whether it is data with an origin. That of positions is instead part of their transform."""
         return self.origin is not None and self.label != "position"
+
+    def __getstate__(self) -> Any:
+        attributes, slots = super().__getstate__()
+        return attributes, {**slots, "_room": None}
+
+    @property
+    def domain(self) -> Domain:
+        return self.layout.domain
 
     def view(self) -> Array:
         """A read-only view, in which `edit` shows and `assign` does not."""
@@ -80,7 +92,7 @@ class Stream(Source):
     def overwrite(self, values: Array) -> None:
         """`assign`, telling nobody. Unless a view is out, the memory is reused: new pages are slow."""
         if self._lent:
-            self.array, self._lent = np.empty_like(self.array), False
+            self.array, self._room, self._lent = np.empty_like(self.array), None, False
         copy_into(self.array, values)
 
     def edit(self, rows: Edited, values: Array) -> None:
@@ -92,6 +104,39 @@ class Stream(Source):
         else:
             array[rows] = values
         self.changed(rows)
+
+    def take(self, rows: Edited) -> Array:
+        """A copy of these rows."""
+        return (
+            self.array[rows.start : rows.stop].copy()
+            if isinstance(rows, range)
+            else gathered(self.array, rows)
+        )
+
+    def blank(self, count: int) -> Array:
+        return np.zeros((count, *self.array.shape[1:]), self.array.dtype)
+
+    def fits(self, count: int) -> bool:
+        return len(self.array) == count
+
+    def splice(self, count: int, rows: Edited, values: Array) -> None:
+        """Grow or shrink to `count` rows, and write `rows`, which include all new ones."""
+        before = len(self.array)
+        if count != before:
+            self._resize(count)
+        if len(rows):
+            self.edit(rows, values)
+        if count < before:  # what is derived from runs of rows, as a cluster's box is, has lost some
+            self.changed(range(max(count - 1, 0), count))
+
+    def _resize(self, count: int) -> None:
+        """The buffer has slack, so that the cost of a row is constant on average."""
+        room = self.array if self._room is None else self._room
+        if count > len(room) or 4 * count + _LEAST_SLACK < len(room):
+            kept = self.array[:count]
+            room = np.empty((count + count // 2 + _LEAST_SLACK, *kept.shape[1:]), kept.dtype)
+            copy_into(room[: len(kept)], kept)
+        self._room, self.array = room, room[:count]
 
     def on_device(self, rows: Edited | None = None) -> Array:
         """The given rows, or all, as the GPU holds them."""
@@ -126,6 +171,11 @@ def per_corner(values: ArrayLike) -> PerElement:
 def per_face(values: ArrayLike) -> PerElement:
     """Mark a stream as having a row for each face."""
     return PerElement(values, Domain.FACE)
+
+
+def per_edge(values: ArrayLike) -> PerElement:
+    """Mark a stream as having a row for each of `mesh.edges`, or for each segment of `Lines`."""
+    return PerElement(values, Domain.EDGE)
 
 
 def per_cell(values: ArrayLike) -> PerElement:

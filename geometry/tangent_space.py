@@ -4,149 +4,227 @@ Rows that no longer hold are derived, and hard edges stay hard. Which rows those
 history of edits, so it is kept here, on the geometry, and every renderer agrees.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from deltaview.geometry import triangulation
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.descriptor import (
     FACES,
     KERNELS,
     GeometryDescriptor,
     Need,
+    Reach,
     Rule,
+    around_vertices,
+    nothing,
     one_ring,
     same_element,
+    whole_faces,
 )
 from deltaview.geometry.duplicates import first_equal
 from deltaview.geometry.index_buffer import IndexBuffer
-from deltaview.geometry.polygons import AREAS, whole_faces
-from deltaview.geometry.rows import Edited, Rows, distinct, merged
+from deltaview.geometry.polygons import AREAS
+from deltaview.geometry.rewiring import Patch
+from deltaview.geometry.rows import Edited, Rows, distinct, merged, offsets_of, to_indices, union
 from deltaview.geometry.rules import BITANGENT, NORMAL, SIGNED_BITANGENT, TANGENT
+from deltaview.geometry.smoothing import ANGLE, CREASED_BY_ANGLE
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.topology import Faces
 
 FRAME = ("normal", "tangent", "bitangent")
-SEAM_TABLES = ("weld", "welded_index", "welded_fans")
+
+Save = Callable[[str, Edited], None]
+"""Records rows of a named stream for undo, before they change."""
+
+
+class Weld(IndexBuffer):
+    """For each vertex, the group that it is smoothed with. Its adjacency lists each group's vertices."""
+
+    __slots__ = ()
+
+    def blank(self, count: int) -> Array:
+        """A new vertex has a group to itself."""
+        self.recount(self.vertex_count + count)
+        return np.arange(self.vertex_count - count, self.vertex_count, dtype=np.int32)[:, None]
+
+    def partners(self, vertices: Rows) -> Rows:
+        """`vertices`, and all that share a group with them."""
+        return self.touching(distinct(self.array.take(vertices, axis=0)))
 
 
 class Seams:
     """Vertices that were split for the sake of another stream: same position, same supplied normal."""
 
-    def __init__(self, topology: Faces, positions: Array, normals: Array) -> None:
-        self._topology, self._supplied = topology, np.hstack([positions, normals])
+    def __init__(self, positions: Array, normals: Array) -> None:
+        self._supplied = np.hstack([positions, normals])
 
     @cached_property
-    def weld(self) -> IndexBuffer:
-        """For each vertex, the first of those that it is smoothed with."""
+    def weld(self) -> Weld:
         rows = self._supplied + 0.0  # adding turns -0 into 0
-        return IndexBuffer(first_equal(rows).astype(np.int32)[:, None], len(rows), "adjacency")
+        del self._supplied
+        return Weld(first_equal(rows).astype(np.int32)[:, None], len(rows), "adjacency", Domain.VERTEX)
 
-    @cached_property
-    def triangles(self) -> IndexBuffer:
-        welded = self.weld.array[:, 0].take(self._topology.triangles.array)
-        return IndexBuffer(welded, self._topology.vertex_count)
-
-    def table(self, name: str) -> Stream:
-        return {"weld": self.weld, "welded_index": self.triangles}.get(name) or self.triangles.fans
+    def table(self, name: str) -> Stream | None:
+        return self.weld if name == "weld" else self.weld.adjacency if name == "weld members" else None
 
 
-def _across_seams(descriptor: GeometryDescriptor, moved: Rows, source: Domain, target: Domain) -> Rows:
-    triangles, welded, weld = (descriptor.stream(name) for name in ("index", "welded_index", "weld"))
-    assert isinstance(triangles, IndexBuffer) and isinstance(weld, IndexBuffer)
-    return weld.touching(distinct(welded.array.take(triangles.touching(moved), axis=0)))
-
-
-def _faces_across_seams(descriptor: GeometryDescriptor, faces: Rows, source: Domain, target: Domain) -> Rows:
+def _weld_of(descriptor: GeometryDescriptor) -> Weld:
     weld = descriptor.stream("weld")
-    assert isinstance(weld, IndexBuffer)
-    return weld.touching(distinct(weld.array.take(whole_faces(descriptor, faces, source, target))))
+    assert isinstance(weld, Weld)
+    return weld
 
 
-_WELDED = (
-    Need("position", "position", _across_seams),
-    Need("areas", AREAS, _faces_across_seams, optional=True),
-    Need("fans", "welded_fans"),
-    Need("weld", "weld"),
+def _across_seams(reach: Reach) -> Reach:
+    def across(descriptor: GeometryDescriptor, rows: Rows, source: Domain, target: Domain) -> Rows | None:
+        vertices = reach(descriptor, rows, source, target)
+        return None if vertices is None else _weld_of(descriptor).partners(vertices)
+
+    return across
+
+
+def _members(descriptor: GeometryDescriptor, rows: Rows, source: Domain, target: Domain) -> Rows:
+    weld = _weld_of(descriptor)
+    return weld.touching(weld.adjacency.vertices_at(rows, weld.vertex_count))
+
+
+_WELDED_NORMAL = replace(
+    NORMAL,
+    needs=(
+        *FACES,
+        Need("fans", "fans", _across_seams(around_vertices)),
+        Need("position", "position", _across_seams(one_ring)),
+        Need("areas", AREAS, _across_seams(whole_faces), optional=True),
+        Need("weld", "weld", nothing),
+        Need("members", "weld members", _members),
+    ),
 )
-_WELDED_NORMAL = replace(NORMAL, needs=(*FACES, *_WELDED))
 _CREASED_NORMAL = replace(
     NORMAL, needs=(*NORMAL.needs, Need("given", "given_normal", one_ring)), domain=Domain.CORNER
 )
 
 
-def rederived(name: str, supplied: Stream) -> Rule:
-    """The rule for `name` once the `supplied` stream, now the node `given_<name>`, holds no more."""
-    if name == "normal":
-        return _WELDED_NORMAL if supplied.layout.domain is Domain.VERTEX else _CREASED_NORMAL
-    return TANGENT if name == "tangent" else BITANGENT
+def rederived(name: str, streams: Mapping[str, Stream]) -> Rule:
+    """The rule for `name` once the supplied stream, now `given_<name>` among `streams`, holds no more."""
+    if name != "normal":
+        return TANGENT if name == "tangent" else BITANGENT
+    if ANGLE in streams:
+        return CREASED_BY_ANGLE
+    return _WELDED_NORMAL if streams["given_normal"].layout.domain is Domain.VERTEX else _CREASED_NORMAL
 
 
-class Frames:
-    """Which rows of a mesh's supplied frame streams have gone stale."""
+class TangentSpace:
+    """Which rows of a mesh's supplied normals, tangents and bitangents have gone stale.
+
+    The methods that take note of an edit return whether the mesh's descriptor changes.
+    """
 
     def __init__(self) -> None:
         self._stale: dict[str, Stream | None] = {}  # a mask over the supplied rows; `None` is all
         self._seams: Seams | None = None
 
-    def seams(self, topology: Faces, streams: Mapping[str, Stream]) -> Seams:
+    def copy(self) -> "TangentSpace":
+        """It shares the masks, so it differs only by what happens to whole streams."""
+        twin = TangentSpace()
+        twin._stale, twin._seams = dict(self._stale), self._seams
+        return twin
+
+    def streams(self) -> dict[str, Stream]:
+        """Its own streams that are numbered by the mesh's rows."""
+        masks = {f"stale_{name}": mask for name, mask in self._stale.items() if mask}
+        return masks | {"weld": self._seams.weld} if self._seams else masks
+
+    def seams(self, streams: Mapping[str, Stream]) -> Seams:
         """The seams as they were when the normals last held."""
         if self._seams is None:
-            self._seams = Seams(topology, streams["position"].array, streams["normal"].array)
+            self._seams = Seams(streams["position"].array, streams["normal"].array)
         return self._seams
 
     def moving(
-        self, topology: Faces, streams: Mapping[str, Stream], moved: Edited | None, renewed: Collection[str]
+        self,
+        topology: Faces,
+        streams: Mapping[str, Stream],
+        moved: Edited | None,
+        renewed: Collection[str],
+        save: Save,
     ) -> bool:
-        """Note that positions are about to change. Returns whether the mesh's recipe changes."""
+        """Positions are about to change, together with the streams `renewed`."""
         restructured = False
-        for name in FRAME:
-            supplied = streams.get(name)
-            if supplied is None or name in renewed or self._stale.get(name, supplied) is None:
-                continue
-            welded = name == "normal" and supplied.layout.domain is Domain.VERTEX
-            seams = self.seams(topology, streams) if welded else None
-            restructured |= moved is None or name not in self._stale
+        for name, supplied in self._holding(streams, but=renewed):
+            seams = self._seams_of(name, streams)
             if moved is None:
-                self._stale[name] = None
+                self._stale[name], restructured = None, True
                 continue
             ring = topology.ring(merged([moved]))
-            if seams is not None:
-                ring = seams.weld.touching(distinct(seams.weld.array.take(ring)))
-            rows = topology.convert(ring, Domain.VERTEX, supplied.layout.domain)
-            assert rows is not None
-            self._mark(name, supplied, rows, stale=True)
+            rows = topology.convert(
+                seams.weld.partners(ring) if seams else ring, Domain.VERTEX, supplied.layout.domain
+            )
+            if rows is not None:
+                restructured |= self._mark(name, supplied, rows, True, save)
         return restructured
 
-    def renewed(self, name: str, supplied: Stream | None, rows: Edited | None) -> bool:
-        """Note that rows of `name`, or all, were given anew. Returns whether the recipe changes."""
-        if rows is None or supplied is None or name not in self._stale:
+    def written(
+        self, topology: Faces, streams: Mapping[str, Stream], patch: Patch, given: Collection[str], save: Save
+    ) -> bool:
+        """Vertices and faces were written. The streams that were not `given` go stale there."""
+        written, restructured = (
+            {domain: to_indices(each.rows) for domain, each in patch.splices.items()},
+            False,
+        )
+        normal = streams.get("normal")
+        if normal and "normal" not in given and normal.layout.domain in (Domain.CORNER, Domain.FACE):
+            _fill_flat(normal, written[normal.layout.domain], patch, streams["position"].array)
+        for name, supplied in self._holding(streams, but=given):
+            rows = written.get(supplied.layout.domain, patch.vertices[:0])
+            if supplied.layout.domain is Domain.VERTEX:
+                rows, seams = union(rows, patch.vertices), self._seams_of(name, streams)
+                rows = seams.weld.partners(rows) if seams else rows
+            restructured |= self._mark(name, supplied, rows, True, save)
+        for name in FRAME:
+            if name in given:
+                restructured |= self.renewed(name, streams[name], written[streams[name].layout.domain], save)
+        return restructured
+
+    def renewed(self, name: str, supplied: Stream | None, rows: Edited | None, save: Save) -> bool:
+        """Rows of `name`, or all, were given anew."""
+        if rows is None or supplied is None:
             restructured = name in self._stale or (name == "normal" and self._seams is not None)
             self._stale.pop(name, None)
             self._seams = None if name == "normal" else self._seams
             return restructured
-        was_all = self._stale[name] is None
-        self._mark(name, supplied, merged([rows]), stale=False)
-        return was_all
+        return name in self._stale and self._mark(name, supplied, merged([rows]), False, save)
 
-    def _mark(self, name: str, supplied: Stream, rows: Rows, stale: bool) -> None:
+    def _holding(self, streams: Mapping[str, Stream], but: Collection[str]) -> list[tuple[str, Stream]]:
+        """The supplied streams of which some rows may still hold."""
+        names = (name for name in FRAME if name in streams and name not in but)
+        return [(name, streams[name]) for name in names if self._stale.get(name, True) is not None]
+
+    def _seams_of(self, name: str, streams: Mapping[str, Stream]) -> Seams | None:
+        return (
+            self.seams(streams) if name == "normal" and streams[name].layout.domain is Domain.VERTEX else None
+        )
+
+    def _mark(self, name: str, supplied: Stream, rows: Rows, stale: bool, save: Save) -> bool:
         mask = self._stale.get(name)
-        if mask is None:
+        is_new = mask is None and len(rows) > 0
+        if is_new:
             others = np.full(len(supplied.array), not stale, np.int32)
             mask = self._stale[name] = Stream(f"stale_{name}", others, supplied.layout.domain)
-        rows = rows[mask.array.take(rows) != stale]
-        if len(rows):
+        if mask and len(rows := rows[mask.array.take(rows) != stale]):
+            save(f"stale_{name}", rows)
             mask.edit(rows, np.array(stale))
+        return is_new
 
     def apply(self, streams: dict[str, Stream], rules: dict[str, Rule | str]) -> None:
         """Put rules in the place of the supplied streams that are stale, in part or whole."""
         for name, mask in self._stale.items():
-            if name != "normal" and "uv" not in streams:
+            if name not in streams or (name != "normal" and "uv" not in streams):
                 continue  # nothing to derive it from
-            streams[f"given_{name}"] = supplied = streams.pop(name)
-            rules[name] = rederived(name, supplied)
+            streams[f"given_{name}"] = streams.pop(name)
+            rules[name] = rederived(name, streams)
             if mask is not None:
                 streams[f"stale_{name}"] = mask
                 rules[f"derived_{name}"] = rules[name]
@@ -155,3 +233,12 @@ class Frames:
         tangent = streams.get("tangent")
         if tangent is not None and tangent.layout.width == 4 and "given_bitangent" not in streams:
             rules["bitangent"] = SIGNED_BITANGENT
+
+
+def _fill_flat(normal: Stream, rows: Array, patch: Patch, positions: Array) -> None:
+    """Give new rows their face's normal. Corners are smoothed together where theirs are equal, as zeros are."""
+    blank = ~normal.take(rows).any(axis=1)
+    if blank.any():
+        flat = triangulation.face_normals(positions, patch.vertices, offsets_of(patch.sizes))
+        flat = flat.repeat(patch.sizes, axis=0) if normal.layout.domain is Domain.CORNER else flat
+        normal.edit(rows[blank], flat[blank])

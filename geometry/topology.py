@@ -1,34 +1,39 @@
-"""Connectivity, shared by every mesh with the same faces. Each table is built when first needed."""
+"""Connectivity, and the queries on it. Each table is built when first needed; rewiring.py edits them.
 
-import itertools
+Meshes with equal faces share one topology, until one of them is edited and takes a copy.
+"""
+
+import copy
+from collections import Counter
 from functools import cached_property
-from weakref import WeakValueDictionary
+from typing import Any, Protocol, Self
+from weakref import WeakSet, WeakValueDictionary
 
 import numpy as np
 from xxhash import xxh3_128_intdigest
 
-from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry import triangulation
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_indices, read_only
+from deltaview.geometry.arrays import Array, ArrayLike, read_only
+from deltaview.geometry.face_lists import Polygons, checked_faces, checked_pairs, regular_or_flat
 from deltaview.geometry.index_buffer import IndexBuffer
-from deltaview.geometry.rows import Rows, distinct, merged, runs, without_repeats
+from deltaview.geometry.rows import NO_ROWS, Rows, distinct, offsets_of, places_in, runs, union
 from deltaview.geometry.stream import Domain, Stream
+
+__all__ = ["Faces", "Polygons", "Segments", "Topology"]
 
 SPANS, LONG_SPANS = "face spans", "face spans, some over four"
 """Names of `Faces.spans`: on any mesh of polygons, and on those with more than quads."""
+SCATTERED = "scattered faces"
+"""The name of `Faces.scattered`."""
+IS_SCATTERED = np.int32(-(2**31))
+"""The bit that marks a span as pointing into `Faces.scattered`, as in polygon.slang."""
 
 
-class Polygons:
-    """Faces of mixed sizes as two flat arrays, which is much faster than ragged lists.
+class Index(Protocol):
+    """A table that is built over a topology's elements, such as the order of a BVH, and follows its edits."""
 
-    `sizes` has each face's number of corners, and `vertices` each corner's vertex, face after face.
-    """
-
-    def __init__(self, sizes: ArrayLike, vertices: ArrayLike) -> None:
-        self.vertices = as_array(vertices, "faces").reshape(-1)
-        self.sizes = as_indices(sizes, 2**31 - 1, "face sizes").reshape(-1)
-        if self.sizes.sum() != len(self.vertices):
-            raise InvalidValueError(f"face sizes add up to {self.sizes.sum()}, not {len(self.vertices)}")
+    def follow(self, topology: "Faces", triangles: Rows, vertices: Rows) -> bool:
+        """Hear of rewritten triangles, and of vertices whose faces or edges changed. True asks for a layout."""
 
 
 class Topology:
@@ -37,9 +42,28 @@ class Topology:
     primitive = "points"
     kind = "points"
     """Topologies of one kind have the same tables."""
+    is_shared = False
+    """Whether more than one geometry may have it, so that it must not be edited."""
+    is_edited = False
 
     def __init__(self, vertex_count: int) -> None:
         self.vertex_count = vertex_count
+
+    @cached_property
+    def revision(self) -> object:
+        """Stands for its numbering: an edit gives a new one, and undoing that brings back the old one."""
+        return object()
+
+    def editable(self) -> Self:
+        """It, or a copy if it is shared, made ready for rewiring.py."""
+        own = self.copy() if self.is_shared else self
+        own.is_edited = True
+        return own
+
+    def copy(self) -> Self:
+        twin = copy.deepcopy(self, {id(self.revision): self.revision})
+        twin.is_shared = False
+        return twin
 
     def count(self, domain: Domain) -> int | None:
         """The rows of a stream in `domain`; `None` if there is no such domain."""
@@ -52,89 +76,142 @@ class Topology:
         """The rows in `target` that meet `rows` in `source`; `None` for all."""
         return rows if source is target else None
 
+    @property
+    def corner_rows(self) -> Array | None:
+        """The rows of a per-corner stream, face after face; `None` if that is the order they are in."""
+        return None
+
 
 class Segments(Topology):
     primitive = kind = "edges"
 
     def __init__(self, segments: ArrayLike, vertex_count: int) -> None:
         super().__init__(vertex_count)
-        vertices = as_indices(segments, vertex_count, "segments")
-        if vertices.size and vertices.shape[1:] != (2,):
-            raise InvalidValueError(f"segments must have shape (S, 2), not {vertices.shape}")
-        self.edges = IndexBuffer(vertices.reshape(-1, 2), vertex_count)
+        self.edges = IndexBuffer(checked_pairs(segments, vertex_count, "segments"), vertex_count)
+
+    def count(self, domain: Domain) -> int | None:
+        return len(self.edges.array) if domain is Domain.EDGE else super().count(domain)
 
     def table(self, name: str) -> Stream | None:
         return self.edges if name == "edge" else None
 
 
 class Faces(Topology):
-    """Polygons. `corner_vertex` lists their vertices; `sizes` is one size for all, or one for each."""
+    """Polygons. `corner_vertex` lists their vertices; `sizes` is one size for all, or one for each.
+
+    Corners and triangles lie face after face, until an edit mixes faces of different sizes. Their tables
+    stay dense, so a face's rows may then lie anywhere. Methods take and give rows as they are stored. The
+    arrays from `sizes` to `corner_rows` run face after face, and are built anew when read after an edit.
+    """
 
     primitive = "faces"
+    _key: object = None
 
     def __init__(self, corner_vertex: Array, sizes: int | Array, vertex_count: int, cut: Array | None = None):
         self.vertex_count = vertex_count
-        self.corner_vertex = corner_vertex
-        self.sizes = sizes
+        self.corner_vertex, self.sizes = corner_vertex, sizes
+        self.stride = sizes if isinstance(sizes, int) else 0
+        """The size of every face while their rows follow by arithmetic, and otherwise 0."""
+        self.corner_count = len(corner_vertex)
         self.face_count = len(corner_vertex) // sizes if isinstance(sizes, int) else len(sizes)
         self.triangle_corners: Stream | None = None
         self.largest = sizes if isinstance(sizes, int) else int(sizes.max())
+        """The most corners that a face has had."""
+        self.kind = kind_for(self.largest)
         self._is_cut = cut is not None
         if self.largest == 3:
-            self.kind = "triangles"
             self.triangles = IndexBuffer(corner_vertex.reshape(-1, 3), vertex_count)
         else:
-            self.kind = "quads" if self.largest == 4 else "polygons"
             corners = triangulation.fan_corners(self.face_start) if cut is None else cut
             self.triangle_corners = Stream("index", corners)
             self.triangles = IndexBuffer(corner_vertex.take(corners), vertex_count)
 
     @staticmethod
     def of(faces: ArrayLike, positions: Array) -> "Faces":
-        """The topology of users' `faces`, cut to suit `positions` if any is more than a quad."""
+        """The topology of users' `faces`, triangulated to suit `positions` if any is more than a quad."""
         if type(faces) is not np.ndarray or faces.dtype.kind not in "iu":
-            faces = _regular_or_flat(faces)
+            faces = regular_or_flat(faces)
         if isinstance(faces, Polygons):
-            vertices, form = faces.vertices, xxh3_128_intdigest(faces.sizes.data)
+            vertices, form = faces.vertices, xxh3_128_intdigest(np.ascontiguousarray(faces.sizes).data)
         else:
             vertices, form = faces, 0
         digest = xxh3_128_intdigest(np.ascontiguousarray(vertices))  # type: ignore[arg-type, unused-ignore]
         key = digest, form, vertices.shape, vertices.dtype, len(positions)
         topology = _known.get(key)
         if topology is None:
-            topology = _known[key] = _checked(faces, len(positions))
+            topology = _known[key] = Faces(*checked_faces(faces, len(positions)), len(positions))
+            topology._key = key
+        else:
+            topology.is_shared = True
         return topology.cut_for(positions) if topology.largest > 4 else topology
 
     def cut_for(self, positions: Array) -> "Faces":
-        """These faces, with those cut anew whose triangles do not cover them at `positions`."""
+        """These faces in order, with those triangulated anew that their fans do not cover at `positions`."""
         if self.triangle_corners is None:
             return self
-        fanned = Faces(self.corner_vertex, self.sizes, self.vertex_count) if self._is_cut else self
-        assert fanned.triangle_corners is not None
+        is_plain = not (self._is_cut or self.is_edited)
+        fanned = self if is_plain else Faces(self.corner_vertex.copy(), self.sizes, self.vertex_count)
+        if fanned.triangle_corners is None:
+            return fanned
         fans = fanned.triangle_corners.array, fanned.triangles.array
-        cut = triangulation.recut(positions, self.corner_vertex, self.face_start, *fans)
-        return fanned if cut is None else Faces(self.corner_vertex, self.sizes, self.vertex_count, cut)
+        cut = triangulation.recut(positions, fanned.corner_vertex, self.face_start, *fans)
+        return fanned if cut is None else Faces(fanned.corner_vertex, self.sizes, self.vertex_count, cut)
+
+    def editable(self) -> Self:
+        if self.is_shared:
+            return self.copy().editable()
+        if not self.is_edited:
+            if _known.get(self._key) is self:
+                del _known[self._key]
+            self.size_counts = Counter({self.stride: self.face_count}) if self.stride else tally(self.sizes)
+            if self.triangle_corners is None:  # `faces` has handed out this memory
+                self.triangles.array = self.triangles.array.copy()
+            else:
+                _ = self.corners, self.spans
+            self.is_edited = True
+            self.forget_order()
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        skipped = ("indices", "_key", *(_IN_ORDER if self.is_edited else ()))
+        return {name: value for name, value in vars(self).items() if name not in skipped}
+
+    def forget_order(self) -> None:
+        for name in _IN_ORDER:
+            vars(self).pop(name, None)
 
     @property
-    def faces(self) -> Array | list[Array]:
-        """As users give them: (F, n), or a list of arrays where sizes differ."""
-        vertices = read_only(self.corner_vertex)
-        if isinstance(self.sizes, int):
-            return vertices.reshape(-1, self.sizes)
-        return [vertices[start:stop] for start, stop in itertools.pairwise(self.face_start.tolist())]
+    def faces(self) -> Array | Polygons:
+        """As users give them: (F, n), or `Polygons` where sizes differ."""
+        if size := self.stride or self._common_size():
+            return read_only(self.corner_vertex).reshape(-1, size)
+        return _LiveFaces(self)
+
+    @property
+    def has_only_triangles(self) -> bool:
+        return self.corner_count == 3 * self.face_count
+
+    def _common_size(self) -> int:
+        sizes = list(+self.size_counts) or [3] if self.is_edited else []
+        return sizes[0] if len(sizes) == 1 else 0
+
+    # Arrays that run face after face.
+
+    @cached_property
+    def sizes(self) -> int | Array:
+        return self.stride or self._common_size() or self.spans.array[:, 1].copy()
+
+    @cached_property
+    def corner_vertex(self) -> Array:
+        stored = (
+            self.triangles.array.reshape(-1) if self.triangle_corners is None else self.corners.array[:, 0]
+        )
+        return stored if self.corner_rows is None else stored[self.corner_rows]
 
     @cached_property
     def face_start(self) -> Array:
         """Each face's first corner, and then the number of corners."""
-        starts = np.zeros(self.face_count + 1, np.int32)
-        np.cumsum(np.broadcast_to(self.sizes, self.face_count), out=starts[1:])
-        return starts
-
-    @cached_property
-    def spans(self) -> Stream:
-        """Each face's first corner and its size."""
-        starts = self.face_start
-        return Stream("index", np.stack([starts[:-1], np.diff(starts)], axis=1), Domain.FACE)
+        return offsets_of(np.broadcast_to(self.sizes, self.face_count))
 
     @cached_property
     def corner_face(self) -> Array:
@@ -142,131 +219,247 @@ class Faces(Topology):
 
     @cached_property
     def next_corner(self) -> Array:
-        following = np.arange(1, len(self.corner_vertex) + 1, dtype=np.int32)
-        following[self.face_start[1:] - 1] = self.face_start[:-1]
-        return following
-
-    @cached_property
-    def edges(self) -> IndexBuffer:
-        """The polygons' own edges, each once, the lower vertex first, in ascending order."""
-        keys = distinct(self._corner_edge_keys()).astype(np.int64)
-        return IndexBuffer(
-            np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1).astype(np.int32), self.vertex_count
-        )
+        return following(self.face_start)
 
     @cached_property
     def corner_edge(self) -> Array:
         """For each corner, the row in `edges` of the edge to the next corner."""
-        return np.unique(self._corner_edge_keys(), return_inverse=True)[1].astype(np.int32)
-
-    def _corner_edge_keys(self) -> Array:
-        here = self.corner_vertex.astype(np.int64)
-        there = here.take(self.next_corner)
-        keys: Array = np.minimum(here, there) << 32 | np.maximum(here, there)
-        return keys
+        keys = pair_keys(self.edges.array)
+        order = keys.argsort().astype(np.int32)
+        return order.take(keys.take(order).searchsorted(edge_keys(self.corner_vertex, self.face_start)))
 
     @cached_property
-    def _corners(self) -> Stream:
+    def corner_rows(self) -> Array | None:  # type: ignore[override]
+        return None if self.stride or not self.is_edited else self.corners_of(np.arange(self.face_count))
+
+    # Tables that the GPU reads.
+
+    @cached_property
+    def corners(self) -> Stream:
+        """Each corner's vertex and face. A mesh of triangles needs none."""
         return Stream("index", np.stack([self.corner_vertex, self.corner_face], axis=1))
 
     @cached_property
-    def _corner_points(self) -> IndexBuffer:
-        return IndexBuffer(self.corner_vertex.reshape(-1, 1), self.vertex_count)
+    def spans(self) -> Stream:
+        """Each face's first corner and its size. Its first triangle is two less for each face before it.
 
-    def vertices_of(self, face: int) -> Array:
-        if isinstance(self.sizes, int):
-            return self.corner_vertex[face * self.sizes : (face + 1) * self.sizes]
-        return self.corner_vertex[self.face_start[face] : self.face_start[face + 1]]
+        A face whose rows do not lie so has, in place of its first corner, where `scattered` lists them.
+        """
+        starts = self.face_start
+        return Stream("index", np.stack([starts[:-1], np.diff(starts)], axis=1), Domain.FACE)
 
-    def corners_of(self, faces: Rows) -> Rows:
-        return runs(self.face_start.take(faces), self.face_start.take(faces + 1)).astype(np.int32)
+    @cached_property
+    def scattered(self) -> Stream:
+        """For each such face, the rows of its n corners and then of its n - 2 triangles."""
+        return Stream("index", np.empty(0, np.int32))
 
-    def triangles_of(self, faces: Rows) -> Rows:
-        starts, stops = self.face_start.take(faces), self.face_start.take(faces + 1)
-        return runs(starts - 2 * faces, stops - 2 * faces - 2).astype(np.int32)
+    @cached_property
+    def edges(self) -> IndexBuffer:
+        """The polygons' own edges, each once, the lower vertex first. Until an edit they are sorted."""
+        return IndexBuffer(
+            key_pairs(distinct(edge_keys(self.corner_vertex, self.face_start))), self.vertex_count
+        )
 
-    def face_of(self, triangles: Array) -> Array:
-        corners = self.triangle_corners
-        if corners is None or isinstance(self.sizes, int):
-            return triangles // (self.sizes - 2)
-        faces: Array = self.corner_face[corners.array[triangles, 0]]
-        return faces
+    @property
+    def has_edges(self) -> bool:
+        """Whether `edges` has been built. Edits cost less until then."""
+        return "edges" in vars(self)
 
-    def ring(self, vertices: Rows) -> Rows:
-        """`vertices`, and those that share a face with any of them."""
-        if self.largest == 3:
-            return self.triangles.ring(vertices)
-        return merged([vertices, self.across_faces(vertices, Domain.VERTEX, Domain.VERTEX)])
-
-    def across_faces(self, rows: Rows, source: Domain, target: Domain) -> Rows:
-        """The rows in `target` of all faces that meet `rows` in `source`. A table's rows are triangles."""
-        if source is Domain.CORNER:
-            rows = without_repeats(self.corner_face.take(rows))
-        elif source is not Domain.FACE:
-            triangles = self.triangles.touching(rows) if source is Domain.VERTEX else rows
-            rows = without_repeats(self.face_of(triangles))
-        if target in (Domain.FACE, Domain.TABLE):
-            return rows if target is Domain.FACE else self.triangles_of(rows)
-        corners = self.corners_of(rows)
-        return corners if target is Domain.CORNER else distinct(self.corner_vertex.take(corners))
+    @cached_property
+    def indices(self) -> WeakSet[Index]:
+        return WeakSet()
 
     def count(self, domain: Domain) -> int | None:
-        if domain is Domain.VERTEX:
-            return self.vertex_count
-        if domain is Domain.CORNER:
-            return len(self.corner_vertex)
-        return self.face_count if domain is Domain.FACE else None
+        match domain:
+            case Domain.VERTEX:
+                return self.vertex_count
+            case Domain.CORNER:
+                return self.corner_count
+            case Domain.FACE:
+                return self.face_count
+        return len(self.edges.array) if domain is Domain.EDGE else None
 
     def table(self, name: str) -> Stream | None:
         match name:
             case "index":
                 return self.triangles
             case "fans":
-                return self.triangles.fans
+                return self.triangles.adjacency
             case "edge":
                 return self.edges
             case "triangle_corner":
                 return self.triangle_corners
             case "corner" if self.triangle_corners is not None:
-                return self._corners
+                return self.corners
         return None
 
-    def convert(self, rows: Rows, source: Domain, target: Domain) -> Rows | None:
-        if source is target or self.count(source) is None or self.count(target) is None:
-            return super().convert(rows, source, target)
+    # Queries, which cost what they are given and what they return.
+
+    def sizes_of(self, faces: Array) -> Array:
+        return np.full(len(faces), self.stride, np.int32) if self.stride else self.spans.array[faces, 1]
+
+    def corners_of(self, faces: Array) -> Array:
+        """Face after face, each in its winding order."""
+        if self.stride:
+            return _strided(faces, self.stride)
+        first, sizes = self.spans.array.take(faces, axis=0).T
+        return self._looked_up(runs(first, first + sizes))
+
+    def triangles_of(self, faces: Array) -> Array:
+        if self.stride:
+            return _strided(faces, self.stride - 2)
+        first, sizes = self.spans.array.take(faces, axis=0).T
+        first = np.where(first < 0, first + sizes, first - 2 * faces.astype(np.int64))
+        return self._looked_up(runs(first, first + sizes - 2))
+
+    def _looked_up(self, rows: Array) -> Array:
+        if self.is_edited:
+            listed = rows < 0
+            rows[listed] = self.scattered.array.take(rows[listed] - IS_SCATTERED)
+        return rows.astype(np.int32)
+
+    def vertices_at(self, corners: Array) -> Array:
+        if self.triangle_corners is None:
+            return self.triangles.array.reshape(-1).take(corners)
+        return self.corners.array.reshape(-1).take(2 * corners)
+
+    def faces_at(self, corners: Array) -> Array:
+        return corners // self.stride if self.stride else self.corners.array.reshape(-1).take(2 * corners + 1)
+
+    def vertices_of(self, face: int) -> Array:
+        return self.vertices_at(self.corners_of(np.array([face])))
+
+    def face_of(self, triangles: Array) -> Array:
+        if self.stride:
+            return triangles // (self.stride - 2)
+        assert self.triangle_corners is not None
+        return self.faces_at(self.triangle_corners.array[triangles, 0])
+
+    def faces_around(self, vertices: Rows) -> Rows:
+        triangles = self.triangles.touching(vertices)
+        return triangles if self.stride == 3 else distinct(self.face_of(triangles))
+
+    def edge_keys_of(self, faces: Array) -> Array:
+        """For each of their corners, the key of the edge to the next."""
+        return edge_keys(self.vertices_at(self.corners_of(faces)), offsets_of(self.sizes_of(faces)))
+
+    def edges_of(self, faces: Array) -> Rows:
+        return distinct(self.find_edges(self.edge_keys_of(faces)))
+
+    def find_edges(self, keys: Array) -> Array:
+        """The row in `edges` of each key, or -1."""
+        low = distinct(keys >> 32)
+        near = self.edges.touching(low[low < self.vertex_count])
+        known = pair_keys(self.edges.array.take(near, axis=0))
+        order = known.argsort()
+        return np.append(near.take(order), np.int32(-1)).take(places_in(known.take(order), keys))
+
+    def faces_along(self, edges: Array) -> Rows:
+        pairs = self.edges.array.take(edges, axis=0)
+        near = self.faces_around(distinct(pairs[:, 0]))
+        along = places_in(distinct(pair_keys(pairs)), self.edge_keys_of(near)) >= 0
+        return distinct(near.repeat(self.sizes_of(near))[along])
+
+    def ring(self, vertices: Rows) -> Rows:
+        """`vertices`, and those that share a face with any of them."""
+        if self.stride == 3:
+            return self.triangles.ring(vertices)
+        return union(vertices, self.vertices_at(self.corners_of(self.faces_around(vertices))))
+
+    def across_faces(self, rows: Rows, source: Domain, target: Domain) -> Rows:
+        """The rows in `target` of all faces that meet `rows` in `source`. A table's rows are triangles."""
         if source is Domain.VERTEX:
-            rows = self._corner_points.touching(rows)
-        elif source is Domain.FACE:
-            rows = self.corners_of(rows)
+            rows = self.faces_around(rows)
+        elif source is not Domain.FACE:
+            rows = distinct(self.faces_at(rows) if source is Domain.CORNER else self.face_of(rows))
+        if target is Domain.FACE or not len(rows):
+            return rows if len(rows) else NO_ROWS
         if target is Domain.VERTEX:
-            return distinct(self.corner_vertex.take(rows))
-        return without_repeats(self.corner_face.take(rows)) if target is Domain.FACE else rows
+            return distinct(self.vertices_at(self.corners_of(rows)))
+        found = self.triangles_of(rows) if target is Domain.TABLE else self.corners_of(rows)
+        return found if self.stride else np.sort(found)
+
+    def convert(self, rows: Rows, source: Domain, target: Domain) -> Rows | None:
+        if source is target or source not in _ON_FACES or target not in _ON_FACES:
+            return super().convert(rows, source, target)
+        if source is Domain.CORNER and target is Domain.VERTEX:
+            return distinct(self.vertices_at(rows))
+        found = self.across_faces(rows, source, target)
+        if source is Domain.VERTEX and target is Domain.CORNER:
+            return found[places_in(rows, self.vertices_at(found)) >= 0]
+        return found
+
+
+class _LiveFaces(Polygons):
+    """A view of a topology's faces, in which edits show."""
+
+    def __init__(self, topology: Faces) -> None:
+        self._topology = topology
+
+    @property
+    def sizes(self) -> Array:
+        return np.broadcast_to(self._topology.sizes, len(self)).astype(np.int32, copy=False)
+
+    @property
+    def vertices(self) -> Array:
+        return read_only(self._topology.corner_vertex)
+
+    def __len__(self) -> int:
+        return self._topology.face_count
+
+    def _take(self, faces: Array) -> tuple[Array, Array]:
+        topology = self._topology
+        return topology.sizes_of(faces), topology.vertices_at(topology.corners_of(faces))
 
 
 _known: WeakValueDictionary[object, Faces] = WeakValueDictionary()
+_IN_ORDER = (
+    "sizes",
+    "corner_vertex",
+    "face_start",
+    "corner_face",
+    "next_corner",
+    "corner_edge",
+    "corner_rows",
+)
+_ON_FACES = (Domain.VERTEX, Domain.CORNER, Domain.FACE)
 
 
-def _regular_or_flat(faces: ArrayLike) -> Array | Polygons:
-    if isinstance(faces, Polygons):
-        return faces
-    if isinstance(faces, list | tuple) or (isinstance(faces, np.ndarray) and faces.dtype == object):
-        try:
-            return Polygons([len(face) for face in faces], list(itertools.chain.from_iterable(faces)))
-        except TypeError:
-            raise InvalidTypeError("faces must be a list of faces, each a list of vertex numbers") from None
-    return as_array(faces, "faces")
+def kind_for(largest: int) -> str:
+    return "triangles" if largest == 3 else "quads" if largest == 4 else "polygons"
 
 
-def _checked(faces: Array | Polygons, vertex_count: int) -> Faces:
-    if isinstance(faces, Polygons):
-        sizes = faces.sizes
-        if len(sizes) and sizes.min() < 3:
-            raise InvalidValueError(f"face {sizes.argmin()} has {sizes.min()} corners, but needs at least 3")
-        if len(sizes) and sizes.min() != sizes.max():
-            return Faces(as_indices(faces.vertices, vertex_count, "the faces' corners"), sizes, vertex_count)
-        faces = faces.vertices.reshape(-1, sizes[0] if len(sizes) else 3)
-    if not faces.size:
-        faces = np.empty((0, 3), np.int32)
-    if faces.ndim != 2 or faces.shape[1] < 3:
-        raise InvalidValueError(f"faces must have shape (F, 3), (F, 4) or be ragged lists, not {faces.shape}")
-    return Faces(as_indices(faces, vertex_count, "faces").reshape(-1), faces.shape[1], vertex_count)
+def tally(sizes: ArrayLike) -> Counter[int]:
+    """How many faces there are of each size."""
+    counts = np.bincount(sizes)
+    return Counter({size: int(counts[size]) for size in np.flatnonzero(counts).tolist()})
+
+
+def following(face_start: Array) -> Array:
+    """The next corner in its face, for each of corners that lie face after face."""
+    corners = np.arange(1, face_start[-1] + 1, dtype=np.int32)
+    corners[face_start[1:] - 1] = face_start[:-1]
+    return corners
+
+
+def edge_keys(corner_vertex: Array, face_start: Array) -> Array:
+    """One integer for the edge from each corner to the next, the same from either end."""
+    here = corner_vertex.astype(np.int64)
+    return _keys(here, here.take(following(face_start)))
+
+
+def pair_keys(pairs: Array) -> Array:
+    return _keys(*pairs.astype(np.int64).T)
+
+
+def key_pairs(keys: Array) -> Array:
+    return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1).astype(np.int32)
+
+
+def _keys(here: Array, there: Array) -> Array:
+    keys: Array = np.minimum(here, there) << 32 | np.maximum(here, there)
+    return keys
+
+
+def _strided(rows: Array, stride: int) -> Array:
+    return (rows.astype(np.int32, copy=False)[:, None] * stride + np.arange(stride, dtype=np.int32)).ravel()

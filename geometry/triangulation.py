@@ -13,6 +13,15 @@ def fan_corners(face_start: Array) -> Array:
     return np.stack([first, second, second + 1], axis=1)
 
 
+def triangulated(corner_vertex: Array, face_start: Array, positions: Array | None) -> Array:
+    """(T, 3) corners: fans, but ear clipping for a face of over four that its fan would not cover."""
+    fans = fan_corners(face_start)
+    if positions is None or np.diff(face_start).max(initial=0) <= 4:
+        return fans
+    cut = recut(positions, corner_vertex, face_start, fans, corner_vertex.take(fans))
+    return fans if cut is None else cut
+
+
 def recut(
     positions: Array, corner_vertex: Array, face_start: Array, fans: Array, fan_vertices: Array
 ) -> Array | None:
@@ -34,6 +43,14 @@ def recut(
         cut = _ear_clipped(positions[corner_vertex[start:stop]].astype(float), normals[:, face])
         corners[first[face] : first[face + 1]] = start + cut
     return corners
+
+
+def face_normals(positions: Array, corner_vertex: Array, face_start: Array) -> Array:
+    """(F, 3) unit normals; zero for a face with no area."""
+    first = face_start[:-1] - 2 * np.arange(len(face_start) - 1)
+    normals = np.add.reduceat(_areas(positions, corner_vertex.take(fan_corners(face_start))), first, axis=1).T
+    unit: Array = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-300)
+    return unit
 
 
 def _areas(positions: Array, triangles: Array) -> Array:

@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING
 
 from deltaview.shaders.colormaps import ColorMap
 from deltaview.shaders.media import Fog, RayMarch
-from deltaview.shaders.overlays import ControlPoints, GroundGrid, Hull, Isoparms, Outline, Vectors, Wireframe
+from deltaview.shaders.overlays import (
+    ControlPoints,
+    GroundGrid,
+    Hull,
+    Isoparms,
+    Outline,
+    SelectedFaces,
+    Vectors,
+    Wireframe,
+)
 from deltaview.shaders.shader import Shader, from_source
 from deltaview.shaders.surfaces import PBR, FaceNormals, GridLines, Lambert, Matcap, Noise, Normals, Unlit
 from deltaview.shaders.texture import Texture, Volume
@@ -26,6 +35,7 @@ __all__ = [
     "Normals",
     "Outline",
     "RayMarch",
+    "SelectedFaces",
     "Shader",
     "Texture",
     "Unlit",

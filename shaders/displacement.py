@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from deltaview.errors import InvalidTypeError, RequirementError, ShaderError, suggestion
-from deltaview.geometry.deformers.step import BaseDeformer, SceneObject, Step
+from deltaview.geometry.deformers.step import BaseDeformer, DeformerStage, SceneObject
 from deltaview.geometry.descriptor import GeometryDescriptor, Need, Rule, same_element, slang_source
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.shaders.compiler import Text, compile_slang
@@ -81,7 +81,7 @@ class Displacement(BaseDeformer):
         return bound
 
     def apply(self, descriptor: GeometryDescriptor) -> GeometryDescriptor:
-        step = Step(descriptor)
+        step = DeformerStage(descriptor)
         base = Need("base", step.before("position"), same_element)
         needs = [base, Need("block", step.add("parameters", self._block))]
         if descriptor.origin is not None:
@@ -155,7 +155,7 @@ def _read(name: str) -> str:
     return f"v.{name} = s.in_{name}[e];{far}"
 
 
-def _vertex_input(descriptor: GeometryDescriptor, step: Step, name: str) -> str:
+def _vertex_input(descriptor: GeometryDescriptor, step: DeformerStage, name: str) -> str:
     stream = descriptor.streams.get(name)
     if name == "position" or (stream and stream.layout.domain is Domain.VERTEX):
         return step.before(name)

@@ -7,7 +7,7 @@ from deltaview.shaders.shader import BuiltIn
 
 
 class Wireframe(BuiltIn):
-    """The polygons' own edges, not their triangulation's."""
+    """The polygons' own edges, not their triangulation's. It shows the selection, and a stream `edge_color`."""
 
     __slots__ = ()
     source_name = "wireframe"
@@ -21,10 +21,17 @@ class ControlPoints(BuiltIn):
 
 
 class Hull(BuiltIn):
-    """The lines that join the control points."""
+    """The lines that join the control points. It shows what `Wireframe` does, on a surface's cage."""
 
     __slots__ = ()
     source_name = "hull"
+
+
+class SelectedFaces(BuiltIn):
+    """A tint of `color` over `mesh.selected_faces`."""
+
+    __slots__ = ()
+    source_name = "selected_faces"
 
 
 class Isoparms(BuiltIn):

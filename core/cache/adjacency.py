@@ -12,7 +12,7 @@ def sort_adjacency(commands: Commands, heap: Buffer, sorts: list[AdjacencySort])
     steps = []
     for sort in sorts:
         blocks = -(-sort.vertices // _BLOCK)
-        commands.fill(heap, 4 * sort.fans, 4 * (sort.vertices + 1 + 2 * blocks))
+        commands.fill(heap, 4 * sort.fans, 4 * (2 * sort.vertices + 2 * blocks))
         steps.append((sort.places, blocks, blocks, sort.places, sort.vertices))
     for step, counts in enumerate(zip(*steps, strict=True)):
         commands.barrier()

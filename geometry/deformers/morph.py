@@ -8,8 +8,9 @@ import numpy as np
 
 from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_floats, require_finite
-from deltaview.geometry.deformers.step import BaseDeformer, Step
+from deltaview.geometry.deformers.step import BaseDeformer, DeformerStage, SceneObject, following
 from deltaview.geometry.descriptor import KERNELS, GeometryDescriptor, Need, Rule, same_element
+from deltaview.geometry.followers import VertexData
 from deltaview.geometry.stream import Stream
 
 _KERNELS = {"position": KERNELS / "morph.slang"} | dict.fromkeys(
@@ -37,7 +38,6 @@ class Morph(BaseDeformer):
             raise InvalidValueError(f"morph targets must have shape (T, V, 3), not {shape}")
         given = {"position": targets, "normal": normal, "tangent": tangent}
         self._offsets = {name: _offsets(name, v, shape) for name, v in given.items() if v is not None}
-        self._vertex_count = shape[1]
         self._weights = Stream("weights", np.zeros(shape[0], np.float32))
         if weights is not None:
             self.weights = weights
@@ -48,8 +48,7 @@ class Morph(BaseDeformer):
     @property
     def offsets(self) -> dict[str, Array]:
         """The read-only (T, V, 3) offsets of `"position"`, and of `"normal"` and `"tangent"` if given."""
-        shape = len(self._weights.array), self._vertex_count, 3
-        return {name: stream.view().reshape(shape) for name, stream in self._offsets.items()}
+        return {name: stream.view().swapaxes(0, 1) for name, stream in self._offsets.items()}
 
     @property
     def weights(self) -> Array:
@@ -63,15 +62,23 @@ class Morph(BaseDeformer):
             self._weights.assign(values)
 
     def apply(self, descriptor: GeometryDescriptor) -> GeometryDescriptor:
-        step = Step(descriptor)
-        step.require_vertices(self._vertex_count, "each morph target")
+        step = DeformerStage(descriptor)
+        step.require_vertices(len(self._offsets["position"].array), "each morph target")
         weights, rules = Need("weights", step.add("weights", self._weights)), {}
         for name in ("position", *step.carriable()):
             if name in self._offsets:
                 base = Need("base", step.before(name), same_element)
-                offsets = Need("offsets", step.add(f"{name}_offsets", self._offsets[name]))
+                offsets = Need("offsets", step.add(f"{name}_offsets", self._offsets[name]), same_element)
                 rules[name] = Rule(_KERNELS[name], (base, offsets, weights), 0, like=base.node)
         return step.finish(rules)
+
+    def bound_to(self, obj: SceneObject) -> Self:
+        offsets = {name: following(stream, obj) for name, stream in self._offsets.items()}
+        if offsets == self._offsets:
+            return self
+        twin = copy.copy(self)  # twins share their weights
+        twin._offsets = offsets
+        return twin
 
     def copied(self, copies: Mapping[Any, Any]) -> Self:
         twin = copy.copy(self)
@@ -79,9 +86,9 @@ class Morph(BaseDeformer):
         return twin
 
 
-def _offsets(name: str, value: ArrayLike, shape: tuple[int, ...]) -> Stream:
+def _offsets(name: str, value: ArrayLike, shape: tuple[int, ...]) -> VertexData:
     offsets, what = as_array(value, name), f"the morph targets' {name} offsets"
     if offsets.shape != shape:
         raise InvalidValueError(f"{what} must have shape {shape}, not {offsets.shape}")
     require_finite(offsets.reshape(-1, 3), what)
-    return Stream("targets", offsets.astype(np.float32, "C").reshape(-1, 3))
+    return VertexData("targets", offsets.swapaxes(0, 1).astype(np.float32, "C"))

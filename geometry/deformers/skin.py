@@ -7,9 +7,18 @@ from typing import Any, Self
 import numpy as np
 
 from deltaview.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_indices, read_only, require_finite
-from deltaview.geometry.deformers.step import BaseDeformer, SceneObject, Step
+from deltaview.geometry.arrays import (
+    Array,
+    ArrayLike,
+    as_array,
+    as_indices,
+    as_rows,
+    read_only,
+    require_finite,
+)
+from deltaview.geometry.deformers.step import BaseDeformer, DeformerStage, SceneObject, following
 from deltaview.geometry.descriptor import KERNELS, GeometryDescriptor, Need, Rule, same_element
+from deltaview.geometry.followers import VertexData
 from deltaview.geometry.stream import Poses, Stream
 
 _KERNELS = {
@@ -69,8 +78,20 @@ class Skin(BaseDeformer):
     def slots(self) -> Array:
         return self._poses.array
 
+    def edit(self, ids: ArrayLike, indices: ArrayLike, weights: ArrayLike) -> None:
+        """Replace the influences of some vertices, such as appended ones, which have none."""
+        rows = as_rows(ids, len(self._indices.array))
+        new = _influences(indices, weights, len(self._joints))
+        if new[0].array.shape != (shape := (len(rows), self._indices.layout.width)):
+            raise InvalidValueError(
+                f"joint indices have shape {new[0].array.shape}, but these ids need {shape}"
+            )
+        for stream, values in zip((self._indices, self._weights), new, strict=True):
+            stream.splice(len(stream.array), rows, values.array)
+
     def bound_to(self, obj: SceneObject) -> Self:
-        if obj is self._owner:
+        indices, weights = following(self._indices, obj), following(self._weights, obj)
+        if obj is self._owner and indices is self._indices:
             return self
         for joint in self._joints:
             obj.scene.member(joint, "a skin's joint")
@@ -78,6 +99,7 @@ class Skin(BaseDeformer):
         if skin._binds is None:
             to_joints = np.linalg.pinv([joint.world_transform for joint in self._joints])
             skin._binds = _Binds(to_joints @ obj.world_transform, len(self._joints))
+        skin._indices, skin._weights = indices, weights
         skin._owner, skin._poses = obj, _poses([*self._joints, obj])
         return skin
 
@@ -87,7 +109,7 @@ class Skin(BaseDeformer):
         return twin
 
     def apply(self, descriptor: GeometryDescriptor) -> GeometryDescriptor:
-        step = Step(descriptor)
+        step = DeformerStage(descriptor)
         step.require_vertices(len(self._indices.array), "the skin")
         if self._binds is None:  # on no object yet, and so at rest
             return descriptor
@@ -96,8 +118,8 @@ class Skin(BaseDeformer):
         palette = Rule(KERNELS / "skin_palette.slang", (poses, binds), 12, like=poses.node, label="joints")
         influences = (
             Need("skin.palette", step.add("palette", palette)),
-            Need("skin.indices", step.add("joint_indices", self._indices)),
-            Need("skin.weights", step.add("joint_weights", self._weights)),
+            Need("skin.indices", step.add("joint_indices", self._indices), same_element),
+            Need("skin.weights", step.add("joint_weights", self._weights), same_element),
         )
         rules = {}
         for name in ("position", *step.carriable()):
@@ -135,7 +157,7 @@ def _poses(objects: list[SceneObject]) -> Poses:
     return Poses("joints", np.array([obj.slot for obj in objects], np.int32))
 
 
-def _influences(indices: ArrayLike, weights: ArrayLike, joint_count: int) -> tuple[Stream, Stream]:
+def _influences(indices: ArrayLike, weights: ArrayLike, joint_count: int) -> tuple[VertexData, VertexData]:
     joints, shares = as_array(indices, "joint indices"), as_array(weights, "skin weights").astype(np.float64)
     if joints.shape != shares.shape or joints.ndim != 2 or not joints.shape[1]:
         raise InvalidValueError(
@@ -151,4 +173,4 @@ def _influences(indices: ArrayLike, weights: ArrayLike, joint_count: int) -> tup
     )  # padding may be anything
     totals = shares.sum(axis=1, keepdims=True)
     shares /= np.where(totals > 0, totals, 1)
-    return Stream("joint_indices", used), Stream("joint_weights", shares.astype(np.float32, "C"))
+    return VertexData("joint_indices", used), VertexData("joint_weights", shares.astype(np.float32, "C"))

@@ -1,4 +1,4 @@
-"""What deformers share: putting a step between a recipe's positions and whatever follows from them."""
+"""What deformers share: putting a step between a descriptor's positions and whatever follows from them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -9,9 +9,12 @@ import numpy as np
 
 from deltaview.errors import InvalidValueError, LimitError
 from deltaview.geometry.arrays import Array
+from deltaview.geometry.clouds import Instances
 from deltaview.geometry.descriptor import GeometryDescriptor, Rule, registered
+from deltaview.geometry.followers import VertexData
 from deltaview.geometry.polygons import MOST_CORNERS
 from deltaview.geometry.rules import NORMAL
+from deltaview.geometry.smoothing import ANGLE
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.tangent_space import FRAME, rederived
 from deltaview.geometry.topology import Faces
@@ -48,20 +51,30 @@ class BaseDeformer(ABC):
         return np.empty(0, np.int32)
 
 
-class Step:
-    """A recipe on its way through one deformer. Nodes from before step k are called `name@k`."""
+def following(data: VertexData, obj: SceneObject) -> VertexData:
+    """`data`, made to follow edits to the vertices of the object's geometry; a twin if it follows another's."""
+    geometry = obj.geometry.geometry if isinstance(obj.geometry, Instances) else obj.geometry
+    if geometry is not None and not geometry.has_follower(data):
+        data = data.twin() if data.is_bound else data
+        data.is_bound = True
+        geometry.add_follower(data)
+    return data
+
+
+class DeformerStage:
+    """A descriptor on its way through one deformer. Nodes from before step k are called `name@k`."""
 
     def __init__(self, descriptor: GeometryDescriptor) -> None:
         if isinstance(faces := descriptor.topology, Faces) and faces.largest > MOST_CORNERS:
             raise LimitError(f"a face to deform has {faces.largest:,} corners; {MOST_CORNERS:,} are allowed")
-        self._recipe = descriptor
+        self._before = descriptor
         self._streams, self._rules = dict(descriptor.streams), dict(descriptor.rules)
         self._suffix = f"@{sum(name.startswith('position@') for name in (*self._streams, *self._rules))}"
 
     def require_vertices(self, count: int, what: str) -> None:
-        if count != self._recipe.topology.vertex_count:
+        if count != self._before.topology.vertex_count:
             raise InvalidValueError(
-                f"{what} has {count} vertices, but the geometry has {self._recipe.topology.vertex_count}"
+                f"{what} has {count} vertices, but the geometry has {self._before.topology.vertex_count}"
             )
 
     def add(self, name: str, node: Stream | Rule) -> str:
@@ -75,7 +88,7 @@ class Step:
 
     def before(self, name: str) -> str:
         """The node that holds the stream `name` as it is before this step."""
-        found = self._recipe.streams.get(name) or self._recipe.rules.get(name) or registered.get(name)
+        found = self._before.streams.get(name) or self._before.rules.get(name) or registered.get(name)
         if isinstance(found, str):
             return self.before(found)
         if isinstance(found, Rule):
@@ -86,8 +99,9 @@ class Step:
 
     def vertex_normal(self) -> str:
         """The node of a normal for each vertex before this step, whatever the supplied ones are for."""
-        supplied = self._holding("normal") or self._recipe.streams.get("given_normal")
-        if supplied is None or supplied.layout.domain is Domain.VERTEX:
+        supplied = self._holding("normal") or self._before.streams.get("given_normal")
+        by_angle = ANGLE in self._streams and not self._holding("normal")
+        if not by_angle and (supplied is None or supplied.layout.domain is Domain.VERTEX):
             return self.before("normal")
         return self.add("vertex_normal", self._earlier(NORMAL, "normal"))
 
@@ -97,13 +111,13 @@ class Step:
 
     def finish(self, rules: Mapping[str, Rule]) -> GeometryDescriptor:
         """Put `rules` in place. Supplied normals and tangents that they do not carry along are derived."""
-        for name in FRAME if self._recipe.topology.primitive == "faces" else ():
+        for name in FRAME if self._before.topology.primitive == "faces" else ():
             if name not in rules and (name == "normal" or "uv" in self._streams):
                 self._derive(name)
         for name, rule in rules.items():
             self._streams.pop(name, None)
             self._rules[name] = rule
-        return replace(self._recipe, streams=self._streams, rules=self._rules)
+        return replace(self._before, streams=self._streams, rules=self._rules)
 
     def _earlier(self, rule: Rule, name: str) -> Rule:
         needs = tuple(need._replace(node=self.before(need.node)) for need in rule.needs)
@@ -115,9 +129,9 @@ class Step:
             self._streams[f"given_{name}"] = supplied
             if name == "tangent":
                 self._rules.pop("bitangent", None)  # its handedness goes with it
-        if given := self._streams.get(f"given_{name}"):  # even the rows of it that had held
-            self._rules[name] = rederived(name, given)
+        if f"given_{name}" in self._streams:  # even the rows of it that had held
+            self._rules[name] = rederived(name, self._streams)
 
     def _holding(self, name: str) -> Stream | None:
-        streams = self._recipe.streams
+        streams = self._before.streams
         return None if f"given_{name}" in streams else streams.get(name) or streams.get(f"{name}@0")

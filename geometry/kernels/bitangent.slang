@@ -5,7 +5,7 @@ import uv_axes;
 struct Sources
 {
     Faces faces;
-    Cut cut;
+    Triangulation drawn;
     Fans fans;
     Stream<float3> position;
     Stream<float2> uv;
@@ -16,6 +16,6 @@ struct Sources
 float3 derive(Sources s, Element e)
 {
     float3 right, up, bitangent = unit(cross(s.normal[e], s.tangent[e]));
-    uvAxes(s.faces, s.cut, s.fans, s.position, s.uv, e, right, up);
+    uvAxes(s.faces, s.drawn, s.fans, s.position, s.uv, e, right, up);
     return dot(bitangent, up) < 0 ? -bitangent : bitangent;
 }

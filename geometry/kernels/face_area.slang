@@ -1,18 +1,20 @@
 // A polygon's normal, as long as twice its area; and 1 if the triangles that it was given no longer cover it.
 import deltaview;
+import polygon;
 
-struct Sources { Faces faces; Stream<uint2> spans; Stream<float3> position; }
+struct Sources { Faces faces; Polygons polygons; Stream<float3> position; }
 
 static const uint MOST_CORNERS = 16384;
 static const float ROUNDING = 1e-5;
 
 float4 derive(Sources s, Element e)
 {
-    uint first = s.spans[e.row].x, size = s.spans[e.row].y;
-    float3 start = s.position[s.faces.atCorner(first)], last = 0, area = 0;
+    Polygon polygon = s.polygons[e.row];
+    uint size = polygon.size;
+    float3 start = s.position[s.faces.atCorner(polygon.corner(0))], last = 0, area = 0;
     for (uint i = 1; i < size; i++)
     {
-        float3 next = s.position[s.faces.atCorner(first + i)] - start;
+        float3 next = s.position[s.faces.atCorner(polygon.corner(i))] - start;
         area += cross(last, next);
         last = next;
     }
@@ -24,7 +26,7 @@ float4 derive(Sources s, Element e)
     float covered = 0, whole = dot(area, normal);
     for (uint k = 0; k < size - 2; k++)
     {
-        uint3 corners = s.faces.index[first - 2 * e.row + k];
+        uint3 corners = s.faces.index[polygon.triangle(k)];
         float3 a = s.position[corners.x];
         covered += abs(dot(cross(s.position[corners.y] - a, s.position[corners.z] - a), normal));
     }

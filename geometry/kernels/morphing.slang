@@ -1,4 +1,4 @@
-// What the morph kernels share. `offsets` holds one target after another.
+// What the morph kernels share. `offsets` has a row for each vertex, with all its targets.
 import deltaview;
 
 struct Morphing
@@ -12,7 +12,7 @@ struct Morphing
         float4 value = base[vertex];
         for (uint target = 0; target < weights.count; target++)
             if (weights[target] != 0)
-                value.xyz += weights[target] * offsets[target * base.count + vertex];
+                value.xyz += weights[target] * offsets.load<float3>(vertex * weights.count + target);
         return value;
     }
 }

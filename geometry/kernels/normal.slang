@@ -6,14 +6,14 @@ struct Sources
     Faces faces;
     Fans fans;
     Stream<float3> position;
-    Stream<float3> areas; // optional: each polygon's, which do not depend on how it is cut
-    Stream<uint> weld;    // optional: the vertex whose fan serves both sides of a seam
+    Stream<float3> areas; // optional: each polygon's, which do not depend on its triangulation
+    Stream<uint> weld;    // optional: each vertex's group, which is smoothed as one across a seam
+    Fans members;         // optional: each group's vertices
     Stream<float3> given; // optional: corners are smoothed together only where these were equal
 }
 
-float3 derive(Sources s, Element e)
+float3 areaAround(Sources s, Element e, uint vertex)
 {
-    uint vertex = s.weld.present ? s.weld[e.vertex] : e.vertex;
     uint lastFace = 0xffffffff;
     float3 sum = 0;
     for (uint i = s.fans.begin(vertex), end = s.fans.end(vertex); i < end; i++)
@@ -34,5 +34,15 @@ float3 derive(Sources s, Element e)
             sum += cross(s.position[corners.y] - a, s.position[corners.z] - a);
         }
     }
+    return sum;
+}
+
+float3 derive(Sources s, Element e)
+{
+    if (!s.weld.present)
+        return unit(areaAround(s, e, e.vertex));
+    float3 sum = 0;
+    for (uint group = s.weld[e.vertex], i = s.members.begin(group); i < s.members.end(group); i++)
+        sum += areaAround(s, e, s.members[i]);
     return unit(sum);
 }

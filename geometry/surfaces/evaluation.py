@@ -1,4 +1,4 @@
-"""The recipe that evaluates a cage's streams on its surface."""
+"""The descriptor that evaluates a cage's streams on its surface."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -11,25 +11,30 @@ from deltaview.geometry.descriptor import (
     Reach,
     Rule,
     everything,
+    nothing,
     registered,
     same_element,
 )
-from deltaview.geometry.rows import Rows
+from deltaview.geometry.rows import NO_ROWS, Rows
 from deltaview.geometry.rules import FACE_ID
 from deltaview.geometry.stream import Domain, Layout, Stream
-from deltaview.geometry.surfaces.refined import Refined, RefinedCage, RefinedSpline, StencilTable
+from deltaview.geometry.surfaces.refined import Refined, RefinedSpline, StencilTable
+from deltaview.geometry.surfaces.refined_cage import FaceVarying, RefinedCage
 from deltaview.geometry.tangent_space import FRAME
+from deltaview.geometry.topology import Faces
 
 CAGE = "@cage"
-"""Ends the name of each node of the cage's own recipe."""
+"""Ends the name of each node of the cage's own descriptor."""
+Channels = Callable[[Refined, str], FaceVarying]
+"""Builds the tables for the name of a per-corner stream."""
 
 
 class SurfaceTables:
     """Finds a surface's tables, the cage's among them. Those of a face-varying stream are built on demand."""
 
-    def __init__(self, refined: Refined, cage: GeometryDescriptor, rule_of: Callable[[str], str]) -> None:
-        self.refined, self.cage, self._rule_of = refined, cage, rule_of
-        self._by_stream: dict[str, Mapping[str, Stream]] = {}
+    def __init__(self, refined: Refined, cage: GeometryDescriptor, face_varying: Channels) -> None:
+        self.refined, self.cage, self._face_varying = refined, cage, face_varying
+        self._by_stream: dict[str, FaceVarying] = {}
 
     def __call__(self, name: str) -> Stream | None:
         table, _, stream = name.partition("@")
@@ -42,23 +47,17 @@ class SurfaceTables:
         if stream.startswith("corner:"):
             stream = stream.removeprefix("corner:")
             if stream not in self._by_stream:
-                assert isinstance(self.refined, RefinedCage)
-                values = self.cage.streams[stream].array
-                self._by_stream[stream] = self.refined.corner_tables(values, self._rule_of(stream))
-            return self._by_stream[stream][table]
+                self._by_stream[stream] = self._face_varying(self.refined, stream)
+            return self._by_stream[stream].tables[table]
         return self.refined.topology.table(name)
 
 
-def surface_recipe(
-    refined: Refined, cage: GeometryDescriptor, supplied: Mapping[str, Stream], rule_of: Callable[[str], str]
+def surface_descriptor(
+    refined: Refined, cage: GeometryDescriptor, supplied: Mapping[str, Stream], face_varying: Channels
 ) -> GeometryDescriptor:
-    """Evaluate the `supplied` streams of `cage`, which may have been deformed since, on the surface.
-
-    `rule_of` gives the face-varying rule for the name of a per-corner one.
-    """
+    """Evaluate the `supplied` streams of `cage`, which may have been deformed since, on the surface."""
     streams: dict[str, Stream] = {}
     rules: dict[str, Rule | str] = {"control_position": f"position{CAGE}", FACE_ID: "parents@"}
-    sources = cage.sources
 
     def adopted(name: str) -> str:
         found = cage.streams.get(name) or cage.rules.get(name) or registered.get(name)
@@ -73,7 +72,7 @@ def surface_recipe(
             rules[name + CAGE] = replace(
                 found,
                 needs=needs,
-                like=adopted(found.like) if found.like else sized,  # the recipe's own domains are refined
+                like=adopted(found.like) if found.like else sized,  # the descriptor's own domains are refined
                 label="control_position" if label == "position" else label,
             )
         return name + CAGE
@@ -81,22 +80,21 @@ def surface_recipe(
     for name, stream in supplied.items():
         if name == "control_tint":
             streams[name] = stream
-            continue
-        rules |= _refining(name, adopted(name), stream.layout)
-        if stream.layout.domain is Domain.CORNER:
-            sources += (stream,)  # its seams are where its values differ
+        elif stream.layout.domain is Domain.EDGE and refined.topology.primitive == "faces":
+            streams[f"control_{name}"] = stream  # it is for the hull
+        elif stream.layout.domain is not Domain.TABLE:
+            rules |= _refining(name, adopted(name), stream.layout)
     if isinstance(refined, RefinedSpline):
         is_curve = refined.topology.primitive == "edges"
         exact = ("tangent",) if is_curve else ("normal",) if "uv" in supplied else FRAME
         rules |= {name: _EXACT[name] for name in exact}
-    tables, kind = SurfaceTables(refined, cage, rule_of), (type(refined).__name__, cage.topology.kind)
+    tables, kind = SurfaceTables(refined, cage, face_varying), (type(refined).__name__, cage.topology.kind)
     return replace(
         cage,
         topology=refined.topology,
         streams=streams,
         rules=rules,
         tables=tables,
-        sources=sources,
         kind=kind,
     )
 
@@ -107,13 +105,18 @@ def _stencil_needs(control: str, owner: str = "") -> tuple[Need, ...]:
     entries = f"stencils@{owner}"
 
     def support(descriptor: GeometryDescriptor, rows: Rows, source: Domain, target: Domain) -> Rows | None:
-        table = descriptor.stream(entries)
-        assert isinstance(table, StencilTable)
+        table, tables = descriptor.stream(entries), descriptor.tables
+        assert isinstance(table, StencilTable) and isinstance(tables, SurfaceTables)
+        if owner and table.is_edited:
+            return NO_ROWS  # editing a corner may move a seam, so the stencils around it are written again
+        if not owner and isinstance(tables.refined, RefinedCage):
+            assert isinstance(tables.cage.topology, Faces)
+            return tables.refined.support(tables.cage.topology, rows)
         return table.support(rows)
 
     return (
-        Need("stencils.spans", f"spans@{owner}"),
-        Need("stencils.entries", entries),
+        Need("stencils.spans", f"spans@{owner}", same_element),
+        Need("stencils.entries", entries, nothing),
         Need("control", control, support),
     )
 
@@ -138,12 +141,27 @@ def _refining(name: str, control: str, layout: Layout) -> dict[str, Rule]:
 
     if layout.domain is Domain.VERTEX:
         return {name: rule("refine.slang", *_stencil_needs(control))}
-    if layout.domain is Domain.FACE:
-        return {name: rule("gather.slang", Need("rows", "parents@"), Need("values", control, _children))}
+    if layout.domain in (Domain.FACE, Domain.EDGE):  # a curve's parents are segments
+        parents = "parents@" if layout.domain is Domain.FACE else "segments@"
+        return {
+            name: rule(
+                "gather.slang", Need("rows", parents, same_element), Need("values", control, _children)
+            )
+        }
     owner = f"corner:{name}"
+
+    def users(descriptor: GeometryDescriptor, rows: Rows, source: Domain, target: Domain) -> Rows | None:
+        table = descriptor.stream(f"stencils@{owner}")
+        assert isinstance(table, StencilTable)
+        return NO_ROWS if table.is_edited else None  # an edit writes the corners with their values
+
     return {
         f"{name}@islands": rule("refine.slang", *_stencil_needs(control, owner)),
-        name: rule("gather.slang", Need("rows", f"rows@{owner}"), Need("values", f"{name}@islands")),
+        name: rule(
+            "gather.slang",
+            Need("rows", f"rows@{owner}", same_element),
+            Need("values", f"{name}@islands", users),
+        ),
     }
 
 
@@ -158,4 +176,4 @@ def _on_cage(reach: Reach) -> Reach:
         assert isinstance(descriptor.tables, SurfaceTables)
         return reach(descriptor.tables.cage, rows, source, target)
 
-    return reach if reach in (everything, same_element) else on_cage
+    return reach if reach in (everything, nothing, same_element) else on_cage

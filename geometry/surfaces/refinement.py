@@ -20,7 +20,7 @@ from deltaview.geometry.surfaces.tessellation import (
     check_size,
     number_by_first_use,
 )
-from deltaview.geometry.topology import Faces
+from deltaview.geometry.topology import Faces, pair_keys
 
 INFINITELY_SHARP = 10.0
 """A sharpness from here up never wears off, as in OpenSubdiv and USD."""
@@ -71,23 +71,16 @@ class Scheme:
     keeps_centres: bool
 
 
-def cage_level(
-    cage: Faces, creases: tuple[Indices, Reals], corners: tuple[Indices, Reals], *, keep_corners: bool
-) -> Level:
-    """`cage` with a sharpness for pairs of vertices and for vertices. Those that it lacks are passed over."""
+def sharpened(cage: Faces, creases: Reals | None, corners: Reals | None, *, keep_corners: bool) -> Level:
+    """`cage` with a sharpness for each of its edges, and for each of its vertices."""
     level = _smooth_level(cage)
-    edges, present = find_edges(cage, creases[0]), corners[0] < cage.vertex_count
-    level.edge_sharpness[edges[edges >= 0]] = creases[1][edges >= 0]
-    level.vertex_sharpness[corners[0][present]] = corners[1][present]
+    level.edge_sharpness[:] = 0 if creases is None else creases
+    level.vertex_sharpness[:] = 0 if corners is None else corners
     return _sharpen_boundaries(level, keep_corners=keep_corners)
 
 
-def find_edges(cage: Faces, pairs: Indices) -> NDArray[np.intp]:
-    """The row of `cage.edges` between each pair of vertices, or -1."""
-    keys, wanted = (
-        np.sort(ends, axis=1).astype(np.int64) @ [1 << 32, 1] for ends in (cage.edges.array, pairs)
-    )
-    return np.where(np.isin(wanted, keys), np.searchsorted(keys, wanted), -1)
+def find_edges(cage: Faces, pairs: Indices) -> Indices:
+    return cage.find_edges(pair_keys(pairs))
 
 
 def _smooth_level(cage: Faces) -> Level:

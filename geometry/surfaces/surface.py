@@ -9,14 +9,16 @@ from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_number
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.descriptor import Deformer, GeometryDescriptor
+from deltaview.geometry.source import Source
+from deltaview.geometry.stream import Stream
 from deltaview.geometry.tangent_space import FRAME
 from deltaview.geometry.topology import Topology
 
 if TYPE_CHECKING:  # SciPy is imported when the first surface is made
     from deltaview.geometry.surfaces.refined import Refined
+    from deltaview.geometry.surfaces.refined_cage import FaceVarying
 
 MOST_LEVELS = 24
-FACE_VARYING = "cornersPlus1"
 _KEPT_LEVELS = 2  # so that switching between a draft and a final quality builds nothing
 
 _known: "WeakValueDictionary[Hashable, Refined]" = WeakValueDictionary()
@@ -33,7 +35,7 @@ class Surface(Geometry):
     def __init__(self, cage: Geometry, levels: int) -> None:
         self._inboxes = ()
         self._cage = cage
-        self._kept: dict[Hashable, Refined] = {}
+        self._kept: list[Refined] = []
         self.levels = levels
 
     @property
@@ -105,7 +107,7 @@ class Surface(Geometry):
 
     def __getstate__(self) -> Any:
         attributes, slots = super().__getstate__()
-        return attributes, {**slots, "_kept": {}}
+        return attributes, {**slots, "_kept": []}
 
     def domain(self, name: str) -> str:
         return self._cage.domain(name)
@@ -117,20 +119,22 @@ class Surface(Geometry):
     def cage_face(self, refined: Array, tessellation: int = 0) -> Array:
         """The face of the cage (of a curve, the segment) that each of the faces that are drawn lies on."""
         tables = self._refined(tessellation)
-        return refined if tables is None else tables.parents[refined]
+        return refined if tables is None else tables.parents.array[refined, 0]
 
     def refined_faces(self, faces: Array, tessellation: int = 0) -> Array:
         tables = self._refined(tessellation)
         return faces if tables is None else tables.children(faces)
 
     def descriptor(self, deformers: Sequence[Deformer] = (), tessellation: int = 0) -> GeometryDescriptor:
-        from deltaview.geometry.surfaces.evaluation import surface_recipe
+        from deltaview.geometry.surfaces.evaluation import surface_descriptor
 
         refined = self._refined(tessellation)
         if refined is None:
             plain = self._cage.descriptor(deformers)
             return replace(
-                plain, rules={**plain.rules, "isoparm_edge": "edge"}, sources=(*plain.sources, self)
+                plain,
+                rules={**plain.rules, "isoparm_edge": "edge"},
+                sources=(*plain.sources, *self._sources()),
             )
         cage = self._cage.descriptor()
         # Normals and tangents that came with the cage describe the cage, and not the surface.
@@ -139,17 +143,25 @@ class Surface(Geometry):
             for name, stream in cage.streams.items()
             if name.removeprefix("given_").removeprefix("stale_") not in FRAME
         }
-        cage = replace(cage, streams=supplied, rules={}, sources=(*cage.sources, self))
+        cage = replace(cage, streams=supplied, rules={}, sources=(*cage.sources, *self._sources()))
         for deformer in deformers:
             cage = deformer.apply(cage)
-        return surface_recipe(refined, cage, supplied, self._rule_of)
+        return surface_descriptor(refined, cage, supplied, self._face_varying_of)
 
     @property
     def _owner(self) -> Geometry:
         return self._cage
 
+    def _supplied(self, name: str) -> Stream:
+        return self._cage._supplied(name)
+
+    def _sources(self) -> tuple[Source, ...]:
+        return (self,)
+
     def _refined(self, tessellation: int) -> "Refined | None":
-        levels = min(max(self._levels + tessellation, 0), MOST_LEVELS)
+        return self._refined_to(min(max(self._levels + tessellation, 0), MOST_LEVELS))
+
+    def _refined_to(self, levels: int) -> "Refined | None":
         plan = self._plan(levels)
         if plan is None:
             return None
@@ -157,19 +169,31 @@ class Surface(Geometry):
         refined = _known.get(key)
         if refined is None:
             self._check(self._cage.topology, levels)
-            refined = _known[key] = build()
-        self._kept.pop(key, None)
-        self._kept = dict([*self._kept.items(), (key, refined)][-_KEPT_LEVELS:])
+            refined = build()
+            if key is not None:
+                _known[key] = refined
+        elif refined not in self._kept:
+            refined.topology.is_shared = True
+        self._keep(refined)
         return refined
 
-    def _rule_of(self, stream: str) -> str:
-        """The face-varying rule for a per-corner stream."""
-        return FACE_VARYING
+    def _keep(self, refined: "Refined") -> None:
+        self._kept = [*(other for other in self._kept if other is not refined), refined][-_KEPT_LEVELS:]
+
+    def _withdraw(self, key: Hashable) -> None:
+        """Stop offering a tessellation to other surfaces, since it is about to be edited."""
+        _known.pop(key, None)
+
+    def _face_varying_of(self, refined: "Refined", name: str) -> "FaceVarying":
+        raise NotImplementedError
 
     def _check(self, cage: Topology, levels: int) -> None:
         """Raise if a cage with this topology cannot be refined that far."""
         raise NotImplementedError
 
     def _plan(self, levels: int) -> "tuple[Hashable, Callable[[], Refined]] | None":
-        """All that the tessellation depends on, and how to build it; `None` if it is the cage itself."""
+        """All that the tessellation depends on, and how to build it; `None` if it is the cage itself.
+
+        With `None` for the first, the tessellation is this surface's alone.
+        """
         raise NotImplementedError

@@ -26,8 +26,9 @@ def test_the_device_sorts_what_numpy_does(renderer_for):
         shape, named = renderer.engine.cache.sync.placed[obj].shape, obj.geometry.faces.ravel()
         word, size = shape.cells[shape.signature.known("fans").cell :][:2]
         fans = renderer.engine.read(renderer.engine.cache.buffer, [(4 * word, 4 * size)]).view("i4")
-        head = len(obj.geometry.positions) + 1
-        assert np.array_equal(np.diff(fans[:head], prepend=head)[1:], np.bincount(named, minlength=head - 1))
+        head = 2 * len(obj.geometry.positions)
+        ends = head + np.bincount(named, minlength=head // 2).cumsum()
+        assert np.array_equal(fans[:head], np.stack([[head, *ends[:-1]], ends], axis=1).ravel())
         assert np.array_equal(fans[head:], np.argsort(named, kind="stable"))
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from surfaces.surface_oracles import CUBE, FINS, HOUSE, OCTAHEDRON, grid, read_obj, set_distance, subdivided
 
+from deltaview.geometry.stream import Domain
 from deltaview.geometry.surfaces import refinement
+from deltaview.geometry.surfaces.sharpness import spread
 from deltaview.geometry.topology import Faces
 
 CATMULL_CLARK = refinement.SCHEMES["catmull-clark"]
@@ -12,10 +14,12 @@ CATMULL_CLARK = refinement.SCHEMES["catmull-clark"]
 
 def make_cage(points, faces, creases=(), corners=(), keep_corners=True):
     creases, corners = dict(creases), dict(corners)
-    return refinement.cage_level(
-        Faces.of(faces, np.zeros((len(points), 3))),
-        (np.array(list(creases), int).reshape(-1, 2), np.array(list(creases.values()))),
-        (np.array(list(corners), int), np.array(list(corners.values()))),
+    cage = Faces.of(faces, np.zeros((len(points), 3)))
+    pairs, vertices = np.array(list(creases), int).reshape(-1, 2), np.array(list(corners), int)
+    return refinement.sharpened(
+        cage,
+        spread((pairs, np.array(list(creases.values()))), Domain.EDGE, cage),
+        spread((vertices, np.array(list(corners.values()))), Domain.VERTEX, cage),
         keep_corners=keep_corners,
     )
 

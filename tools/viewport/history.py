@@ -1,12 +1,14 @@
 """Undo and redo."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from deltaview.core.scene.object import Object
 from deltaview.errors import InvalidTypeError
 from deltaview.geometry import Geometry, Lines, Mesh, Points, Subdivision, per_corner, per_face
+from deltaview.geometry.journal import Journal
 from deltaview.tools.viewport.events import as_callable
 
 Action = Callable[[], object]
@@ -32,6 +34,42 @@ class History:
         """Add a step that has just been made."""
         self.done.append(Step(label, as_callable(undo, "undo"), as_callable(redo, "redo")))
         self.undone.clear()
+
+    @contextmanager
+    def recording(
+        self, label: str, things: Iterable[Object | Geometry], remember: Callable[[], Action]
+    ) -> Iterator[None]:
+        """Add a step of what the block does to these geometries and objects' transforms.
+
+        It holds the rows that changed, and no more. `remember` gives what brings back any other state, as it
+        is now. If the block raises, all is put back.
+        """
+        things = list(things)
+        for thing in things:
+            if not isinstance(thing, Object | Geometry):
+                raise InvalidTypeError(f"only objects and geometries can be edited, not {thing!r}")
+        journal = Journal(*(thing for thing in things if isinstance(thing, Geometry)))
+
+        def return_here() -> Action:
+            transforms = {thing: thing.transform for thing in things if isinstance(thing, Object)}
+            restore_rest = remember()
+
+            def restore() -> None:
+                journal.reverse()
+                for obj, transform in transforms.items():
+                    obj.transform = transform
+                restore_rest()
+
+            return restore
+
+        undo = return_here()
+        try:
+            with journal:
+                yield
+        except BaseException:
+            undo()
+            raise
+        self.record(label, undo, return_here())
 
     def clear(self) -> None:
         self.done.clear()

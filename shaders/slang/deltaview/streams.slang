@@ -1,7 +1,7 @@
 // Streams in the heap. Each stays in its own domain, and is read through an `Element`.
 import deltaview.frame;
 
-static const uint TABLE = 0, VERTEX = 1, CORNER = 2, FACE = 3, INSTANCE = 4, CELL = 6, CONSTANT = 7;
+static const uint TABLE = 0, VERTEX = 1, CORNER = 2, FACE = 3, INSTANCE = 4, EDGE = 5, CELL = 6, CONSTANT = 7;
 static const uint CLUSTER = 64;
 
 // Always a specialisation constant, so that none of the branches on it remain.
@@ -15,7 +15,7 @@ struct Layout
     property uint width { get { return code >> 4; } }
 }
 
-// One place on a geometry, as a row of each domain. A kernel's `row` is the one that it derives.
+// One place on a geometry, as a row of each domain. `row` is the one that a kernel derives, or the edge that is drawn.
 struct Element
 {
     uint row, vertex, corner, face, instance;
@@ -126,8 +126,8 @@ struct Fans
 {
     Stream<uint> table = Stream<uint>();
 
-    uint begin(uint vertex) { return table[vertex]; }
-    uint end(uint vertex) { return table[vertex + 1]; }
+    uint begin(uint vertex) { return table[2 * vertex]; }
+    uint end(uint vertex) { return table[2 * vertex + 1]; }
     __subscript(uint i) -> uint { get { return table[i]; } }
 
     [mutating] void bind(uint at, uint rows, uint code) { table.bind(at, rows, code); }

@@ -17,10 +17,10 @@ struct Arguments
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
 
 // A vertex's count of places; then where its fan begins; and once that is filled, where it ends.
-uint* cursor(uint vertex) { return arguments.fans.address(vertex + 1); }
+uint* cursor(uint vertex) { return arguments.fans.address(2 * vertex + 1); }
 
 // Until the places arrive, their memory holds the sums of blocks of counts, and then of blocks of those.
-Ref<uint> blockSums() { return Ref<uint>(arguments.fans.word + arguments.vertices + 1); }
+Ref<uint> blockSums() { return Ref<uint>(arguments.fans.word + 2 * arguments.vertices); }
 Ref<uint> outerSums() { return Ref<uint>(blockSums().word + (arguments.vertices + BLOCK - 1) / BLOCK); }
 
 uint sum(Ref<uint> numbers, uint first, uint stop)
@@ -59,21 +59,21 @@ void main(uint3 id: SV_DispatchThreadID)
     }
     else if (arguments.step == SUM)
     {
-        uint total = sum(fans, first + 1, stop + 1);
+        uint total = sum(fans, 2 * first, 2 * stop);
         blockSums()[thread] = total;
         InterlockedAdd(*outerSums().address(thread / BLOCK), total);
     }
     else if (arguments.step == SCAN)
     {
-        fans[0] = at = arguments.vertices + 1;
-        at += sum(outerSums(), 0, thread / BLOCK) + sum(blockSums(), thread - thread % BLOCK, thread);
+        at = 2 * arguments.vertices + sum(outerSums(), 0, thread / BLOCK) + sum(blockSums(), thread - thread % BLOCK, thread);
         for (uint vertex = first; vertex < stop; vertex++)
         {
             uint count = *cursor(vertex);
+            fans[2 * vertex] = at;
             *cursor(vertex) = at;
             at += count;
         }
     }
-    else if (fans[thread + 1] - fans[thread] <= LONGEST_ORDERED)
-        shellSort(Ref<uint>(fans.word + fans[thread]), fans[thread + 1] - fans[thread]);
+    else if (fans[2 * thread + 1] - fans[2 * thread] <= LONGEST_ORDERED)
+        shellSort(Ref<uint>(fans.word + fans[2 * thread]), fans[2 * thread + 1] - fans[2 * thread]);
 }
