@@ -55,7 +55,7 @@ class Mesh(Editable, Neighbourhoods):
         positions: ArrayLike,
         faces: ArrayLike,
         *,
-        smooth_angle: float | None = None,
+        smooth_angle: ArrayLike = None,
         **streams: ArrayLike,
     ) -> None:
         positions = position_values(positions, True)

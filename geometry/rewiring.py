@@ -62,8 +62,8 @@ def with_faces(topology: Faces, patch: Patch, faces: Splice, sizes: Array, verti
     if not len(faces.lost):
         corners = Splice.reallocating(before, NO_ROWS, len(vertices))
     elif stride:
-        moves = map(topology.corners_of, (rows, faces.sources, faces.targets))
-        corners = Splice(before, stride * faces.count, *moves, overwrites=faces.overwrites)
+        written, sources, targets = map(topology.corners_of, (rows, faces.sources, faces.targets))
+        corners = Splice(before, stride * faces.count, written, sources, targets, faces.overwrites)
     else:
         same = topology.sizes_of(rows) == sizes if faces.overwrites else np.zeros(len(rows), bool)
         freed = np.sort(topology.corners_of(without(faces.lost, np.sort(rows[same]))))

@@ -229,7 +229,7 @@ class Faces(Topology):
         return order.take(keys.take(order).searchsorted(edge_keys(self.corner_vertex, self.face_start)))
 
     @cached_property
-    def corner_rows(self) -> Array | None:  # type: ignore[override]
+    def corner_rows(self) -> Array | None:
         return None if self.stride or not self.is_edited else self.corners_of(np.arange(self.face_count))
 
     # Tables that the GPU reads.

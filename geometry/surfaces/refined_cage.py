@@ -8,7 +8,7 @@ the vertices that it shares with the ring, which have not changed.
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -225,6 +225,5 @@ def _ranks_in(parents: Array) -> Array:
 
 
 def _nothing(stride: int) -> Tessellation:
-    return Tessellation(
-        csr_array((0, 0), dtype=np.float32), NO_ROWS.reshape(0, stride), NO_ROWS, NO_ROWS.reshape(0, 2)
-    )
+    stencils: Any = csr_array((0, 0), dtype=np.float32)
+    return Tessellation(stencils, NO_ROWS.reshape(0, stride), NO_ROWS, NO_ROWS.reshape(0, 2))

@@ -20,7 +20,7 @@ from deltaview.geometry.surfaces.tessellation import (
     check_size,
     number_by_first_use,
 )
-from deltaview.geometry.topology import Faces, pair_keys
+from deltaview.geometry.topology import Faces
 
 INFINITELY_SHARP = 10.0
 """A sharpness from here up never wears off, as in OpenSubdiv and USD."""
@@ -77,10 +77,6 @@ def sharpened(cage: Faces, creases: Reals | None, corners: Reals | None, *, keep
     level.edge_sharpness[:] = 0 if creases is None else creases
     level.vertex_sharpness[:] = 0 if corners is None else corners
     return _sharpen_boundaries(level, keep_corners=keep_corners)
-
-
-def find_edges(cage: Faces, pairs: Indices) -> Indices:
-    return cage.find_edges(pair_keys(pairs))
 
 
 def _smooth_level(cage: Faces) -> Level:

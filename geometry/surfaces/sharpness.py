@@ -23,7 +23,7 @@ class Sharpness(Stream):
         """As they were given, until the cage is edited; then those above 0, in its new numbering."""
         if self._given and self._given[0] is cage.revision:
             return self._given[1]
-        rows = np.flatnonzero(self.array)
+        rows = np.flatnonzero(self.array).astype(np.int32)
         return cage.edges.take(rows) if self.domain is Domain.EDGE else rows, self.array[rows]
 
     def remember(self, cage: Faces, entries: Entries | None) -> None:

@@ -337,7 +337,7 @@ class Subdivision(Surface, Neighbourhoods):
         from deltaview.geometry.surfaces.refined_cage import Cage
 
         creases, corners = (
-            each and each.array for each in map(self._sharpness.get, (Domain.EDGE, Domain.VERTEX))
+            each.array if each else None for each in map(self._sharpness.get, (Domain.EDGE, Domain.VERTEX))
         )
         return Cage(self.topology, creases, corners, self._keep_corners, self._cage._streams, self._rule_of)
 

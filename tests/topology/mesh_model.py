@@ -7,8 +7,6 @@ import numpy as np
 
 import deltaview as dv
 
-WRAPPERS = {"corner": dv.per_corner, "face": dv.per_face}
-
 
 def grid(side, kind="quads", seed=0):
     """A bumpy sheet. The kind `mixed` has triangles among its quads."""
@@ -224,6 +222,6 @@ class Editor:
 
     def measure_edges(self):
         lengths = self.random.integers(1, 99, len(self.geometry.edges))
-        self.geometry["length"] = dv.per_edge(lengths)
+        self.geometry["length"] = dv.geometry.per_edge(lengths)
         for pair, length in zip(self.geometry.edges.tolist(), lengths, strict=True):
             self.model.edges[tuple(pair)]["length"] = length

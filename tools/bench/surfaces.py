@@ -55,7 +55,7 @@ def drag(levels: int, size: tuple[int, int]) -> Figures:
     surface = dv.Subdivision(models.cage(), levels)
     yield "stencils", once_ms(surface.descriptor)
     refined = surface.descriptor().topology
-    yield "quads", len(surface.topology.corner_vertex) << 2 * (levels - 1)  # type: ignore[attr-defined]
+    yield "quads", len(surface.topology.corner_vertex) << 2 * (levels - 1)
     rest = surface.positions.copy()
     scene, shaders = dv.Scene(background=(0, 0, 0, 1)), dv.shaders
     scene.add(

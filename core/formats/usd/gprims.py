@@ -16,7 +16,7 @@ from deltaview.core.formats.usd.snapshots import GprimSnapshot
 from deltaview.core.formats.usd.solids import SOLIDS, solid
 from deltaview.geometry.arrays import Array, as_indices
 from deltaview.geometry.stream import Domain
-from deltaview.geometry.topology import Faces
+from deltaview.geometry.topology import Faces, pair_keys
 
 KINDS = ("Mesh", "Points", "BasisCurves", *SOLIDS)
 
@@ -241,7 +241,7 @@ def holes_of(prim: Any, snapshot: GprimSnapshot, time: float) -> Array:
     if snapshot.kept is not None:
         holes = np.flatnonzero(np.isin(snapshot.kept, holes))
     if snapshot.subdivision and prim.GetAttribute("interpolateBoundary").Get() == "none":
-        from deltaview.geometry.surfaces.refinement import INFINITELY_SHARP, find_edges
+        from deltaview.geometry.surfaces.refinement import INFINITELY_SHARP
 
         cage = Faces(shape.corners, shape.sizes, len(shape.positions))
         creased = [
@@ -250,7 +250,7 @@ def holes_of(prim: Any, snapshot: GprimSnapshot, time: float) -> Array:
             if sharpness >= INFINITELY_SHARP
         ]
         border = np.flatnonzero(np.bincount(cage.corner_edge) == 1)
-        border = np.setdiff1d(border, find_edges(cage, np.reshape(creased, (-1, 2))))
+        border = np.setdiff1d(border, cage.find_edges(pair_keys(np.reshape(creased, (-1, 2)))))
         holes = np.append(holes, cage.corner_face[np.isin(shape.corners, cage.edges.array[border])])
     return holes
 

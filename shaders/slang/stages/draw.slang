@@ -108,7 +108,7 @@ Varyings assemble(uint draw, uint id, uint instance)
 #if defined(DRAWS_EDGES)
     bool isOwn = !HAS_SECTIONS || id / 6 < item.drawn;
     uint element = item.element(isOwn ? id / 6 : 0);
-    Element first = Element(0, item.elements[2 * element], 0, 0, 0), second = Element(0, item.elements[2 * element + 1], 0, 0, 0);
+    Element first = Element(element, item.elements[2 * element], 0, 0, 0), second = Element(element, item.elements[2 * element + 1], 0, 0, 0);
 #else
     uint element = elementsLayout != 0 ? item.element(id / 18) : id / 6;
     Element first = elementsLayout != 0 ? item.atPlace(3 * element + id / 6 % 3) : Element(0, element, 0, 0, 0), second = first;
