@@ -35,7 +35,7 @@ _orders: WeakKeyDictionary[Faces, WeakKeyDictionary[Stream, Order]] = WeakKeyDic
 
 
 def _order(descriptor: GeometryDescriptor) -> Order | None:
-    """Geometries with one topology share an order, unless they are as unlike as two soups of triangles can be."""
+    """Geometries with one topology share an order, unless they are too unlike, as triangle soups may be."""
     topology = descriptor.topology
     if not isinstance(topology, Faces):
         return None

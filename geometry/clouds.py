@@ -80,7 +80,7 @@ class Lines(Editable):
         self._end_at(len(positions) - 1 if segments is None else None)
 
     def append(self, positions: ArrayLike, faces: ArrayLike = None, **streams: ArrayLike) -> Array:
-        """The second argument may be called `segments`. Without it, a polyline goes on through the new points."""
+        """The second argument may be called `segments`. Without it, a polyline takes in the new points."""
         if "segments" in streams and faces is not None:
             raise InvalidValueError("append was given its segments twice")
         segments = streams.pop("segments", faces)

@@ -137,7 +137,7 @@ class Editable(Geometry):
             self.changed()
 
     def _apply(self, patch: Patch, values: Values) -> None:
-        """Nothing here can fail. A column with no `values` keeps rows that are overwritten, or gets blanks."""
+        """A column with no `values` keeps the rows that are overwritten, and gets blanks for new ones."""
         self._interim_detach()
         self._own_topology()
         topology = self._topology

@@ -59,7 +59,7 @@ class Journal:
             self._saved.clear()
 
     def lacks(self, stream: Hashable, is_whole: bool) -> bool:
-        """Whether rows of a stream must be saved: not after all of it has been, which `is_whole` announces."""
+        """Whether rows of a stream must be saved: not after all of it has been, as by `is_whole`."""
         lacking = stream not in self._saved
         if is_whole:
             self._saved.add(stream)

@@ -26,7 +26,7 @@ from deltaview.geometry.tangent_space import FRAME, TangentSpace
 from deltaview.geometry.topology import LONG_SPANS, SCATTERED, SPANS, Faces, Topology
 
 _LONG = 1024
-"""A face with more corners is triangulated again on the host, since the GPU takes the square of their number."""
+"""A face with more corners is triangulated again on the host: the GPU takes quadratic time."""
 
 
 class CageUser(Protocol):
@@ -249,7 +249,7 @@ class Mesh(Editable, Neighbourhoods):
         return self._space
 
     def _save_space(self) -> None:
-        """Before a change to whole streams: the journal keeps the tangent space, and the mesh takes a copy."""
+        """Before whole streams change: the journal keeps the tangent space, and the mesh takes a copy."""
         if self._journals and self._space:
             self._record(partial(self._restore_space, self._space), keeps_values=True)
             self._space = self._space.copy()

@@ -13,7 +13,7 @@ from deltaview.geometry.topology import Faces, pair_keys
 
 
 class Neighbourhoods:
-    """Part of `Mesh` and `Subdivision`. Ids are indices, a mask or a slice; results ascend and are distinct."""
+    """Part of `Mesh` and `Subdivision`. Ids are indices, a mask or a slice; results are sorted sets."""
 
     __slots__ = ()
 
@@ -61,7 +61,7 @@ class Neighbourhoods:
         return self.topology.across_faces(rows, Domain.FACE, Domain.VERTEX).astype(np.intp)
 
     def corner_values(self, name: str, faces: ArrayLike) -> Array:
-        """A copy of a per-corner stream's rows for `faces`, in the order given, as `edit_faces` takes them."""
+        """A copy of a per-corner stream's rows for `faces` in turn, as `edit_faces` takes them."""
         stream, topology = self._supplied(name), self.topology
         if stream.layout.domain is not Domain.CORNER:
             raise InvalidValueError(

@@ -236,7 +236,7 @@ class TangentSpace:
 
 
 def _fill_flat(normal: Stream, rows: Array, patch: Patch, positions: Array) -> None:
-    """Give new rows their face's normal. Corners are smoothed together where theirs are equal, as zeros are."""
+    """Give new rows their face's normal. With zeros, which are all equal, they would be smoothed as one."""
     blank = ~normal.take(rows).any(axis=1)
     if blank.any():
         flat = triangulation.face_normals(positions, patch.vertices, offsets_of(patch.sizes))

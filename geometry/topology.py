@@ -33,7 +33,7 @@ class Index(Protocol):
     """A table that is built over a topology's elements, such as the order of a BVH, and follows its edits."""
 
     def follow(self, topology: "Faces", triangles: Rows, vertices: Rows) -> bool:
-        """Hear of rewritten triangles, and of vertices whose faces or edges changed. True asks for a layout."""
+        """Hear of rewritten triangles, and vertices whose faces or edges changed. True: lay out anew."""
 
 
 class Topology:

@@ -7,7 +7,7 @@ from deltaview.shaders.shader import BuiltIn
 
 
 class Wireframe(BuiltIn):
-    """The polygons' own edges, not their triangulation's. It shows the selection, and a stream `edge_color`."""
+    """The polygons' own edges, not their triangles'. It shows the selection and a stream `edge_color`."""
 
     __slots__ = ()
     source_name = "wireframe"

@@ -52,7 +52,7 @@ class BaseDeformer(ABC):
 
 
 def following(data: VertexData, obj: SceneObject) -> VertexData:
-    """`data`, made to follow edits to the vertices of the object's geometry; a twin if it follows another's."""
+    """`data`, made to follow the vertices of the object's geometry; a twin if it follows another's."""
     geometry = obj.geometry.geometry if isinstance(obj.geometry, Instances) else obj.geometry
     if geometry is not None and not geometry.has_follower(data):
         data = data.twin() if data.is_bound else data

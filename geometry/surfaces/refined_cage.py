@@ -50,7 +50,7 @@ class Cage:
 
 
 class FaceVarying:
-    """For one per-corner stream: stencils that make its distinct values, and the value of each refined corner."""
+    """For a per-corner stream: stencils that make its distinct values, and each refined corner's value."""
 
     def __init__(self, stencils: StencilTable, rows: Array) -> None:
         self.stencils, self.rows = stencils, Stream("stencils", rows, Domain.CORNER)
@@ -100,7 +100,7 @@ class RefinedCage(Refined):
         return channel
 
     def support(self, cage: Faces, controls: Rows) -> Rows | None:
-        """The vertices that these control points move. After an edit, that is all within two rings of them."""
+        """The vertices that these control points move. After an edit: all within two rings of them."""
         if not self.stencils.is_edited:
             return self.stencils.support(controls)
         faces = self.children(cage.faces_around(cage.ring(controls)))
@@ -202,7 +202,7 @@ def _stitched(points: Array, is_inner: Array, ring: Array, old: Array) -> _Stitc
 
 
 def _reusing(channel: FaceVarying, seam: _Stitch) -> Splice:
-    """Number a stitch's fresh values. Nothing draws values by their number, so gaps stay, for the next edit."""
+    """Number a stitch's fresh values. Only corners refer to values, so gaps can stay for the next edit."""
     free, before = union(channel.free, seam.freed), len(channel.stencils.spans.array)
     count = before + max(len(seam.fresh) - len(free), 0)
     rows = seam.numbers[seam.fresh] = np.concatenate(
@@ -213,7 +213,7 @@ def _reusing(channel: FaceVarying, seam: _Stitch) -> Splice:
 
 
 def _islands(vertices: Array, values: Array) -> Array:
-    """A number for each corner, equal where vertex and value are. It does not depend on the values otherwise."""
+    """A number for each corner, equal where vertex and value are, and rising with their first use."""
     words = np.column_stack([vertices, values.reshape(len(vertices), math.prod(values.shape[1:]))]) + 0.0
     first = first_equal(words) if len(words) else NO_ROWS
     islands: Array = (np.cumsum(first == np.arange(len(first)), dtype=np.int32) - 1).take(first)

@@ -34,7 +34,7 @@ _RULES = ("none", "cornersOnly", "cornersPlus1", "cornersPlus2", "boundaries", "
 
 
 class CageEdits(Source):
-    """Edits that a surface has yet to follow. Those between two frames are followed together, by `resolve`."""
+    """Edits that a surface has yet to follow. `resolve` follows all since the last frame at once."""
 
     __slots__ = ("_surface", "faces", "vertices")
     kind = "cages"

@@ -85,7 +85,7 @@ def test_undo_and_redo_pass_through_the_same_states(kind, size):
 
 
 def evaluated(surface):
-    """The corners of each refined face, its per-corner stream there, and the isoparms: by cage face, in NumPy."""
+    """By NumPy: each refined face's parent, corners and per-corner values; the points; the isoparms."""
     descriptor = surface.descriptor()
 
     def refined(owner, control):
