@@ -7,6 +7,7 @@ from deltaview import geometry, shaders
 from deltaview.core.formats import load, save
 from deltaview.core.formats.usd import attach
 from deltaview.core.frame import Frame, Frames
+from deltaview.core.gpu import cuda as _cuda
 from deltaview.core.graph.history import History
 from deltaview.core.graph.model import RenderGraph
 from deltaview.core.graph.schedule import Schedule
@@ -34,9 +35,11 @@ from deltaview.geometry import (
     Subdivision,
     derived_stream,
     per_corner,
+    per_edge,
     per_face,
     set_positions,
 )
+from deltaview.geometry import device_memory as _device_memory
 from deltaview.shaders import Shader, Texture, Volume
 from deltaview.shaders.displacement import Displacement
 from deltaview.tools.sequences import Shot, movie
@@ -45,6 +48,8 @@ if TYPE_CHECKING:
     from deltaview.tools.bake import bake
     from deltaview.tools.inspector import Inspector
     from deltaview.tools.viewport import Viewport, show
+
+_device_memory.connect = _cuda.connect  # geometry holds CUDA arrays, but lies below the driver
 
 __all__ = [
     "AreaLight",
@@ -92,6 +97,7 @@ __all__ = [
     "movie",
     "passes",
     "per_corner",
+    "per_edge",
     "per_face",
     "save",
     "set_positions",

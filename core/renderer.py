@@ -36,6 +36,7 @@ from deltaview.geometry.arrays import Array, as_choice, as_floats, as_number
 if TYPE_CHECKING:
     import networkx as nx
 
+    from deltaview.core.gpu.rings import Readback
     from deltaview.core.picking import Hit
 
 
@@ -167,18 +168,21 @@ class Renderer:
     def timing(self, on: bool) -> None:
         self.engine.queue.time_stages(on)
 
-    def render(self, camera: Camera | View, aovs: Iterable[str] = ()) -> Frame:
+    def render(self, camera: Camera | View, aovs: Iterable[str] = (), output: str = "numpy") -> Frame:
         """Draw the scene as it is now. Only what changed since the last frame is redone.
 
         `aovs` names more results: `depth`, `normal`, `object_id`, `instance_id`, `face_id`, `albedo`,
         `linear`, or any stream.
-        It runs one iteration of the graph, or under an offline `schedule`, all of them.
+        It runs one iteration of the graph, or under an offline `schedule`, all of them. With `output="cuda"`,
+        the frame's arrays stay on the GPU, for `torch.from_dlpack` and its like.
         """
         if self._path.schedule.mode == "offline":
-            return deque(self.refine(camera, aovs), maxlen=1)[0]
-        return self.submit(camera, aovs).result()
+            return deque(self.refine(camera, aovs, output), maxlen=1)[0]
+        return self.submit(camera, aovs, output).result()
 
-    def render_many(self, cameras: Iterable[Camera], aovs: Iterable[str] = ()) -> Frames:
+    def render_many(
+        self, cameras: Iterable[Camera], aovs: Iterable[str] = (), output: str = "numpy"
+    ) -> Frames:
         """What `render` gives for each camera, from one update and one submission.
 
         It leaves `history`, and the view that picks look through, as they are.
@@ -193,33 +197,39 @@ class Renderer:
         graph, names = self._graph.compile(), as_aovs(aovs)
         try:
             return self._multiview.render(
-                listed, self._size, graph, self._samples, names, engine.outputs["numpy"]
+                listed, self._size, graph, self._samples, names, self._output(output)
             )
         except KeyboardInterrupt:
             engine.half_done = True
             raise
 
-    def submit(self, camera: Camera | View, aovs: Iterable[str] = ()) -> PendingFrame:
+    def submit(self, camera: Camera | View, aovs: Iterable[str] = (), output: str = "numpy") -> PendingFrame:
         """Start one iteration; wait only if three frames are in flight. Later edits do not show in it."""
-        pending = self._iterate(camera, aovs, always=True)
+        pending = self._iterate(camera, aovs, output, always=True)
         assert pending is not None
         return pending
 
-    def iterate(self, camera: Camera | View, aovs: Iterable[str] = ()) -> PendingFrame | None:
+    def iterate(
+        self, camera: Camera | View, aovs: Iterable[str] = (), output: str = "numpy"
+    ) -> PendingFrame | None:
         """Like `submit`, but an iteration that the schedule does not publish is not read back."""
-        return self._iterate(camera, aovs, always=False)
+        return self._iterate(camera, aovs, output, always=False)
 
-    def refine(self, camera: Camera | View, aovs: Iterable[str] = ()) -> Iterator[Frame]:
+    def refine(
+        self, camera: Camera | View, aovs: Iterable[str] = (), output: str = "numpy"
+    ) -> Iterator[Frame]:
         """Iterate until the schedule is complete, and yield the frames that it publishes."""
         aovs = as_aovs(aovs)
         while True:
-            pending, progress = self.iterate(camera, aovs), self._path.progress
+            pending, progress = self.iterate(camera, aovs, output), self._path.progress
             if pending:
                 yield pending.result()
             if not (progress and progress.needs_more_work):
                 return
 
-    def _iterate(self, camera: Camera | View, aovs: Iterable[str], always: bool) -> PendingFrame | None:
+    def _iterate(
+        self, camera: Camera | View, aovs: Iterable[str], output: str, always: bool
+    ) -> PendingFrame | None:
         engine = self.engine
         engine.require_open()
         names = as_aovs(aovs)
@@ -230,7 +240,7 @@ class Renderer:
         look = camera if isinstance(camera, View) else partial(camera.view, self._size, engine.bounds)
         try:
             pending = self._path.submit(
-                look, self._graph.compile(), self._samples, names, engine.outputs["numpy"], always
+                look, self._graph.compile(), self._samples, names, self._output(output), always
             )
         except KeyboardInterrupt:  # it can strike between any two steps
             engine.half_done = True
@@ -238,6 +248,14 @@ class Renderer:
         self._drawn = self._state()
         self._parallel = copy.copy(camera) if isinstance(camera, Camera) and camera.height else None
         return pending
+
+    def _output(self, name: str) -> "Readback":
+        outputs = self.engine.outputs
+        if as_choice(name, ("numpy", "cuda"), "output") not in outputs:
+            from deltaview.core.gpu.cuda_readback import CudaReadback  # loads Vulkan
+
+            outputs[name] = CudaReadback(self.engine.queue)
+        return outputs[name]
 
     def pick(self, x: float, y: float, radius: float = 4) -> "Hit | None":
         """What pixel column `x`, row `y` shows of the scene as it is now, through the last frame's camera.

@@ -8,14 +8,16 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from deltaview.errors import InvalidTypeError, InvalidValueError
+from deltaview.errors import InvalidTypeError, InvalidValueError, MissingExtraError
+from deltaview.geometry import device_memory, dlpack
+from deltaview.geometry.device_array import MOST_AXES, DeviceArray
 from deltaview.geometry.rows import Edited
 from deltaview.threads import THREADS, in_parallel
 
 T = TypeVar("T")
 Array = NDArray[Any]
 ArrayLike = Any
-"""Any real dtype, stride or nesting of sequences; PyGLM values; PyTorch tensors on any device."""
+"""Any real dtype, stride or nesting of sequences; PyGLM values; tensors on any device."""
 
 LARGEST = 1e30
 """Numbers beyond this count as not finite: little can be done with them in 32 bits."""
@@ -36,13 +38,33 @@ def as_array(value: ArrayLike, what: str) -> Array:
         if hasattr(value, "detach"):  # a PyTorch tensor; NumPy has no bfloat16
             value = value.detach().cpu()
             value = value.float() if value.is_floating_point() and value.element_size() < 4 else value
+        elif (on_device := DeviceArray.borrowed(value)) is not None:
+            value = on_device
         try:
             value = np.asarray(value)
         except (ValueError, TypeError) as error:
+            ordinal = dlpack.cuda_ordinal(value)
+            if ordinal is not None and device_memory.connect(ordinal) is None:
+                raise MissingExtraError(f"taking {what} from a CUDA array", "cuda") from None
             raise InvalidValueError(f"{what} is not a regular array of numbers: {error}") from None
     array: Array = value
     if array.dtype.kind not in "fiub":
         raise InvalidTypeError(f"{what} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def as_values(value: ArrayLike, what: str) -> Array:
+    """As `as_array`, but a CUDA array stays on its device. The helpers below then work there too."""
+    on_device: Any = None if type(value) is np.ndarray else DeviceArray.borrowed(value)
+    if on_device is None or on_device.ndim > MOST_AXES:
+        return as_array(value, what)
+    return on_device  # type: ignore[no-any-return]
+
+
+def beside(array: Array, values: Array) -> Array:
+    """`array`, moved to the device if `values`, which are to be written into it, are there."""
+    if isinstance(values, DeviceArray) and not isinstance(array, DeviceArray):
+        return DeviceArray.uploaded(values.gpu, array)
     return array
 
 
@@ -65,7 +87,18 @@ def is_finite(array: Array) -> bool:
     """By one pass, with no copy. It may also be false for huge numbers."""
     if array.dtype.kind != "f":
         return True
+    if isinstance(array, DeviceArray):
+        return array.summary.finite
     return (_squares(array) if array.nbytes < _SHARED_BYTES else sum(_shared(_squares, array))) < LARGEST
+
+
+def fits_int32(array: Array) -> bool:
+    """Whether 32-bit integers hold all its values exactly."""
+    if isinstance(array, DeviceArray):
+        return array.summary.whole
+    if array.dtype.kind == "f":
+        return bool(((array == np.floor(array)) & (np.abs(array, dtype=float) < 2**31)).all())
+    return not array.size or bool(-(2**31) <= array.min() <= array.max() < 2**31)
 
 
 def require_finite(array: Array, what: str, rows: Edited | None = None) -> None:
@@ -156,15 +189,15 @@ def as_choice(value: object, choices: tuple[Any, ...], what: str) -> Any:
 
 def copy_into(target: Array, source: Array) -> None:
     """`target[...] = source`."""
-    if target.nbytes < _SHARED_BYTES or target.shape != source.shape:
+    if target.nbytes < _SHARED_BYTES or target.shape != source.shape or isinstance(target, DeviceArray):
         target[...] = source
     else:
-        _shared(_copy, target, source)
+        _shared(_copy, target, np.asarray(source))
 
 
 def copied(array: Array, dtype: type[np.number]) -> Array:
     """A C-contiguous copy as `dtype`."""
-    if array.nbytes < _SHARED_BYTES:
+    if array.nbytes < _SHARED_BYTES or isinstance(array, DeviceArray):
         return array.astype(dtype, "C")
     copy = np.empty(array.shape, dtype)
     copy_into(copy, array)
@@ -173,13 +206,15 @@ def copied(array: Array, dtype: type[np.number]) -> Array:
 
 def grown(array: Array, rows: int, fill: ArrayLike = 0) -> Array:
     """A copy with so many `rows`, of which the new ones are `fill`."""
-    larger = np.empty((rows, *array.shape[1:]), array.dtype)
+    larger = np.empty_like(array, order="C", shape=(rows, *array.shape[1:]))
     larger[: len(array)], larger[len(array) :] = array, fill
     return larger
 
 
 def gathered(array: Array, rows: Array) -> Array:
     """`array[rows]`, for rows that are in range. Threads share many, since each may miss the cache."""
+    if isinstance(array, DeviceArray):
+        return array.rows(rows)
     if len(rows) < _SHARED_ROWS:
         return array.take(rows, axis=0)
     result = np.empty((len(rows), *array.shape[1:]), array.dtype)
@@ -188,13 +223,17 @@ def gathered(array: Array, rows: Array) -> Array:
 
 
 def read_only(array: Array) -> Array:
-    view = array.view()
+    """A view that cannot be written; of an array on a device, its copy on the host."""
+    view = np.asarray(array) if isinstance(array, DeviceArray) else array.view()
     view.flags.writeable = False
     return view
 
 
 def box_of(points: Array) -> Array | None:
     """The (2, 3) least and greatest corner of the finite rows of `points`; `None` if there are none."""
+    if isinstance(points, DeviceArray):
+        box = points.summary.box
+        return box.copy() if box[0, 0] <= box[1, 0] else None
     if len(points) and not math.isfinite(np.vdot(points, points)):
         points = points[(np.abs(points) < LARGEST).all(axis=1)]
     if not len(points):
@@ -207,6 +246,9 @@ def box_of(points: Array) -> Array | None:
 
 def finite_extent(numbers: Array) -> tuple[float, float]:
     """The least and the greatest of the finite `numbers`; (inf, -inf) if there are none."""
+    if isinstance(numbers, DeviceArray):
+        low, high = numbers[..., None].summary.columns[:, 0].tolist()
+        return low, high
     if numbers.size:
         low, high = float(numbers.min()), float(numbers.max())
         if -LARGEST < low <= high < LARGEST:

@@ -5,7 +5,8 @@ import functools
 import numpy as np
 
 from deltaview.errors import InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_array
+from deltaview.geometry.arrays import Array, ArrayLike, as_array, finite_extent
+from deltaview.geometry.device_array import DeviceArray
 
 Color = ArrayLike
 """A CSS name, a hex string, or three or four sRGB numbers from 0 to 1 (0 to 255 for integers)."""
@@ -49,9 +50,33 @@ def unit_range(colors: Array) -> Array:
     """Integer colours as floats. Unsigned bytes and shorts span their type; others do if any is above 1."""
     if colors.dtype.kind == "f":
         return colors
+    if isinstance(colors, DeviceArray):
+        return colors.converted(np.float32, white_of(colors))
+    return colors / np.float32(white_of(colors))
+
+
+def white_of(colors: Array) -> int:
+    """The number that stands for full brightness among these."""
     if colors.dtype.kind == "u" and colors.itemsize <= 2:
-        return colors / np.float32(np.iinfo(colors.dtype).max)
-    return colors / np.float32(255 if colors.size and colors.max() > 1 else 1)
+        return int(np.iinfo(colors.dtype).max)
+    return 255 if colors.dtype.kind != "f" and finite_extent(colors)[1] > 1 else 1
+
+
+def has_alpha(colors: Array) -> bool:
+    """Whether any of these RGBA colours, floats or bytes, is less than opaque."""
+    if isinstance(colors, DeviceArray):
+        return bool(colors.summary.columns[0, 3] < (255 if colors.dtype == np.uint8 else 1))
+    if colors.dtype == np.uint8:  # alpha is a texel's top byte, and whole words are compared much faster
+        return bool(colors.view("<u4").min() < 255 << 24)
+    return bool((colors[..., 3] < 1).any())
+
+
+def with_alpha(colors: Array) -> Array:
+    """Float RGB as opaque RGBA."""
+    if isinstance(colors, DeviceArray) and colors.ndim > 1:
+        return colors.converted(np.float32, as_rgba=True)
+    colors = np.asarray(colors)
+    return np.concatenate([colors, np.ones_like(colors[..., :1])], axis=-1)
 
 
 def to_linear(srgb: Array) -> Array:

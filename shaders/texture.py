@@ -7,8 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from deltaview.errors import FileError, InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_floats, mask_of, read_only
-from deltaview.geometry.colors import unit_range
+from deltaview.geometry.arrays import (
+    Array,
+    ArrayLike,
+    as_array,
+    as_choice,
+    as_floats,
+    as_values,
+    beside,
+    mask_of,
+    read_only,
+)
+from deltaview.geometry.colors import has_alpha, unit_range, white_of
+from deltaview.geometry.device_array import DeviceArray
 from deltaview.geometry.source import Source
 
 _WRAPS = ("repeat", "clamp", "mirror")
@@ -57,6 +68,7 @@ class Texels(Source):
         if patch.dtype != self.array.dtype:
             raise InvalidValueError(f"the texture holds {self.array.dtype}, but the patch {patch.dtype}")
         region = tuple(slice(int(at), int(at) + n) for at, n, _ in spans)
+        self.array = beside(self.array, patch)
         self.array[region] = patch
         if not self.translucent and _has_alpha(patch):
             self.translucent = True
@@ -149,13 +161,11 @@ class Volume(_Sampled):
 
 
 def _has_alpha(array: Array) -> bool:
-    if array.dtype == np.uint8:  # alpha is a texel's top byte, and whole words are compared much faster
-        return bool(array.view("<u4").min() < 255 << 24)
-    return array.shape[-1] == 4 and bool(array[..., 3].min() < 1)
+    return array.shape[-1] == 4 and has_alpha(array)
 
 
 def _voxels(values: ArrayLike) -> Array:
-    array = as_array(values, "a volume")
+    array = as_values(values, "a volume")
     if array.ndim != 3 or not array.size:
         raise InvalidValueError(f"a volume must have shape (D, H, W), not {array.shape}")
     return array.astype(np.float32, "C")[..., None]
@@ -169,10 +179,13 @@ def _rgba(image: ArrayLike) -> Array:
         rgba = _rgba(np.asarray(image))
         rgba[gaps if gaps.ndim == 2 else gaps.any(axis=-1)] = 0
         return rgba
-    array = as_array(image, "an image")
+    array = as_values(image, "an image")
     array = array[..., None] if array.ndim == 2 else array
     if array.ndim != 3 or array.shape[2] > 4 or not array.size:
         raise InvalidValueError(f"an image must have shape (H, W) or (H, W, 1 to 4), not {array.shape}")
+    if isinstance(array, DeviceArray):
+        kind = np.float32 if array.dtype.kind == "f" else np.uint8
+        return array.converted(kind, white_of(array), as_rgba=True)
     if array.dtype.kind != "f" and array.dtype != np.uint8:
         array = np.rint(unit_range(array).clip(0, 1) * 255).astype(np.uint8)
     dtype, channels = np.uint8 if array.dtype == np.uint8 else np.float32, array.shape[2]

@@ -10,7 +10,7 @@ from PIL import Image
 import deltaview as dv
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-RUN_ELSEWHERE = {"cloth", "data_set", "modeller", "robot"}
+RUN_ELSEWHERE = {"cloth", "data_set", "modeller", "robot", "torch_data_set"}
 
 
 @pytest.mark.system

@@ -85,7 +85,8 @@ def _parts(upload: TexelUpload) -> Iterator[TexelUpload]:
 
 
 def _copy(parts: list[TexelUpload], size: int, commands: Commands, staging: Staging) -> None:
-    (buffer, memory), at = staging.take_piece(commands, size), 0
+    arrays = [array for part in parts for array in part.arrays]
+    (buffer, memory), at = staging.take_piece(commands, size, arrays), 0
     commands.barrier()
     written: set[tuple[Image, int]] = set()
     for part in parts:

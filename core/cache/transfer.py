@@ -13,11 +13,11 @@ import numpy as np
 from deltaview.core.cache.adjacency import sort_adjacency
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.resources import Buffer
-from deltaview.core.gpu.rings import Staging
+from deltaview.core.gpu.staging import Staging, concatenate_into
 from deltaview.core.update.heap import Heap
 from deltaview.core.update.plan import Dispatch, Plan, Scatter
 from deltaview.core.update.stream_graph import ABSENT, StreamNode
-from deltaview.geometry.arrays import Array, copy_into
+from deltaview.geometry.arrays import Array
 from deltaview.shaders.compiler import Module, stage
 from deltaview.shaders.kernel import kernel_constants, kernel_module
 
@@ -97,8 +97,8 @@ class Transfer:
     def record(self, commands: Commands, staging: Staging, heap: Buffer) -> int:
         """Returns the bytes that go through staging."""
         if self._words:
-            buffer, memory = staging.take(4 * self._words)
-            self._fill(memory)
+            buffer, memory = staging.take(4 * self._words, self._arrays)
+            concatenate_into(memory, self._arrays)
             commands.copy(buffer, heap, np.array(self._runs, np.uint64) * 4)
             commands.mark("upload")
         if self._sorts:
@@ -156,17 +156,6 @@ class Transfer:
             job_words.append(at)
             at += kernel.jobs.size
         return job_words
-
-    def _fill(self, memory: Array) -> None:
-        at, view = 0, memory.data
-        for array in self._arrays:
-            end = at + array.nbytes
-            if end - at < 4 * _SHORT_WORDS:
-                # As bytes, since an array that lends its buffer keeps 70 bytes about that for good.
-                view[at:end] = array.tobytes()
-            else:
-                copy_into(memory[at:end], array.reshape(-1).view(np.uint8))
-            at = end
 
 
 def _derive_kernel(dispatch: Dispatch, plan: Plan) -> _Kernel:

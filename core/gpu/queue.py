@@ -14,6 +14,7 @@ from deltaview.core.gpu.hazards import AddressSpace, Hazards
 from deltaview.core.gpu.instance import validating
 from deltaview.core.gpu.pipelines import RecentPipelines
 from deltaview.core.gpu.resources import Buffer, Image
+from deltaview.core.gpu.sharing import SharedBuffer
 from deltaview.core.gpu.slabs import Slabs
 from deltaview.core.gpu.texture_table import MOST_TEXTURES, TextureTable
 from deltaview.core.gpu.timer import Timer
@@ -88,8 +89,8 @@ class Queue:
             self.release(old)
         return table
 
-    def buffer(self, size: int, on_host: bool = False, exported: bool = False) -> Buffer:
-        buffer = Buffer(self.device, size, on_host, exported)
+    def buffer(self, size: int, on_host: bool = False, with_cuda: bool = False) -> Buffer:
+        buffer = SharedBuffer(self.device, size) if with_cuda else Buffer(self.device, size, on_host)
         self._owned.add(buffer)
         if self._space:
             self._space.buffers.add(buffer)

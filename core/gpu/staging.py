@@ -1,14 +1,17 @@
-"""Host memory that uploads go through. However much is uploaded, a few pieces of it are enough."""
+"""Memory of the host, or of CUDA, that uploads go through. A few pieces are enough for any upload."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.queue import Queue, Ticket
 from deltaview.core.gpu.resources import Buffer
+from deltaview.core.gpu.sharing import shares_memory
 from deltaview.geometry.arrays import Array, copy_into
+from deltaview.geometry.device_array import DeviceArray
 
 PIECE = 32 << 20
 """A larger upload goes in pieces of this many bytes. The device copies one while the next is filled."""
@@ -34,16 +37,24 @@ class Staging:
     not need it. Once that has proved too soon, it takes many.
     """
 
-    def __init__(self, queue: Queue) -> None:
+    def __init__(self, queue: Queue, with_cuda: bool = False) -> None:
         self._queue = queue
+        self._for_cuda = None if with_cuda else Staging(queue, with_cuda=True)
         self._free: list[_Mapped] = []
         self._unsent, self._unsent_for = 0, queue.upcoming  # bytes, and their submission
         self._last_piece = Ticket(0)
         self._patience, self._has_trimmed, self._trims_after = 1, False, 0
 
-    def take(self, size: int) -> tuple[Buffer, Array]:
-        """A buffer of at least `size` bytes, and its memory."""
-        queue, free = self._queue, self._free
+    def take(self, size: int, arrays: Sequence[Array] = ()) -> tuple[Buffer, Array]:
+        """A buffer of at least `size` bytes, and its memory.
+
+        That is CUDA's if any of the `arrays` that are to go into it is in CUDA memory on the same GPU.
+        """
+        queue, free, for_cuda = self._queue, self._free, self._for_cuda
+        if for_cuda and DeviceArray in map(type, arrays):
+            gpus = {getattr(array, "gpu", None) for array in arrays}
+            if any(gpu and shares_memory(queue.device, gpu) for gpu in gpus):
+                return for_cuda.take(size)
         free.sort(key=lambda each: each.buffer.size)
         taken = next((each for each in free if each.buffer.size >= size), None)
         if taken:
@@ -51,7 +62,7 @@ class Staging:
         else:
             queue.release(free.pop().buffer if free else None)
             roomy = min(size + size // 8, queue.device.largest_buffer)
-            buffer = queue.buffer(max(roomy, size, _SMALLEST), on_host=True)
+            buffer = queue.buffer(max(roomy, size, _SMALLEST), on_host=bool(for_cuda), with_cuda=not for_cuda)
             taken = _Mapped(buffer, buffer.mapped())
             if self._has_trimmed and buffer.size > _SMALLEST:
                 self._patience = _LONG_PATIENCE
@@ -62,12 +73,12 @@ class Staging:
         queue.afterwards(lambda: self._give_back(taken, ticket))
         return taken.buffer, taken.memory
 
-    def take_piece(self, commands: Commands, size: int) -> tuple[Buffer, Array]:
+    def take_piece(self, commands: Commands, size: int, arrays: Sequence[Array] = ()) -> tuple[Buffer, Array]:
         """As `take`, but if too much is staged, what `commands` has so far is submitted first."""
         if self._unsent_for == self._queue.upcoming and self._unsent and self._unsent + size > PIECE:
             before, self._last_piece = self._last_piece, self._queue.submit_so_far(commands)
             self._queue.wait(before)
-        return self.take(size)
+        return self.take(size, arrays)
 
     def send(self, commands: Commands, target: Buffer, writes: Iterable[tuple[int, Array]]) -> None:
         """Copy arrays to these byte offsets of `target`, in pieces. They must not overlap."""
@@ -93,7 +104,7 @@ class Staging:
     def _send_piece(
         self, commands: Commands, target: Buffer, arrays: list[Array], regions: list[list[int]], size: int
     ) -> None:
-        buffer, memory = self.take_piece(commands, size)
+        buffer, memory = self.take_piece(commands, size, arrays)
         concatenate_into(memory, arrays)
         commands.copy(buffer, target, np.array(regions, np.uint64))
 
@@ -116,16 +127,36 @@ class Staging:
 
 def concatenate_into(memory: Array, arrays: Iterable[Array]) -> None:
     """Write the arrays' bytes one after another."""
+    if isinstance(memory, DeviceArray):
+        _concatenate_on_device(memory, arrays)
+        return
     at, view = 0, memory.data
     for array in arrays:
         end = at + array.nbytes
         if end - at < _SMALL_ARRAY:
-            view[at:end] = (
-                array.tobytes()
-            )  # an array that lends its buffer keeps 70 bytes about that for good
+            # As bytes, since an array that lends its buffer keeps 70 bytes about that for good.
+            view[at:end] = array.tobytes()
         else:
             copy_into(memory[at:end].view(array.dtype).reshape(array.shape), array)
         at = end
+
+
+def _concatenate_on_device(memory: DeviceArray, arrays: Iterable[Array]) -> None:
+    """One copy serves each run of the host's arrays, and each run that lies side by side on the device."""
+    gpu, at = memory.gpu, memory.address
+    for is_here, run in groupby(DeviceArray.merged(arrays), lambda array: getattr(array, "gpu", None) is gpu):
+        if is_here:
+            for array in run:
+                packed = array if array.is_contiguous else array.copy()
+                gpu.copy(at, packed.address, packed.nbytes)
+                at += packed.nbytes
+        else:
+            parts = list(run)
+            joined = np.empty(sum([part.nbytes for part in parts]), np.uint8)
+            concatenate_into(joined, parts)
+            gpu.upload(at, joined)
+            at += joined.nbytes
+    gpu.finish()
 
 
 _NOTHING = np.empty(0, np.uint8)
