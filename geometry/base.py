@@ -10,9 +10,20 @@ import numpy as np
 
 from deltaview.errors import InvalidValueError, NotFoundError, suggestion
 from deltaview.geometry import checks
-from deltaview.geometry.arrays import Array, ArrayLike, as_rows, box_of, copied, read_only, require_finite
+from deltaview.geometry.arrays import (
+    Array,
+    ArrayLike,
+    as_rows,
+    box_of,
+    copied,
+    fits_int32,
+    read_only,
+    require_finite,
+)
 from deltaview.geometry.bounds import MANY_POINTS, BlockBounds
+from deltaview.geometry.colors import has_alpha, with_alpha
 from deltaview.geometry.descriptor import Deformer, GeometryDescriptor, Rule
+from deltaview.geometry.device_array import DeviceArray
 from deltaview.geometry.flags import HOVERED, SELECTED, Flags
 from deltaview.geometry.followers import Follower, Followers
 from deltaview.geometry.journal import Journal, Step
@@ -89,7 +100,9 @@ class Geometry(Source):
         """The (2, 3) least and greatest corner of the positions; `None` if there are none."""
         if self._box is None:
             points = self._streams["position"].array
-            self._box = self._blocks.box(points) if self._blocks else box_of(points)
+            self._box = (
+                self._blocks.box(points) if self._blocks and type(points) is np.ndarray else box_of(points)
+            )
         return None if self._box is None else read_only(self._box)
 
     def copy(self) -> Self:
@@ -189,7 +202,10 @@ class Geometry(Source):
         if not len(rows):
             return
         if len(given) > 1:  # a view of one stream may be the values for another
-            given = {name: v if v.flags.writeable else v.copy() for name, v in given.items()}
+            given = {
+                name: v if isinstance(v, DeviceArray) or v.flags.writeable else v.copy()
+                for name, v in given.items()
+            }
         if "position" in given:
             self._moving(rows, given)
             self._follow_origin(given["position"], replacing=True)
@@ -429,11 +445,11 @@ class Geometry(Source):
         """The stream, rebuilt if need be so that `values` lose nothing: fractions, digits or alpha."""
         stream = self._streams[name]
         array, origin = stream.array, stream.origin
-        integer = stream.layout.integer and (values.dtype.kind != "f" or _are_whole(values))
+        integer = stream.layout.integer and (values.dtype.kind != "f" or fits_int32(values))
         if name not in self._widths and ((replacing and len(values) == len(array)) or _seems_empty(array)):
             origin = checks.data_origin(name, values.astype(np.int32) if integer else values, origin)
         if values.shape[1:] != array.shape[1:]:
-            array = checks.with_alpha(array)
+            array = with_alpha(array)
         elif integer == stream.layout.integer and origin is stream.origin:
             return stream
         self._put(name, _stored(name, array, integer, stream.layout.domain, origin))
@@ -441,7 +457,7 @@ class Geometry(Source):
 
     def _note_alpha(self, rows: Edited | None = None) -> None:
         color = self._streams.get("color")
-        translucent = bool(color and color.layout.width == 4 and (color.on_device(rows)[:, 3] < 1).any())
+        translucent = bool(color and color.layout.width == 4 and has_alpha(color.on_device(rows)))
         if translucent != self._translucent and (translucent or rows is None):
             self._translucent = translucent
             self.changed()
@@ -464,7 +480,3 @@ def _stored(name: str, values: Array, integer: bool, domain: Domain, origin: Arr
 def _seems_empty(array: Array) -> bool:
     """Whether a sample of its rows is all NaN, as in an array that is yet to be filled."""
     return bool(np.isnan(array[:: len(array) // _SAMPLED_ROWS + 1]).all())
-
-
-def _are_whole(values: Array) -> bool:
-    return bool(((values == np.floor(values)) & (np.abs(values, dtype=float) < 2**31)).all())

@@ -9,13 +9,16 @@ from deltaview.geometry import polygons
 from deltaview.geometry.arrays import (
     Array,
     ArrayLike,
-    as_array,
+    as_values,
     box_of,
     finite_extent,
+    fits_int32,
+    is_finite,
     mask_of,
     require_finite,
 )
-from deltaview.geometry.colors import as_color, unit_range
+from deltaview.geometry.colors import as_color, unit_range, with_alpha
+from deltaview.geometry.device_array import DeviceArray
 
 Widths = dict[str, tuple[int, ...]]
 
@@ -82,10 +85,10 @@ def stream_values(name: str, value: ArrayLike, widths: Widths) -> Array:
         given = (
             as_color(value, name) if isinstance(value, str) else value if gaps is None else np.array(value)
         )
-        array = unit_range(as_array(given, name))
+        array = unit_range(as_values(given, name))
         array = array if gaps is None else np.where(gaps, np.nan, array)
     else:
-        array = as_array(value, name)
+        array = as_values(value, name)
     if name in widths:
         if array.shape == (0,) and 1 not in widths[name]:
             array = array.reshape(0, widths[name][0])
@@ -93,8 +96,9 @@ def stream_values(name: str, value: ArrayLike, widths: Widths) -> Array:
         if width not in widths[name]:
             wanted = " or ".join(map(str, widths[name]))
             raise InvalidValueError(f"{name} needs {wanted} numbers a row, but has shape {array.shape}")
-        return array if array.dtype.kind == "f" else array.astype(np.float64)
-    if array.dtype.kind in "iu" and array.size and not -(2**31) <= array.min() <= array.max() < 2**31:
+        floats = np.float32 if isinstance(array, DeviceArray) else np.float64
+        return array if array.dtype.kind == "f" else array.astype(floats)
+    if array.dtype.kind in "iu" and not fits_int32(array):
         raise InvalidValueError(f"{name} holds integers beyond 32 bits; convert them to floats")
     return array
 
@@ -119,7 +123,7 @@ def for_rows(name: str, values: Array, row: tuple[int, ...], count: int) -> Arra
     if name in COLORS and values.shape[-1:] != row:
         if values.shape[-1] == 3:
             values = with_alpha(values)
-        elif (values[..., 3] == 1).all():
+        elif is_finite(values[..., 3]) and finite_extent(values[..., 3]) == (1, 1):
             values = values[..., :3]
         shape = (count, values.shape[-1])
     if values.shape == shape:
@@ -129,12 +133,8 @@ def for_rows(name: str, values: Array, row: tuple[int, ...], count: int) -> Arra
     return np.broadcast_to(values, shape)
 
 
-def with_alpha(colors: Array) -> Array:
-    return np.concatenate([colors, np.ones_like(colors[..., :1])], axis=-1)
-
-
 def position_values(value: ArrayLike, finite: bool) -> Array:
-    array = as_array(value, "positions")
+    array = as_values(value, "positions")
     if array.ndim != 2 or array.shape[1] != 3:
         if array.size:
             raise InvalidValueError(f"positions must have shape (N, 3), not {array.shape}")
@@ -155,19 +155,24 @@ def clearly_near(x: Any, y: Any, z: Any, u: Any, v: Any, w: Any) -> Any:
 
 def origin_of(positions: Array, current: Array | None = None) -> Array | None:
     """A point near `positions` if they are too far from zero for 32 bits, keeping `current` if it serves."""
+    if isinstance(positions, DeviceArray):  # whose box is in 32 bits, so the host must place a far one
+        return None if _is_near(box_of(positions)) else origin_of(np.asarray(positions), current)
     number, middle = positions.item, len(positions) // 2 * 3
     if not len(positions) or clearly_near(
         number(0), number(1), number(2), number(middle), number(middle + 1), number(middle + 2)
     ):
         return None
     box = box_of(positions)
-    if box is None:
+    if box is None or _is_near(box):
         return None
     centre, size = box.mean(axis=0), (box[1] - box[0]).max()
-    distance = np.abs(centre).max()
-    if distance <= size or (distance < _FAR and (not size or distance <= _FAR_IN_SIZES * size)):
-        return None
     return current if current is not None and np.abs(centre - current).max() <= size else centre
+
+
+def _is_near(box: Array | None) -> bool:
+    spans: list[list[float]] = [[0, 0]] if box is None else box.T.tolist()
+    distance, size = max(abs(low + high) / 2 for low, high in spans), max(high - low for low, high in spans)
+    return distance <= size or (distance < _FAR and (not size or distance <= _FAR_IN_SIZES * size))
 
 
 def data_origin(name: str, values: Array, current: Array | None = None) -> Array | None:
@@ -175,9 +180,10 @@ def data_origin(name: str, values: Array, current: Array | None = None) -> Array
     if name in INSTANCE_WIDTHS or values.itemsize < 4 or values.dtype == np.float32 or not values.size:
         return None
     rows, whole = values.reshape(len(values), -1), values.dtype.kind != "f"
-    if not _far_columns(rows[:: len(rows) // _SAMPLED_ROWS + 1], whole)[0].any():
+    sample = rows if isinstance(rows, DeviceArray) else rows[:: len(rows) // _SAMPLED_ROWS + 1]
+    if not _far_columns(sample, whole)[0].any():
         return None
-    far, centre, size = _far_columns(rows, whole)
+    far, centre, size = _far_columns(np.asarray(rows), whole)
     # A constant has no variation to lose, but may be compared with those of other geometries.
     far &= (size > 0) | (np.abs(centre) >= _FAR) & (centre.astype(np.float32) != centre)
     if not far.any():
@@ -191,7 +197,7 @@ def data_origin(name: str, values: Array, current: Array | None = None) -> Array
 
 def _far_columns(rows: Array, whole: bool) -> tuple[Array, Array, Array]:
     """For each column: whether its finite values may be far from zero, and their centre and spread."""
-    boxes = np.array([finite_extent(column) for column in rows.T])
+    boxes = np.array([finite_extent(rows[:, column]) for column in range(rows.shape[1])])
     empty = boxes[:, 0] > boxes[:, 1]
     boxes[empty] = 0
     centre, size = boxes.mean(axis=1), boxes[:, 1] - boxes[:, 0]

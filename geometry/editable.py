@@ -117,7 +117,7 @@ class Editable(Geometry):
         stream = self._streams[name]
         if domain is Domain.CORNER and values.ndim == stream.array.ndim + 1:
             values = values.reshape(-1, *values.shape[2:])
-        return np.array(checks.for_rows(name, values, stream.array.shape[1:], len(splice.rows))), domain
+        return checks.for_rows(name, values, stream.array.shape[1:], len(splice.rows)).copy(), domain
 
     def _splice_for(self, patch: Patch, domain: Domain) -> Splice | None:
         return patch.splices.get(Domain.VERTEX if domain is self._domain else domain)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deltaview.geometry.arrays import Array, ArrayLike, copy_into, gathered, read_only
+from deltaview.geometry.arrays import Array, ArrayLike, beside, copied, copy_into, gathered, read_only
+from deltaview.geometry.device_array import DeviceArray
 from deltaview.geometry.rows import Edited
 from deltaview.geometry.source import Source
 
@@ -51,6 +52,7 @@ class Stream(Source):
     """Owns `array`, which is C-contiguous float32 or int32. Values and length change; width and type do not.
 
     Values far from zero have an `origin`, relative to which the GPU holds them; floats are then float64.
+    Without one, `array` is a `DeviceArray` from when it is given CUDA values until the host assigns it.
     `label` is the name under which `frame.stats` counts it.
     """
 
@@ -81,7 +83,7 @@ class Stream(Source):
         return self.layout.domain
 
     def view(self) -> Array:
-        """A read-only view, in which `edit` shows and `assign` does not."""
+        """A read-only view, in which `edit` shows, unless it is given CUDA values, and `assign` does not."""
         self._lent = True
         return read_only(self.array)
 
@@ -91,16 +93,26 @@ class Stream(Source):
 
     def overwrite(self, values: Array) -> None:
         """`assign`, telling nobody. Unless a view is out, the memory is reused: new pages are slow."""
+        array = self.array
+        if type(values) is not type(array) and self.origin is None:  # to the device, or back
+            self.adopt(copied(np.broadcast_to(values, array.shape), array.dtype.type))
+            return
         if self._lent:
-            self.array, self._room, self._lent = np.empty_like(self.array), None, False
+            self.adopt(np.empty_like(array))
         copy_into(self.array, values)
 
+    def adopt(self, array: Array) -> None:
+        """`overwrite` with no copy: `array` has its shape and type, and nobody else writes to it."""
+        self.array, self._room, self._lent = array, None, False
+
     def edit(self, rows: Edited, values: Array) -> None:
-        array = self.array
+        array = self._beside(values)
         if isinstance(rows, range):
             array[rows.start : rows.stop] = values
+        elif isinstance(array, DeviceArray):
+            array[rows] = values
         elif array.ndim > 1 and len(rows) > 64 and values.shape == (len(rows), *array.shape[1:]):
-            _whole_rows(array).put(rows, _whole_rows(values.astype(array.dtype, "C")))
+            _whole_rows(array).put(rows, _whole_rows(np.ascontiguousarray(values, array.dtype)))
         else:
             array[rows] = values
         self.changed(rows)
@@ -121,7 +133,7 @@ class Stream(Source):
 
     def splice(self, count: int, rows: Edited, values: Array) -> None:
         """Grow or shrink to `count` rows, and write `rows`, which include all new ones."""
-        before = len(self.array)
+        before = len(self._beside(values))
         if count != before:
             self._resize(count)
         if len(rows):
@@ -129,12 +141,18 @@ class Stream(Source):
         if count < before:  # what is derived from runs of rows, as a cluster's box is, has lost some
             self.changed(range(max(count - 1, 0), count))
 
+    def _beside(self, values: Array) -> Array:
+        """Its array, on the device if `values` are."""
+        if self.origin is None and (moved := beside(self.array, values)) is not self.array:
+            self.adopt(moved)
+        return self.array
+
     def _resize(self, count: int) -> None:
         """The buffer has slack, so that the cost of a row is constant on average."""
         room = self.array if self._room is None else self._room
         if count > len(room) or 4 * count + _LEAST_SLACK < len(room):
             kept = self.array[:count]
-            room = np.empty((count + count // 2 + _LEAST_SLACK, *kept.shape[1:]), kept.dtype)
+            room = np.empty_like(kept, shape=(count + count // 2 + _LEAST_SLACK, *kept.shape[1:]))
             copy_into(room[: len(kept)], kept)
         self._room, self.array = room, room[:count]
 
