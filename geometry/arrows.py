@@ -33,6 +33,11 @@ class Arrows(Instances):
         super().__init__(revolved(_OUTLINE, 12), positions, **streams)
         self["vector"] = vector
 
+    @property
+    def scale_factor(self) -> float:
+        """The `scale` that it was made with."""
+        return self._factor
+
     def replace(self, positions: ArrayLike, **streams: ArrayLike) -> None:
         super().replace(positions, **streams | {"rotation": None, "scale": None})
         self._renewed("vector", None)

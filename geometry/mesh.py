@@ -8,12 +8,13 @@ from weakref import WeakSet
 
 import numpy as np
 
-from deltaview.errors import InvalidValueError
+from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry import rewiring, smoothing, triangulation
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_number, as_rows, read_only
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.checks import position_values
 from deltaview.geometry.descriptor import GeometryDescriptor, Rule
+from deltaview.geometry.edit_state import EditState, space_in, state_of, topology_in
 from deltaview.geometry.editable import Editable, Moved, Values, moved_by
 from deltaview.geometry.face_lists import Polygons, checked_faces, listed_faces, regular_or_flat
 from deltaview.geometry.flags import ON_SELECTED_FACE, SELECTED, Flags
@@ -125,6 +126,23 @@ class Mesh(Editable, Neighbourhoods):
     def selected_faces(self, ids: ArrayLike) -> None:
         self._mark("face_state", Domain.FACE, SELECTED, ids)
         self._mark_selected_faces_edges()
+
+    @property
+    def edit_state(self) -> EditState | None:
+        """For files: how it differs from a mesh made anew from its arrays, as in the order of its edges."""
+        return state_of(self._topology, self._streams["position"].array, self._space) or None
+
+    @edit_state.setter
+    def edit_state(self, state: Mapping[str, ArrayLike] | None) -> None:
+        if not isinstance(state, Mapping | None):
+            raise InvalidTypeError(f"edit_state is a dict of arrays, not {state!r}")
+        state, own = state or {}, self.edit_state or {}
+        if state.keys() == own.keys() and all(np.array_equal(state[name], own[name]) for name in own):
+            return
+        topology = topology_in(state, self._topology, self._streams["position"].array)
+        space = space_in(state, self._streams)
+        self._replace(None, topology, {})
+        self._restore_space(space)
 
     def replace(self, positions: ArrayLike, faces: ArrayLike, **streams: ArrayLike) -> None:
         """Change counts and topology in one step.

@@ -66,10 +66,14 @@ class Seams:
     def weld(self) -> Weld:
         rows = self._supplied + 0.0  # adding turns -0 into 0
         del self._supplied
-        return Weld(first_equal(rows).astype(np.int32)[:, None], len(rows), "adjacency", Domain.VERTEX)
+        return _weld(first_equal(rows))
 
     def table(self, name: str) -> Stream | None:
         return self.weld if name == "weld" else self.weld.adjacency if name == "weld members" else None
+
+
+def _weld(groups: Array) -> Weld:
+    return Weld(groups.astype(np.int32)[:, None], len(groups), "adjacency", Domain.VERTEX)
 
 
 def _weld_of(descriptor: GeometryDescriptor) -> Weld:
@@ -123,19 +127,24 @@ class TangentSpace:
     """
 
     def __init__(self) -> None:
-        self._stale: dict[str, Stream | None] = {}  # a mask over the supplied rows; `None` is all
+        self.stale: dict[str, Stream | None] = {}
+        """A mask over the supplied rows; `None` is all."""
         self._seams: Seams | None = None
 
     def copy(self) -> "TangentSpace":
         """It shares the masks, so it differs only by what happens to whole streams."""
         twin = TangentSpace()
-        twin._stale, twin._seams = dict(self._stale), self._seams
+        twin.stale, twin._seams = dict(self.stale), self._seams
         return twin
 
     def streams(self) -> dict[str, Stream]:
         """Its own streams that are numbered by the mesh's rows."""
-        masks = {f"stale_{name}": mask for name, mask in self._stale.items() if mask}
+        masks = {f"stale_{name}": mask for name, mask in self.stale.items() if mask}
         return masks | {"weld": self._seams.weld} if self._seams else masks
+
+    def weld_by(self, groups: Array) -> None:
+        self._seams = Seams(groups[:0], groups[:0])
+        self._seams.weld = _weld(groups)
 
     def seams(self, streams: Mapping[str, Stream]) -> Seams:
         """The seams as they were when the normals last held."""
@@ -156,7 +165,7 @@ class TangentSpace:
         for name, supplied in self._holding(streams, but=renewed):
             seams = self._seams_of(name, streams)
             if moved is None:
-                self._stale[name], restructured = None, True
+                self.stale[name], restructured = None, True
                 continue
             ring = topology.ring(merged([moved]))
             rows = topology.convert(
@@ -191,16 +200,16 @@ class TangentSpace:
     def renewed(self, name: str, supplied: Stream | None, rows: Edited | None, save: Save) -> bool:
         """Rows of `name`, or all, were given anew."""
         if rows is None or supplied is None:
-            restructured = name in self._stale or (name == "normal" and self._seams is not None)
-            self._stale.pop(name, None)
+            restructured = name in self.stale or (name == "normal" and self._seams is not None)
+            self.stale.pop(name, None)
             self._seams = None if name == "normal" else self._seams
             return restructured
-        return name in self._stale and self._mark(name, supplied, merged([rows]), False, save)
+        return name in self.stale and self._mark(name, supplied, merged([rows]), False, save)
 
     def _holding(self, streams: Mapping[str, Stream], but: Collection[str]) -> list[tuple[str, Stream]]:
         """The supplied streams of which some rows may still hold."""
         names = (name for name in FRAME if name in streams and name not in but)
-        return [(name, streams[name]) for name in names if self._stale.get(name, True) is not None]
+        return [(name, streams[name]) for name in names if self.stale.get(name, True) is not None]
 
     def _seams_of(self, name: str, streams: Mapping[str, Stream]) -> Seams | None:
         return (
@@ -208,11 +217,11 @@ class TangentSpace:
         )
 
     def _mark(self, name: str, supplied: Stream, rows: Rows, stale: bool, save: Save) -> bool:
-        mask = self._stale.get(name)
+        mask = self.stale.get(name)
         is_new = mask is None and len(rows) > 0
         if is_new:
             others = np.full(len(supplied.array), not stale, np.int32)
-            mask = self._stale[name] = Stream(f"stale_{name}", others, supplied.layout.domain)
+            mask = self.stale[name] = Stream(f"stale_{name}", others, supplied.layout.domain)
         if mask and len(rows := rows[mask.array.take(rows) != stale]):
             save(f"stale_{name}", rows)
             mask.edit(rows, np.array(stale))
@@ -220,7 +229,7 @@ class TangentSpace:
 
     def apply(self, streams: dict[str, Stream], rules: dict[str, Rule | str]) -> None:
         """Put rules in the place of the supplied streams that are stale, in part or whole."""
-        for name, mask in self._stale.items():
+        for name, mask in self.stale.items():
             if name not in streams or (name != "normal" and "uv" not in streams):
                 continue  # nothing to derive it from
             streams[f"given_{name}"] = streams.pop(name)

@@ -134,6 +134,15 @@ class Subdivision(Surface, Neighbourhoods):
         return self._scheme
 
     @property
+    def keep_corners(self) -> bool:
+        return self._keep_corners
+
+    @property
+    def face_varying(self) -> str | dict[str, str]:
+        rules = self._face_varying
+        return rules.get(None) or {name: rule for name, rule in rules.items() if name is not None}
+
+    @property
     def faces(self) -> Array | Polygons:
         """The cage's."""
         return self._cage.faces

@@ -84,6 +84,27 @@ def test_undo_and_redo_pass_through_the_same_states(kind, size):
             state.check(mesh)
 
 
+def test_edit_state_brings_back_what_the_arrays_do_not_say():
+    editor = start("mixed", None, seed=5)
+    mesh = editor.geometry
+    mesh["normal"], mesh["tangent"] = (0, 0, 1), dv.per_corner((1, 0, 0))
+    assert mesh.edit_state is None
+    for kind in ("select", "split", "split", "remove", "extrude", *["move"] * 40):
+        editor.edit(kind)
+    state, twin = (
+        mesh.edit_state,
+        editor.model.mesh(normal=mesh["normal"], tangent=dv.per_corner(mesh["tangent"])),
+    )
+    assert {"edges", "weld", "stale_normal", "stale_tangent"} <= state.keys()
+    for name in state:
+        with pytest.raises(dv.Error, match=name):
+            twin.edit_state = state | {name: state[name][1:]}
+    assert twin.edit_state is None
+    twin.edit_state = state
+    assert np.array_equal(twin.edges, mesh.edges)
+    np.testing.assert_equal(twin.edit_state, state)
+
+
 def evaluated(surface):
     """By NumPy: each refined face's parent, corners and per-corner values; the points; the isoparms."""
     descriptor = surface.descriptor()

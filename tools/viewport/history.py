@@ -3,21 +3,20 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from deltaview.core.scene.object import Object
 from deltaview.errors import InvalidTypeError
-from deltaview.geometry import Geometry, Lines, Mesh, Points, Subdivision, per_corner, per_face
+from deltaview.geometry import Geometry
 from deltaview.geometry.journal import Journal
 from deltaview.tools.viewport.events import as_callable
 
 Action = Callable[[], object]
 
 _MOST_STEPS = 200
-_WRAPPERS = {"corner": per_corner, "face": per_face}
 
 
-class Step(NamedTuple):
+class UndoStep(NamedTuple):
     label: str
     undo: Action
     redo: Action
@@ -27,12 +26,12 @@ class History:
     """The last 200 steps. One that raises, as it may once its object is gone, is dropped."""
 
     def __init__(self) -> None:
-        self.done: deque[Step] = deque(maxlen=_MOST_STEPS)
-        self.undone: list[Step] = []
+        self.done: deque[UndoStep] = deque(maxlen=_MOST_STEPS)
+        self.undone: list[UndoStep] = []
 
     def record(self, label: str, undo: Action, redo: Action) -> None:
         """Add a step that has just been made."""
-        self.done.append(Step(label, as_callable(undo, "undo"), as_callable(redo, "redo")))
+        self.done.append(UndoStep(label, as_callable(undo, "undo"), as_callable(redo, "redo")))
         self.undone.clear()
 
     @contextmanager
@@ -91,35 +90,3 @@ class History:
         step.redo()
         self.done.append(step)
         return step.label
-
-
-def remembered(thing: Object | Geometry) -> Action:
-    """What brings back a geometry's streams and topology, or an object's transform, as they are now."""
-    if isinstance(thing, Object):
-        transform = thing.transform
-        return lambda: setattr(thing, "transform", transform)
-    if not isinstance(thing, Geometry):
-        raise InvalidTypeError(f"only objects and geometries can be edited, not {thing!r}")
-    streams = {
-        name: _WRAPPERS.get(thing.domain(name), lambda rows: rows)(thing[name].copy()) for name in thing
-    }
-    topology, elements = thing.topology, _elements(thing)
-
-    def restore() -> None:
-        added = [name for name in thing if name not in streams]
-        if thing.topology is not topology and isinstance(thing, Mesh | Subdivision | Lines | Points):
-            others: dict[str, Any] = streams | dict.fromkeys(added)
-            thing.replace(others.pop("position"), *elements, **others)
-            return
-        for name in added:
-            del thing[name]
-        for name, values in streams.items():
-            thing[name] = values
-
-    return restore
-
-
-def _elements(geometry: Geometry) -> tuple[Any, ...]:
-    if isinstance(geometry, Mesh | Subdivision):
-        return (geometry.faces,)
-    return (geometry.segments,) if isinstance(geometry, Lines) else ()

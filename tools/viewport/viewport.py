@@ -21,7 +21,7 @@ from deltaview.geometry.base import Geometry
 from deltaview.tools.viewport import gizmo, keys, navigation
 from deltaview.tools.viewport.canvases import open_canvas
 from deltaview.tools.viewport.events import EVENTS, Handler, as_callable, as_chord
-from deltaview.tools.viewport.history import History, remembered
+from deltaview.tools.viewport.history import History
 from deltaview.tools.viewport.selection import Selectable, Selected
 from deltaview.tools.viewport.watching import Watch
 from deltaview.tools.viewport.widgets import Widgets
@@ -317,15 +317,10 @@ class Viewport:
     def editing(self, label: str, *things: Geometry | Object) -> Iterator[None]:
         """Make one step of undo of what the block does to these geometries, transforms and the selection.
 
-        It keeps a copy of each from before and after. If the block raises, they are put back.
+        It keeps only the rows that change. If the block raises, they are put back.
         """
-        before = self._remembered(things)
-        try:
+        with self.history.recording(label, things, self._remember_selection):
             yield
-        except BaseException:
-            before()
-            raise
-        self.history.record(label, before, self._remembered(things))
         self._session.edited(label)
 
     def undo(self) -> None:
@@ -343,12 +338,10 @@ class Viewport:
             self.scene.time = self.scene.time  # a clip's pose holds, whatever the step put back
             self._session.edited(verb)
 
-    def _remembered(self, things: tuple[Geometry | Object, ...]) -> Callable[[], None]:
-        restores, selected = [remembered(thing) for thing in things], self.selection
+    def _remember_selection(self) -> Callable[[], None]:
+        selected = self.selection
 
         def restore() -> None:
-            for each in restores:
-                each()
             self.selection = {obj: points for obj, points in selected.items() if obj in self.scene}
 
         return restore
