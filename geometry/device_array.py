@@ -16,13 +16,9 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
 from deltaview.geometry import device_memory, dlpack
+from deltaview.geometry.device_copies import KINDS, Shape, checked_rows, convert, is_row_list, last_of_each
 from deltaview.geometry.device_memory import SUMMARY_WORDS, DeviceMemory, Gpu, Summary
 
-Shape = tuple[int, ...]
-
-_KINDS = {dlpack.INT: "i", dlpack.UINT: "u", dlpack.FLOAT: "f", dlpack.BOOL: "b"}
-_CODES = {kind: code for code, kind in _KINDS.items()}
-_TARGET_TYPES = {np.dtype(np.float32): 0, np.dtype(np.int32): 1, np.dtype(np.uint8): 2}  # as in convert.slang
 MOST_AXES = 3
 """Of an array that is converted on the device. No stream or image has more."""
 _NO_BYTES = np.dtype([])
@@ -75,17 +71,17 @@ class DeviceArray(NDArrayOperatorsMixin):
         except BufferError:  # PyTorch shares only what is on its current device
             return None
         address, code, bits, shape, steps = dlpack.read(capsule)
-        if code not in (*_KINDS, dlpack.BFLOAT) or bits not in (8, 16, 32, 64):
+        if code not in (*KINDS, dlpack.BFLOAT) or bits not in (8, 16, 32, 64):
             return None
         memory, size = DeviceMemory(gpu, address=address, owner=capsule), bits // 8
         strides = steps and tuple([step * size for step in steps])
-        array = DeviceArray(memory, shape, f"{_KINDS.get(code, 'f')}{size}", strides)
+        array = DeviceArray(memory, shape, f"{KINDS.get(code, 'f')}{size}", strides)
         if code != dlpack.BFLOAT:
             return array
         if len(shape) > MOST_AXES:
             return None
         widened = DeviceArray.empty(gpu, shape, np.float32)  # NumPy has no such type
-        _convert(array, widened, code=code)
+        convert(array, widened, code=code)
         return widened
 
     @staticmethod
@@ -149,7 +145,7 @@ class DeviceArray(NDArrayOperatorsMixin):
             if self.size:
                 results = DeviceMemory(self.gpu, words.nbytes)
                 self.gpu.clear(results.address, SUMMARY_WORDS)
-                _convert(self, None, summary=results.address)
+                convert(self, None, summary=results.address)
                 self.gpu.download(words, results.address)
             known["summary"] = Summary.of(words)
         summary: Summary = known["summary"]
@@ -170,7 +166,7 @@ class DeviceArray(NDArrayOperatorsMixin):
         """Slices give a view. Single numbers and lists of rows are fetched to the host."""
         if (view := self._sliced(key)) is not None:
             return view if view.shape else np.asarray(view)[()]
-        if _is_row_list(key) and self.dtype in _WORDS and "host" not in self._remembered():
+        if is_row_list(key) and self.dtype in _WORDS and "host" not in self._remembered():
             return np.array(self.rows(key))
         return np.asarray(self)[key]
 
@@ -179,7 +175,7 @@ class DeviceArray(NDArrayOperatorsMixin):
         target, rows = self._sliced(key), None
         if target is None:
             target, rows = self, np.asarray(key)
-            rows = np.flatnonzero(rows) if rows.dtype.kind == "b" else _checked(rows, len(self))
+            rows = np.flatnonzero(rows) if rows.dtype.kind == "b" else checked_rows(rows, len(self))
         shape = target.shape if rows is None else (len(rows), *self.shape[1:])
         host = self._remembered().get("host")
         if type(values) is DeviceArray and values.gpu is self.gpu:
@@ -190,9 +186,9 @@ class DeviceArray(NDArrayOperatorsMixin):
         source = source._broadcast(shape)
         summary = source._remembered().get("summary") if rows is None and shape == self.shape else None
         if rows is None:
-            _convert(source, target)
+            convert(source, target)
         else:
-            _convert(source, target, *_last_of_each(rows))
+            convert(source, target, *last_of_each(rows))
         self.memory.version += 1
         if summary:
             self._remembered()["summary"] = summary
@@ -292,7 +288,7 @@ class DeviceArray(NDArrayOperatorsMixin):
         `as_rgba` makes four channels of the last axis, which holds grey or RGB, with or without alpha.
         """
         result = DeviceArray.empty(self.gpu, (*self.shape[:-1], 4) if as_rgba else self.shape, dtype)
-        _convert(self, result, divisor=divisor)
+        convert(self, result, divisor=divisor)
         if divisor == 1 and not as_rgba and (summary := self._remembered().get("summary")):
             result._remembered()["summary"] = summary
         return result
@@ -300,7 +296,7 @@ class DeviceArray(NDArrayOperatorsMixin):
     def rows(self, rows: NDArray[Any]) -> "DeviceArray":
         """A copy of these rows of a float32 or int32 array."""
         result = DeviceArray.empty(self.gpu, (len(rows), *self.shape[1:]), self.dtype)
-        _convert(self, result, source_rows=_checked(rows, len(self)))
+        convert(self, result, source_rows=checked_rows(rows, len(self)))
         return result
 
     def _remembered(self) -> dict[str, Any]:
@@ -361,56 +357,6 @@ class DeviceArray(NDArrayOperatorsMixin):
         return np.require(np.ndarray(self.shape, self.dtype, span, -first, self.strides), requirements="C")
 
 
-def _convert(
-    source: DeviceArray,
-    target: DeviceArray | None,
-    source_rows: NDArray[Any] | None = None,
-    target_rows: NDArray[Any] | None = None,
-    *,
-    divisor: float = 1,
-    code: int | None = None,
-    summary: int = 0,
-) -> None:
-    """Write `source` into `target`, whose last axis is contiguous. The lists pick rows of the first axes."""
-    gpu, lists = source.gpu, (source_rows, target_rows)
-    listed = [len(rows) for rows in lists if rows is not None]
-    if not source.size or 0 in listed:
-        return
-    if source.memory.is_exported:
-        gpu.finish(every_stream=True)
-    alike = target is not None and (source.dtype, source.shape) == (target.dtype, target.shape)
-    if target is not None and alike and not listed and source.is_contiguous and target.is_contiguous:
-        gpu.copy(target.address, source.address, source.nbytes)
-    else:
-        (*sides, columns), strides = _as_four_axes(source.shape, 1), _as_four_axes(source.strides, 0)
-        sides[0] = listed[0] if listed else sides[0]
-        tables = [
-            None if rows is None else DeviceArray.uploaded(gpu, rows.astype(np.int32)) for rows in lists
-        ]
-        written = source if target is None else target
-        gpu.convert(
-            math.prod(sides),
-            source=source.address,
-            target=0 if target is None else target.address,
-            sourceRows=0 if tables[0] is None else tables[0].address,
-            targetRows=0 if tables[1] is None else tables[1].address,
-            summary=summary,
-            strides=[stride % 2**64 for stride in strides],
-            targetStrides=[
-                0 if target is None else step // 4 for step in _as_four_axes(written.strides, 0)[:3]
-            ],
-            sides=sides,
-            columns=columns,
-            asRgba=_as_four_axes(written.shape, 1)[3] != columns,
-            code=_CODES[source.dtype.kind] if code is None else code,
-            bytes=source.itemsize,
-            targetType=_TARGET_TYPES.get(written.dtype, 0),
-            divisor=255 if source.dtype == written.dtype == np.uint8 and target is not None else divisor,
-        )
-    if target is not None and (source.memory.is_borrowed or source.memory.is_exported):
-        gpu.finish()
-
-
 def _concatenated(gpu: Gpu, arrays: Any, axis: int | None = 0, **options: Any) -> Any:
     """Arrays that follow one another in memory are not copied, so the result may be a view of them."""
     parts = DeviceArray.merged(arrays) or list(arrays)
@@ -427,34 +373,9 @@ def _concatenated(gpu: Gpu, arrays: Any, axis: int | None = 0, **options: Any) -
     return joined
 
 
-def _as_four_axes(numbers: Shape, filler: int) -> Shape:
-    """Three axes of rows, and one of columns, from a shape or its strides."""
-    rows, columns = (numbers, (filler,)) if len(numbers) < 2 else (numbers[:-1], numbers[-1:])
-    return (*rows, *[filler] * (3 - len(rows)), *columns)
-
-
 @functools.lru_cache(maxsize=256)
 def _c_strides(shape: Shape, itemsize: int) -> Shape:
     return tuple(accumulate(shape[:0:-1], mul, initial=itemsize))[::-1] if shape else ()
-
-
-def _is_row_list(key: Any) -> bool:
-    return type(key) is np.ndarray and key.ndim == 1 and key.dtype.kind in "iu"
-
-
-def _checked(rows: NDArray[Any], count: int) -> NDArray[Any]:
-    """A row that is out of range must never reach the kernel."""
-    if not _is_row_list(rows) or (len(rows) and not -count <= rows.min() <= rows.max() < count):
-        raise IndexError(f"expected a list of rows below {count}")
-    return rows % count if len(rows) and rows.min() < 0 else rows
-
-
-def _last_of_each(rows: NDArray[Any]) -> tuple[NDArray[Any] | None, NDArray[Any]]:
-    """Which values to write, or `None` for all, and their rows. Threads must not race for a row."""
-    if (rows[1:] > rows[:-1]).all():
-        return None, rows
-    distinct, from_end = np.unique(rows[::-1], return_index=True)
-    return len(rows) - 1 - from_end, distinct
 
 
 def _on_host(value: Any) -> Any:

@@ -186,7 +186,7 @@ def _driver() -> Any:
     try:
         _checked(driver.cuInit, 0)
     except RuntimeError:
-        raise DeviceError("CUDA needs an NVIDIA GPU and its driver, and there is none here") from None
+        raise DeviceError("there is no NVIDIA GPU with a CUDA driver") from None
     return driver
 
 
