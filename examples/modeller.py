@@ -1,4 +1,4 @@
-"""A cage modeller in Qt: click faces or control points, extrude with E, drag, and undo."""
+"""A cage modeller in Qt: click faces or control points, drag, extrude, split, delete and undo."""
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -28,33 +28,81 @@ def select_face(event):
     return True
 
 
+def chosen_faces():
+    """Those whose corners are all selected."""
+    selected = set(surface.selected.tolist())
+    return [
+        face for face in surface.faces_around(surface.selected) if selected.issuperset(surface.faces[face])
+    ]
+
+
+def sides(face):
+    return list(zip(face.tolist(), np.roll(face, -1).tolist(), strict=True))
+
+
 def extrude(distance=0.6):
-    """Lifts the faces whose corners are all selected, and walls in their rim."""
-    faces, positions = surface.faces.copy(), surface.positions.copy()
-    chosen = np.isin(faces, surface.selected).all(axis=1)
-    edges = np.stack([faces[chosen], np.roll(faces[chosen], -1, axis=1)], axis=-1).reshape(-1, 2)
-    rim = edges[~np.isin(edges @ (len(positions), 1), edges @ (1, len(positions)))]
-    if not len(rim):
+    """Lifts the chosen faces, and walls in their rim."""
+    ids = chosen_faces()
+    faces = [surface.faces[face].copy() for face in ids]
+    inner = {side for face in faces for side in sides(face)}
+    rim = sorted((a, b) for a, b in inner if (b, a) not in inner)
+    if not rim:
         viewport.notify("Select some faces first, but not all")
         return
-    a, b, c, d = positions[faces[chosen].T]
-    normal = np.cross(c - a, d - b).sum(axis=0)
-    doubled, lifted = np.unique(rim), np.arange(len(positions))
-    lifted[doubled] = len(positions) + np.arange(len(doubled))
-    faces[chosen] = lifted[faces[chosen]]
-    positions, top = np.vstack([positions, positions[doubled]]), np.unique(faces[chosen])
-    positions[top] += distance * normal / (np.linalg.norm(normal) or 1)
+    points = surface.positions
+    normal = np.sum([np.cross(points[a], points[b]) for a, b in rim], axis=0)
+    doubled = np.unique(rim)
+    lifted = dict(zip(doubled.tolist(), len(points) + np.arange(len(doubled)), strict=True))
     with viewport.editing("extrude", surface):
-        surface.replace(positions, np.vstack([faces, np.hstack([rim, lifted[rim[:, ::-1]]])]))
+        surface.append(points[doubled], [(a, b, lifted[b], lifted[a]) for a, b in rim])
+        surface.edit_faces(ids, [[lifted.get(vertex, vertex) for vertex in face] for face in faces])
+        top = surface.vertices_of(ids)
+        surface.edit(top, position=surface.positions[top] + distance * normal / (np.linalg.norm(normal) or 1))
         viewport.selection = {model: top}
 
 
+def split():
+    """Puts a vertex in the middle of each edge whose ends are both selected."""
+    edges = surface.edges_around(surface.selected)
+    edges = edges[np.isin(surface.edges[edges], surface.selected).all(axis=1)]
+    if not len(edges):
+        viewport.notify("Select both ends of an edge first")
+        return
+    pairs, ids = surface.edges[edges], surface.faces_along(edges)
+    with viewport.editing("split", surface):
+        added = surface.append(surface.positions[pairs].mean(axis=1))
+        middle = {frozenset(pair): [vertex] for pair, vertex in zip(pairs.tolist(), added, strict=True)}
+        outlines = [
+            [vertex for side in sides(face) for vertex in (side[0], *middle.get(frozenset(side), []))]
+            for face in surface.faces[ids]
+        ]
+        surface.edit_faces(ids, outlines)
+        viewport.selection = {model: added}
+
+
+def delete():
+    """Removes the chosen faces or, if there are none, the selected points with their faces."""
+    faces = chosen_faces()
+    with viewport.editing("delete", surface):
+        if faces:
+            corners = surface.vertices_of(faces)
+            surface.remove_faces(faces)
+            surface.remove([vertex for vertex in corners if not len(surface.faces_around([vertex]))])
+        else:
+            surface.remove(surface.selected)
+        viewport.selection = None
+
+
 viewport.bind("e", "extrude", extrude)
+viewport.bind("k", "split edges", split)
+viewport.bind("x", "delete", delete)
 
 window = QMainWindow(windowTitle="Modeller")
 window.setCentralWidget(viewport.widget)
 tools = window.addToolBar("Tools")
 tools.addAction("Extrude", lambda: extrude())
+tools.addAction("Split", split)
+tools.addAction("Delete", delete)
 tools.addAction("Undo", viewport.undo)
 tools.addAction("Redo", viewport.redo)
 tools.addWidget(QLabel("  Smoothness  "))

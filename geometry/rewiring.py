@@ -161,35 +161,40 @@ def _apply_to_faces(topology: Faces, patch: Patch, vertices: Splice, positions: 
     restructured = _accommodate(topology, patch.sizes)
 
     # A face that only moves, or whose corners or vertices do, is written again like the others.
-    lost, carried = faces.lost, union(faces.sources, topology.faces_at(corners.sources))
+    lost, carried, stride = faces.lost, faces.sources, topology.stride
+    if not stride:
+        carried = without(union(carried, topology.faces_at(corners.sources)), lost)
     if len(vertices.sources):
         carried = union(carried, topology.faces_around(vertices.sources))
-    carried = without(carried, lost)
     carried_corners, abandoned = topology.corners_of(carried), topology.vertices_at(topology.corners_of(lost))
     ids = np.concatenate([to_indices(faces.rows), faces.renumbered(carried)])
     sizes = np.concatenate([patch.sizes, topology.sizes_of(carried)])
-    corner_rows = np.concatenate([to_indices(corners.rows), corners.renumbered(carried_corners)])
     outlines = np.concatenate([patch.vertices, vertices.renumbered(topology.vertices_at(carried_corners))])
-    topology.size_counts.subtract(tally(topology.sizes_of(lost)))
-    topology.size_counts.update(tally(patch.sizes))
 
-    table, stride = topology.triangles, topology.stride
+    table = topology.triangles
     table.recount(max(vertices.before, vertices.count))
     if stride:
         triangles = Splice(len(table.array), faces.count * (stride - 2), topology.triangles_of(ids))
     else:
+        assert topology.size_counts is not None
+        topology.size_counts.subtract(tally(topology.sizes_of(lost)))
+        topology.size_counts.update(tally(patch.sizes))
         freed = np.sort(topology.triangles_of(np.concatenate([lost, carried])))
         triangles = Splice.reallocating(len(table.array), freed, len(outlines) - 2 * len(ids))
     written = np.concatenate([to_indices(triangles.rows), triangles.targets])
     if len(ids) or len(lost):
-        cut = triangulation.triangulated(outlines, offsets_of(sizes), positions)
-        if topology.triangle_corners is not None:
-            _write_spans(topology, faces.count, ids, sizes, corner_rows, triangles)
-            topology.corners.splice(
-                corners.count, corner_rows, np.stack([outlines, ids.repeat(sizes)], axis=1)
-            )
-            triangles.apply(topology.triangle_corners, corner_rows.take(cut))
-        values = np.concatenate([outlines.take(cut), table.take(triangles.sources)])
+        if topology.triangle_corners is None:
+            values = outlines.reshape(-1, 3)
+        else:
+            rows = np.concatenate([to_indices(corners.rows), corners.renumbered(carried_corners)])
+            cut = triangulation.triangulated(outlines, offsets_of(sizes), positions)
+            _write_spans(topology, faces.count, ids, sizes, rows, triangles)
+            topology.corners.splice(corners.count, rows, np.stack([outlines, ids.repeat(sizes)], axis=1))
+            triangles.apply(topology.triangle_corners, rows.take(cut))
+            values = np.concatenate([outlines.take(cut), table.take(triangles.sources)])
+        if topology.regular:
+            rows = offsets_of(sizes)[:-1, None] + np.arange(topology.regular.layout.width)
+            topology.regular.splice(faces.count, ids, outlines.take(rows, mode="clip"))
         table.splice(triangles.count, written, values, None if stride else topology.face_of)
     table.recount(vertices.count)
     topology.vertex_count, topology.face_count = vertices.count, faces.count
@@ -213,7 +218,9 @@ def _accommodate(topology: Faces, sizes: Array) -> bool:
         _ = topology.corners, topology.spans
         rows = np.arange(topology.corner_count, dtype=np.int32)
         topology.triangle_corners = Stream("index", rows.reshape(-1, 3))
-    if not stride:  # kernels count on a face's triangles being together in each list, as they are now
+    if not stride and topology.size_counts is None:
+        topology.size_counts = tally(topology.sizes_of(np.arange(topology.face_count)))
+        # Kernels count on a face's triangles being together in each list, as they are now.
         topology.triangles.adjacency.reserve(topology.vertex_count)
     topology.stride, topology.kind = stride, kind_for(topology.largest)
     return topology.kind != kind

@@ -4,6 +4,7 @@ Every cost here follows the rows that change.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -25,7 +26,7 @@ class Spliceable(Protocol):
         """Grow or shrink to `count` rows, and write `rows`, which include all new ones."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Splice:
     """How a table of `before` rows becomes one of `count`."""
 
@@ -50,7 +51,7 @@ class Splice:
         sources = without(to_indices(range(count, before)), freed)
         return Splice(before, count, freed[:needed], sources, freed[needed : needed + len(sources)])
 
-    @property
+    @cached_property
     def lost(self) -> Rows:
         """The old rows whose values are overwritten or dropped."""
         only_grows = isinstance(self.rows, range) and self.count - self.before == len(self.rows)

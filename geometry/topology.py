@@ -105,6 +105,10 @@ class Faces(Topology):
     """
 
     primitive = "faces"
+    size_counts: Counter[int] | None = None
+    """How many faces there are of each size, once faces of mixed sizes have been edited."""
+    regular: Stream | None = None
+    """(F, n): `faces`, once scattered ones have had one size again. Only rows of faces of that size hold."""
     _key: object = None
 
     def __init__(self, corner_vertex: Array, sizes: int | Array, vertex_count: int, cut: Array | None = None):
@@ -163,7 +167,6 @@ class Faces(Topology):
         if not self.is_edited:
             if _known.get(self._key) is self:
                 del _known[self._key]
-            self.size_counts = Counter({self.stride: self.face_count}) if self.stride else tally(self.sizes)
             if self.triangle_corners is None:  # `faces` has handed out this memory
                 self.triangles.array = self.triangles.array.copy()
             else:
@@ -183,16 +186,20 @@ class Faces(Topology):
     @property
     def faces(self) -> Array | Polygons:
         """As users give them: (F, n), or `Polygons` where sizes differ."""
-        if size := self.stride or self._common_size():
-            return read_only(self.corner_vertex).reshape(-1, size)
-        return _LiveFaces(self)
+        if self.stride:
+            return read_only(self.corner_vertex).reshape(-1, self.stride)
+        if not (size := self._common_size()):
+            return _LiveFaces(self)
+        if self.regular is None or self.regular.layout.width != size:
+            self.regular = Stream("faces", self.corner_vertex.reshape(-1, size).copy())
+        return read_only(self.regular.array)
 
     @property
     def has_only_triangles(self) -> bool:
         return self.corner_count == 3 * self.face_count
 
     def _common_size(self) -> int:
-        sizes = list(+self.size_counts) or [3] if self.is_edited else []
+        sizes = [] if self.size_counts is None else list(+self.size_counts) or [3]
         return sizes[0] if len(sizes) == 1 else 0
 
     # Arrays that run face after face.
@@ -462,4 +469,6 @@ def _keys(here: Array, there: Array) -> Array:
 
 
 def _strided(rows: Array, stride: int) -> Array:
+    if stride == 1 or not len(rows):
+        return rows.astype(np.int32, copy=False)
     return (rows.astype(np.int32, copy=False)[:, None] * stride + np.arange(stride, dtype=np.int32)).ravel()

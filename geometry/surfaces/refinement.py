@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import coo_array, csr_array, eye_array, vstack
+from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
+from deltaview.geometry.arrays import grown
+from deltaview.geometry.rows import offsets_of
 from deltaview.geometry.surfaces.tessellation import (
     Indices,
     Reals,
@@ -152,7 +154,7 @@ def subdivide_corners(
         seamed = _sharpen_seams(seamed, cage, cage.corners[first], rule)
     level, stencils, last_step = _refine(seamed, scheme, levels)
     old, new = number_by_first_use(level.corners, level.vertex_count)
-    pick = _matrix((len(first), len(islands)), (_range(len(first)), first.astype(np.int32), 1.0))
+    pick = _picking(first.astype(np.int32), len(islands))
     return last_step[old] @ (stencils @ pick), new[level.corners]
 
 
@@ -182,12 +184,12 @@ def _sharpen_seams(seamed: Level, cage: Level, vertices: Indices, rule: str) -> 
 
 def _refine(cage: Level, scheme: Scheme, levels: int) -> tuple[Level, Stencils, Stencils]:
     """The last level and the two factors of its stencils; reordering the second one's rows is cheap."""
-    level = cage
-    stencils = step = eye_array(cage.vertex_count, dtype=np.float32, format="csr")
-    for _ in range(levels):
-        stencils, step = step @ stencils, _step(level, scheme)
+    level, step = cage, _step(cage, scheme)
+    stencils = _picking(_range(cage.vertex_count), cage.vertex_count)
+    for depth in range(1, levels):
         level = _child(level, scheme, step.shape[0])
-    return level, stencils, step
+        stencils, step = step @ stencils if depth > 1 else step, _step(level, scheme)
+    return _child(level, scheme, step.shape[0]), stencils, step
 
 
 def _step(level: Level, scheme: Scheme) -> Stencils:
@@ -219,11 +221,11 @@ def _step(level: Level, scheme: Scheme) -> Stencils:
         (vertex_count + level.corner_edges, centres, edge_to_centres[level.corner_edges]),
         (vertex_count + edge_count + kept, vertex_count + kept, 1.0),
     )
-    averages = _matrix(
-        (face_count, vertex_count),
-        (corner_faces, level.corners, 1 / level.sizes[corner_faces]),
-    )
-    return masks @ vstack([eye_array(vertex_count, dtype=np.float32, format="csr"), averages], format="csr")
+    # The vertices themselves, and then the faces' centres.
+    sizes = np.concatenate([np.ones_like(vertices), level.sizes])
+    weights = (1 / sizes).astype(np.float32).repeat(sizes)
+    points = weights, np.concatenate([vertices, level.corners]), offsets_of(sizes)
+    return masks @ csr_array(points, shape=(vertex_count + face_count, vertex_count))
 
 
 def _vertex_rules(level: Level) -> tuple[Reals, Reals]:
@@ -242,6 +244,8 @@ def _vertex_rules(level: Level) -> tuple[Reals, Reals]:
         (before, level.edge_sharpness, level.vertex_sharpness),
         (1 - before, edge_after, vertex_after),
     ):
+        if not share.any():
+            continue
         sharp = edge_sharpness > 0
         creases = level.sum_at_vertices(sharp)
         free = share * (vertex_sharpness == 0)
@@ -259,8 +263,8 @@ def _child(level: Level, scheme: Scheme, vertex_count: int) -> Level:
         faces.ravel(),
         face_edges.ravel(),
         np.concatenate([halves, inner_edges]),
-        np.pad(np.repeat(_worn(level.edge_sharpness), 2), (0, len(inner_edges))),
-        np.pad(_worn(level.vertex_sharpness), (0, vertex_count - level.vertex_count)),
+        grown(_worn(level.edge_sharpness).repeat(2), len(halves) + len(inner_edges)),
+        grown(_worn(level.vertex_sharpness), vertex_count),
     )
 
 
@@ -350,7 +354,17 @@ def _range(count: int) -> Indices:
 
 
 def _matrix(shape: tuple[int, int], *entries: tuple[Indices, Indices, ArrayLike]) -> Stencils:
-    """The sum of (rows, columns, weights) entries."""
+    """(rows, columns, weights) entries. Repeats are left for a product to add up, to save a sort."""
     rows, columns, _ = zip(*entries, strict=True)
-    weights = np.concatenate([np.broadcast_to(w, r.shape) for r, _, w in entries], dtype=np.float32)
-    return csr_array(coo_array((weights, (np.concatenate(rows), np.concatenate(columns))), shape=shape))
+    weights = np.concatenate(
+        [w if np.ndim(w) else np.full(len(r), w) for r, _, w in entries], dtype=np.float32
+    )
+    matrix = coo_array((weights, (np.concatenate(rows), np.concatenate(columns))), shape=shape)
+    matrix.has_canonical_format = True
+    return matrix.tocsr()
+
+
+def _picking(columns: Indices, count: int) -> Stencils:
+    """Each row copies one of `count` columns."""
+    entries = np.ones(len(columns), np.float32), columns, _range(len(columns) + 1)
+    return csr_array(entries, shape=(len(columns), count))
