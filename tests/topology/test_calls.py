@@ -161,11 +161,12 @@ def test_an_edit_and_its_undo_take_the_same_work_and_memory_in_a_larger_mesh():
         tracemalloc.start()
         with Journal(mesh) as journal:
             split_and_heal(mesh, np.random.default_rng(1))
-        sys.setprofile(lambda *event: calls.append(None))
         journal.reverse()
-        sys.setprofile(None)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
+        sys.setprofile(lambda *event: calls.append(None))  # apart, since profiling allocates
+        journal.reverse()
+        sys.setprofile(None)
         return np.array([len(calls), peak])
 
     assert (cost(200) < 1.3 * cost(20)).all()
