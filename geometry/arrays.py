@@ -58,6 +58,8 @@ def as_values(value: ArrayLike, what: str) -> Array:
     on_device: Any = None if type(value) is np.ndarray else DeviceArray.borrowed(value)
     if on_device is None or on_device.ndim > MOST_AXES:
         return as_array(value, what)
+    if on_device.memory.is_borrowed and on_device.dtype == np.float32:
+        on_device = on_device.snapshot()
     return on_device  # type: ignore[no-any-return]
 
 

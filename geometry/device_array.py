@@ -141,13 +141,7 @@ class DeviceArray(NDArrayOperatorsMixin):
         """Costs a pass on the device and a wait, once after each write."""
         known = self._remembered()
         if "summary" not in known:
-            words = np.zeros(SUMMARY_WORDS, np.uint32)
-            if self.size:
-                results = DeviceMemory(self.gpu, words.nbytes)
-                self.gpu.clear(results.address, SUMMARY_WORDS)
-                convert(self, None, summary=results.address)
-                self.gpu.download(words, results.address)
-            known["summary"] = Summary.of(words)
+            known["summary"] = self._summarised(None)
         summary: Summary = known["summary"]
         return summary
 
@@ -276,11 +270,18 @@ class DeviceArray(NDArrayOperatorsMixin):
         packed: DeviceArray = words.converted(np.int32).view(self.dtype)[..., 0]
         return packed
 
+    def snapshot(self) -> "DeviceArray":
+        """A float32 copy and its summary, from one pass. The first `astype` hands over that very copy."""
+        copy = DeviceArray.empty(self.gpu, self.shape, np.float32)
+        copy._remembered().update(summary=self._summarised(copy), unclaimed=True)
+        return copy
+
     def astype(self, dtype: DTypeLike, order: str = "C", copy: bool = True) -> Any:
         """As float32 or int32 on the device, or as any other type on the host."""
         if np.dtype(dtype) not in _WORDS:
             return np.array(self, dtype)
-        return self.converted(dtype) if copy or self.dtype != dtype else self
+        serves = self.dtype == dtype and (self._remembered().pop("unclaimed", False) or not copy)
+        return self if serves else self.converted(dtype)
 
     def converted(self, dtype: DTypeLike, divisor: float = 1, as_rgba: bool = False) -> "DeviceArray":
         """A contiguous copy of `self / divisor` as float32 or int32, or from 0 to 1 as RGBA in uint8.
@@ -298,6 +299,15 @@ class DeviceArray(NDArrayOperatorsMixin):
         result = DeviceArray.empty(self.gpu, (len(rows), *self.shape[1:]), self.dtype)
         convert(self, result, source_rows=checked_rows(rows, len(self)))
         return result
+
+    def _summarised(self, target: "DeviceArray | None") -> Summary:
+        words = np.zeros(SUMMARY_WORDS, np.uint32)
+        if self.size:
+            results = DeviceMemory(self.gpu, words.nbytes)
+            self.gpu.clear(results.address, SUMMARY_WORDS)
+            convert(self, target, summary=results.address)
+            self.gpu.download(words, results.address)
+        return Summary.of(words)
 
     def _remembered(self) -> dict[str, Any]:
         """What has been worked out from its present values."""

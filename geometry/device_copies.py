@@ -37,9 +37,10 @@ def convert(
     code: int | None = None,
     summary: int = 0,
 ) -> None:
-    """Write `source / divisor` into `target`, whose last axis is contiguous, or a `Summary` at `summary`.
+    """Write `source / divisor` into `target`, whose last axis is contiguous, and a `Summary` at `summary`.
 
-    The lists pick rows of the first axes. `code` is DLPack's, for a type that NumPy lacks.
+    The lists pick rows of the first axes. `code` is DLPack's, for a type that NumPy lacks. It waits until
+    another library's memory has been read, unless the caller has to wait for the summary anyway.
     """
     memory, gpu = source.memory, source.memory.gpu
     listed = [len(rows) for rows in (source_rows, target_rows) if rows is not None]
@@ -49,7 +50,7 @@ def convert(
         gpu.finish(every_stream=True)
     written = source if target is None else target
     alike = target is not None and (source.dtype, source.shape) == (target.dtype, target.shape)
-    if alike and not listed and source.is_contiguous and written.is_contiguous:
+    if alike and not (listed or summary) and source.is_contiguous and written.is_contiguous:
         gpu.copy(written.address, source.address, math.prod(source.shape) * source.dtype.itemsize)
     else:
         *sides, columns = _as_four_axes(source.shape, 1)
@@ -72,7 +73,7 @@ def convert(
             targetType=_TARGET_TYPES.get(written.dtype, 0),
             divisor=255 if target is not None and source.dtype == target.dtype == np.uint8 else divisor,
         )
-    if target is not None and (memory.is_borrowed or memory.is_exported):
+    if not summary and (memory.is_borrowed or memory.is_exported):
         gpu.finish()
 
 

@@ -77,6 +77,7 @@ def test_no_value_can_crash_the_gpu(torch, renderer_for, samples):
     noise = torch.randint(-(2**31), 2**31, (len(positions), 4), dtype=torch.int32, device="cuda").view(
         torch.float32
     )
+    noise = noise * 1  # NumPy warns of signalling NaNs, and this makes them quiet
     scene, mesh = dv.Scene(), dv.Mesh(positions, faces, color=noise, uv=noise[:, :2], normal=noise[:, 1:])
     scene.add(mesh, dv.shaders.PBR(color_map=noise.reshape(24, 24, 4)))
     scene.add(dv.Points(noise[:, :3], size=noise[:, 3]))
