@@ -19,7 +19,7 @@ class BlockBounds:
     def mark(self, rows: Edited) -> None:
         if isinstance(rows, range):
             self._stale[rows.start >> _BITS : (rows.stop >> _BITS) + 1] = True
-        else:
+        elif len(self._stale):
             self._stale.put(rows >> _BITS, True, "clip")
 
     def box(self, points: Array) -> Array | None:

@@ -7,6 +7,8 @@ import pytest
 from topology.mesh_model import Editor, Model, grid, marked
 
 import deltaview as dv
+from deltaview.geometry import bounds
+from deltaview.geometry.arrays import box_of
 from deltaview.geometry.journal import Journal
 from deltaview.geometry.subsets import Subset
 
@@ -157,3 +159,18 @@ def test_a_surface_that_is_refined_in_patches_equals_a_fresh_one(kind, size, lev
         for a, b in zip(ours, fresh, strict=True):
             assert a.shape == b.shape
             assert set_distance(a, b) < 1e-3
+
+
+def test_the_bounds_of_many_points_follow_edits_by_measuring_few(monkeypatch):
+    random, measured = np.random.default_rng(0), []
+    cloud = dv.Points(random.random((200_000, 3)))
+    monkeypatch.setattr(bounds, "box_of", lambda points: measured.append(len(points)) or box_of(points))
+    for step in range(12):
+        assert np.array_equal(cloud.bounds, box_of(np.array(cloud.positions)))
+        assert step < 2 or sum(measured) < 25_000
+        measured.clear()
+        cloud.edit([5], position=(-step, 0, 0))
+        if step % 2:
+            cloud.append(random.random((3000, 3)) * step)
+        else:
+            cloud.remove([cloud.positions[:, 1].argmax(), *range(len(cloud.positions))[-2000:]])
