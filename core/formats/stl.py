@@ -6,20 +6,24 @@ from itertools import pairwise
 
 import numpy as np
 
-from deltaview.core.formats.common.arrays import polygons
+from deltaview.core.formats.common.arrays import GeometryArrays, polygons
 from deltaview.core.formats.common.axes import noted_scene
 from deltaview.core.formats.common.back_to_back import separate_sides
 from deltaview.core.formats.common.colors import bit_fields
-from deltaview.core.formats.common.normals import shade_flat
+from deltaview.core.formats.common.flattening import tinted, world_meshes
+from deltaview.core.formats.common.normals import flat_normals, shade_flat
 from deltaview.core.formats.common.reading import Bytes, DamagedError, Reading
 from deltaview.core.formats.common.repair import sound_mesh
 from deltaview.core.formats.common.text import TextBlock, scanned, text_start
 from deltaview.core.formats.common.welding import welded
+from deltaview.core.formats.common.writing import Writing
 from deltaview.core.scene.scene import Scene
 from deltaview.geometry.arrays import Array, copy_into
+from deltaview.geometry.checks import origin_of
+from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import per_face
 
-SUFFIXES = (".stl",)
+SUFFIXES = WRITES = (".stl",)
 
 _HEADER = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
@@ -53,6 +57,42 @@ def read(reading: Reading) -> Scene:
         scene.add(mesh, name=name or reading.path.stem)
     separate_sides(scene)
     return scene
+
+
+def write(writing: Writing) -> None:
+    """Binary, with VisCAM's colours."""
+    with writing.create(writing.path.name) as file:
+        solids = [_facets(writing, tinted(writing, mesh)) for mesh in world_meshes(writing)]
+        header = (writing.up_note or "deltaview").encode().ljust(_HEADER - 4)
+        file.writelines(
+            [header, sum(map(len, solids)).to_bytes(4, "little"), *(each.data for each in solids)]
+        )
+
+
+def _facets(writing: Writing, arrays: GeometryArrays) -> Array:
+    if not len(arrays.sizes):
+        if len(arrays.positions):
+            writing.leave_out("points and lines")
+        return np.zeros(0, _FACET)
+    for name in arrays.streams:
+        if name != "color" and not (name == "normal" and arrays.flat):
+            writing.leave_out("smooth normals" if name == "normal" else f"the stream {name!r}")
+    if origin_of(arrays.positions) is not None:
+        writing.leave_out("the digits of far coordinates that 32 bits cannot hold")
+    triangles = Mesh(arrays.positions, polygons(arrays.sizes, arrays.corners)).triangulated().triangles.array
+    facets = np.zeros(len(triangles), _FACET)
+    facets["corners"] = arrays.positions.take(triangles, axis=0)
+    facets["normal"] = flat_normals(Mesh(arrays.positions, triangles))
+    if "color" in arrays.streams:
+        corners = arrays.per_corner("color")
+        colors = np.add.reduceat(corners, np.cumsum(arrays.sizes) - arrays.sizes) / arrays.sizes[:, None]
+        if (colors[:, 3:] < 1).any() or not np.allclose(
+            colors.repeat(arrays.sizes, axis=0), corners, atol=1 / 62
+        ):
+            writing.leave_out("alpha, and colours that vary within a face")
+        words = np.rint(31 * colors[:, :3]).astype(int) @ (1 << 10, 1 << 5, 1) | _TOP_BIT
+        facets["attribute"] = words.repeat(arrays.sizes - 2)
+    return facets
 
 
 def _colors(header: bytes, attributes: Array) -> Array | None:

@@ -50,10 +50,6 @@ def test_pyvista_goes_in_as_it_is(pyvista):
     assert isinstance(scene.add(pyvista.PolyData(TRIANGLE)).geometry, dv.Points)
 
 
-def on_segments(lines, name):
-    return lines[name] if lines.domain(name) == "edge" else lines[name][lines.segments[:, 0]]
-
-
 @pytest.mark.system
 def test_the_output_of_pyvistas_filters(pyvista, renderer_for):
     image = pyvista.ImageData(dimensions=(9, 9, 9))
@@ -91,7 +87,7 @@ def test_each_kind_of_cell_keeps_its_data(pyvista):
     )
     data.cell_data["force"] = [10.0, 20, 30, 40]
     faces, lines, points = (child.geometry for child in dv.Scene().add(data).children)
-    assert (list(faces["force"]), list(on_segments(lines, "force"))) == ([40], [20, 20, 30])
+    assert (list(faces["force"]), list(lines["force"])) == ([40], [20, 20, 30])
     assert (list(points["force"]), points.positions.tolist()) == ([10], [[0, 0, 1]])
     path = pyvista.PolyData(TRIANGLE)
     path.lines = [3, 0, 1, 2]

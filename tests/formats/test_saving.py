@@ -71,7 +71,9 @@ def test_what_a_format_cannot_hold_is_named(again):
     scene.add(dv.AreaLight())
     scene.add(dv.SpotLight(shadows=True))
     scene.cameras.append(dv.Camera.pinhole(np.eye(3), np.eye(4), (2, 2)))
-    with pytest.warns(dv.ContentWarning, match="without text; area lights; shadows; cameras that are made"):
+    with pytest.warns(
+        dv.ContentWarning, match="without text; area lights; SpotLight.shadows; cameras that are made"
+    ):
         assert len(again(scene, ".glb").cameras) == 1
 
 
@@ -152,8 +154,14 @@ def test_materials_textures_and_subsets(again, suffix):
 
 def test_surfaces(again, tmp_path):
     cage = dv.geometry.box()
-    assert_array_equal(again(dv.Subdivision(cage), ".obj").objects[0].geometry.faces, cage.faces)
-    dv.save(dv.geometry.nurbs_torus(1, 0.4), tmp_path / "ring.ply")
+    with pytest.warns(dv.ContentWarning, match=r"without Subdivision\.creases; Subdivision\.levels$"):
+        back = again(dv.Subdivision(cage, creases={tuple(cage.faces[0][:2]): 2}), ".obj")
+    assert_array_equal(back.objects[0].geometry.faces, cage.faces)
+    with pytest.warns(dv.ContentWarning, match="control points of a Nurbs"):
+        dv.save(dv.geometry.nurbs_torus(1, 0.4), tmp_path / "ring.ply")
+    ring = dv.load(tmp_path / "ring.ply").objects[0].geometry
+    spine = ring.positions * (1, 1, 0) / np.linalg.norm(ring.positions[:, :2], axis=1, keepdims=True)
+    assert_allclose(ring["normal"], (ring.positions - spine) / 0.4, atol=1e-5)
     assert volume(tmp_path / "ring.ply") == pytest.approx(2 * np.pi**2 * 0.4**2, rel=0.01)
 
 

@@ -239,7 +239,8 @@ def test_ply_edges_keep_their_colours(load):
     text += "end_header\n0 0 0\n1 0 0\n2 0 0\n0 1 255 0 0\n1 2 0 0 255\n"
     lines = load("a.ply", text).objects[0].geometry
     assert_array_equal(lines.positions[lines.segments, 0], [(0, 1), (1, 2)])
-    assert_array_equal(lines["color"][lines.segments, 0], [(1, 1), (0, 0)])
+    assert_array_equal(lines["color"], [(1, 0, 0), (0, 0, 1)])
+    assert lines.domain("color") == "edge"
 
 
 def test_face_outlines_are_faces(load):

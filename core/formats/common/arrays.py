@@ -8,13 +8,13 @@ import numpy as np
 
 from deltaview.core.formats.common.normals import flat_normals, smoothed, vertex_normals
 from deltaview.core.formats.common.welding import welded
-from deltaview.geometry.arrays import Array, as_indices
+from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances, Lines
+from deltaview.geometry.face_lists import Polygons
 from deltaview.geometry.mesh import Mesh
-from deltaview.geometry.stream import Domain
+from deltaview.geometry.stream import Domain, per_edge
 from deltaview.geometry.tangent_space import FRAME
-from deltaview.geometry.topology import Polygons
 
 
 class StreamArray(NamedTuple):
@@ -50,9 +50,12 @@ class GeometryArrays:
             given = streams.pop(name)
             if name == "normal":
                 stale = descriptor.streams.get("stale_normal")
-                kept = np.False_ if stale is None else stale.array[:, None] == 0
+                kept: Any = np.False_ if stale is None else stale.array[:, None] == 0
+                if stale is not None and given.domain is Domain.CORNER and faces.corner_rows is not None:
+                    kept = kept[faces.corner_rows]
                 streams[name] = StreamArray(
-                    np.where(kept, given.array, _renewed(geometry, given)), given.domain
+                    np.where(kept, given.array, renewed_normals(geometry, given, vertex_welds(geometry))),
+                    given.domain,
                 )
         normal = streams.get("normal")
         flat = bool(normal and normal.domain is Domain.FACE and _are_flat(geometry, normal.array))
@@ -108,6 +111,18 @@ class GeometryArrays:
         first_plus_last: Array = 2 * np.cumsum(self.sizes) - self.sizes - 1
         return first_plus_last.repeat(self.sizes) - np.arange(len(self.corners))
 
+    def with_own_ends(self) -> Self:
+        """Lines whose segments share no vertex, so that their streams per edge can be per vertex."""
+        ends = self.segments.ravel()
+        streams = {
+            name: StreamArray(
+                array.repeat(2, axis=0) if domain is Domain.EDGE else array[ends], Domain.VERTEX
+            )
+            for name, (array, domain) in self.streams.items()
+        }
+        segments = np.arange(len(ends)).reshape(-1, 2)
+        return replace(self, positions=self.positions[ends], streams=streams, segments=segments)
+
     def subset(self, faces: Array) -> Self:
         chosen = np.isin(np.arange(len(self.sizes)), faces)
         rows = {Domain.FACE: chosen, Domain.CORNER: chosen.repeat(self.sizes)}
@@ -158,13 +173,7 @@ def polylines(lengths: Array, vertices: Array) -> Array:
 def lines_with(
     positions: Array, segments: Array, streams: dict[str, Any], by_segment: dict[str, Array]
 ) -> Lines:
-    """Lines have streams per vertex only, so segments with values of their own get their own ends."""
-    if not by_segment:
-        return Lines(positions, segments, **streams)
-    ends = as_indices(segments, len(positions), "edges").ravel()
-    apart = {name: values[ends] for name, values in streams.items()}
-    apart |= {name: values.repeat(2, axis=0) for name, values in by_segment.items()}
-    return Lines(positions[ends], np.arange(len(ends)).reshape(-1, 2), **apart)
+    return Lines(positions, segments, **streams | {name: per_edge(rows) for name, rows in by_segment.items()})
 
 
 def instance_matrices(instances: Instances) -> Array:
@@ -188,12 +197,18 @@ def _outdated(mesh: Mesh) -> list[str]:
     return [name for name in FRAME if name in mesh and name not in holding]
 
 
-def _renewed(mesh: Mesh, given: StreamArray) -> Array:
+def vertex_welds(mesh: Mesh) -> Array | None:
+    """For each vertex, the first with its position and its supplied normal, where normals are per vertex."""
+    supplied = "normal" in mesh and mesh.domain("normal") == "vertex"
+    return mesh.descriptor().stream("weld").array[:, 0] if supplied else None
+
+
+def renewed_normals(mesh: Mesh, given: StreamArray, welds: Array | None) -> Array:
     """Normals for the mesh's present positions, with the hard edges of the `given` ones."""
     if given.domain is Domain.FACE:
         return flat_normals(mesh).astype(np.float32)
     if given.domain is Domain.VERTEX:
-        return vertex_normals(mesh, mesh.descriptor().stream("weld").array[:, 0]).astype(np.float32)
+        return vertex_normals(mesh, welds).astype(np.float32)
     keys = welded(given.array)[1].astype(np.int64) * len(mesh.positions) + mesh.topology.corner_vertex
     return smoothed(mesh, keys).astype(np.float32)
 

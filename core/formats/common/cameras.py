@@ -36,6 +36,10 @@ class MountedCamera(Camera):
         else:
             super().__setattr__(name, value)
 
+    @property
+    def mount(self) -> Object | None:
+        return self._mount
+
     def view(self, size: tuple[int, int], bounds: Callable[[], Array | None] = lambda: None) -> View:
         view, aspect = super().view(size, bounds), size[0] / size[1]
         shrink, (right, up) = min(aspect / (self.aspect or 1e-30), 1), self.shift

@@ -4,6 +4,7 @@ import numpy as np
 
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.mesh import Mesh
+from deltaview.geometry.smoothing import cosine_of
 from deltaview.geometry.stream import per_corner, per_face
 from deltaview.threads import by_blocks
 
@@ -28,6 +29,23 @@ def group_normals(mesh: Mesh, groups: Array) -> Array:
     faces = mesh.topology
     patch = np.where(groups == 0, -1 - np.arange(len(groups)), groups.astype(np.int64))[faces.corner_face]
     return smoothed(mesh, patch * faces.vertex_count + faces.corner_vertex)
+
+
+def angle_normals(mesh: Mesh, degrees: float) -> Array:
+    """For each corner, as `smooth_angle` has it: smooth across the edges that are no sharper than that."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    faces, flat = mesh.topology, flat_normals(mesh)
+    here, following = faces.corner_vertex.astype(np.int64), faces.next_corner
+    edges, backwards = here << 32 | here[following], here[following] << 32 | here
+    order = edges.argsort()
+    across = order.take(edges.searchsorted(backwards, sorter=order), mode="clip")
+    a, b = flat[faces.corner_face], flat[faces.corner_face[across]]
+    gentle = (np.einsum("ij,ij->i", a, b) >= cosine_of(degrees)) | ~(a.any(axis=1) & b.any(axis=1))
+    corners = np.flatnonzero(gentle & (edges[across] == backwards))
+    links = coo_array((np.ones(len(corners)), (corners, following[across[corners]])), (len(here),) * 2)
+    return smoothed(mesh, connected_components(links, directed=False)[1])
 
 
 def smoothed(mesh: Mesh, corner_keys: Array) -> Array:
@@ -56,14 +74,16 @@ def _face_vectors(mesh: Mesh, unit: bool) -> Array:
     """(F, 3): at right angles to each face, and twice as long as its area, or of unit length."""
     faces = mesh.topology
     if faces.kind == "triangles":
-        return _triangle_vectors(mesh, unit)
+        return _triangle_vectors(mesh.positions, faces.triangles.array, unit)
+    faces = mesh.triangulated() if faces.is_edited else faces  # edits store triangles out of order
     first_triangles = faces.face_start[:-1] - 2 * np.arange(faces.face_count)
-    vectors = np.add.reduceat(_triangle_vectors(mesh, unit=False), first_triangles)
+    vectors = np.add.reduceat(
+        _triangle_vectors(mesh.positions, faces.triangles.array, unit=False), first_triangles
+    )
     return _unit(vectors.T).T if unit else vectors
 
 
-def _triangle_vectors(mesh: Mesh, unit: bool) -> Array:
-    positions, triangles = mesh.positions, mesh.topology.triangles.array
+def _triangle_vectors(positions: Array, triangles: Array, unit: bool) -> Array:
     vectors = np.empty((len(triangles), 3), np.float32 if unit else float)
 
     def cross(rows: slice) -> None:
@@ -74,6 +94,12 @@ def _triangle_vectors(mesh: Mesh, unit: bool) -> Array:
 
     by_blocks(cross, len(triangles))
     return vectors
+
+
+def unit_rows(rows: Array, stand_in: tuple[float, ...]) -> Array:
+    """`rows` at unit length, with `stand_in` for those that have no direction."""
+    unit = _unit(np.nan_to_num(rows).T.astype(float)).T
+    return np.where(unit.any(axis=1, keepdims=True), unit, stand_in)
 
 
 def _unit(columns: Array) -> Array:

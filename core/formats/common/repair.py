@@ -13,9 +13,9 @@ import numpy as np
 from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray, polygons
 from deltaview.core.formats.common.normals import flat_normals, vertex_normals
 from deltaview.geometry.arrays import LARGEST, Array, as_indices, is_finite
+from deltaview.geometry.face_lists import Polygons
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import Domain, PerElement
-from deltaview.geometry.topology import Polygons
 
 Warn = Callable[[str], None]
 

@@ -2,38 +2,45 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Container, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
-from typing import IO, NamedTuple, Self
+from typing import IO, Self
 
 import numpy as np
 
-from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray, instance_matrices
+from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray
+from deltaview.core.formats.common.axes import up_note
+from deltaview.core.formats.common.losses import lost_settings
+from deltaview.core.formats.common.normals import angle_normals, flat_normals
 from deltaview.core.scene.lights import Light
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import ContentWarning
 from deltaview.files import replacing
+from deltaview.geometry.arrays import Array
+from deltaview.geometry.arrows import Arrows
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.clouds import Instances, Lines
+from deltaview.geometry.checks import WIDTHS
+from deltaview.geometry.clouds import Instances, Lines, Points
 from deltaview.geometry.colors import to_srgb
 from deltaview.geometry.mesh import Mesh
-from deltaview.geometry.stream import Domain, per_face
+from deltaview.geometry.stream import Domain
 from deltaview.geometry.surfaces.nurbs import Nurbs
 from deltaview.geometry.surfaces.subdivision import Subdivision
-from deltaview.geometry.topology import Faces
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.surfaces import PBR, Lambert, Unlit
 from deltaview.shaders.texture import Texture
 
-
-class WorldMesh(NamedTuple):
-    """A shape in world space, and the objects that draw it: one, or several that each draw some faces."""
-
-    shape: GeometryArrays
-    objects: list[Object]
+_PLAIN = (Mesh, Lines, Arrows, Instances, Points)
+"""The geometries that are no more than their streams and topology. A subclass comes before its base."""
+_DOMAINS = (Domain.VERTEX, Domain.CORNER, Domain.FACE, Domain.INSTANCE)
+_OF_GEOMETRY = ("positions", "faces", "segments", "smooth_angle", "edit_state")
+"""What `arrays` holds. It brings the normals up to date that `edit_state` calls stale."""
+_OF_OBJECT = {"name", "parent", "visible", "geometry", "faces", "shaders", "deformers"}
+_OF_OBJECT |= {"transform", "position", "rotation", "scale"}
 
 
 class Writing:
@@ -46,20 +53,9 @@ class Writing:
         """Whether the shaders are the user's."""
         if not isinstance(what, Scene):
             self.scene.add(what, name=path.stem)
-        self.drawn = {obj: obj.geometry for obj in self.scene if obj.shown and obj.geometry is not None}
         self._left_out: dict[str, None] = {}
         self._exits = ExitStack()
-        if any(obj.deformers for obj in self.drawn):
-            self.leave_out("deformers")
-        for surface in [geometry for geometry in self.drawn.values() if isinstance(geometry, Nurbs)]:
-            for name in sorted(set(surface) - {"position", "color", "uv"}):
-                self.leave_out(f"the stream {name!r} of a Nurbs")
-        if self.scene.animation.clips:
-            self.leave_out("animation")
-        fixtures = {obj: fixture for obj, fixture in self.scene.fixtures.placed.items() if obj.shown}
-        self.lights = {obj: fixture for obj, fixture in fixtures.items() if isinstance(fixture, Light)}
-        if len(self.lights) < len(fixtures):
-            self.leave_out("text")
+        self._plain: dict[Geometry, Geometry | None] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -79,80 +75,120 @@ class Writing:
     def leave_out(self, what: str) -> None:
         self._left_out[what] = None
 
+    def keep(self, thing: object, settings: Container[str]) -> None:
+        """Say which settings of `thing` are written. Any other that is in use is named as left out."""
+        for name in lost_settings(thing, settings):
+            self.leave_out(f"{type(thing).__name__}.{name}")
+
+    @property
+    def up_note(self) -> str:
+        """For the comment of a format that has no up axis; empty if the scene's is only a guess."""
+        return up_note(self.scene) if self.styled and getattr(self.scene, "oriented", True) else ""
+
+    def contents(self) -> tuple[dict[Object, Geometry], dict[Object, Light]]:
+        """The geometries and lights that are shown. All else that the scene has is named as left out."""
+        self.keep(self.scene, ("up", "time"))
+        geometries, lights = {}, {}
+        for obj in [obj for obj in self.scene if obj.shown]:
+            self.keep(obj, _OF_OBJECT)
+            if obj.geometry is not None and obj.shaders and self.plain(obj.geometry) is not None:
+                geometries[obj] = obj.geometry
+            elif isinstance(obj.fixture, Light):
+                lights[obj] = obj.fixture
+            elif obj.fixture is not None:
+                self.leave_out(type(obj.fixture).__name__.lower())
+        return geometries, lights
+
+    def plain(self, geometry: Geometry) -> Geometry | None:
+        """The mesh, lines or points that stand for a geometry, or for each copy of instances."""
+        if geometry not in self._plain:
+            self._plain[geometry] = self._simplified(geometry)
+        return self._plain[geometry]
+
+    def keeps_vertices(self, geometry: Geometry) -> bool:
+        """Whether its `arrays` have its own vertices, by which its deformers go."""
+        split = isinstance(geometry, Lines) and "edge" in map(geometry.domain, geometry)
+        return not (split or isinstance(geometry, Nurbs))
+
     def shader(self, obj: Object) -> Shader | None:
-        """The one that gives an object its colour, if files can describe it."""
+        """The one that gives an object its colour, if files can describe it. The others are left out."""
         found = next((shader for shader in obj.shaders if isinstance(shader, PBR | Lambert | Unlit)), None)
-        if found is None:
-            self.leave_out(f"the shader of {obj.label}")
+        for shader in obj.shaders:
+            if shader is not found:
+                self.leave_out(f"the shader {type(shader).__name__} of {obj.label}")
         return found
 
-    def parts(self) -> Iterator[WorldMesh]:
-        """For the formats that have no hierarchy, instances, cameras or lights."""
-        for name, present in (("cameras", self.scene.cameras), ("lights", self.lights)):
-            if present:
-                self.leave_out(name)
-        groups: dict[object, list[Object]] = {}
-        for obj, geometry in self.drawn.items():
-            key = obj if obj.faces is None else (geometry, obj.world_transform.tobytes())
-            groups.setdefault(key, []).append(obj)
-        for objects in groups.values():
-            geometry, world = self.drawn[objects[0]], objects[0].world_transform
-            shape = (
-                self._copies(geometry)
-                if isinstance(geometry, Instances)
-                else GeometryArrays.of(plain(geometry))
+    def arrays(self, geometry: Geometry, feeds: Mapping[str, str]) -> GeometryArrays:
+        """Those of a plain geometry or of instances, as a shader with these `feeds` reads them."""
+        arrays, streams = GeometryArrays.of(geometry), {}
+        if isinstance(geometry, Lines) and not self.keeps_vertices(geometry):
+            arrays = arrays.with_own_ends()
+        elif isinstance(geometry, Mesh) and geometry.smooth_angle is not None and "normal" not in geometry:
+            normals = StreamArray(flat_normals(geometry), Domain.FACE)
+            if geometry.smooth_angle and len(arrays.sizes):
+                normals = StreamArray(angle_normals(geometry, geometry.smooth_angle), Domain.CORNER)
+            arrays = replace(
+                arrays, streams=arrays.streams | {"normal": normals}, flat=not geometry.smooth_angle
             )
-            yield WorldMesh(shape.placed(world[None]), objects)
-
-    def _copies(self, instances: Instances) -> GeometryArrays:
-        one, matrices = GeometryArrays.of(plain(instances.geometry)), instance_matrices(instances)
-        drawn = np.isfinite(matrices).all(axis=(1, 2))
-        shape = one.placed(matrices[drawn])
-        for name in set(instances) - {"position", "rotation", "scale"}:
-            shape.streams[name] = StreamArray(
-                instances[name][drawn].repeat(len(one.positions), axis=0), Domain.VERTEX
+        for name, values in arrays.streams.items():
+            if values.domain in _DOMAINS:
+                streams[name + "_" * (feeds.get(name, name) != name)] = values
+            else:
+                self.leave_out(f"the stream {name!r}")
+        for name, source in feeds.items():
+            if (fed := arrays.streams.get(source)) and fed.domain in _DOMAINS:
+                if fed.array.shape[1:] in [(width,) for width in WIDTHS.get(name, ())]:
+                    streams[name] = fed
+                else:
+                    self.leave_out(f"that {name!r} is fed from {source!r}")
+        if "color" in streams:
+            streams["color"] = StreamArray(
+                self.unit(streams["color"].array, "colours"), streams["color"].domain
             )
-        return shape
+        return replace(arrays, streams=streams)
+
+    def unit(self, values: Array, what: str) -> Array:
+        """`values`, within the range from 0 to 1 that files have for them."""
+        if values.min(initial=0) >= 0 and values.max(initial=0) <= 1:
+            return values
+        if not (values.min() > -1e-5 and values.max() < 1 + 1e-5):
+            self.leave_out(f"{what} outside 0 to 1")
+        return np.nan_to_num(values, nan=1).clip(0, 1)
+
+    def png(self, texture: Texture, color: bool, gain: float = 1.0) -> bytes:
+        """The image in 8 bits. Floats are multiplied by `gain` and, if they are a `color`, become sRGB."""
+        from PIL import Image
+
+        pixels = texture.pixels
+        if pixels.dtype != np.uint8:
+            pixels = self.unit(pixels * np.array([gain, gain, gain, 1], np.float32), "texels")
+            pixels = np.dstack([to_srgb(pixels[..., :3]), pixels[..., 3]]) if color else pixels
+            pixels = np.rint(pixels * 255).astype(np.uint8)
+        file = io.BytesIO()
+        image = Image.fromarray(pixels if texture.texels.translucent else pixels[..., :3])
+        image.save(file, "PNG", compress_level=3)
+        return file.getvalue()
+
+    def _simplified(self, geometry: Geometry) -> Geometry | None:
+        kind = type(geometry).__name__
+        if isinstance(geometry, Nurbs):
+            from deltaview.core.formats.common.tessellation import tessellated  # which imports SciPy
+
+            self.leave_out("the control points of a Nurbs, which is tessellated")
+            return tessellated(geometry)
+        if isinstance(geometry, Subdivision):
+            self.keep(geometry, (*_OF_GEOMETRY, "levels"))
+            if geometry.levels:
+                self.leave_out(f"{kind}.levels")
+            return self.plain(geometry.cage)
+        base = next((base for base in _PLAIN if isinstance(geometry, base)), None)
+        if base is not type(geometry):
+            self.leave_out(f"all that {kind} has beyond {base.__name__}" if base else kind)
+        if base:
+            self.keep(geometry, _OF_GEOMETRY)
+        return self.plain(geometry.geometry) if isinstance(geometry, Instances) else base and geometry
 
 
-def plain(geometry: Geometry) -> Geometry:
-    """What files can hold of a surface: a subdivision's cage, or the tessellation of a NURBS."""
-    if isinstance(geometry, Subdivision):
-        return geometry.cage
-    return _tessellated(geometry) if isinstance(geometry, Nurbs) else geometry
-
-
-def png(texture: Texture, color: bool) -> bytes:
-    """The image in 8 bits; floats that are a `color` are linear, and become sRGB."""
-    from PIL import Image
-
-    pixels = texture.pixels
-    if pixels.dtype != np.uint8:
-        pixels = np.dstack([to_srgb(pixels[..., :3]), pixels[..., 3]]) if color else pixels
-        pixels = np.rint(np.nan_to_num(pixels).clip(0, 1) * 255).astype(np.uint8)
-    file = io.BytesIO()
-    Image.fromarray(pixels if texture.texels.translucent else pixels[..., :3]).save(
-        file, "PNG", compress_level=3
-    )
-    return file.getvalue()
-
-
-def _tessellated(surface: Nurbs) -> Geometry:
-    from deltaview.core.renderer import Renderer  # whose frames are saved by this package
-
-    scene, topology = Scene(), surface.descriptor().topology
-    is_curve, names = not isinstance(topology, Faces), ["color"] if "color" in surface else []
-    obj = scene.add(surface, Unlit() if is_curve else Lambert(color_map=[[1.0]]))
-    with Renderer(scene, size=(1, 1), samples=1) as renderer:
-        positions = renderer.read(obj, "position")
-        streams = {
-            name: renderer.read(obj, name) for name in (names if is_curve else [*names, "normal", "uv"])
-        }
-    if not isinstance(topology, Faces):
-        return Lines(positions, surface.descriptor().stream("edge").array, **streams)
-    by_face = {
-        name: per_face(rows)
-        for name, rows in streams.items()
-        if name in surface and surface.domain(name) == "face"
-    }
-    return Mesh(positions, topology.faces, **streams | by_face)
+def feeds_of(shader: Shader | None) -> dict[str, str]:
+    """The inputs that it reads from streams of other names."""
+    return {} if shader is None else {name: fed for name, fed in shader._state.streams.items() if fed != name}

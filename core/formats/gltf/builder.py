@@ -37,10 +37,11 @@ class DocumentBuilder:
         return appended(self.document.buffer_views, view)
 
     def accessor(self, rows: Array, target: int | None, **fields: Any) -> int:
-        """For (N, 1 to 4) float32 or uint32."""
-        kind: Any = list(schema.SHAPES)[rows.shape[1] - 1]
+        """For (N, 1 to 4) vectors or (N, 16) matrices, of a type that glTF has."""
+        kind: Any = "MAT4" if rows.shape[1] == 16 else list(schema.SHAPES)[rows.shape[1] - 1]
+        component: Any = next(code for code, dtype in schema.COMPONENTS.items() if rows.dtype == dtype)
         view = self.view(np.ascontiguousarray(rows).data.cast("B"), target)
-        accessor = schema.Accessor(5126 if rows.dtype.kind == "f" else 5125, len(rows), kind, view, **fields)
+        accessor = schema.Accessor(component, len(rows), kind, view, **fields)
         return appended(self.document.accessors, accessor)
 
 

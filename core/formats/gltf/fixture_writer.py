@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from deltaview.core.formats.common.cameras import MountedCamera
 from deltaview.core.formats.common.writing import Writing
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import LIGHTS
@@ -18,9 +19,7 @@ def add_light(builder: DocumentBuilder, writing: Writing, node: schema.Node, lig
     if isinstance(light, AreaLight):
         writing.leave_out("area lights")
         return
-    for what, present in (("shadows", light.shadows), ("light shaders", light.shader)):
-        if present:
-            writing.leave_out(what)
+    writing.keep(light, ("color", "intensity", "range", "inner", "outer"))
     color = np.array(linear_color(light.color)[:3])
     peak = max(float(color.max()), 1.0)  # a file's colour goes up to 1
     record = schema.Light("directional", tuple((color / peak).tolist()), light.intensity * peak)
@@ -35,10 +34,18 @@ def add_light(builder: DocumentBuilder, writing: Writing, node: schema.Node, lig
 
 def described_camera(writing: Writing, camera: Camera) -> tuple[schema.Camera, Array] | None:
     """With its place in the world. A file needs the clipping distances that a camera may leave open."""
-    if camera._lens or camera._projection is not None:
-        writing.leave_out("cameras that are made from matrices")
-        return None
-    view, pose = camera.view((1, 1), writing.scene.bounds), np.eye(4)
+    given = {
+        name: getattr(camera, name) for name in ("position", "target", "up", "fov", "height", "near", "far")
+    }
+    plain, wide = Camera(**given), (1000, 1)  # no file's camera has to shrink its picture to fit that
+    shifted = isinstance(camera, MountedCamera) and any(camera.shift)
+    own, usual = (np.array(each.view(wide).clip_from_relative) for each in (camera, plain))
+    if not np.allclose(own, usual, atol=1e-12):
+        writing.leave_out("the shift of a camera" if shifted else "cameras that are made from matrices")
+        if not shifted:
+            return None
+    writing.keep(camera, {*given, "name", "aspect", "shift"})
+    view, pose = plain.view((1, 1), writing.scene.bounds), np.eye(4)
     pose[:3] = np.array([view.right, view.up, -view.forward, view.eye]).T
     aspect = getattr(camera, "aspect", None) or None  # a camera from a file has one
     depth, w = np.array(view.clip_from_relative)[2:]

@@ -5,50 +5,51 @@ from typing import Any
 
 import numpy as np
 
-from deltaview.core.formats.common.writing import Writing, png
+from deltaview.core.formats.common.writing import Writing
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import TRANSFORM, UNLIT, typed
 from deltaview.core.formats.gltf.builder import DocumentBuilder, appended
 from deltaview.core.formats.gltf.materials import BASE, CORE, FACTORS, MAPS
 from deltaview.geometry.colors import to_linear
 from deltaview.shaders.shader import Shader
-from deltaview.shaders.surfaces import Unlit
+from deltaview.shaders.surfaces import Lambert, Unlit
 from deltaview.shaders.texture import Texture
 
 _WRAPS: dict[str, Any] = {name: code for code, name in schema.WRAPS.items()}
 _TRILINEAR = 9987
+_STRENGTHS = {"emissive_map": "emissive_strength", "light_map": "light_map_intensity"}
 
 
-def add_material(builder: DocumentBuilder, writing: Writing, shader: Shader, translucent_stream: bool) -> int:
-    sections: dict[str, dict[str, Any]] = {CORE: {}, BASE: {"metallicFactor": 0.0}}
-    # The defaults of the other parameters are glTF's.
-    values = {name: getattr(shader, name, None) for name in ("color", "roughness")} | shader._state.values
+def add_material(
+    builder: DocumentBuilder, writing: Writing, shader: Shader, translucent_stream: bool, uv_sets: int
+) -> int:
+    """For primitives that have so many UV sets."""
+    sections: dict[str, dict[str, Any]] = {CORE: {}, BASE: {}}
+    values = _values(writing, shader)
+    for parameter, (section, key, amount) in MAPS.items():
+        texture = getattr(shader, parameter, None)
+        if texture and int(texture.uv == "uv1") >= uv_sets:
+            writing.leave_out(f"the {parameter} where there are no UVs")
+        elif texture:
+            peak = 1.0
+            if parameter in _STRENGTHS and texture.pixels.dtype != np.uint8:  # 8 bits go up to 1
+                peak = float(
+                    texture.pixels[..., :3].max(initial=1, where=np.isfinite(texture.pixels[..., :3]))
+                )
+                values[_STRENGTHS[parameter]] *= peak
+            is_color = parameter.endswith(("color_map", "emissive_map", "light_map"))
+            info = _reference(builder, writing, texture, is_color, 1 / peak)
+            info |= {amount[0]: values[amount[1]]} if amount else {}
+            sections.setdefault(section, {}).update({key: info} if key else info)
     for parameter, (section, key, default, _) in FACTORS.items():
         value = values.get(parameter)
-        if isinstance(value, tuple):
-            value = (
-                *to_linear(np.array(value[:3])).tolist(),
-                *(alpha * shader.opacity for alpha in value[3:]),
-            )
         if value is not None and (section == BASE or np.abs(np.subtract(value, default)).max() > 1e-6):
-            sections.setdefault(section, {})[key] = value
-    for parameter, (section, key, amount) in MAPS.items():
-        if texture := values.get(parameter):
-            info = _reference(
-                builder,
-                writing,
-                texture,
-                color=parameter.endswith(("color_map", "emissive_map", "light_map")),
-            )
-            info |= {amount[0]: getattr(shader, amount[1])} if amount else {}
-            sections.setdefault(section, {}).update({key: info} if key else info)
-    if values.get("bump_map"):
-        writing.leave_out("the bump_map")
+            sections.setdefault(section, {})[key] = np.asarray(value).tolist()
     if isinstance(shader, Unlit):
         sections[UNLIT] = {}
     mode, core, base = shader.alpha_mode, sections.pop(CORE), sections.pop(BASE)
     if mode == "auto":
-        holes = shader.color_map is not None and shader.color_map.texels.translucent
+        holes = "baseColorTexture" in base and shader.color_map.texels.translucent
         mode = "blend" if base["baseColorFactor"][3] < 1 or holes or translucent_stream else "opaque"
     if mode == "mask":
         core["alphaCutoff"] = shader.alpha_cutoff
@@ -57,15 +58,47 @@ def add_material(builder: DocumentBuilder, writing: Writing, shader: Shader, tra
     return appended(builder.document.materials, typed(core, schema.Material, "a material"))
 
 
-def _reference(builder: DocumentBuilder, writing: Writing, texture: Texture, color: bool) -> dict[str, Any]:
+def _values(writing: Writing, shader: Shader) -> dict[str, Any]:
+    """The shader's numbers, with colours in linear light, within glTF's ranges."""
+    names = [*FACTORS, *(slot.amount[1] for slot in MAPS.values() if slot.amount)]
+    writing.keep(
+        shader, {*names, *MAPS, "opacity", "alpha_mode", "alpha_cutoff", *["side"] * (shader.side != "back")}
+    )
+    values: dict[str, Any] = {"metallic": 0.0} | ({"specular": 0.0} if isinstance(shader, Lambert) else {})
+    for name in filter(set(dir(shader)).__contains__, names):
+        value = getattr(shader, name)
+        values[name] = (
+            np.array([*to_linear(np.array(value[:3])), *value[3:]]) if isinstance(value, tuple) else value
+        )
+    values["color"][3] *= shader.opacity
+    if "emissive" in values:
+        peak = max(values["emissive"].max(), 1.0)
+        values |= {
+            "emissive": values["emissive"] / peak,
+            "emissive_strength": max(values["emissive_strength"], 0) * peak,
+        }
+    if 0 < values.get("ior", 1) < 1:
+        writing.leave_out("an ior below 1")
+        values["ior"] = 1.0
+    return values | {
+        name: writing.unit(values[name], "colours") for name in ("color", "sheen_color") if name in values
+    }
+
+
+def _reference(
+    builder: DocumentBuilder, writing: Writing, texture: Texture, color: bool, gain: float
+) -> dict[str, Any]:
+    writing.keep(texture, ("pixels", "uv", "transform", "wrap", "filter", "mipmaps"))
     document, sampling = builder.document, texture.sampling
     nearest = schema.NEAREST if sampling.filter == "nearest" else schema.LINEAR
     sampler = schema.Sampler(
         nearest, _TRILINEAR if sampling.mipmaps else nearest, _WRAPS[sampling.wrap_u], _WRAPS[sampling.wrap_v]
     )
     source = builder.once(
-        (texture.texels, color and texture.pixels.dtype != np.uint8),
-        lambda: appended(document.images, schema.Image(None, builder.view(png(texture, color)), "image/png")),
+        (texture.texels, color and texture.pixels.dtype != np.uint8, gain),
+        lambda: appended(
+            document.images, schema.Image(None, builder.view(writing.png(texture, color, gain)), "image/png")
+        ),
     )
     pair = schema.Texture(builder.once(sampling, lambda: appended(document.samplers, sampler)), source)
     info: dict[str, Any] = {"index": appended(document.textures, pair), "texCoord": int(texture.uv == "uv1")}

@@ -16,8 +16,8 @@ from deltaview.geometry.arrays import LARGEST, Array, is_finite
 from deltaview.geometry.deformers.morph import Morph
 from deltaview.geometry.deformers.skin import Skin
 
-_INTERPOLATIONS: dict[str, Any] = {"STEP": "step", "LINEAR": "linear", "CUBICSPLINE": "cubic"}
-_PATHS = {"translation": ("position", 3), "rotation": ("rotation", 4), "scale": ("scale", 3)}
+INTERPOLATIONS: dict[str, Any] = {"STEP": "step", "LINEAR": "linear", "CUBICSPLINE": "cubic"}
+PATHS = {"translation": ("position", 3), "rotation": ("rotation", 4), "scale": ("scale", 3)}
 _MORPHED = ("POSITION", "NORMAL", "TANGENT")
 
 
@@ -73,7 +73,7 @@ def build_clips(asset: Asset, objects: Mapping[int, Object], morphs: Mapping[int
         channels, rest = list[Channel](), {}
         for channel in animation.channels:
             node, path = channel.target.node, channel.target.path
-            if node is None or path not in (*_PATHS, "weights"):
+            if node is None or path not in (*PATHS, "weights"):
                 asset.reading.warn(f"animation {name!r} has a {path!r} channel, which is not played")
             elif item(nodes, node, "node") and node in objects:
                 keys = item(animation.samplers, channel.sampler, "animation sampler")
@@ -91,7 +91,7 @@ def _channels(
     times = asset.array(keys.input, "key times", (1,))[:, 0]
     rows = (len(times), 3) if keys.interpolation == "CUBICSPLINE" else (len(times),)
     for target in morphs if path == "weights" else [obj]:
-        name, width = (path, len(target.weights)) if isinstance(target, Morph) else _PATHS[path]
+        name, width = (path, len(target.weights)) if isinstance(target, Morph) else PATHS[path]
         values = asset.array(keys.output, path, (1 if path == "weights" else width,))
         if values.size != np.prod(rows) * width:
             raise DamagedError(
@@ -102,7 +102,7 @@ def _channels(
         if not (sound := finite_rows(times) & finite_rows(values)).all():
             asset.reading.warn(f"keys of {path} that are not finite are left out")
         if sound.any() or not len(times):
-            yield Channel(target, name, times[sound], values[sound], _INTERPOLATIONS[keys.interpolation])
+            yield Channel(target, name, times[sound], values[sound], INTERPOLATIONS[keys.interpolation])
 
 
 def _finite(reading: Reading, rows: Array, what: str) -> Array:

@@ -14,6 +14,7 @@ COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 512
 SHAPES = {"SCALAR": (1, 1), "VEC2": (1, 2), "VEC3": (1, 3), "VEC4": (1, 4)}
 SHAPES |= {"MAT2": (2, 2), "MAT3": (3, 3), "MAT4": (4, 4)}
 WRAPS = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
+ARRAY_BUFFER, INDEX_BUFFER = 34962, 34963
 NEAREST, LINEAR = 9728, 9729
 
 

@@ -1,190 +1,224 @@
-"""Writing GLB: the hierarchy, shared meshes, instances, materials and their images, lights and cameras."""
+"""Writing GLB: the hierarchy as nodes, what each node holds, and the container."""
 
+from collections import defaultdict
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray
-from deltaview.core.formats.common.normals import vertex_normals
-from deltaview.core.formats.common.welding import welded
-from deltaview.core.formats.common.writing import Writing, plain
+from deltaview.core.formats.common.cameras import MountedCamera
+from deltaview.core.formats.common.writing import Writing, feeds_of
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import BINARY, CHUNK, HEADER, INSTANCING, JSON, MAGIC
 from deltaview.core.formats.gltf.builder import DocumentBuilder, appended
 from deltaview.core.formats.gltf.fixture_writer import add_light, described_camera
 from deltaview.core.formats.gltf.material_writer import add_material
+from deltaview.core.formats.gltf.mesh_writer import VertexTable, add_instances, add_vertices
+from deltaview.core.formats.gltf.motion_writer import (
+    add_animations,
+    add_influences,
+    add_skin,
+    add_targets,
+    kept_deformers,
+    tracks_of,
+)
+from deltaview.core.scene import rotations
+from deltaview.core.scene.animation.clips import Target
+from deltaview.core.scene.camera import Camera
 from deltaview.core.scene.object import Object
 from deltaview.errors import FileError
-from deltaview.geometry.arrays import Array, box_of
+from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.clouds import Instances, Lines
-from deltaview.geometry.colors import to_linear
-from deltaview.geometry.mesh import Mesh
-from deltaview.geometry.rows import runs
-from deltaview.geometry.stream import Domain
+from deltaview.geometry.clouds import Instances
+from deltaview.geometry.deformers.morph import Morph
+from deltaview.geometry.deformers.skin import Skin
+from deltaview.shaders.shader import Shader
 
-_Y_FROM_Z = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
-_SEMANTICS = {
-    "normal": "NORMAL",
-    "tangent": "TANGENT",
-    "color": "COLOR_0",
-    "uv": "TEXCOORD_0",
-    "uv1": "TEXCOORD_1",
-}
-_VERTICES, _INDICES = 34962, 34963
+_Y_FROM_Z = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+_MODES: dict[int, Any] = {1: schema.POINTS, 2: schema.LINES, 3: schema.TRIANGLES}
 
 
 def write_glb(writing: Writing) -> None:
-    writer, scene = _GlbWriter(writing), writing.scene
-    shown = [obj for obj in scene if obj.shown]
-    numbers = {obj: number for number, obj in enumerate(shown)}
-    document = writer.builder.document
-    upright = _Y_FROM_Z if scene.up == "z" else np.eye(4)
-    for obj in shown:
-        matrix = upright @ obj.transform if obj.parent is None else obj.transform
-        children = [numbers[child] for child in obj.children if child.shown]
-        document.nodes.append(schema.Node(name=obj.name, matrix=_columns(matrix), children=children))
-    for obj, geometry in writing.drawn.items():
-        writer.attach(document.nodes[numbers[obj]], obj, geometry)
-    for obj, light in writing.lights.items():
-        add_light(writer.builder, writing, document.nodes[numbers[obj]], light)
-    roots = [numbers[obj] for obj in shown if obj.parent is None]
-    for camera in scene.cameras:
-        if found := described_camera(writing, camera):
-            node = schema.Node(name=camera.name, matrix=_columns(upright @ found[1]))
-            node.camera = appended(document.cameras, found[0])
-            roots.append(appended(document.nodes, node))
-    document.scene, document.scenes = 0, [schema.Scene(nodes=roots)]
-    size = writer.builder.size
-    document.buffers = [schema.Buffer(size)] if size else []
-    text = msgspec.json.encode(document)
+    builder = _GlbWriter(writing).builder
+    size = builder.size
+    builder.document.buffers = [schema.Buffer(size)] if size else []
+    text = msgspec.json.encode(builder.document)
     text += b" " * (-len(text) % 4)
     total = HEADER.size + CHUNK.size + len(text) + (size and CHUNK.size + size)
     if total >= 2**32:
         raise FileError(f"cannot write {writing.path}: it needs {total:,} bytes, and a GLB holds 4 GiB")
     with writing.create(writing.path.name) as file:
         file.writelines([HEADER.pack(MAGIC, 2, total), CHUNK.pack(len(text), JSON), text])
-        file.writelines([CHUNK.pack(size, BINARY), *writer.builder.pieces] if size else [])
+        file.writelines([CHUNK.pack(size, BINARY), *builder.pieces] if size else [])
 
 
 class _GlbWriter:
     def __init__(self, writing: Writing) -> None:
         self.builder = DocumentBuilder()
-        self._writing = writing
+        self._writing, self._document = writing, self.builder.document
+        self._spaces: dict[Object, int] = {}
+        """The node that has each object's world transform."""
+        self._driven: dict[Target, list[int]] = defaultdict(list)
+        """The nodes on which the channels of an object or a morph act."""
+        self._document.scene, self._document.scenes = 0, [schema.Scene()]
+        geometries, lights = writing.contents()
+        deformers = {obj: kept_deformers(writing, obj) for obj in geometries}
+        tracks = tracks_of(writing)
+        self._tracks = {key: track for driven in tracks.values() for key, track in driven.items()}
+        joints = {joint for _, skin in deformers.values() if skin for joint in skin.joints}
+        # Keys cannot be turned as a root's transform can, and the joints of a skin need a common root.
+        self._upright, self._root = _Y_FROM_Z if writing.scene.up == "z" else np.eye(4), None
+        if joints or (tracks and writing.scene.up == "z"):
+            self._root, self._upright = self._add_node(None, None, self._upright)[1], np.eye(4)
+        self._add_hierarchy({above for joint in joints for above in joint.ancestry()})
+        for obj, geometry in geometries.items():
+            self._add_mesh(obj, geometry, *deformers[obj])
+        for obj, light in lights.items():
+            add_light(self.builder, writing, self._document.nodes[self._spaces[obj]], light)
+        for camera in writing.scene.cameras:
+            self._add_camera(camera)
+        add_animations(self.builder, writing, tracks, self._driven)
 
-    def attach(self, node: schema.Node, obj: Object, geometry: Geometry) -> None:
-        builder, document = self.builder, self.builder.document
-        copies = geometry if isinstance(geometry, Instances) else None
-        geometry = copies.geometry if copies else geometry
-        attributes, elements, faces, origin = builder.once(
-            geometry, lambda: self._vertices(plain(geometry), copies is None)
+    def _add_hierarchy(self, needed: set[Object]) -> None:
+        """Nodes for what is shown, and for the hidden objects that are `needed`."""
+        for top in [obj for obj in self._writing.scene if obj.parent is None]:
+            for obj in [obj for obj in top.subtree() if obj.shown or obj in needed]:
+                matrix, parts = obj.transform.copy(), None
+                if track := self._tracks.get((obj, "position")):
+                    matrix[:3, 3] = track[0].rest_value(track[1])
+                if track := self._tracks.get((obj, "rotation")) or self._tracks.get((obj, "scale")):
+                    rest = track[0].rest_parts(track[1].target)
+                    parts = rotations.as_rotation(rest[:4]), rest[4:]
+                if obj.parent is None:
+                    node, self._spaces[obj] = self._add_node(
+                        obj.name, self._root, self._upright @ matrix, parts
+                    )
+                else:
+                    node, self._spaces[obj] = self._add_node(
+                        obj.name, self._spaces[obj.parent], matrix, parts
+                    )
+                self._driven[obj].append(node)
+
+    def _add_node(
+        self, name: str | None, parent: int | None, matrix: Array, parts: rotations.Parts | None = None
+    ) -> tuple[int, int]:
+        """The node that is added under `parent`, and the one that has all of `matrix`.
+
+        These differ for a shear, which no one node may have. By its SVD, it is a node and a turned child.
+        """
+        linear, rest = matrix[:3, :3], None
+        if parts is None:
+            parts = rotations.decomposed(linear)
+            if (np.abs(rotations.composed(*parts) - linear) > 1e-6 * np.abs(parts[1])).any():
+                left, scale, right = np.linalg.svd(linear)
+                sign, rest = np.sign(np.linalg.det(right)), np.eye(4)
+                parts, rest[:3, :3] = rotations.decomposed(sign * left * scale), sign * right
+        placing: dict[str, Any] = {
+            "translation": matrix[:3, 3].tolist(),
+            "rotation": parts[0],
+            "scale": parts[1],
+        }
+        node, blank = schema.Node(name=name), schema.Node()
+        for field, numbers in placing.items():
+            if tuple(numbers) != getattr(blank, field):
+                setattr(node, field, tuple(map(float, numbers)))
+        number = appended(self._document.nodes, node)
+        (self._document.scenes[0].nodes if parent is None else self._document.nodes[parent].children).append(
+            number
         )
-        subset = None if obj.faces is None else obj.faces.tobytes()
-        if obj.faces is not None and faces is not None:
-            elements = elements[runs(faces.searchsorted(obj.faces), faces.searchsorted(obj.faces, "right"))]
-        if not len(elements) or (copies and not len(copies.positions)):
+        return number, number if rest is None else self._add_node(name, number, rest)[1]
+
+    def _add_mesh(self, obj: Object, geometry: Geometry, morph: Morph | None, skin: Skin | None) -> None:
+        builder, writing = self.builder, self._writing
+        shader, plain = writing.shader(obj), writing.plain(geometry)
+        assert plain is not None
+        feeds = feeds_of(shader)
+        table = builder.once((plain, *feeds.items()), lambda: add_vertices(builder, writing, plain, feeds))
+        if not len(table.subset(obj.faces)):
             return  # glTF has no empty accessors
-        material = self._material(obj)
-        mode: Any = {1: schema.POINTS, 2: schema.LINES, 3: schema.TRIANGLES}[elements.shape[1]]
-        indices = None
-        if mode != schema.POINTS:
-            indices = builder.once(
-                (geometry, subset), lambda: builder.accessor(elements.reshape(-1, 1).astype("<u4"), _INDICES)
+        origin, copies = None if skin else table.origin, None
+        if isinstance(geometry, Instances):
+            copies, origin = builder.once(
+                (geometry, table), lambda: add_instances(builder, writing, geometry, feeds, table.origin)
             )
-        mesh = schema.Mesh([schema.Primitive(attributes, indices, material, mode)])
+            if not copies:
+                return
+        number = self._spaces[obj]
         if origin is not None:  # 32 bits cannot hold the coordinates, so a node does
-            holder = schema.Node(name=node.name, translation=tuple(origin.tolist()))
-            node.children.append(appended(document.nodes, holder))
-            node = holder
-        node.mesh = builder.once((geometry, subset, material), lambda: appended(document.meshes, mesh))
+            number = self._add_node(obj.name, number, np.vstack([np.c_[np.eye(3), origin], (0, 0, 0, 1)]))[1]
+        node = self._document.nodes[number]
+        material = self._material(shader, geometry, table) if shader else None
+        node.mesh = self._mesh(table, obj.faces, material, morph, skin)
         if copies:
-            node.extensions = {builder.using(INSTANCING): {"attributes": self._instances(copies)}}
+            node.extensions[builder.using(INSTANCING)] = {"attributes": copies}
+        if skin:
+            node.skin = add_skin(builder, skin, obj, table.origin, self._spaces)
+        if morph:
+            track = self._tracks.get((morph, "weights"))
+            node.weights = (track[0].rest_value(track[1]) if track else morph.weights).tolist()
+            self._driven[morph].append(number)
 
-    def _material(self, obj: Object) -> int | None:
-        shader, translucent = self._writing.shader(obj), self._writing.drawn[obj].descriptor().translucent
-        if shader is None:
-            return None
+    def _mesh(
+        self,
+        table: VertexTable,
+        faces: Array | None,
+        material: int | None,
+        morph: Morph | None,
+        skin: Skin | None,
+    ) -> int:
+        """Copies of a deformer share their arrays, and so their accessors."""
+        builder, subset, mode = (
+            self.builder,
+            None if faces is None else faces.tobytes(),
+            table.elements.shape[1],
+        )
+        targets, influences = (
+            morph and morph.offsets["position"].ctypes.data,
+            skin and skin.indices.ctypes.data,
+        )
+        primitive = schema.Primitive(dict(table.attributes), None, material, _MODES[mode])
+        if mode > 1:
+            primitive.indices = builder.once(
+                (table, subset),
+                lambda: builder.accessor(
+                    table.subset(faces).reshape(-1, 1).astype("<u4"), schema.INDEX_BUFFER
+                ),
+            )
+        if morph:
+            primitive.targets = builder.once((table, targets), lambda: add_targets(builder, table, morph))
+        if skin:
+            primitive.attributes |= builder.once(
+                (table, influences), lambda: add_influences(builder, table, skin)
+            )
+        key = table, subset, material, targets, influences
+        return builder.once(key, lambda: appended(self._document.meshes, schema.Mesh([primitive])))
+
+    def _material(self, shader: Shader, geometry: Geometry, table: VertexTable) -> int:
+        colors = table.arrays.streams.get("color")
+        alphas = (
+            geometry["color"]
+            if isinstance(geometry, Instances) and "color" in geometry
+            else colors and colors.array
+        )
+        translucent = self.builder.once(
+            ("translucent", geometry, table), lambda: alphas is not None and bool((alphas[:, 3:] < 1).any())
+        )
+        uv_sets = sum(semantic.startswith("TEXCOORD") for semantic in table.attributes)
         return self.builder.once(
-            (shader, translucent), lambda: add_material(self.builder, self._writing, shader, translucent)
+            (shader, translucent, uv_sets),
+            lambda: add_material(self.builder, self._writing, shader, translucent, uv_sets),
         )
 
-    def _vertices(
-        self, geometry: Geometry, may_shift: bool
-    ) -> tuple[dict[str, int], Array, Array | None, Array | None]:
-        """The attributes; the points, segments or triangles; each triangle's face; and the origin."""
-        shape, faces = GeometryArrays.of(geometry), None
-        streams, positions = dict(shape.streams), shape.positions
-        elements = shape.segments if isinstance(geometry, Lines) else np.arange(len(positions))[:, None]
-        if isinstance(geometry, Mesh):
-            topology = geometry.triangulated()
-            elements = topology.triangles.array
-            faces = topology.face_of(np.arange(len(elements)))
-            if shape.flat and topology.kind == "triangles":  # which is what no normals means
-                del streams["normal"]
-            elif "normal" not in streams:
-                streams["normal"] = StreamArray(vertex_normals(geometry), Domain.VERTEX)
-            if len(elements) and any(domain is not Domain.VERTEX for _, domain in streams.values()):
-                positions, streams, corner_vertex = _split_at_seams(shape, streams)
-                cut = topology.triangle_corners
-                elements = corner_vertex.reshape(-1, 3) if cut is None else corner_vertex[cut.array]
-        if not len(elements):
-            return {}, elements, faces, None
-        origin = geometry.descriptor().origin if may_shift else None
-        points = (positions if origin is None else positions - origin).astype("<f4")
-        box = box_of(points)
-        least, most = np.zeros((2, 3)).tolist() if box is None else box.tolist()
-        attributes = {"POSITION": self.builder.accessor(points, _VERTICES, min=least, max=most)}
-        for name, (array, _) in streams.items():
-            if name == "color":
-                array = np.hstack([to_linear(array[:, :3]), array[:, 3:]])
-            elif name == "normal":
-                lengths = np.linalg.norm(array, axis=1, keepdims=True)
-                array = np.where(lengths > 0, array / np.maximum(lengths, 1e-30), (0, 0, 1))
-            elif name == "tangent" and array.shape[1] == 3:
-                array = np.pad(array, ((0, 0), (0, 1)), constant_values=1)
-            attributes |= self._attribute(_SEMANTICS.get(name), name, array, _VERTICES)
-        return attributes, elements, faces, origin
-
-    def _instances(self, copies: Instances) -> dict[str, int]:
-        attributes, drawn = dict[str, int](), np.isfinite(copies.positions).all(axis=1)
-        for name in copies:
-            array = copies[name][drawn]
-            if name == "scale":
-                array = np.broadcast_to(array.reshape(len(array), -1), (len(array), 3))
-            semantic = {"position": "TRANSLATION", "rotation": "ROTATION", "scale": "SCALE"}.get(name)
-            if name == "color":
-                semantic, array = "_COLOR_0", np.hstack([to_linear(array[:, :3]), array[:, 3:]])
-            attributes |= self._attribute(semantic, name, array, None)
-        return attributes
-
-    def _attribute(self, semantic: str | None, name: str, array: Array, target: int | None) -> dict[str, int]:
-        rows = (array[:, None] if array.ndim == 1 else array).astype("<f4")
-        if rows.shape[1] > 4 or (array.dtype.kind != "f" and (rows.ravel() != array.ravel()).any()):
-            self._writing.leave_out(f"the stream {name!r}, which four floats cannot hold")
-            return {}
-        return {semantic or f"_{name.upper()}": self.builder.accessor(rows, target, name=name)}
-
-
-def _split_at_seams(
-    shape: GeometryArrays, streams: dict[str, StreamArray]
-) -> tuple[Array, dict[str, StreamArray], Array]:
-    """Positions and streams with a vertex for each distinct corner, and each corner's new vertex."""
-    seamed = {
-        name: shape.per_corner(name) for name, (_, domain) in streams.items() if domain is not Domain.VERTEX
-    }
-    _, corner_vertex = welded(np.column_stack([shape.corners, *seamed.values()]).astype(float))
-    first = np.unique(corner_vertex, return_index=True)[1]
-    old = shape.corners[first]
-    split = {
-        name: seamed[name][first] if name in seamed else array[old] for name, (array, _) in streams.items()
-    }
-    return (
-        shape.positions[old],
-        {name: StreamArray(a, Domain.VERTEX) for name, a in split.items()},
-        corner_vertex,
-    )
-
-
-def _columns(matrix: Array) -> list[float] | None:
-    return None if (matrix == np.eye(4)).all() else [float(number) for number in matrix.T.flat]
+    def _add_camera(self, camera: Camera) -> None:
+        """One that came from a file stays on its object, which clips may move."""
+        if found := described_camera(self._writing, camera):
+            parent: int | None
+            mount = camera.mount if isinstance(camera, MountedCamera) else None
+            if mount in self._spaces and np.linalg.det(world := mount.world_transform):
+                parent, pose = self._spaces[mount], np.linalg.solve(world, found[1])
+            else:
+                parent, pose = self._root, self._upright @ found[1]
+                if camera.follows_scene and camera.height is None:
+                    self._writing.leave_out("that a camera follows an object")
+            node = self._document.nodes[self._add_node(camera.name, parent, pose)[1]]
+            node.camera = appended(self._document.cameras, found[0])

@@ -103,6 +103,7 @@ class MaterialLibrary:
             "emissive": (1.0, 1.0, 1.0) if maps.get("emissive_map") and not any(glow) else glow,
             "roughness": fraction(_numbers(source, "pr", 1, 1.0 if matte else (2 / (shine + 2)) ** 0.25)[0]),
             "metallic": fraction(_numbers(source, "pm", 1, 0.0)[0]),
+            "specular": float(not matte or "pr" in source or "map_pr" in source),
             "clearcoat": fraction(_numbers(source, "pc", 1, 0.0)[0]),
             "clearcoat_roughness": fraction(_numbers(source, "pcr", 1, 0.0)[0]),
         }

@@ -14,10 +14,10 @@ from deltaview.geometry.arrays import Array, as_indices
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Lines, Points
 from deltaview.geometry.diffs import update_stream
+from deltaview.geometry.face_lists import Polygons
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import Domain, PerElement
 from deltaview.geometry.surfaces.subdivision import Subdivision
-from deltaview.geometry.topology import Polygons
 
 _LEVEL_LIMITS = (100_000, 10_000, 1_000)
 """A cage gets a level for each of these face counts that it does not exceed."""
@@ -68,11 +68,14 @@ class GprimSnapshot:
 
 def _subdivided(reading: Reading, name: str, cage: Mesh, rules: dict[str, Any]) -> Subdivision:
     """With as many levels as memory allows: a face's stencils grow with the square of its corners."""
-    from deltaview.geometry.surfaces.refinement import SCHEMES, find_edges, refined_size
+    from deltaview.geometry.surfaces.refinement import SCHEMES, refined_size
     from deltaview.geometry.surfaces.tessellation import PEAK_BYTES_PER_WEIGHT
 
-    faces, pairs = cage.topology, as_indices(list(rules["creases"]), 2**31, "creaseIndices").reshape(-1, 2)
-    if len(pairs) and not (on_edges := find_edges(faces, pairs) >= 0).all():
+    faces, pairs = (
+        cage.topology,
+        as_indices(list(rules["creases"]), len(cage.positions), "creaseIndices").reshape(-1, 2),
+    )
+    if len(pairs) and not (on_edges := cage.find_edges(pairs) >= 0).all():
         reading.warn(f"{name} is drawn without its creases that are not edges")
         rules = rules | {"creases": dict(compress(rules["creases"].items(), on_edges))}
     tables = 1 + sum(cage.domain(stream) == "corner" for stream in cage)  # each such stream has stencils too
