@@ -37,9 +37,8 @@ class Device:
         self._memory = ffi.new("VkPhysicalDeviceMemoryProperties*")
         lib.vkGetPhysicalDeviceMemoryProperties(adapter.handle, self._memory)
         heaps = self._memory.memoryHeaps[0 : self._memory.memoryHeapCount]
-        self.memory_bytes: int = max(heap.size for heap in heaps if heap.flags & _DEVICE_LOCAL)
-        indexing = vk.VkPhysicalDeviceDescriptorIndexingProperties()
-        identity = vk.VkPhysicalDeviceIDProperties(pNext=indexing)
+        self.memory_bytes: int = max((heap.size for heap in heaps if heap.flags & _DEVICE_LOCAL), default=0)
+        identity = vk.VkPhysicalDeviceIDProperties()
         sizes = vk.VkPhysicalDeviceMaintenance4Properties(pNext=identity)
         allocations = vk.VkPhysicalDeviceMaintenance3Properties(pNext=sizes)
         properties = vk.VkPhysicalDeviceProperties2(pNext=allocations)

@@ -49,6 +49,20 @@ _FORMAT_FEATURES = {
 }
 """What is needed of formats beyond Vulkan's guarantees."""
 
+_WITHOUT = {
+    "shaderBufferInt64Atomics": "no 64-bit atomics, so there is no compute rasteriser",
+    "shaderOutputLayer": "no layered drawing, so render_many draws its cameras in turn",
+}
+_WANTED_LIMITS = {
+    "maxImageDimension2D": (8192, "no frame, texture or shadow atlas can be wider"),
+    "maxImageDimension3D": (2048, "no volume can be wider"),
+    "maxPerStageDescriptorSampledImages": (18, "a translucent shader can have fewer than 12 textures"),
+    "maxPerStageDescriptorStorageImages": (6, "a pass can write no more images"),
+    "maxColorAttachments": (6, "a raster pass can write no more images"),
+    "maxVertexOutputComponents": (112, "a shader can have fewer than 20 inputs"),
+}
+"""Below these, something that the documentation promises is refused."""
+
 validation_messages: list[str] = []
 """All that the validation layer and the barrier check have said, if `DELTAVIEW_VALIDATE` is set."""
 
@@ -63,10 +77,24 @@ class Adapter:
     version: str
     missing: tuple[str, ...]
     """What it lacks for deltaview to use it."""
+    indexes_textures: bool
+    """Whether it can have a `TextureTable`."""
     features: frozenset[str] = field(repr=False)
     extensions: frozenset[str] = field(repr=False)
     handle: Handle = field(repr=False)
     properties: Any = field(repr=False)
+
+    @property
+    def shortfalls(self) -> list[str]:
+        """What deltaview does without on it, each with the consequence."""
+        found = [text for name, text in _WITHOUT.items() if name not in self.features]
+        found += ["no descriptor indexing, so each set of textures is a draw call"] * (
+            not self.indexes_textures
+        )
+        for name, (wanted, consequence) in _WANTED_LIMITS.items():
+            if (allowed := getattr(self.properties.limits, name)) < wanted:
+                found.append(f"{name} is {allowed:,}, so {consequence}")
+        return found
 
 
 def validating() -> bool:
@@ -150,11 +178,22 @@ def _adapter(index: int, handle: Handle) -> Adapter:
         _KINDS[properties.deviceType],
         f"{version >> 22}.{version >> 12 & 0x3FF}.{version & 0xFFF}",
         tuple(missing),
+        _can_index_textures(handle, features, extensions),
         frozenset(features),
         extensions,
         handle,
         properties,
     )
+
+
+def _can_index_textures(handle: Handle, features: set[str], extensions: frozenset[str]) -> bool:
+    """Not through MoltenVK, where a table beside pushed descriptors has never been tried."""
+    if not features.issuperset(texture_table.FEATURES) or "VK_KHR_portability_subset" in extensions:
+        return False
+    limits = vk.VkPhysicalDeviceDescriptorIndexingProperties()
+    properties = vk.VkPhysicalDeviceProperties2(pNext=limits)
+    lib.vkGetPhysicalDeviceProperties2(handle, ffi.addressof(properties))
+    return all(getattr(limits, name) > texture_table.MOST_TEXTURES for name in texture_table.LIMITS)
 
 
 def _instance() -> Handle:

@@ -26,6 +26,8 @@ def command(
     for adapter in instance.adapters(os.getpid()):
         lacks = f"; lacks {', '.join(adapter.missing)}" if adapter.missing else ""
         print(f"device {adapter.index}: {adapter.name} ({adapter.kind}, Vulkan {adapter.version}{lacks})")
+        for shortfall in () if adapter.missing else adapter.shortfalls:
+            print(f"  {shortfall}")
     layer = instance.VALIDATION_LAYER in instance.layers()
     print(f"validation layer: {'installed' if layer else 'not installed (only the tests need it)'}")
     print(f"shader compiler: {compiler_library().name}")
