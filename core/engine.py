@@ -7,6 +7,7 @@ import numpy as np
 
 from deltaview.core.frame import Stats
 from deltaview.core.passes.bounds import measure
+from deltaview.core.passes.damage_log import Aspect, aspects_of, casts_shadows
 from deltaview.core.passes.shadow_maps import ShadowMaps
 from deltaview.core.passes.workspace import Workspace
 from deltaview.core.scene.scene import Scene
@@ -25,14 +26,14 @@ class Engine(Workspace):
     def __init__(self, scene: Scene, options: Options) -> None:
         super().__init__(scene, options)
         self.shadows = ShadowMaps(self)
-        self.observers: list[Callable[[Plan], None]] = [self.shadows.observe]
+        self.observers: list[Callable[[Plan], None]] = [self._log_damage]
         """Each is shown every update's plan."""
         self.frame_observers: list[Callable[[Stats], None]] = []
         """Each is shown every frame's stats, whose times are yet to be filled in."""
         self.unsettled: Callable[[], None] | None = None
         """Finishes a frame that may have to be redone, which needs the device's scene as it is."""
         self.closed = False
-        self._demands = PassRequirements()
+        self._demands, self._logged = PassRequirements(), -1
         self._stats = Stats()
         self._bounds: tuple[object, Array | None] = (None, None)
 
@@ -136,10 +137,33 @@ class Engine(Workspace):
         for observer in self.observers:
             observer(plan)
 
+    def _log_damage(self, plan: Plan) -> None:
+        if self.cache.revision != self._logged:
+            self._logged = self.cache.revision
+            self.damage.everything(
+                Aspect.ALL if self._reaches_shadows(plan) else Aspect.COLOR | Aspect.COVERAGE
+            )
+
+    def _reaches_shadows(self, plan: Plan) -> bool:
+        if self.cache.shadow_map is None or any(map(casts_shadows, plan.items)):
+            return True
+        casters = [batch for batch in self.cache.batches.ordered if casts_shadows(batch.key)]
+        by_look = any(aspects_of(batch, reshaped=False) & Aspect.SHADOW for batch in casters)
+        names = (plan.uploaded.keys() | plan.computed.keys()) - {"transform", "lights", "labels", "items"}
+        if any(
+            by_look or part in name for name in names for part in ("position", "index", "rotation", "scale")
+        ):
+            return True
+        moved = next((rows for resident, rows in plan.edits if resident.stream.label == "transform"), None)
+        return "transform" in plan.uploaded and (
+            moved is None or any(np.isin(batch.drawn()[1], moved).any() for batch in casters)
+        )
+
     def _start_afresh(self) -> None:
         self.discard()
         self.unsettled = None
         self.device.wait_idle()
         self.cache.start_afresh()
         self.scratch.clear()
+        self.damage.everything()
         self.half_done = False

@@ -24,6 +24,8 @@ class Stats:
     staged: int = 0
     """All bytes sent: the uploads, and the lists of rows and jobs that go with them."""
     draw_calls: int = 0
+    pixels_drawn: int = 0
+    """All of the frame's, or only those of the tiles that edits since the last frame could reach."""
     shadow_maps: int = 0
     """Lights whose maps were redrawn."""
     vulkan_calls: int = 0
@@ -48,7 +50,7 @@ class Stats:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Frame:
-    """Its arrays are its own: they stay valid for as long as anyone holds them."""
+    """Its arrays never change, and stay valid while anyone holds them. NumPy arrays are read-only."""
 
     pixels: Array
     """(H, W, 4) uint8 sRGB with straight alpha, top row first."""

@@ -5,18 +5,20 @@ from collections.abc import Callable
 from time import perf_counter
 
 from deltaview.core.engine import Engine
-from deltaview.core.frame import PendingFrame
+from deltaview.core.frame import Frame, PendingFrame
 from deltaview.core.gpu.queue import Ticket
 from deltaview.core.gpu.rings import Readback
 from deltaview.core.graph.history import History
 from deltaview.core.graph.plan import CompiledGraph
 from deltaview.core.graph.schedule import Progress, Schedule
-from deltaview.core.iteration import FrameRequest, Iteration
+from deltaview.core.iteration import FrameRequest, Iteration, frame_in
+from deltaview.core.kept_frame import KeptFrame
 from deltaview.core.passes.drawing import DrawSettings
 from deltaview.core.passes.recording import Recordings
-from deltaview.core.passes.results import streams_among
+from deltaview.core.passes.results import ResultLayout, streams_among
 from deltaview.core.scene.view import View
 from deltaview.core.update.scene_sync import PassRequirements
+from deltaview.geometry.arrays import Array
 from deltaview.geometry.colors import linear_color
 
 _FRAMES_IN_FLIGHT = 3
@@ -31,7 +33,7 @@ class FramePath:
         self.progress: Progress | None = None
         """Both are the last iteration's."""
         self.schedule, self.history = Schedule(), History()
-        self._engine = engine
+        self._engine, self._kept = engine, KeptFrame(engine)
         self._count = self._uncounted = self._words = 0
         self._begun = 0.0, 0  # when the last frame began, and how many pipelines had been built by then
         self._last_asked: dict[str, int] = {}
@@ -99,6 +101,12 @@ class FramePath:
     ) -> PendingFrame | None:
         """After `begin`: start an `Iteration`."""
         engine, (started, built), updated = self._engine, self._begun, perf_counter()
+        is_kept = read_back and not table and request.graph.is_stateless and output is engine.outputs["numpy"]
+        options = engine.options
+        inputs = request, request.graph.revision, settings, view, options.exposure, options.pixel_ratio
+        if is_kept and (unchanged := self._kept.begin(inputs)):
+            history.commit(progress)
+            return self._again(*unchanged, {"update": 1e3 * (updated - started)})
         iteration = Iteration(
             engine,
             self.recordings,
@@ -111,6 +119,7 @@ class FramePath:
             self._words,
             output,
             table,
+            self._kept if is_kept else None,
         )
         self._in_flight.append(iteration.ticket)
         self._words = iteration.words
@@ -120,11 +129,25 @@ class FramePath:
         stats.draw_calls, stats.pipelines_built = iteration.draws, engine.device.pipelines.built - built
         stats.times = {"update": 1e3 * (updated - started), "submit": 1e3 * (perf_counter() - updated)}
         stats.times |= iteration.times
-        return PendingFrame(lambda: self._finished(iteration), lambda: iteration.frame(stats))
+        return PendingFrame(lambda: self._finished(iteration.ticket), lambda: iteration.frame(stats))
 
-    def _finished(self, iteration: Iteration) -> bool:
+    def _again(
+        self, layout: ResultLayout, memory: Array, ticket: Ticket, times: dict[str, float]
+    ) -> PendingFrame:
+        """The last frame once more, with no work on the device."""
+        engine = self._engine
+        stats = engine.take_stats()
+        stats.times = times | {"submit": 0.0, "wait": 0.0}
+
+        def finish() -> Frame:
+            engine.queue.wait(ticket)
+            return frame_in(memory, layout, stats)
+
+        return PendingFrame(lambda: self._finished(ticket), finish)
+
+    def _finished(self, ticket: Ticket) -> bool:
         """A pending frame holds the path through this, so that a dropped renderer stays open for a redo."""
-        return self._engine.queue.finished(iteration.ticket)
+        return self._engine.queue.finished(ticket)
 
     def _update(self, demands: PassRequirements) -> int:
         """Update the device. Returns a count of the scene's changes, among which new demands do not count."""

@@ -8,6 +8,8 @@ that a redo starts from the same state, and a failure leaves no trace.
 from time import perf_counter
 from typing import NamedTuple
 
+import numpy as np
+
 from deltaview.core.engine import Engine
 from deltaview.core.frame import Frame, Stats
 from deltaview.core.gpu.queue import Ticket
@@ -16,16 +18,19 @@ from deltaview.core.graph.executor import GraphResources, naming
 from deltaview.core.graph.history import History
 from deltaview.core.graph.plan import CompiledGraph
 from deltaview.core.graph.schedule import Progress, jitter
+from deltaview.core.kept_frame import KeptFrame, tinted
+from deltaview.core.passes.abuffer import Feedback
 from deltaview.core.passes.color import rays_replace_maps
 from deltaview.core.passes.context import Block, PassContext
 from deltaview.core.passes.cpu import CpuPass
 from deltaview.core.passes.drawing import Drawing, DrawSettings
 from deltaview.core.passes.recording import Recording, Recordings
-from deltaview.core.passes.results import Results, ResultSlice
+from deltaview.core.passes.results import ResultLayout, Results
 from deltaview.core.passes.shadow import shadow_resolution
 from deltaview.core.scene.view import View
 from deltaview.core.update.scene_sync import PassRequirements
 from deltaview.errors import DeviceError
+from deltaview.geometry.arrays import Array, read_only
 
 _FEEDBACK_BYTES = 64
 
@@ -44,9 +49,16 @@ class FrameRequest(NamedTuple):
 
 class _Recorded(NamedTuple):
     blocks: list[Block]
-    words: int
-    pixels: ResultSlice | None
-    aovs: dict[str, ResultSlice]
+    layout: ResultLayout
+
+
+def frame_in(memory: Array, layout: ResultLayout, stats: Stats, is_shared: bool = True) -> Frame:
+    """Later frames may share host memory with it, or copy from it, so such arrays are read-only."""
+    assert layout.pixels is not None
+    memory = read_only(memory) if is_shared and isinstance(memory, np.ndarray) else memory
+    return Frame(
+        layout.pixels.of(memory), {name: part.of(memory) for name, part in layout.aovs.items()}, stats
+    )
 
 
 class Iteration:
@@ -65,8 +77,12 @@ class Iteration:
         words: int,
         output: Readback,
         table: bytes = b"",
+        kept: KeptFrame | None = None,
     ) -> None:
-        """`table` has the `packed_view` of each of `request.views`, of which `view` is the first."""
+        """`table` has the `packed_view` of each of `request.views`, of which `view` is the first.
+
+        With `kept`, which has begun this frame, only the damage may be drawn.
+        """
         self._engine, self._recordings, self._request, self._settings = engine, recordings, request, settings
         self._view, self._history, self._progress, self._read_back = view, history, progress, read_back
         self._constants = {"time": engine.scene.time, "exposure": 2**engine.options.exposure}
@@ -87,16 +103,25 @@ class Iteration:
         engine.cast_shadows(*self._shadows, first * request.graph.jitters)  # recordings bind the map
 
         # All is recorded before anything runs, so that a pass that cannot be recorded costs nothing.
+        self._kept, damage = kept, kept.damage(request.graph, settings.size) if kept else None
+        self._settings = settings._replace(damage=damage)
         parts = [self._recording(*part) for part in self._parts()]
-        self._layout = parts[-1].outcome
+        if kept and damage and not kept.matches(parts[0].choices, parts[0].outcome.layout):
+            self._settings, damage = settings, None
+            parts = [self._recording(*part) for part in self._parts()]
+        self._layout, self._choices = parts[-1].outcome.layout, parts[-1].choices
+        self._unmarked = damage is not None
         self._blocks = [(buffer, content()) for part in parts for buffer, content in part.outcome.blocks]
         # One that is not read back takes a buffer like the last, rather than make the ring change size.
         self.words = self._layout.words if read_back else max(words, self._layout.words)
-        self._buffer, self._memory = output.take(4 * max(self.words, 1))
+        self._buffer, self._memory = (kept or output).take(4 * max(self.words, 1))
         self._feedback, counters = engine.feedback.take(_FEEDBACK_BYTES)
-        self._offered = counters.view("u4")
+        self._counters = counters.view("u4")[:4]  # a `Feedback`, and the pixels of the damage
         self._unsettled = any([part.uses_pool for part in parts])  # noqa: C419
         self._run()
+        self._tint = getattr(engine.options, "show_damage", False) and (
+            kept.mask() if kept and damage else True
+        )
         if not self._unsettled:
             history.commit(progress)
         elif read_back:
@@ -115,11 +140,14 @@ class Iteration:
         waiting = perf_counter()
         self.wait()
         stats.times["wait"] = 1e3 * (perf_counter() - waiting)
-        kept, layout = self._output.kept(self._memory), self._layout
-        assert layout.pixels is not None
-        return Frame(
-            layout.pixels.of(kept), {name: part.of(kept) for name, part in layout.aovs.items()}, stats
+        (width, height), views = self._settings.size, self._request.views
+        stats.pixels_drawn = (
+            int(self._counters[3]) if self._settings.damage else width * height * (views or 1)
         )
+        frame = frame_in(self._output.kept(self._memory), self._layout, stats, is_shared=not views)
+        if self._tint is not False and isinstance(frame.pixels, np.ndarray):
+            return Frame(tinted(frame.pixels, self._tint), frame.aovs, stats)
+        return frame
 
     def _settle(self) -> None:
         """Redo the iteration until its fragments fit. A failure belongs to this frame, not to the next."""
@@ -129,21 +157,25 @@ class Iteration:
             while self._overflowed():
                 if self._read_back and engine.unsettled != self._settle:
                     raise DeviceError("this frame was interrupted before it was finished; submit it again")
-                engine.pool.grow(int(self._offered[0]), self._view.size[1])
+                if self._kept:
+                    self._kept.forget()
+                engine.pool.grow(Feedback(*self._counters[:3].tolist()), self._view.size[1])
                 self._run()
                 engine.queue.wait(self.ticket)
             self._history.commit(self._progress)
         except Exception as error:
             self._failure = error
+            if self._kept:
+                self._kept.forget()
         except BaseException:
-            self._offered[0] = max(self._offered[0], engine.pool.capacity + 1)
+            self._counters[0] = max(self._counters[0], engine.pool.capacity + 1)
             raise
         self._unsettled = False
         if engine.unsettled == self._settle:
             engine.unsettled = None
 
     def _overflowed(self) -> bool:
-        return int(self._offered[0]) > self._engine.pool.capacity
+        return not self._engine.pool.fits(self._counters.tolist())
 
     def _parts(self) -> list[tuple[range, bool]]:
         """The steps of each command buffer, and whether it ends with the results."""
@@ -156,7 +188,7 @@ class Iteration:
     def _run(self) -> None:
         """Submit everything, unless a CPU pass finds that the fragments before it did not fit."""
         engine, graph, progress = self._engine, self._request.graph, self._progress
-        self._offered[0], self.draws = 0, 0
+        self._counters[:], self.draws = 0, 0
         first = self._samples.start
         if self._views:
             engine.upload(self._views, self._table)
@@ -164,6 +196,9 @@ class Iteration:
             if graph.jitters:
                 engine.cast_shadows(*self._shadows, sample)
             self._set_view(sample, jitter(sample, self._settings.samples) if graph.jitters else None)
+            if self._kept and self._unmarked:
+                damage, self._unmarked = self._kept.mark(graph.reach or 0, self._buffer), False
+                self._settings = self._settings._replace(damage=damage)
             for buffer, content in self._blocks:
                 engine.commands.update(buffer, content)
             if graph.history_reads or graph.history_writes:
@@ -176,6 +211,8 @@ class Iteration:
         if graph.jitters and self._read_back:
             self._set_view(first, None)
             self._replay(range(0), True)
+        if self._kept:
+            self._kept.keep(self._choices, self._layout, self._buffer, self.ticket, not self._settings.damage)
 
     def _set_view(self, sample: int, shift: tuple[float, float] | None) -> None:
         self._engine.constants.set_view(
@@ -219,15 +256,16 @@ class Iteration:
         graph = request.graph
 
         def record(drawing: Drawing) -> _Recorded:
-            context, wanted = PassContext(drawing, graph), Results(drawing, request.views)
+            context = PassContext(drawing, graph)
             context.record(graph.steps[steps.start : steps.stop])
             if not read_back:
-                return _Recorded(context.blocks, wanted.words, None, {})
+                return _Recorded(context.blocks, ResultLayout())
             color = context.resources.finished(drawing.commands, graph.output, drawing.settings.background)
+            wanted = Results(drawing, request.views)
             pixels = wanted.pixels(color, graph.color_content, request.tone_mapping)
             wanted.add_aovs(request.aovs, color, request.demands.streams)
             if request.views:
                 self._engine.constants.next_views(drawing.commands)
-            return _Recorded(context.blocks, wanted.words, pixels, wanted.aovs)
+            return _Recorded(context.blocks, ResultLayout(wanted.words, pixels, wanted.aovs))
 
         return self._recordings.get((request, steps, read_back), self._settings, record)

@@ -71,6 +71,10 @@ class Program:
         self.files = [*([text.path] if text.path else []), *probe.files]
         self.opaque = spirv.alpha_is_one(probe.code)
         self.traces = probe.traces
+        self.reads_shadows = b"shadowMap" in probe.code
+        sources = (code, *(Text.of(path).source for path in probe.files))
+        self.reads_time = any(re.search(r"\btime\b", source) for source in sources)
+        """Whether it may. The library passes the time on, and never uses it."""
         self.computable = not spirv.needs_fragments(probe.code)
 
         inputs, style = probe.struct("inputs"), library_struct("Style")

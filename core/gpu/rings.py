@@ -19,21 +19,34 @@ class Readback:
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
         self._loans: dict[Buffer, weakref.ref[Array]] = {}
+        self.contents: dict[Buffer, tuple[int, ...]] = {}
+        """Notes on what buffers hold. `take` prefers the greatest, and drops its note."""
         self._sizes: deque[int] = deque(maxlen=_RECENT_SIZES)
 
     def take(self, size: int) -> tuple[Buffer, Array]:
         """A buffer of `size` bytes, which is lent for as long as the array or any view of it lives."""
         free = [buffer for buffer, loan in self._loans.items() if loan() is None]
-        buffer = next((buffer for buffer in free if buffer.size == size), None)
+        buffer = max(
+            (each for each in free if each.size == size),
+            key=lambda each: self.contents.get(each, ()),
+            default=None,
+        )
         self._sizes.append(size)
         for other in free:
             if other.size not in self._sizes:
                 del self._loans[other]
+                self.contents.pop(other, None)
                 self._queue.release(other)
         buffer = buffer or self._allocate(size)
-        memory = self._lend(buffer)
-        self._loans[buffer] = weakref.ref(memory)
-        return buffer, memory
+        self.contents.pop(buffer, None)
+        return buffer, self.lend(buffer)
+
+    def lend(self, buffer: Buffer) -> Array:
+        """The memory of one of its buffers, which may be lent already."""
+        memory = self._loans[buffer]() if buffer in self._loans else None
+        if memory is None:
+            self._loans[buffer] = weakref.ref(memory := self._lend(buffer))
+        return memory
 
     def _allocate(self, size: int) -> Buffer:
         return self._queue.buffer(size, on_host=True)

@@ -91,6 +91,8 @@ class Pass:
     """Whether it clears an untouched output itself, as raster passes do for free, or has that done."""
     jitters: ClassVar[bool] = False
     """Whether it averages samples. Its graph then runs once for each, with the view shifted in a pixel."""
+    reach: ClassVar[int | None] = None
+    """How many pixels around its own each output pixel reads. If `None`, an edit redraws everything."""
     on_host: ClassVar[bool] = False
     """Whether it runs on the CPU, between two command buffers."""
     live_parameters: ClassVar[bool] = False
@@ -103,6 +105,11 @@ class Pass:
     def __init_subclass__(cls, abstract: bool = False) -> None:
         members = {name: getattr(cls, name) for name in dir(cls)}
         cls.parameters = {name: member for name, member in members.items() if isinstance(member, Parameter)}
+        if "reach" not in vars(cls) and vars(cls).keys() & {
+            "source",
+            "record",
+        }:  # other code may read farther
+            cls.reach = None
         inputs, outputs = as_sockets(cls.inputs), as_sockets(cls.outputs)
         for output, source in cls.in_place.items():
             if output not in outputs or source not in inputs or inputs[source].type != outputs[output].type:

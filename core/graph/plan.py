@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from deltaview.core.graph.base import Attachment, PassStep
-from deltaview.core.graph.resources import RENDER_TARGET, HistorySpec, Spec
+from deltaview.core.graph.resources import RENDER_TARGET, HistorySpec, ImageSpec, Spec
 from deltaview.shaders.shader import Shader
 
 
@@ -38,6 +38,18 @@ class CompiledGraph:
     @cached_property
     def jitters(self) -> bool:
         return any(step.action.jitters for step in self.steps)
+
+    @cached_property
+    def is_stateless(self) -> bool:
+        """Whether the same scene always gives the same frame: it has no history or CPU pass."""
+        return not (self.history_reads or self.history_writes or self.jitters or len(self.segments) > 1)
+
+    @cached_property
+    def reach(self) -> int | None:
+        """How many pixels away a change in the drawn scene can show; `None` if anywhere."""
+        reaches = [step.action.reach for step in self.steps]
+        full_size = all(isinstance(r, ImageSpec) and r.scale == 1 and not r.size for r in self.resources)
+        return sum(filter(None, reaches)) if full_size and None not in reaches else None
 
     @property
     def allocations(self) -> tuple[Spec, ...]:

@@ -1,38 +1,71 @@
-"""The size of the A-buffer: a pool of fragments that grows to fit, and past a cap, bands of rows."""
+"""The A-buffer's memory, and the sorting of its deep lists. See fragments.slang.
 
-from collections.abc import Iterator
+The pool grows to fit what a frame reports, which is then drawn again. Past a cap, it is drawn in bands.
+"""
 
-from deltaview.core.gpu.commands import Commands
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from deltaview.core.gpu.commands import Commands, Indirect
 from deltaview.core.gpu.device import Device
+from deltaview.core.gpu.resources import Buffer
 from deltaview.core.graph.scratch import Scratch
-from deltaview.core.passes.raster import clear
+from deltaview.core.passes.tiles import Area, Size, clear
 from deltaview.errors import LimitError
+from deltaview.shaders.compiler import stage
 
-_NODE_BYTES, _COUNTER_BYTES = 32, 16  # as in fragments.slang
+_NODE_BYTES, _COUNTER_BYTES, _SORTED, _ENTRY_BYTES, _LIST_BYTES = 32, 32, 16, 12, 12  # as in fragments.slang
+_DEEP = 128
 _FIRST_NODES = 1 << 16
 _MOST_BYTES = 2 << 30
+
+
+class Feedback(NamedTuple):
+    """The most that any band of a frame needed."""
+
+    fragments: int
+    longest: int
+    """The length of a deep list."""
+    entries: int
+    """Of all deep lists."""
+
+
+class Band(NamedTuple):
+    area: Area
+    fragments: tuple[int, ...] = (0,) * 6
+    """`Fragments` of fragments.slang."""
+    heads: Buffer | None = None
 
 
 class FragmentPool:
     def __init__(self, device: Device) -> None:
         self.cap = min(_MOST_BYTES, device.memory_bytes // 8, device.largest_buffer // 2) // _NODE_BYTES
-        self.capacity = _FIRST_NODES
-        self.bands = 1
+        self.capacity, self.bands = _FIRST_NODES, 1
+        self._longest, self._entries = _DEEP, 0  # nothing is recorded for deep lists until there is one
 
-    def grow(self, fragments: int, rows: int) -> None:
-        """A band of a frame of `rows` had more `fragments` than fit."""
-        if fragments > self.cap:
+    @property
+    def state(self) -> tuple[int, ...]:
+        """All that recorded commands depend on."""
+        return self.capacity, self._longest, self._entries, self.bands
+
+    def fits(self, needed: Sequence[int]) -> bool:
+        return needed[0] <= self.capacity and needed[1] <= self._longest and needed[2] <= self._entries
+
+    def grow(self, needed: Feedback, rows: int) -> None:
+        """A frame of so many `rows` did not fit."""
+        if (most := max(needed.fragments, needed.entries)) > self.cap:
             if self.bands >= rows:
-                raise LimitError(
-                    f"one row of the frame has {fragments:,} translucent fragments; {self.cap:,} fit"
-                )
-            self.bands = min(rows, self.bands * (1 + fragments // self.cap))
-        self.capacity = min(self.cap, fragments + fragments // 2)
+                raise LimitError(f"one row of the frame has {most:,} translucent fragments; {self.cap:,} fit")
+            self.bands = min(rows, self.bands * (1 + most // self.cap))
+        if needed.fragments > self.capacity:
+            self.capacity = min(self.cap, needed.fragments * 3 // 2)
+        if needed.longest > self._longest:
+            self._longest = 1 << needed.longest.bit_length()
+        if needed.entries > self._entries:
+            self._entries = min(self.cap, needed.entries * 3 // 2)
 
-    def passes(
-        self, commands: Commands, scratch: Scratch, size: tuple[int, int]
-    ) -> Iterator[tuple[tuple[int, int, int, int], tuple[int, int, int, int]]]:
-        """Empty the lists for each band in turn. Yields its area, and `Fragments` of fragments.slang."""
+    def passes(self, commands: Commands, scratch: Scratch, size: Size) -> Iterator[Band]:
+        """Empty the lists for each band in turn."""
         width, height = size
         rows = -(-height // self.bands)
         head_bytes = _COUNTER_BYTES + 4 * width * rows * commands.views
@@ -40,11 +73,44 @@ class FragmentPool:
             scratch.buffer("heads", head_bytes),
             scratch.buffer("fragments", _NODE_BYTES * self.capacity),
         )
+        owners = scratch.buffer("owners", 4 * self.capacity).address if self._longest > _DEEP else 0
         for first in range(0, height, rows):
             commands.barrier()
             clear(commands, heads, head_bytes)
             commands.barrier()
-            yield (
-                (0, first, width, min(rows, height - first)),
-                (heads.address, pool.address, self.capacity, first),
+            addresses = heads.address, heads.address + _COUNTER_BYTES, pool.address, owners
+            yield Band(
+                (0, first, width, min(rows, height - first)), (*addresses, self.capacity, first), heads
             )
+
+    def sort_deep(
+        self, commands: Commands, scratch: Scratch, band: Band, samples: int, tints: int
+    ) -> tuple[int, ...]:
+        """Once a band's lists are filled. Returns `DeepLists` of fragments.slang."""
+        if self._longest <= _DEEP or band.heads is None:
+            return (0,) * 5
+        list_bytes = _LIST_BYTES * band.area[2] * band.area[3] * commands.views
+        lists, ranks = scratch.buffer("deep lists", list_bytes), scratch.buffer("ranks", 4 * self.capacity)
+        entries, spare = (
+            scratch.buffer(f"entries {n}", _ENTRY_BYTES * self._entries).address for n in (0, 1)
+        )
+
+        def deep() -> tuple[int, ...]:
+            return lists.address, entries, spare, self._entries, self._longest
+
+        def run(entry: str, threads: int | Indirect, run: int = 0) -> None:
+            commands.barrier()
+            arguments = {"fragments": band.fragments, "deep": deep(), "ranks": ranks.address, "run": run}
+            commands.dispatch(
+                stage("deep", entry), threads, {"SAMPLES": samples, "TINTS": tints}, **arguments
+            )
+
+        clear(commands, lists, list_bytes)
+        for entry in ("count", "allocate", "gather"):
+            run(entry, self.capacity)
+        for level in range(self._longest.bit_length() - 1):
+            run("merge", Indirect(band.heads, _SORTED), 1 << level)
+            entries, spare = spare, entries
+        run("blend", Indirect(band.heads, _SORTED))
+        commands.mark("deep lists")
+        return deep()

@@ -5,12 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from deltaview.core.cache.batches import Batch
-from deltaview.core.passes.raster import clear, table_of
+from deltaview.core.passes.raster import ARITY, table_of
+from deltaview.core.passes.tiles import clear
 from deltaview.core.passes.workspace import Workspace
 from deltaview.geometry.arrays import Array
 from deltaview.shaders.compiler import stage
-
-_ARITY = {"faces": 3, "edges": 2, "points": 1}
 
 
 def measure(workspace: Workspace, among: Iterable[Batch], exact: bool = False, each: bool = False) -> Array:
@@ -18,7 +17,7 @@ def measure(workspace: Workspace, among: Iterable[Batch], exact: bool = False, e
 
     Unless `exact`, they are around the clusters' boxes.
     """
-    batches = [batch for batch in among if batch.key.pipeline.primitive in _ARITY and not batch.guide]
+    batches = [batch for batch in among if batch.key.pipeline.primitive in ARITY and not batch.guide]
     if not batches:
         return np.full((2, 3, 1), np.nan)
     row = workspace.scene.transforms.table.array[
@@ -38,7 +37,7 @@ def measure(workspace: Workspace, among: Iterable[Batch], exact: bool = False, e
                 box=box.address + 4 * first,
                 boxes=boxes,
                 batch=table_of(batch),
-                arity=_ARITY[batch.key.pipeline.primitive],
+                arity=ARITY[batch.key.pipeline.primitive],
             )
             first += batch.rows * each
     ordered = workspace.read(box, [(0, 24 * boxes)]).view(np.uint32).reshape(2, 3, boxes)

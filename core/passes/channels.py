@@ -42,6 +42,7 @@ class DepthOnlyPass(_ChannelPass):
     outputs: ClassVar[Sockets] = {"output_res": "depth_texture"}
     in_place = {}
     source = IdPass.source
+    reach = 0
 
     def record(self, context: "PassContext") -> None:
         self._draw_depth(context)
@@ -60,6 +61,7 @@ class DepthPass(DepthOnlyPass):
     """The distance along the view axis as grey, infinite where nothing is drawn."""
 
     inputs, outputs, in_place = ScenePass.inputs, ScenePass.outputs, ScenePass.in_place
+    reach = 0
 
     def record(self, context: "PassContext") -> None:
         depth, (color, _) = self._draw_depth(context).image, context.targets("output_res")

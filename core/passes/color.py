@@ -26,6 +26,7 @@ class ColorPass(Pass):
     outputs = {"output_res": "fbo"}
     in_place = {"output_res": "input_res"}
     many_views = True
+    reach = 0
 
     def record(self, context: "PassContext") -> None:
         context.drawing.scene(*context.targets("input_res"), context.samples("input_res"))

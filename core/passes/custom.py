@@ -64,6 +64,7 @@ class SlangPass(Pass, abstract=True):
     def _bound(self, context: "PassContext") -> "tuple[tuple[Module, ...], Images, int]":
         """Its modules, its images, and the address of its block."""
         bindings, resources = context.step.bindings, context.resources
+        context.drawing.choices.is_animated = True
         glue, modules = self._compiled(context.step, resources.graph.resources)
         images: dict[int, Any] = {slot: context.image(name) for slot, name in glue.stored.items()}
         for slot, name in glue.sampled.items():
@@ -193,6 +194,12 @@ class ScenePass(Pass, abstract=True):
     samples: ClassVar[int | None] = None
     """In place of the FBO's. With 1, values are those at the pixel's centre, never averaged."""
     live_parameters = True
+    reach = 0
+
+    def __init_subclass__(cls, abstract: bool = False) -> None:
+        super().__init_subclass__(abstract)
+        if cls.record is ScenePass.record:  # its source is a surface shader, which reads no image
+            cls.reach = 0
 
     def __init__(self, shader: Shader | None = None, /, **parameters: object) -> None:
         if not isinstance(shader, Shader | None):

@@ -6,25 +6,56 @@ batch, that draws straight into the target.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from deltaview.core.cache.batches import Batch
 from deltaview.core.cache.scene_cache import SceneCache
-from deltaview.core.gpu.commands import Commands, Images, Target
+from deltaview.core.gpu.commands import Commands, Images, Indirect, Target
 from deltaview.core.gpu.formats import DEPTH
 from deltaview.core.gpu.resources import Buffer, Image
 from deltaview.core.graph.scratch import Scratch
 from deltaview.core.passes import scenery
-from deltaview.core.passes.abuffer import FragmentPool
+from deltaview.core.passes.abuffer import Band, FragmentPool
 from deltaview.core.passes.raster import Draw, HardwareRasterizer
-from deltaview.core.passes.visibility import RESULT, ComputeRasterizer, chosen_for_compute
+from deltaview.core.passes.rasterizers import RASTER_DEPTH, Rasterizers
+from deltaview.core.passes.tiles import ROWS, SQUARES, Region, Size
+from deltaview.core.passes.visibility import RESULT
 from deltaview.geometry.source import Source
 from deltaview.shaders.compiler import library_struct, stage
 
-_TARGET_DEPTH, _RASTER_DEPTH, _RASTER_COLOR, _TARGET_COLOR = 18, 19, 20, 21  # bindings
+_TARGET_DEPTH, _RASTER_COLOR, _TARGET_COLOR = 18, 20, 21  # bindings
 _NOTHING = (0.0, 0.0, 0.0, 0.0)
 
-Size = tuple[int, int]
+
+class Damage(NamedTuple):
+    """The part of a view that is drawn again."""
+
+    drawn: Region
+    changed: Region
+    """Where results are written. It is less if a pass reads around each pixel."""
+
+
+@dataclass(slots=True)
+class Choices:
+    """How a recording draws. Another choice may round differently, or settle a depth tie the other way."""
+
+    paths: list[object] = field(default_factory=list)
+    orders: list[dict[Batch, bool]] = field(default_factory=list)
+    """For each pass over the scene, its batches in order, and whether each is rasterised in compute."""
+    is_animated: bool = False
+    """Whether any of its shaders may read the time."""
+
+    def agree(self, other: "Choices") -> bool:
+        """Whether both draw alike the batches that they share."""
+        return self is other or (
+            self.paths == other.paths
+            and all(
+                [item for item in ours.items() if item[0] in theirs]
+                == [item for item in theirs.items() if item[0] in ours]
+                for ours, theirs in zip(self.orders, other.orders, strict=True)
+            )
+        )
 
 
 class DrawSettings(NamedTuple):
@@ -38,6 +69,7 @@ class DrawSettings(NamedTuple):
     transparency: str
     views: int = 1
     """How many are drawn at once, each of `size`."""
+    damage: Damage | None = None
 
     @property
     def stacked_size(self) -> Size:
@@ -72,6 +104,10 @@ class Drawing:
         commands.views = settings.views
         self.images: Images = {}
         self.uses_pool = False
+        self.region = settings.damage.drawn if settings.damage else Region(settings.size)
+        linked = cache.lighting.linked
+        timed = any(batch.key.pipeline.variant.program.reads_time for batch in cache.batches.ordered)
+        self.choices = Choices(is_animated=bool(timed or linked.lights or linked.atmosphere))
         self._pool = pool
 
     def batches(self, layer: Source | None = None) -> list[Batch]:
@@ -88,6 +124,7 @@ class Drawing:
             self.commands.barrier()
             self.commands.clear(color.image, _NOTHING)
             self._backdrop(color.image)
+            self.choices.paths.append("backdrop first")
             color, backdrop = color._replace(clear=None), False
         self.color(color._replace(clear=_NOTHING) if backdrop else color, depth, samples, batches, volumes)
         if backdrop:
@@ -118,28 +155,21 @@ class Drawing:
         pooled = bool(layered or volumes)
         fresh = color.clear is not None and (depth is None or depth.clear is not None)
         with self.sized(size):
-            raster, forward, visibility = self._prepare(
-                opaque, blended + layered, size, samples, bool(blended)
-            )
-            if not (visibility or pooled) and (fresh or samples == 1) and self.settings.views == 1:
+            both = self._rasterize("color", size, samples, opaque, blended + layered, bool(blended))
+            raster, forward, compute = both.hardware, both.forward, both.compute
+            if not (compute or pooled) and (fresh or samples == 1) and self.settings.views == 1:
+                self.choices.paths.append("direct")
                 self._direct(raster, forward, blended, color, depth, samples)
                 return
             alone = len(batches) == 1 and fresh and not (pooled or (depth and depth.keep))
-            if visibility:
-                visibility.shade(self.commands, self.images, color if alone else None)
+            if compute:
+                compute.shade(self.images, color if alone else None)
                 if alone:
+                    self.choices.paths.append("alone")
                     return
-            drawn = self._forward(raster, forward, blended, "rgba16f", "colorMain", size, samples)
-            loads_depth = depth is not None and depth.clear is None
-            sources = _Opaque(
-                {
-                    "HAS_TARGET_DEPTH": loads_depth,
-                    "HAS_RASTER": bool(forward or blended),
-                    "HAS_VISIBILITY": bool(visibility),
-                },
-                {_TARGET_DEPTH: depth.image if depth and loads_depth else self.cache.textures.blank, **drawn},
-                visibility.opaque if visibility else (0, 0),
-            )
+            sources = self._forward(both, blended, "rgba16f", "colorMain", size, samples)
+            if depth is not None and depth.clear is None:
+                sources.constants["HAS_TARGET_DEPTH"], sources.images[_TARGET_DEPTH] = True, depth.image
             self._layer_and_resolve(raster, layered, volumes, sources, color, depth, samples)
 
     def channel(self, specialised: Callable[[Batch], Draw], writes: Sequence[dict[str, int]]) -> None:
@@ -147,20 +177,21 @@ class Drawing:
 
         Each of `writes` has arguments for stages/gather.slang.
         """
-        size = self.settings.size
-        raster, forward, visibility = self._prepare(
-            [specialised(batch) for batch in self.batches() if not batch.guide], [], size, 1
-        )
-        if visibility:
-            visibility.shade(self.commands, self.images, None)
-        drawn = self._forward(raster, forward, [], "rgba32ui", "channelMain", size, 1)
-        images = {_TARGET_DEPTH: self.cache.textures.blank, **drawn}
-        sources = {"HAS_RASTER": bool(forward), "HAS_VISIBILITY": visibility is not None}
+        size, region = self.settings.size, self.region
+        both = self._rasterize("channel", size, 1, [specialised(b) for b in self.batches() if not b.guide])
+        if both.compute:
+            both.compute.shade(self.images, None)
+        constants, images, opaque = self._forward(both, [], "rgba32ui", "channelMain", size, 1)
         self.commands.barrier()
         for arguments in writes:
-            opaque = visibility.opaque if visibility else (0, 0)
             self.commands.dispatch(
-                stage("gather"), size[0] * size[1], sources, images, opaque=opaque, **arguments
+                stage("gather"),
+                region.threads(ROWS),
+                constants,
+                images,
+                opaque=opaque,
+                tiles=region.argument,
+                **arguments,
             )
         self.commands.mark("aovs")
 
@@ -170,52 +201,41 @@ class Drawing:
         if size == self.settings.size:
             yield
             return
-        field = library_struct("Frame").fields["size"]
+        member = library_struct("Frame").fields["size"]
         for each in (size, self.settings.size):
             self.commands.barrier()
-            self.commands.update(self.cache.queue.constants, field.packing.pack(*each), field.offset)
+            self.commands.update(self.cache.queue.constants, member.packing.pack(*each), member.offset)
             self.commands.barrier()
             if each is size:
                 yield
 
     def _backdrop(self, color: Image) -> None:
         with self.sized(size := self._view_size(color)):
-            scenery.backdrop(self.commands, self.cache, color, size)
+            scenery.backdrop(self.commands, self.cache, color, self._region(size))
 
     def _view_size(self, image: Image) -> Size:
         return image.size[0], image.size[1] // self.settings.views
 
-    def _prepare(
-        self, opaque: list[Draw], others: list[Draw], size: Size, samples: int, raster_only: bool = False
-    ) -> tuple[HardwareRasterizer, list[Draw], ComputeRasterizer | None]:
-        """Cull everything and run the compute rasteriser. Also returns what is left for the pipeline."""
-        commands, rasterizer = self.commands, "raster" if raster_only else self.settings.rasterizer
-        candidates = [draw.batch for draw in opaque]
-        chosen = set(chosen_for_compute(candidates, self.cache.queue.device, size[0] * size[1], rasterizer))
-        forward = [draw for draw in opaque if draw.batch not in chosen]
-        computed = [draw for draw in opaque if draw.batch in chosen]
-        raster = HardwareRasterizer(self.cache, self.scratch, forward + others, self.settings.views)
-        visibility = (
-            ComputeRasterizer(self.cache, self.scratch, computed, size, samples, self.settings.views)
-            if computed
-            else None
+    def _region(self, size: Size) -> Region:
+        """Only a graph whose images all have the frame's size is drawn in part."""
+        return self.region if size == self.region.size else Region(size)
+
+    def _rasterize(
+        self,
+        purpose: str,
+        size: Size,
+        samples: int,
+        opaque: list[Draw],
+        others: Sequence[Draw] = (),
+        raster_only: bool = False,
+    ) -> Rasterizers:
+        rasterizer = "raster" if raster_only else self.settings.rasterizer
+        both = Rasterizers(
+            self.commands, self.cache, self.scratch, self._region(size), samples, rasterizer, opaque, others
         )
-        commands.barrier()
-        raster.reset(commands)
-        if visibility:
-            visibility.reset(commands)
-            visibility.cull(commands)
-        commands.barrier()
-        raster.cull(commands)
-        commands.mark("cull")
-        if visibility:
-            visibility.rasterize(commands)
-            commands.barrier()
-            commands.mark("compute raster")
-            visibility.rasterize_large(commands)
-            commands.mark("large triangles")
-        commands.barrier()
-        return raster, forward, visibility
+        both.record(f"{purpose} {len(self.choices.orders)}")
+        self.choices.orders.append(both.order)
+        return both
 
     def _layer_and_resolve(
         self,
@@ -234,10 +254,12 @@ class Drawing:
         constants = {**opaque.constants, "SAMPLES": samples, "HAS_FRAGMENTS": pooled}
         constants["TINTS"] = any(draw.constants.get("TINTS") for draw in layered)
         self.uses_pool |= pooled
-        bands = self._pool.passes(commands, self.scratch, size) if pooled else [((0, 0, *size), (0, 0, 0, 0))]
-        for area, fragments in bands:
-            arguments: dict[str, Any] = {"opaque": opaque.addresses, "fragments": fragments}
-            if layered:
+        self.choices.paths.append((constants, sum(batch.rows for batch in volumes) > 1))
+        self.choices.orders.append(dict.fromkeys(volumes, False))
+        region = self._region(size)
+        for band in self._pool.passes(commands, self.scratch, size) if pooled else [Band((0, 0, *size))]:
+            arguments: dict[str, Any] = {"opaque": opaque.addresses, "fragments": band.fragments}
+            if layered and (area := region.within(band.area)):
                 with commands.rendering(size, samples=samples, area=area):
                     for batch, own in layered:
                         draw = Draw(batch, {**own, **opaque.constants})
@@ -245,9 +267,12 @@ class Drawing:
                             commands, draw, "layerMain", {**self.images, **opaque.images}, **arguments
                         )
                 commands.mark("translucent")
+            threads = region.threads(SQUARES, rows=band.area[3])
+            arguments |= {"tiles": region.argument, "rows": band.area[3]}
             if volumes:
-                scenery.march(commands, self.cache, volumes, constants, opaque.images, area[2:], **arguments)
-            self._composite(color, depths, constants, opaque.images, area[2:], **arguments)
+                scenery.march(commands, self.cache, volumes, constants, opaque.images, threads, **arguments)
+            deep = self._pool.sort_deep(commands, self.scratch, band, samples, constants["TINTS"])
+            self._composite(color, depths, constants, opaque.images, threads, deep=deep, **arguments)
         if depth and depths:
             commands.barrier()
             commands.write_image(depths, 0, depth.image)
@@ -281,22 +306,23 @@ class Drawing:
 
     def _forward(
         self,
-        raster: HardwareRasterizer,
-        opaque: list[Draw],
+        both: Rasterizers,
         blended: list[Draw],
         format: str,
         entry: str,
         size: Size,
         samples: int,
-    ) -> dict[int, Image]:
-        """Draw into images of the pipeline's own, with a layer for each view, and return them by binding."""
+    ) -> _Opaque:
+        """Draw into images of the pipeline's own, with a layer for each view."""
+        raster, opaque = both.hardware, both.forward
         if not (opaque or blended):
             size, samples = (1, 1), 1
         color = self.scratch.image("color", format, size, samples, self.settings.views)
         depth = self.scratch.image("depth", DEPTH, size, samples, self.settings.views)
         if opaque or blended:
             self._draw(raster, opaque, blended, entry, Target(color, _NOTHING), Target(depth, _NOTHING))
-        return {_RASTER_COLOR: color, _RASTER_DEPTH: depth}
+        constants = {"HAS_RASTER": int(bool(opaque or blended)), "HAS_VISIBILITY": int(bool(both.compute))}
+        return _Opaque(constants, {_RASTER_COLOR: color, RASTER_DEPTH: depth}, both.visibility)
 
     def _draw(
         self,
@@ -307,7 +333,7 @@ class Drawing:
         color: Target,
         depth: Target,
     ) -> None:
-        with self.commands.rendering(color.image.size, [color], depth, color.image.samples):
+        with self.commands.rendering(color.image.size, [color], depth, color.image.samples, self.region.area):
             for draws, blends in ((opaque, False), (blended, True)):
                 for draw in draws:
                     raster.draw(self.commands, draw, entry, self.images, blends)
@@ -319,7 +345,7 @@ class Drawing:
         depths: Buffer | None,
         constants: dict[str, int],
         images: Images,
-        size: Size,
+        threads: Size | Indirect,
         **arguments: Any,
     ) -> None:
         loads = color.clear is None
@@ -333,8 +359,7 @@ class Drawing:
         arguments |= {
             "depths": depths.address if depths else 0,
             "clear": color.clear or _NOTHING,
-            "rows": size[1],
         }
         self.commands.barrier()
-        self.commands.dispatch(module, size, constants, images, **arguments)
+        self.commands.dispatch(module, threads, constants, images, **arguments)
         self.commands.mark("composite")

@@ -19,6 +19,7 @@ class BlitPass(FullScreenPass):
     """Copies colour, to the format and size of its target."""
 
     source = SOURCES / "blit.slang"
+    reach = 0
 
 
 class ResolvePass(BlitPass):
@@ -29,6 +30,7 @@ class GrayscalePass(FullScreenPass):
     """Moves colour towards its luminance."""
 
     source = SOURCES / "grayscale.slang"
+    reach = 0
     strength = Parameter(1.0, 0, 1)
 
 
@@ -36,6 +38,7 @@ class TonemapPass(FullScreenPass):
     """Scene light to `display_linear`, by Khronos PBR Neutral, after multiplying by `exposure`."""
 
     source = SOURCES / "tonemap.slang"
+    reach = 0
     exposure = Parameter(1.0, 0)
 
 
@@ -45,6 +48,7 @@ class DepthToColorPass(FullScreenPass):
     inputs = {"input_res": "depth_texture"}
     outputs = {"output_res": Socket("color_texture", format="rgba32f")}
     source = SOURCES / "depth_to_color.slang"
+    reach = 0
     linear = Parameter(False)
 
 
@@ -56,6 +60,7 @@ class ColorToDepthPass(RasterPass):
     in_place = {}
     overwrites = True
     source = SOURCES / "color_to_depth.slang"
+    reach = 0
 
 
 class BloomPass(Pass):

@@ -1,13 +1,16 @@
 """The pass behind picking: what each pixel shows, kept in a buffer on the device.
 
-It draws by the stages that draw the frame, so that masks, clipping and deformers all hold. It runs for the
-first pick after a change; every pick then reads a few of its pixels.
+It draws by the stages that draw the frame, so that masks, clipping and deformers all hold. The first
+pick after an edit redraws the damaged tiles; every pick then reads a few pixels.
 """
 
 import numpy as np
 
-from deltaview.core.passes.drawing import Drawing, DrawSettings
-from deltaview.core.passes.recording import Recordings
+from deltaview.core.gpu.resources import Buffer
+from deltaview.core.passes.damage import DamagedTiles, can_track, tiles_for
+from deltaview.core.passes.damage_log import Aspect, Cursor
+from deltaview.core.passes.drawing import Choices, Damage, Drawing, DrawSettings
+from deltaview.core.passes.recording import Recording, Recordings
 from deltaview.core.passes.results import identities
 from deltaview.core.passes.workspace import Workspace
 from deltaview.core.scene.view import View
@@ -20,25 +23,43 @@ class PickPass:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._recordings = Recordings(workspace)
-        self._drawn: object = None
+        self._tiles: DamagedTiles | None = None
+        self._inputs: object = None
+        self._time, self._cursor, self._choices = 0.0, Cursor(), Choices()
 
     def read(self, view: View, left: int, top: int, right: int, bottom: int) -> tuple[Array, int, int]:
         """The `PIXEL`s of the part of a rectangle that is in the frame, and that part's corner."""
         workspace, (width, height) = self._workspace, view.size
         buffer = workspace.scratch.buffer("identities", PIXEL.itemsize * width * height)
-        state = workspace.cache.revision, view, buffer, workspace.scene.time, workspace.options.pixel_ratio
-        if state != self._drawn:
-            writes = [{"target": buffer.address, "width": 4, "withDepth": 1}]
-
-            def record(drawing: Drawing) -> None:
-                drawing.channel(lambda batch: identities(batch, with_elements=True), writes)
-
-            settings = DrawSettings(view.size, 1, (), workspace.options.rasterizer, "")
-            recording = self._recordings.get(buffer, settings, record)
-            workspace.constants.set_view(workspace.commands, view, time=workspace.scene.time)
-            workspace.flush(recording.commands)
-            self._drawn = state
+        self._update(view, buffer)
         left, right = (min(max(column, 0), width) for column in (left, right))
         rows = range(max(top, 0), min(bottom, height))
         regions = [(PIXEL.itemsize * (row * width + left), PIXEL.itemsize * (right - left)) for row in rows]
         return workspace.read(buffer, regions).view(PIXEL).reshape(len(rows), right - left), left, rows.start
+
+    def _update(self, view: View, buffer: Buffer) -> None:
+        workspace, options, time = self._workspace, self._workspace.options, self._workspace.scene.time
+        inputs, boxes = (view, buffer, options.pixel_ratio, options.rasterizer), None
+        if inputs == self._inputs and not (self._choices.is_animated and time != self._time):
+            boxes = workspace.damage.since(self._cursor, Aspect.COVERAGE)
+            if boxes is not None and not boxes:
+                return
+        self._inputs, recording = None, None
+        workspace.constants.set_view(workspace.commands, view, time=time)
+        if boxes and can_track(view.size):
+            self._tiles = tiles_for(workspace, view.size, self._tiles)
+            region = self._tiles.mark(boxes, Aspect.COVERAGE)
+            recording = self._recording(view, buffer, Damage(region, region))
+        if not (recording and recording.choices.agree(self._choices)):
+            recording = self._recording(view, buffer, None)
+        workspace.flush(recording.commands)
+        self._time, self._cursor, self._choices = time, workspace.damage.cursor(), recording.choices
+        self._inputs = inputs
+
+    def _recording(self, view: View, buffer: Buffer, damage: Damage | None) -> Recording[None]:
+        def record(drawing: Drawing) -> None:
+            writes = [{"target": buffer.address, "width": 4, "withDepth": 1}]
+            drawing.channel(lambda batch: identities(batch, with_elements=True), writes)
+
+        settings = DrawSettings(view.size, 1, (), self._workspace.options.rasterizer, "", damage=damage)
+        return self._recordings.get(buffer, settings, record)

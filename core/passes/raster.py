@@ -1,18 +1,25 @@
 """Batches in the raster pipeline: culled in compute, then one indirect call each."""
 
-import itertools
 from collections.abc import Iterable, Mapping
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 from deltaview.core.cache.batches import Batch
 from deltaview.core.cache.scene_cache import SceneCache
 from deltaview.core.gpu.commands import DRAW_BYTES, Commands, Images
-from deltaview.core.gpu.resources import Buffer
 from deltaview.core.graph.scratch import Scratch
+from deltaview.core.passes.tiles import Region, clear
 from deltaview.shaders.compiler import stage
 from deltaview.shaders.kinds import UNLINKED
 
+ARITY = {"faces": 3, "edges": 2, "points": 1}
+"""The vertices of an element, for the primitives that can be measured."""
 _VERTICES = {"faces": 3, "edges": 6, "points": 3, "vectors": 6}
+_RANGE_BYTES = 8
+_SEGMENT, _WHOLE_ITEM = 5, 31
+"""How many clusters share a draw, as powers of two."""
+_FEWEST_SEGMENTED = 1 << 15
+"""The elements of a batch whose items are cut into segments. In a smaller one, the spare draws cost more."""
 
 
 class Draw(NamedTuple):
@@ -39,40 +46,89 @@ def table_of(batch: Batch) -> tuple[int, int, int, int]:
     return batch.word, batch.rows, batch.stride, batch.clusters
 
 
-def clear(commands: Commands, buffer: Buffer, size: int, offset: int = 0) -> None:
-    """Zero `size` bytes, rounded up to 16."""
-    count = -(-size // 16)
-    commands.dispatch(stage("clear"), count, memory=buffer.address + offset, count=count)
+def is_cut(batch: Batch) -> bool:
+    """Whether its shader decides which of its points block the view, or the light."""
+    return batch.key.translucent or batch.key.pipeline.variant.masked
+
+
+class Phase(IntEnum):
+    """Of occlusion culling, as in cull.slang."""
+
+    ONLY, EARLY, LATE = range(3)
+
+
+class Culling(NamedTuple):
+    """What clusters are tested against, beside the frustum. Each number is an address, or 0."""
+
+    damage: int
+    """The pyramid of the tiles that are drawn."""
+    only: tuple[int, int]
+    """With its length: a list of the only items to draw."""
+    phase: Phase = Phase.ONLY
+    history: str = ""
+    occlusion: int = 0
+
+    def record(self, commands: Commands, draw: Draw, **arguments: int) -> None:
+        batch, constants = draw
+        shows_through = batch.key.pipeline.variant.dimmed and "clusters" not in arguments
+        commands.dispatch(
+            stage("cull"),
+            batch.clusters,
+            {**constants, "IN_COMPUTE": "clusters" in arguments},
+            pyramid=self.damage if shows_through else self.occlusion or self.damage,
+            only=self.only[0],
+            onlyCount=self.only[1],
+            batch=table_of(batch),
+            phase=self.phase,
+            isWhole=not self.damage,
+            **arguments,
+        )
+
+
+def _segment(batch: Batch) -> int:
+    return (
+        _SEGMENT
+        if batch.size_class >= _FEWEST_SEGMENTED and "boundsLayout" in batch.constants
+        else _WHOLE_ITEM
+    )
 
 
 class HardwareRasterizer:
     """Its steps need a barrier between them: `reset`, `cull`, then any number of `draw`s."""
 
-    def __init__(self, cache: SceneCache, scratch: Scratch, draws: Iterable[Draw], views: int = 1) -> None:
-        self._cache, self._lighting, self._views = cache, cache.lighting, views
+    def __init__(
+        self,
+        cache: SceneCache,
+        scratch: Scratch,
+        draws: Iterable[Draw],
+        region: Region,
+        views: int = 1,
+        name: str = "hardware",
+    ) -> None:
+        self._cache, self._lighting, self._views, self._region = cache, cache.lighting, views, region
         self._draws = {draw.batch: draw for draw in draws}
-        self._offsets, self._size = {}, 0
+        self._slots: dict[Batch, range] = {}  # of its indirect draws
+        self._count = 0
         for batch in self._draws:
-            self._offsets[batch] = self._size
-            self._size += DRAW_BYTES * batch.rows * views
-        self._buffer = scratch.buffer("draws", self._size, slack=1.5)
+            first = self._count
+            self._count += (batch.rows + (batch.clusters >> _segment(batch))) * views
+            self._slots[batch] = range(first, self._count)
+        self._buffer = scratch.buffer(f"{name} draws", DRAW_BYTES * self._count, slack=1.5)
+        self._ranges = scratch.buffer(f"{name} ranges", _RANGE_BYTES * self._count, slack=1.5)
 
     def reset(self, commands: Commands) -> None:
-        clear(commands, self._buffer, self._size)
+        clear(commands, self._buffer, DRAW_BYTES * self._count)
 
-    def cull(self, commands: Commands) -> None:
-        for batch, constants in self._draws.values():
-            results = self._buffer.address + self._offsets[batch]
-            commands.dispatch(
-                stage("cull"), batch.clusters, constants, results=results, batch=table_of(batch)
+    def cull(self, commands: Commands, culling: Culling) -> None:
+        for batch, draw in self._draws.items():
+            first = self._slots[batch].start
+            culling.record(
+                commands,
+                draw,
+                draws=self._buffer.address + DRAW_BYTES * first,
+                ranges=self._ranges.address + _RANGE_BYTES * first,
+                segment=_segment(batch),
             )
-
-    def keep(self, commands: Commands, batch: Batch, rows: list[int]) -> None:
-        """After `cull` and a barrier: leave out all of a batch's items but those in these ascending rows."""
-        for before, stop in itertools.pairwise([-1, *rows, batch.rows]):
-            if count := stop - before - 1:
-                offset = self._offsets[batch] + DRAW_BYTES * (before + 1)
-                commands.fill(self._buffer, offset, DRAW_BYTES * count)
 
     def draw(
         self,
@@ -96,8 +152,13 @@ class HardwareRasterizer:
             fragment = pipeline.variant.program.stage("draw", entry, *variant, linked)
         bound = {**self._cache.textures.bindings(batch.key), **lighting.images, **images}
         constants = {**lighting.constants, **constants}
+        slots = self._slots[batch]
+        arguments |= {
+            "tiles": self._region.argument,
+            "ranges": self._ranges.address + _RANGE_BYTES * slots.start,
+        }
         commands.use(
             vertex, fragment, constants, bound, blends, not blends, batch=table_of(batch), **arguments
         )
         indices = self._cache.buffer if constants["INDEXED"] else None
-        commands.draw_indirect(self._buffer, self._offsets[batch], batch.rows * self._views, indices)
+        commands.draw_indirect(self._buffer, DRAW_BYTES * slots.start, len(slots), indices)

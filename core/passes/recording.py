@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import Generic, NamedTuple, TypeVar
 
 from deltaview.core.gpu.commands import Commands
-from deltaview.core.passes.drawing import Drawing, DrawSettings
+from deltaview.core.passes.drawing import Choices, Drawing, DrawSettings
 from deltaview.core.passes.workspace import Workspace
 
 T = TypeVar("T")
@@ -14,6 +14,7 @@ _MOST = 8
 class Recording(NamedTuple, Generic[T]):
     commands: Commands
     uses_pool: bool
+    choices: Choices
     outcome: T
 
 
@@ -28,12 +29,14 @@ class Recordings:
     def get(self, key: Hashable, settings: DrawSettings, record: Callable[[Drawing], T]) -> Recording[T]:
         """`record` is called only if `key`, `settings` or the scene's structure is new."""
         key, queue = (key, settings), self._workspace.queue
+        waits = False  # so that the first attempt starts every missing module, to compile side by side
         while self._valid_for != self._state() or key not in self._known:
-            recording = self._record(settings, record)
+            recording, waits = self._record(settings, record, waits), True
             if self._valid_for != (state := self._state()) or len(self._known) >= _MOST:
                 queue.release(*(known.commands for known in self._known.values()))
                 self._known, self._valid_for = {}, state
-            if self._workspace.scratch.withdrew:  # it outgrew memory that it had already used
+            # It left out what is still compiling, or outgrew memory that it had already used.
+            if recording.commands.incomplete or self._workspace.scratch.withdrew:
                 queue.release(recording.commands)
             else:
                 self._known[key] = recording
@@ -42,12 +45,15 @@ class Recordings:
     def _state(self) -> tuple[object, ...]:
         workspace = self._workspace
         pool, timed = workspace.pool, workspace.queue.gpu_times is not None
-        return workspace.cache.structure, workspace.scratch.version, pool.capacity, pool.bands, timed
+        return workspace.cache.structure, workspace.scratch.version, pool.state, timed
 
-    def _record(self, settings: DrawSettings, record: Callable[[Drawing], object]) -> Recording[object]:
+    def _record(
+        self, settings: DrawSettings, record: Callable[[Drawing], object], waits: bool
+    ) -> Recording[object]:
         workspace = self._workspace
         workspace.start_uploads()
         commands = workspace.queue.record(replayed=True)
+        commands.waits = waits
         workspace.scratch.lent.clear()
         try:
             drawing = Drawing(commands, workspace.cache, workspace.scratch, workspace.pool, settings)
@@ -56,4 +62,4 @@ class Recordings:
         except BaseException:
             workspace.queue.discard(commands)
             raise
-        return Recording(commands, drawing.uses_pool, outcome)
+        return Recording(commands, drawing.uses_pool, drawing.choices, outcome)

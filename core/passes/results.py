@@ -1,7 +1,7 @@
 """What a frame brings back, and where in its readback buffer: pixels, and AOVs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from deltaview.core.gpu.resources import Image
 from deltaview.core.passes import scenery
 from deltaview.core.passes.drawing import Drawing
 from deltaview.core.passes.raster import Draw
+from deltaview.core.passes.tiles import ROWS, strip_of
 from deltaview.errors import NotFoundError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.rules import FACE_ID
@@ -39,6 +40,19 @@ class ResultSlice(NamedTuple):
         return memory[4 * self.word : 4 * self.word + size].view(self.dtype).reshape(self.shape)
 
 
+class ResultLayout(NamedTuple):
+    """Where all of a frame's results are."""
+
+    words: int = 0
+    pixels: ResultSlice | None = None
+    aovs: Mapping[str, ResultSlice] = {}
+
+    def planes(self) -> Iterator[tuple[int, int]]:
+        """For one view: the offset in bytes of each result, and how many words it has in a pixel."""
+        for part in filter(None, (self.pixels, *self.aovs.values())):
+            yield 4 * part.word, math.prod(part.shape[2:]) * np.dtype(part.dtype).itemsize // 4
+
+
 def streams_among(aovs: Sequence[str]) -> list[str]:
     return [name for name in aovs if name not in _NOT_STREAMS]
 
@@ -57,6 +71,8 @@ class Results:
         self._leading = () if views is None else (views,)
         self.aovs: dict[str, ResultSlice] = {}
         self._drawing = drawing
+        if drawing.settings.damage:
+            drawing.region = drawing.settings.damage.changed
 
     def pixels(self, color: Image, content: str, tone_mapping: str) -> ResultSlice:
         part = self._part(np.uint8, 4)
@@ -125,17 +141,24 @@ class Results:
         return part
 
     def _output(self, color: Image, content: str, part: ResultSlice, tone_mapped: bool = False) -> None:
-        commands, size = self._drawing.commands, self._drawing.settings.size
+        commands, region = self._drawing.commands, self._drawing.region
+        strip = strip_of(commands)
         constants = {
             "CONTENT": _CONTENTS.index(content),
             "STRETCHED": color.size != self._drawing.settings.stacked_size,
         }
         cache, scratch = self._drawing.cache, self._drawing.scratch
-        labels = None if content == "floats" else scenery.labels(commands, cache, scratch, size)
+        labels = None if content == "floats" else scenery.labels(commands, cache, scratch, region)
         constants["HAS_LABELS"] = labels is not None
         commands.barrier()
         images: Images = {18: (color, Sampling()), 19: labels or cache.textures.blank}
         commands.dispatch(
-            stage("output"), size[0] * size[1], constants, images, firstWord=part.word, toneMapped=tone_mapped
+            stage("output"),
+            region.threads(ROWS, (strip, 1)),
+            constants | {"STRIP": strip},
+            images,
+            tiles=region.argument,
+            firstWord=part.word,
+            toneMapped=tone_mapped,
         )
         commands.mark("output")

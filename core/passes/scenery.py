@@ -7,10 +7,11 @@ from typing import Any
 
 from deltaview.core.cache.batches import Batch
 from deltaview.core.cache.scene_cache import SceneCache
-from deltaview.core.gpu.commands import Commands, Images, Target
+from deltaview.core.gpu.commands import Commands, Images, Indirect, Target
 from deltaview.core.gpu.resources import Image
 from deltaview.core.graph.scratch import Scratch
 from deltaview.core.passes.raster import table_of
+from deltaview.core.passes.tiles import SQUARES, Region, Size
 from deltaview.errors import LimitError
 from deltaview.shaders.compiler import stage
 
@@ -26,10 +27,10 @@ def march(
     batches: Sequence[Batch],
     constants: Mapping[str, int],
     images: Images,
-    size: tuple[int, int],
+    threads: Size | Indirect,
     **arguments: Any,
 ) -> None:
-    """Add volumes to the A-buffer, which holds the surfaces. Each batch costs a pass over `size`.
+    """Add volumes to the A-buffer, which holds the surfaces. Each batch costs a pass over the pixels.
 
     Several volumes may overlap, so each then takes a short pass first, to mark where it is.
     """
@@ -45,35 +46,36 @@ def march(
         commands.barrier()
         commands.dispatch(
             batch.key.pipeline.variant.program.stage("march", "main", "faces", multisampled, lighting.linked),
-            size,
+            threads,
             {**batch.constants, **lighting.constants, **constants, "MARKS": marks, "HAS_MARKS": several},
             {**cache.textures.bindings(batch.key), **lighting.images, **images},
             batch=table_of(batch),
-            rows=size[1],
             steps=max(_FEWEST_STEPS, math.ceil(_STEPS_IN_VOXEL * voxels)),
             **arguments,
         )
     commands.mark("volumes")
 
 
-def backdrop(commands: Commands, cache: SceneCache, color: Image, size: tuple[int, int]) -> None:
+def backdrop(commands: Commands, cache: SceneCache, color: Image, region: Region) -> None:
     """Fill what `color` leaves transparent with the environment."""
     lighting = cache.lighting
     images = {**lighting.images, _DRAWN: color, _RESULT: color}
     commands.barrier()
-    commands.dispatch(stage("backdrop"), size, lighting.constants, images)
+    commands.dispatch(
+        stage("backdrop"), region.threads(SQUARES), lighting.constants, images, tiles=region.argument
+    )
     commands.mark("backdrop")
 
 
-def labels(commands: Commands, cache: SceneCache, scratch: Scratch, size: tuple[int, int]) -> Image | None:
+def labels(commands: Commands, cache: SceneCache, scratch: Scratch, region: Region) -> Image | None:
     """Text and colour bars on a clear sheet, if there are any, in one draw."""
     if cache.sync.scenery.labels is None:
         return None
     word, count, atlas = cache.sync.scenery.labels
-    sheet = scratch.image("labels", "rgba8", size)
+    sheet = scratch.image("labels", "rgba8", region.size)
     vertex, fragment = stage("labels", "vertexMain"), stage("labels", "fragmentMain")
     commands.barrier()
-    with commands.rendering(size, [Target(sheet, (0, 0, 0, 0))]):
+    with commands.rendering(region.size, [Target(sheet, (0, 0, 0, 0))], area=region.area):
         commands.use(vertex, fragment, None, {_ATLAS: cache.textures.image(atlas)}, True, labels=word)
         commands.draw(6, count)
     commands.mark("labels")

@@ -15,6 +15,7 @@ class ShadowPass(Pass):
 
     outputs = {"output_res": "shadow"}
     many_views = True
+    reach = 0
     resolution = Parameter(2048, 96, 8192)
     """The side of each light's map, in texels."""
 

@@ -1,42 +1,52 @@
 """The compute rasteriser: small triangles and points into a visibility buffer, then shaded once a pixel."""
 
-import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from deltaview.core.cache.batches import Batch
 from deltaview.core.cache.scene_cache import SceneCache
-from deltaview.core.gpu.commands import Commands, Images, Target
+from deltaview.core.gpu.commands import Commands, Images, Indirect, Target
 from deltaview.core.gpu.device import Device
 from deltaview.core.graph.scratch import Scratch
-from deltaview.core.passes.raster import Draw, clear, table_of
+from deltaview.core.passes.raster import Culling, Draw, Phase, is_cut
+from deltaview.core.passes.throughput import has_few_raster_units
+from deltaview.core.passes.tiles import SQUARES, Region, clear, strip_of
 from deltaview.geometry.index_buffer import CLUSTER
 from deltaview.shaders.compiler import stage
 
-_FEW_RASTER_UNITS = re.compile(r"\b(A[138]00|G?H[128]0+|G?B[123]00)\b")
-"""Data-centre cards, on which all but a few multiprocessors sit out the raster pipeline."""
 RESULT = 26
 """The binding of the image that a scene pass resolves into."""
 _MOST_BATCHES = 8
 """Each one costs a pass over every pixel."""
 _MOST_CLUSTERS = (2**32 - 1) // CLUSTER // _MOST_BATCHES
-_CLUSTER_BYTES, _QUEUE_BYTES, _DRAW_BYTES = 12, 8, 16
+_FEWEST_ON_CPU = 1 << 15
+"""Triangles. With fewer, compiling another stage takes longer than it ever saves."""
+_CLUSTER_BYTES, _VISIBLE_BYTES, _QUEUE_BYTES, _WORK_BYTES, _DRAW_BYTES = 12, 8, 8, 16, 16
 
 
 def chosen_for_compute(batches: Sequence[Batch], device: Device, pixels: int, rasterizer: str) -> list[Batch]:
     """The opaque `batches` worth rasterising in compute. It depends on the scene, never on history."""
-    if rasterizer == "raster" or not device.has_wide_atomics or (rasterizer == "auto" and device.is_cpu):
+    if rasterizer == "raster" or not device.has_wide_atomics:
         return []
-    fewest = 0 if rasterizer == "compute" else pixels // (32 if _FEW_RASTER_UNITS.search(device.name) else 1)
-    able = [batch for batch in batches if batch.size_class > fewest and _can_use_compute(batch)]
+    able = [batch for batch in batches if _can_use_compute(batch)]
+    if rasterizer == "auto":
+        able = [batch for batch in able if _is_worth_it(batch, device, pixels)]
     largest = set(sorted(able, key=lambda batch: -batch.size_class)[:_MOST_BATCHES])
     return [batch for batch in able if batch in largest]
+
+
+def _is_worth_it(batch: Batch, device: Device, pixels: int) -> bool:
+    size = batch.size_class
+    if device.is_cpu:  # lavapipe cuts a thread's loops short, and a large point would need them
+        return batch.key.pipeline.primitive == "faces" and size > max(pixels // 16, _FEWEST_ON_CPU)
+    return size > pixels or (size > pixels // 32 and has_few_raster_units(device))
 
 
 def _can_use_compute(batch: Batch) -> bool:
     """Its coverage must follow from its positions alone."""
     pipeline, constants = batch.key.pipeline, batch.constants
     program = pipeline.variant.program
-    cut = constants["IS_MASKED"] or constants["IS_CLIPPED"] or constants["IS_BIASED"] or program.displaces
+    cut = is_cut(batch) or constants["IS_CLIPPED"] or constants["IS_BIASED"] or program.displaces
     return (
         pipeline.primitive in ("faces", "points")
         and program.computable
@@ -45,81 +55,142 @@ def _can_use_compute(batch: Batch) -> bool:
     )
 
 
+class _Tables(NamedTuple):
+    """Where one batch's parts of the shared buffers are."""
+
+    draw: Draw
+    first: int
+    """Its first cluster, as triangles are numbered."""
+    clusters: int
+    visible: int
+    queue: int
+
+    @property
+    def numbering(self) -> dict[str, int]:
+        triangles = CLUSTER * self.draw.batch.clusters
+        return {"clusters": self.clusters, "triangles": triangles, "firstNumber": 1 + CLUSTER * self.first}
+
+
 class ComputeRasterizer:
-    """Its steps need a barrier between them: `reset`, `cull`, `rasterize`, `rasterize_large`, `shade`."""
+    """Its steps need a barrier between them: `reset`; `cull` and `rasterize` for each phase; `shade`."""
 
     def __init__(
         self,
+        commands: Commands,
         cache: SceneCache,
         scratch: Scratch,
         draws: Sequence[Draw],
-        size: tuple[int, int],
+        region: Region,
         samples: int,
-        views: int = 1,
     ) -> None:
-        self._cache, self._draws, self._size, self._samples = cache, draws, size, samples
-        self._scratch = scratch
-        self._sample_bytes = 8 * size[0] * size[1] * samples * views
-        self._buffer = scratch.buffer("visibility", self._sample_bytes)
-        self._large = scratch.buffer("large draws", _DRAW_BYTES * _MOST_BATCHES)
-        clusters = views * sum(draw.batch.clusters for draw in draws)
-        table = scratch.buffer("clusters", (_CLUSTER_BYTES + _QUEUE_BYTES) * clusters, slack=1.5).address
-        self.opaque = (
-            self._buffer.address,
-            scratch.buffer("shaded", 8 * size[0] * size[1] * max(samples, 2) * views).address,
-        )
-        """`Opaque` of opaque.slang."""
-        self._arguments, first = [], 0
-        for i, (batch, _) in enumerate(draws):
-            self._arguments.append(
-                {
-                    "clusters": table + _CLUSTER_BYTES * first * views,
-                    "triangles": CLUSTER * batch.clusters,
-                    "firstNumber": 1 + CLUSTER * first,
-                }
+        self._commands, self._cache, self._scratch = commands, cache, scratch
+        self._region, self._samples, views = region, samples, commands.views
+        self._pixels = region.size[0] * region.size[1] * views
+        self._buffer = scratch.buffer("visibility", 8 * self._pixels * samples)
+        self._work = scratch.buffer("visible counts", 2 * _WORK_BYTES * _MOST_BATCHES)
+        self._large = scratch.buffer("large draws", 2 * _DRAW_BYTES * _MOST_BATCHES)
+        self._shaded = 0
+        self._clusters = sum(draw.batch.clusters for draw in draws)
+        tables = [
+            (scratch.buffer(name, size * views * self._clusters, slack=1.5).address, size * views)
+            for name, size in (
+                ("clusters", _CLUSTER_BYTES),
+                ("visible", _VISIBLE_BYTES),
+                ("large", _QUEUE_BYTES),
             )
-            self._arguments[-1] |= {
-                "visibility": self._buffer.address,
-                "draw": self._large.address + _DRAW_BYTES * i,
-                "queue": table + _CLUSTER_BYTES * clusters + _QUEUE_BYTES * first * views,
-                "largest": 64 if _FEW_RASTER_UNITS.search(cache.queue.device.name) else 16,
-            }
+        ]
+        self._tables, first = [], 0
+        for batch, constants in draws:
+            run = CLUSTER // 2 if commands.device.is_cpu and not constants["IS_WIDE"] else 1
+            draw = Draw(batch, {**constants, "RUN": run})
+            self._tables.append(_Tables(draw, first, *(address + size * first for address, size in tables)))
             first += batch.clusters
 
-    def reset(self, commands: Commands) -> None:
-        clear(commands, self._buffer, self._sample_bytes)
-        clear(commands, self._large, _DRAW_BYTES * len(self._draws))
+    @property
+    def opaque(self) -> tuple[int, int]:
+        """`Opaque` of opaque.slang. It has colours once `shade` has been recorded."""
+        return self._buffer.address, self._shaded
 
-    def cull(self, commands: Commands) -> None:
-        for (batch, constants), arguments in zip(self._draws, self._arguments, strict=True):
-            marking = {**constants, "IN_COMPUTE": True}
-            commands.dispatch(
-                stage("cull"), batch.clusters, marking, results=arguments["clusters"], batch=table_of(batch)
+    def reset(self) -> None:
+        commands = self._commands
+        if self._region.tiles:
+            self._region.copy(commands, 0, self._buffer.address, 2 * self._samples)
+        else:
+            clear(commands, self._buffer, 8 * self._pixels * self._samples)
+        clear(commands, self._work, 2 * _WORK_BYTES * _MOST_BATCHES)
+        clear(commands, self._large, 2 * _DRAW_BYTES * _MOST_BATCHES)
+
+    def cull(self, culling: Culling) -> None:
+        name, size = f"hidden from {culling.history}", 4 * self._clusters
+        hidden = self._scratch.buffer(name, size, slack=1.5).address if culling.phase != Phase.ONLY else 0
+        for slot, tables in self._slots(culling.phase):
+            culling.record(
+                self._commands,
+                tables.draw,
+                clusters=tables.clusters,
+                visible=tables.visible,
+                work=self._work.address + _WORK_BYTES * slot,
+                wasHidden=hidden and hidden + 4 * tables.first,
             )
 
-    def rasterize(self, commands: Commands) -> None:
-        for (_, constants), arguments in zip(self._draws, self._arguments, strict=True):
-            commands.dispatch(stage("rasterize"), arguments["triangles"], constants, **arguments)
-            commands.draws += constants["IS_WIDE"]  # it takes the place of their draw call
-
-    def rasterize_large(self, commands: Commands) -> None:
-        vertex, fragment = stage("rasterize", "vertexMain"), stage("rasterize", "fragmentMain")
-        with commands.rendering(self._size, samples=self._samples):
-            for i, ((_, constants), arguments) in enumerate(zip(self._draws, self._arguments, strict=True)):
-                if not constants["IS_WIDE"]:
-                    commands.use(vertex, fragment, constants, **arguments)
-                    commands.draw_indirect(self._large, _DRAW_BYTES * i, 1)
-
-    def shade(self, commands: Commands, images: Images, onto: Target | None) -> None:
-        """For a composite to read or, if its one batch is all that is drawn, straight `onto` a target."""
-        lighting, clear_color = self._cache.lighting, (onto and onto.clear) or (0, 0, 0, 0)
-        images = {**images, RESULT: onto.image if onto else self._scratch.image("blank", "rgba16f", (1, 1))}
-        for (batch, constants), arguments in zip(self._draws, self._arguments, strict=True):
-            module = batch.key.pipeline.variant.program.stage("shade", "main", linked=lighting.linked)
-            bound = {**self._cache.textures.bindings(batch.key), **lighting.images, **images}
-            own = {name: arguments[name] for name in ("clusters", "triangles", "firstNumber")}
-            specialised = {**lighting.constants, **constants, "RESOLVES": onto is not None}
+    def rasterize(self, phase: Phase) -> None:
+        """Points and small triangles in compute, and then the large ones that it leaves to the pipeline."""
+        commands, region = self._commands, self._region
+        common = {
+            "visibility": self._buffer.address,
+            "tiles": region.argument,
+            "largest": 64 if has_few_raster_units(commands.device) else 16,
+        }
+        large = []
+        commands.barrier()
+        for slot, tables in self._slots(phase):
+            constants, arguments = (
+                tables.draw.constants,
+                {**common, **tables.numbering, "queue": tables.queue},
+            )
             commands.dispatch(
-                module, self._size, specialised, bound, opaque=self.opaque, clear=clear_color, **own
+                stage("rasterize"),
+                Indirect(self._work, _WORK_BYTES * slot),
+                constants,
+                visible=tables.visible,
+                work=self._work.address + _WORK_BYTES * slot,
+                draw=self._large.address + _DRAW_BYTES * slot,
+                **arguments,
+            )
+            if constants["IS_WIDE"]:
+                commands.draws += 1  # it takes the place of their draw call
+            else:
+                large.append((slot, constants, arguments))
+        commands.barrier()
+        commands.mark("compute raster")
+        vertex, fragment = stage("rasterize", "vertexMain"), stage("rasterize", "fragmentMain")
+        with commands.rendering(region.size, samples=self._samples, area=region.area):
+            for slot, constants, arguments in large:
+                commands.use(vertex, fragment, constants, **arguments)
+                commands.draw_indirect(self._large, _DRAW_BYTES * slot, 1)
+        commands.mark("large triangles")
+
+    def shade(self, images: Images, onto: Target | None) -> None:
+        """For a composite to read or, if its one batch is all that is drawn, straight `onto` a target."""
+        commands, scratch, lighting = self._commands, self._scratch, self._cache.lighting
+        if not onto:
+            self._shaded = scratch.buffer("shaded", 8 * self._pixels * max(self._samples, 2)).address
+        images = {**images, RESULT: onto.image if onto else scratch.image("blank", "rgba16f", (1, 1))}
+        strip = strip_of(commands)
+        for tables in self._tables:
+            batch, constants = tables.draw
+            commands.dispatch(
+                batch.key.pipeline.variant.program.stage("shade", "main", linked=lighting.linked),
+                self._region.threads(SQUARES, (strip, 1)),
+                {**lighting.constants, **constants, "RESOLVES": onto is not None, "STRIP": strip},
+                {**self._cache.textures.bindings(batch.key), **lighting.images, **images},
+                opaque=self.opaque,
+                tiles=self._region.argument,
+                clear=(onto and onto.clear) or (0, 0, 0, 0),
+                **tables.numbering,
             )
         commands.mark("compute shade")
+
+    def _slots(self, phase: Phase) -> "enumerate[_Tables]":
+        """Each batch has its own counts in each phase."""
+        return enumerate(self._tables, _MOST_BATCHES * (phase == Phase.LATE))

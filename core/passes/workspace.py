@@ -11,6 +11,7 @@ from deltaview.core.gpu.rings import Readback
 from deltaview.core.graph.scratch import Scratch
 from deltaview.core.passes.abuffer import FragmentPool
 from deltaview.core.passes.constants import FrameConstants
+from deltaview.core.passes.damage_log import DamageLog
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.options import Options
 from deltaview.geometry.arrays import Array
@@ -27,6 +28,7 @@ class Workspace:
         self.constants = FrameConstants(self.queue.constants, options)
         self.cache = SceneCache(self.queue, scene, options)
         self.scratch = Scratch(self.queue)
+        self.damage = DamageLog(self.queue)
         self.pool = FragmentPool(self.device)
         self.outputs = {"numpy": Readback(self.queue)}
         """Where frames go, by the name that `render` takes."""

@@ -1,12 +1,15 @@
 // Resolves a scene pass onto its target: at each sample, the translucent over the nearest opaque.
 import deltaview;
 import stages.fragments;
+import stages.tiles;
 #include "stages/opaque.slang"
 
 struct Arguments
 {
     Opaque opaque;
+    Tiles tiles;
     Fragments fragments;
+    DeepLists deep;
     float* depths; // what the target's depth becomes, if it is needed
     float4 clear;
     uint rows;
@@ -27,15 +30,32 @@ struct Arguments
 
 float4 over(float4 front, float4 back) { return front + (1 - front.a) * back; }
 
-[shader("compute")] [numthreads(16, 16, 1)]
+// The host draws the frame again if it needed more than there was. The words are those of `Feedback` in abuffer.py.
+void report(Counters counters)
+{
+    frame.feedback[0] = max(frame.feedback[0], counters.fragments);
+    if (uint64_t(arguments.deep.lists) == 0)
+        return;
+    frame.feedback[1] = max(frame.feedback[1], counters.longest);
+    frame.feedback[2] = max(frame.feedback[2], counters.sorted.count);
+}
+
+[shader("compute")] [numthreads(8, 16, 1)]
 void main(uint3 id: SV_DispatchThreadID)
 {
     selectView(id.z);
-    uint2 pixel = id.xy + uint2(0, arguments.fragments.firstRow);
-    if (any(pixel >= frame.size) || id.y >= arguments.rows)
+    Fragments fragments = arguments.fragments;
+    if (HAS_FRAGMENTS && all(id == 0))
+        report(*fragments.counters);
+    uint2 pixel = arguments.tiles.pixelAt(id.xy, fragments.firstRow);
+    if (any(pixel >= frame.size) || pixel.y - fragments.firstRow >= arguments.rows)
         return;
-    if (HAS_FRAGMENTS && all(id == 0)) // the host redoes the frame if the pool was too small
-        frame.feedback[0] = max(frame.feedback[0], arguments.fragments.heads[0]);
+    uint first = HAS_FRAGMENTS ? *fragments.head(pixel) : 0;
+    bool isDeep = HAS_FRAGMENTS && fragments.isDeep(first);
+    if (isDeep && uint64_t(arguments.deep.lists) == 0)
+        frame.feedback[1] = DEEP + 1;
+    if (isDeep && (uint64_t(arguments.deep.lists) == 0 || !arguments.deep.fit(fragments.counters)))
+        return;
 
     Opaque opaque = arguments.opaque;
     float4 under = HAS_TARGET_COLOR ? targetColor.Load(int3(texelOf(pixel), 0)) : arguments.clear;
@@ -49,7 +69,9 @@ void main(uint3 id: SV_DispatchThreadID)
             color = over(LOAD_SAMPLE(rasterColor, pixel, sample), under);
         else if (HAS_VISIBILITY && origin == Origin.Compute)
             color = unpackColor(*opaque.colorAt(pixel, opaque.firstSampleOf(pixel, sample)));
-        sum += HAS_FRAGMENTS ? arguments.fragments.blend(pixel, sample, color) : color;
+        if (HAS_FRAGMENTS)
+            color = (isDeep ? arguments.deep.blended(fragments.listOf(pixel), sample) : fragments.blended(first, sample)).over(color);
+        sum += color;
         if (WRITES_DEPTH && sample == 0)
             arguments.depths[pixelIndex(pixel)] = depth;
     }

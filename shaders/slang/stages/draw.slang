@@ -4,7 +4,9 @@
 // Vertices are pulled from the heap. Lines and points are capsules, cut out of a quad or a triangle.
 #include "stages/surface.slang"
 import stages.cells;
+import stages.capsules;
 import stages.samples;
+import stages.tiles;
 import stages.fragments;
 #include "stages/opaque.slang"
 #ifdef DRAWS_SECTIONS
@@ -14,13 +16,14 @@ import stages.fragments;
 struct Arguments
 {
     Opaque opaque;
+    Tiles tiles;
     Fragments fragments;
+    InstanceRange* ranges;
     Batch batch;
 }
 
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
 [SpecializationConstant] const bool INDEXED = false;
-[SpecializationConstant] const bool IS_BIASED = false;
 [SpecializationConstant] const bool IS_BLENDED = false;
 [SpecializationConstant] const bool SHOWS_THROUGH = false; // the draw for `hidden_opacity`
 
@@ -33,6 +36,10 @@ struct Varyings
 #ifndef DRAWS_FACES
     nointerpolation float4 ends; // in pixels
     nointerpolation float2 radii;
+#endif
+#ifdef DRAWS_EDGES
+    // Of the segments that `joined` finds. Where one of those has blended a sample, this one does not.
+    nointerpolation float4 previousEnds, firstEnds, joinedRadii;
 #endif
 }
 
@@ -76,21 +83,20 @@ Varyings assemble(uint draw, uint id, uint instance)
 
 #else
 
-// The part of a segment that is in front of the eye and near the frame, as two parameters.
-float2 visibleSpan(float4 a, float4 b)
+// The segment that is drawn `back` places before the `nth`, if it shares one of that one's `vertices`.
+// Along a polyline that is the previous one; where a loop closes, it is also the loop's first.
+Capsule joined(uint at, Placement placement, uint instance, uint2 vertices, uint nth, uint back)
 {
-    float2 span = float2(0, 1), room = 1 + 512.0 / frame.size;
-    float4 planes[5] = { float4(0, 0, -1, 0.999), float4(1, 0, 0, room.x), float4(-1, 0, 0, room.x),
-                         float4(0, 1, 0, room.y), float4(0, -1, 0, room.y) };
-    [ForceUnroll] for (int i = 0; i < 5; i++)
-    {
-        float from = dot(planes[i], a), to = dot(planes[i], b);
-        if (from < 0)
-            span.x = to < 0 ? 2 : max(span.x, from / (from - to));
-        else if (to < 0)
-            span.y = min(span.y, from / (from - to));
-    }
-    return span;
+    Item item = load<Item>(at);
+    if (back == 0 || back > nth)
+        return Capsule.none();
+    uint element = item.element(nth - back);
+    Element first = Element(element, item.elements[2 * element], 0, 0, instance), second = first;
+    second.vertex = item.elements[2 * element + 1];
+    if (all(vertices != first.vertex && vertices != second.vertex))
+        return Capsule.none();
+    float2 span, sizes = float2(item.sizeAt(first), item.sizeAt(second));
+    return Capsule.between(item, displaced(at, first, placement, 0).relative, displaced(at, second, placement, 1).relative, sizes, span);
 }
 
 Varyings assemble(uint draw, uint id, uint instance)
@@ -126,44 +132,44 @@ Varyings assemble(uint draw, uint id, uint instance)
     if (!isOwn)
         sizes *= float(sectionEnds(at, instance, placement, id / 6 - item.drawn, a, b, element));
 #endif
-    float2 span = visibleSpan(toClip(a.relative), toClip(b.relative));
-    bool drawn = isFinite(a.relative + b.relative) && any(sizes > 0) && span.x <= span.y;
+    float2 span;
+    Capsule capsule = Capsule.between(item, a.relative, b.relative, sizes, span);
 
-    Varyings result;
+    Varyings result = {};
     result.vertex = combine(a, b, b, float2(corner.x < 0 ? span.x : span.y, 0), 1);
     result.identity = uint3(2 * draw, instance, element);
-    float3 from = lerp(a.relative, b.relative, span.x), to = lerp(a.relative, b.relative, span.y);
-    result.ends = float4(toPixel(toClip(from)), toPixel(toClip(to)));
-    sizes = lerp(sizes.xx, sizes.yy, span);
-#ifdef DRAWS_POINTS
-    result.radii = pointRadius(item.width(sizes.x, from));
-#else
-    result.radii = max(float2(item.width(sizes.x, from), item.width(sizes.y, to)) / 2, SAMPLES == 1 ? 0.5 : 0.25);
+    result.ends = capsule.ends;
+    result.radii = capsule.radii;
+#if defined(DRAWS_POINTS)
+    result.radii = pointRadius(item.width(sizes.x, a.relative));
+#elif defined(DRAWS_EDGES)
+    if ((IS_BLENDED || SHOWS_THROUGH) && isOwn)
+    {
+        uint2 own = uint2(first.vertex, second.vertex);
+        Capsule previous = joined(at, placement, instance, own, id / 6, 1);
+        Capsule closing = joined(at, placement, instance, own, id / 6, own.x > own.y ? own.x - own.y : 0);
+        result.previousEnds = previous.ends;
+        result.firstEnds = closing.ends;
+        result.joinedRadii = float4(previous.radii, closing.radii);
+    }
 #endif
     float radius = max(result.radii.x, result.radii.y);
     float2 axis = result.ends.zw - result.ends.xy;
     axis = dot(axis, axis) > 1e-6 ? normalize(axis) : float2(1, 0);
     result.position = nearer(result.vertex.relative, style.depth_bias + radius);
     result.position.xy += (corner.x * axis + corner.y * float2(-axis.y, axis.x)) * (radius + 0.01) * 2 / frame.size * result.position.w;
-    result.position = drawn ? result.position : NOWHERE;
+    result.position = capsule.isDrawn ? result.position : NOWHERE;
     return result;
-}
-
-// From the capsule's axis to a point, as a fraction of its radius there.
-float2 fromAxis(Varyings input, float2 pixel)
-{
-    float2 axis = input.ends.zw - input.ends.xy, from = pixel - input.ends.xy;
-    float along = saturate(dot(from, axis) / max(dot(axis, axis), 1e-6));
-    return (from - along * axis) / lerp(input.radii.x, input.radii.y, along);
 }
 
 #endif
 
 [shader("vertex")]
-Varyings vertexMain(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint draw: SV_DrawIndex)
+Varyings vertexMain(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint first: SV_StartInstanceLocation)
 {
-    bool instanced = instancePositionLayout != 0; // otherwise the instance number is free to number the draw
-    return assemble(instanced ? draw : instance, id, instanced ? instance : 0);
+    // The first instance's number is that of the draw or, where there are instances, of its range of them.
+    InstanceRange range = instancePositionLayout != 0 ? arguments.ranges[first] : InstanceRange(instance, 0);
+    return assemble(range.draw, id, instancePositionLayout != 0 ? range.first + instance - first : 0);
 }
 
 struct Clipped
@@ -174,9 +180,9 @@ struct Clipped
 
 // The rasteriser cuts faces sample by sample. A fragment's centre may lie far beyond one that is seen edge-on.
 [shader("vertex")]
-Clipped clippedMain(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint draw: SV_DrawIndex)
+Clipped clippedMain(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint first: SV_StartInstanceLocation)
 {
-    Varyings varyings = vertexMain(id, instance, draw);
+    Varyings varyings = vertexMain(id, instance, first);
     Item item = load<Item>(arguments.batch.selectDraw(varyings.identity.x / 2));
     return { varyings, item.extras[0].clip.height(varyings.vertex.relative) };
 }
@@ -189,16 +195,16 @@ struct Layered<T>
 }
 
 [shader("vertex")]
-Layered<Varyings> vertexLayered(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint draw: SV_DrawIndex)
+Layered<Varyings> vertexLayered(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint first: SV_StartInstanceLocation)
 {
-    Varyings varyings = vertexMain(id, instance, draw);
+    Varyings varyings = vertexMain(id, instance, first);
     return { varyings, viewIndex() };
 }
 
 [shader("vertex")]
-Layered<Clipped> clippedLayered(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint draw: SV_DrawIndex)
+Layered<Clipped> clippedLayered(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint first: SV_StartInstanceLocation)
 {
-    Clipped clipped = clippedMain(id, instance, draw);
+    Clipped clipped = clippedMain(id, instance, first);
     return { clipped, viewIndex() };
 }
 
@@ -215,7 +221,16 @@ struct Fragment
 #else
         uint mask = 0;
         for (uint sample = 0; sample < SAMPLES; sample++)
-            mask |= length(fromAxis(input, input.position.xy + sampleOffset(sample))) <= 1 ? 1u << sample : 0;
+        {
+            float2 point = input.position.xy + sampleOffset(sample);
+            bool covers = Capsule(input.ends, input.radii).covers(point);
+#ifdef DRAWS_EDGES
+            if (IS_BLENDED || SHOWS_THROUGH)
+                covers = covers && !Capsule(input.previousEnds, input.joinedRadii.xy).covers(point)
+                                && !Capsule(input.firstEnds, input.joinedRadii.zw).covers(point);
+#endif
+            mask |= covers ? 1u << sample : 0;
+        }
         return mask;
 #endif
     }
@@ -237,7 +252,7 @@ struct Fragment
         result.identity.element = input.identity.z;
         return result;
 #else
-        float2 offset = fromAxis(input, input.position.xy);
+        float2 offset = Capsule(input.ends, input.radii).fromAxis(input.position.xy);
         return Surface(identity, vertex, input.position.xy, true, true, offset / max(length(offset), 1));
 #endif
     }
@@ -262,6 +277,8 @@ struct Output<T>
 [shader("fragment")]
 Output<float4> colorMain(Fragment fragment)
 {
+    if (!arguments.tiles.holds(uint2(fragment.input.position.xy)))
+        return Output<float4>(0, fragment);
     Surface surface = fragment.surface();
     if (surface.cutAway())
         discard;
@@ -294,6 +311,8 @@ void shadowMain(Fragment fragment)
 void layerMain(Fragment fragment, uint rasterized: SV_Coverage)
 {
     float3 point = fragment.input.position.xyz;
+    if (!arguments.tiles.holds(uint2(point.xy)))
+        return;
     float2 slope = float2(ddx(point.z), ddy(point.z));
     Surface surface = fragment.surface();
     uint coverage = rasterized & fragment.coverage();

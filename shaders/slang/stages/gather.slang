@@ -1,10 +1,12 @@
 // Writes some of what a channel drew at each pixel's centre, tightly packed.
 import deltaview;
+import stages.tiles;
 #include "stages/opaque.slang"
 
 struct Arguments
 {
     Opaque opaque;
+    Tiles tiles;
     uint* target; // or null, for the frame's readback
     uint firstWord;
     uint first, width; // which of the channel's four numbers
@@ -15,13 +17,12 @@ struct Arguments
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
 [vk::binding(20)] Texture2DArray<uint4> rasterChannel;
 
-[shader("compute")] [numthreads(GROUP, 1, 1)]
+[shader("compute")] [numthreads(32, 4, 1)]
 void main(uint3 id: SV_DispatchThreadID)
 {
     selectView(id.z);
-    uint index = threadNumber(id);
-    uint2 pixel = uint2(index % frame.size.x, index / frame.size.x);
-    if (pixel.y >= frame.size.y)
+    uint2 pixel = arguments.tiles.pixelAt(id.xy);
+    if (any(pixel >= frame.size))
         return;
     Origin origin;
     float depth = arguments.opaque.depth(pixel, 0, origin);

@@ -9,6 +9,7 @@ import deltaview;
 [SpecializationConstant] const uint instanceScaleLayout = 0;
 [SpecializationConstant] const uint sizeLayout = 0;
 [SpecializationConstant] const bool IS_WIDE = false; // lines or points
+[SpecializationConstant] const bool IS_BIASED = false;
 [SpecializationConstant] const bool IS_SUBSET = false;
 [SpecializationConstant] const bool IS_OFFSET = false;
 [SpecializationConstant] const uint SIDE = 0;
@@ -70,6 +71,7 @@ struct Item
 
     property uint drawn { get { return IS_SUBSET ? subsetCount : count; } }
     property uint copies { get { return instancePositionLayout != 0 ? instances : 1; } }
+    property uint clusters { get { return (drawn * copies + CLUSTER - 1) / CLUSTER; } }
 
     uint element(uint nth) { return IS_SUBSET ? subset[nth] : nth; }
 
@@ -140,6 +142,13 @@ struct Batch
         selectView(draw / rows);
         return itemAt(draw - viewIndex() * rows);
     }
+}
+
+// What one draw of an item with instances draws.
+struct InstanceRange
+{
+    uint draw; // as `selectDraw` takes it
+    uint first;
 }
 
 bool drawsSide(bool front) { return SIDE == BOTH_SIDES || front == (SIDE == FRONT_SIDE); }

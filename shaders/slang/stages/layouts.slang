@@ -1,8 +1,10 @@
 // Mentions each struct that Python fills, so that its layout is reflected.
 import deltaview;
+import stages.damage_box;
 import stages.item;
 import stages.label;
 
+StructuredBuffer<DamageBox> layoutDamageBox;
 StructuredBuffer<Frame> layoutFrame;
 StructuredBuffer<Item> layoutItem;
 StructuredBuffer<Label> layoutLabel;

@@ -8,11 +8,13 @@
 // volumes cut the same thin slabs, and are mixed in one node for each. A list holds slabs, then marks, then surfaces.
 #include "stages/surface.slang"
 import stages.fragments;
+import stages.tiles;
 #include "stages/opaque.slang"
 
 struct Arguments
 {
     Opaque opaque;
+    Tiles tiles;
     Fragments fragments;
     Batch batch;
     uint rows;
@@ -25,6 +27,7 @@ struct Arguments
 static const float FAR = 3e38;
 static const float OPAQUE = 6.9; // the optical depth that lets a thousandth through
 static const float SHARED_SLABS = 16; // along one side of the box
+static const float DEEP_SLABS = 64; // the same, where there are too many surfaces to cut at each
 
 // Lengths along it are in the world, from the near plane.
 struct Ray
@@ -42,7 +45,8 @@ struct Ray
     }
 
     // Where the slab that starts at `after` ends, given the marks and surfaces from `first`, and how many fill it.
-    float nextCut(uint first, float after, out uint volumes)
+    // With a `thickness`, surfaces are ignored.
+    float nextCut(uint first, float after, float thickness, out uint volumes)
     {
         float nearest = FAR, thickest = FAR;
         volumes = 0;
@@ -50,6 +54,8 @@ struct Ray
         {
             Node node = arguments.fragments.pool[at - 1];
             bool isMark = HAS_MARKS && node.coverage == 0, entered = isMark && node.slope.x <= after;
+            if (!isMark && thickness < FAR)
+                break;
             float t = entered ? node.slope.y : isMark ? node.slope.x : lengthAt(node.depth);
             nearest = t > after ? min(nearest, t) : nearest;
             if (entered && t > after)
@@ -58,7 +64,7 @@ struct Ray
                 thickest = min(thickest, node.depth);
             }
         }
-        return volumes > 1 ? min(nearest, after + max(thickest, 1e-6 * after)) : nearest;
+        return min(nearest, after + max(volumes > 1 ? thickest : thickness, 1e-6 * after));
     }
 
     // A slab's `order` is its optical depth, by which colours are weighted when a shared one is met again.
@@ -114,10 +120,11 @@ void march(Ray ray, Item item)
     uint cuts = *arguments.fragments.head(ray.pixel);
     while (HAS_MARKS && cuts != 0 && arguments.fragments.pool[cuts - 1].coverage != 0)
         cuts = arguments.fragments.pool[cuts - 1].next;
+    float thickness = arguments.fragments.isDeep(cuts) ? 1 / (DEEP_SLABS * length(pace)) : FAR;
     for (float margin = 0, passed = 0; t < exit && passed < OPAQUE;)
     {
         uint coverage = 0, volumes;
-        float cut = min(exit, ray.nextCut(cuts, t, volumes)), end = cut;
+        float cut = min(exit, ray.nextCut(cuts, t, thickness, volumes)), end = cut;
         for (uint sample = 0; sample < SAMPLES; sample++)
         {
             float blocked = ray.lengthAt(arguments.opaque.depth(ray.pixel, sample));
@@ -158,12 +165,12 @@ void march(Ray ray, Item item)
     }
 }
 
-[shader("compute")] [numthreads(8, 8, 1)]
+[shader("compute")] [numthreads(8, 16, 1)]
 void main(uint3 id: SV_DispatchThreadID)
 {
     selectView(id.z);
-    uint2 pixel = id.xy + uint2(0, arguments.fragments.firstRow);
-    if (any(pixel >= frame.size) || id.y >= arguments.rows)
+    uint2 pixel = arguments.tiles.pixelAt(id.xy, arguments.fragments.firstRow);
+    if (any(pixel >= frame.size) || pixel.y - arguments.fragments.firstRow >= arguments.rows)
         return;
     float3 origin = unproject(pixel + 0.5, 1);
     for (uint row = 0; row < arguments.batch.rows; row++)

@@ -1,14 +1,19 @@
-// Rasterises a batch into the visibility buffer: points and small triangles in compute, a thread for each,
-// and large triangles through the raster pipeline.
+// Rasterises a batch into the visibility buffer: points and small triangles in compute, a thread for each
+// `RUN`, and large triangles through the raster pipeline.
 import deltaview;
 import stages.item;
 import stages.samples;
+import stages.tiles;
 import stages.visibility;
+import stages.work;
 
 struct Arguments
 {
     Visibility visibility;
+    Tiles tiles;
     Cluster* clusters;
+    uint2* visible; // as in cull.slang
+    Work* work;
     uint* draw;  // an indirect draw of the queue
     uint* queue; // the halves of clusters that have large triangles, numbered through the views
     uint triangles;
@@ -30,11 +35,6 @@ void cover(uint2 pixel, uint sample, float depth, uint number, bool looksFirst)
         InterlockedMax(*stored, value);
 }
 
-float4 corner(Item item, Triangle triangle, Placement placement, uint k)
-{
-    return toClip(placement.apply(item.position[item.elements[3 * item.element(triangle.element) + k]]));
-}
-
 // Twice the area of a triangle, which is positive if it runs clockwise on the screen.
 int edge(int2 a, int2 b, int2 point) { return (b.x - a.x) * (point.y - a.y) - (b.y - a.y) * (point.x - a.x); }
 
@@ -52,14 +52,19 @@ void fill(int2 a, int2 b, int2 c, float3 depths, int area, uint number)
         int2 offset = sampleSixteenths(sample) * (SUBPIXELS / 16);
         int2 first = max((least - offset + SUBPIXELS - 1) >> 8, 0);
         int2 last = min((greatest - offset) >> 8, int2(frame.size) - 1);
-        for (int y = first.y; y <= last.y; y++)
+        int2 pixel = first;
+        if (all(first <= last)) do
         {
-            int2 point = int2(first.x, y) * SUBPIXELS + offset;
+            pixel.x = first.x;
+            int2 point = pixel * SUBPIXELS + offset;
             int3 weights = int3(edge(b, c, point), edge(c, a, point), edge(a, b, point));
-            for (int x = first.x; x <= last.x; x++, weights += alongX)
+            do
+            {
                 if (all(weights >= bias))
-                    cover(uint2(x, y), sample, depths.x + dot(slope, float2(weights.yz)), number, false);
-        }
+                    cover(uint2(pixel), sample, depths.x + dot(slope, float2(weights.yz)), number, false);
+                weights += alongX;
+            } while (++pixel.x <= last.x);
+        } while (++pixel.y <= last.y);
     }
 }
 
@@ -83,10 +88,27 @@ void fillDisc(Item item, Triangle point, Placement placement, uint number)
     }
 }
 
-void leaveToPipeline(uint number)
+// Returns false if the triangle is left to the raster pipeline.
+bool fillTriangle(float4 p, float4 q, float4 r, Placement placement, uint number)
+{
+    bool outside = any(min(p.xyz - p.w, min(q.xyz - q.w, r.xyz - r.w)) > 0) || any(max(p.xy + p.w, max(q.xy + q.w, r.xy + r.w)) < 0);
+    if (outside || !isFinite(p.xyw + q.xyw + r.xyw))
+        return true;
+    int2 a = snapped(p), b = snapped(q), c = snapped(r);
+    if (!(canSnap(p) && canSnap(q) && canSnap(r)) || any(max(a, max(b, c)) - min(a, min(b, c)) > arguments.largest * SUBPIXELS))
+        return false;
+    int area = edge(a, b, c);
+    float3 depths = float3(p.z / p.w, q.z / q.w, r.z / r.w);
+    if (area != 0 && (SIDE == BOTH_SIDES || drawsSide(area < 0 != placement.mirrors())))
+        fill(a, area > 0 ? b : c, area > 0 ? c : b, area > 0 ? depths : depths.xzy, abs(area), number);
+    return true;
+}
+
+// `large` has a bit for each triangle of the half cluster that holds `number`.
+void leaveToPipeline(uint number, uint large)
 {
     uint before, at;
-    InterlockedOr(clusters()[number / CLUSTER].large[number / HALF % 2], 1u << number % HALF, before);
+    InterlockedOr(clusters()[number / CLUSTER].large[number / HALF % 2], large, before);
     if (before != 0)
         return;
     InterlockedAdd(arguments.draw[0], 3 * HALF, at);
@@ -94,36 +116,58 @@ void leaveToPipeline(uint number)
     arguments.queue[at / (3 * HALF)] = (viewIndex() * arguments.triangles + number) / HALF;
 }
 
-[shader("compute")] [numthreads(GROUP, 1, 1)]
+// The corners of a thread's last triangle. The next one usually shares two, and then need not load them.
+struct Corners
+{
+    uint3 vertices;
+    float3 positions[3];
+
+    [mutating] void advance(Item item, uint element)
+    {
+        Corners last = this;
+        [ForceUnroll] for (int k = 0; k < 3; k++)
+        {
+            vertices[k] = item.elements[3 * element + k];
+            bool3 shared = vertices[k] == last.vertices;
+            positions[k] = shared.x ? last.positions[0] : shared.y ? last.positions[1] : last.positions[2];
+            if (RUN == 1 || !any(shared))
+                positions[k] = item.position[vertices[k]];
+        }
+    }
+}
+
+[shader("compute")] [numthreads(WORK_GROUP, 1, 1)]
 void main(uint3 id: SV_DispatchThreadID)
 {
-    selectView(id.z);
-    uint number = threadNumber(id);
-    if (number >= arguments.triangles || clusters()[number / CLUSTER].item == 0)
+    uint element = workThread(id, CLUSTER / RUN) * RUN, count = arguments.triangles / CLUSTER;
+    if (element / CLUSTER >= arguments.work.count)
         return;
-    Triangle triangle = Triangle(clusters(), number);
-    Item item = load<Item>(triangle.item);
-    if (triangle.instance >= item.copies || triangle.element >= item.drawn)
+    uint2 listed = arguments.visible[element / CLUSTER];
+    selectView(listed.x / count);
+    Item item = load<Item>(listed.y);
+    uint first = (listed.x - viewIndex() * count) * CLUSTER + element % CLUSTER, own = first - item.firstCluster * CLUSTER;
+    if (own >= item.drawn * item.copies)
         return;
-    Placement placement = item.placement(triangle.instance);
-    if (IS_WIDE)
-        return fillDisc(item, triangle, placement, number);
-    float4 p = corner(item, triangle, placement, 0), q = corner(item, triangle, placement, 1),
-           r = corner(item, triangle, placement, 2);
-    bool outside = any(min(p.xyz - p.w, min(q.xyz - q.w, r.xyz - r.w)) > 0) || any(max(p.xy + p.w, max(q.xy + q.w, r.xy + r.w)) < 0);
-    if (outside || !isFinite(p.xyw + q.xyw + r.xyw))
-        return;
-    if (!(canSnap(p) && canSnap(q) && canSnap(r)))
-        return leaveToPipeline(number);
-
-    int2 a = snapped(p), b = snapped(q), c = snapped(r);
-    if (any(max(a, max(b, c)) - min(a, min(b, c)) > arguments.largest * SUBPIXELS))
-        return leaveToPipeline(number);
-    int area = edge(a, b, c);
-    if (area == 0 || (SIDE != BOTH_SIDES && !drawsSide(area < 0 != placement.mirrors())))
-        return;
-    float3 depths = float3(p.z / p.w, q.z / q.w, r.z / r.w);
-    fill(a, area > 0 ? b : c, area > 0 ? c : b, area > 0 ? depths : depths.xzy, abs(area), number);
+    uint length = RUN == 1 ? 1 : min(RUN, item.drawn * item.copies - own), large = 0;
+    Placement placement = item.placement(Triangle(item, first).instance);
+    Corners corners = { uint3(0xffffffff), { float3(0), float3(0), float3(0) } };
+    for (uint i = 0; i < length; i++)
+    {
+        uint number = first + i;
+        Triangle triangle = Triangle(item, number);
+        if (RUN > 1 && instancePositionLayout != 0 && triangle.element == 0)
+            placement = item.placement(triangle.instance);
+        if (IS_WIDE)
+            fillDisc(item, triangle, placement, number);
+        else
+        {
+            corners.advance(item, item.element(triangle.element));
+            float4 p = toClip(placement.apply(corners.positions[0])), q = toClip(placement.apply(corners.positions[1]));
+            large |= fillTriangle(p, q, toClip(placement.apply(corners.positions[2])), placement, number) ? 0 : 1u << number % HALF;
+        }
+    }
+    if (large != 0)
+        leaveToPipeline(first, large);
 }
 
 struct Large
@@ -140,10 +184,10 @@ Large vertexMain(uint id: SV_VulkanVertexID)
     number -= viewIndex() * arguments.triangles;
     if ((clusters()[number / CLUSTER].large[number / HALF % 2] >> number % HALF & 1) == 0)
         return { float4(0, 0, -1, 1), uint2(0) };
-    Triangle triangle = Triangle(clusters(), number);
-    Item item = load<Item>(triangle.item);
+    Item item = load<Item>(clusters()[number / CLUSTER].item);
+    Triangle triangle = Triangle(item, number);
     Placement placement = item.placement(triangle.instance);
-    float4 clip = corner(item, triangle, placement, id % 3);
+    float4 clip = toClip(placement.apply(item.position[item.elements[3 * item.element(triangle.element) + id % 3]]));
     if (canSnap(clip))
         clip.xy = (float2(snapped(clip)) / SUBPIXELS / frame.size * 2 - 1) * clip.w;
     return { clip, uint2(number, 2 * viewIndex() + uint(SIDE != BOTH_SIDES && placement.mirrors())) };
@@ -154,7 +198,7 @@ void fragmentMain(Large large, uint coverage: SV_Coverage, bool facing: SV_IsFro
 {
     float2 slope = float2(ddx(large.position.z), ddy(large.position.z));
     selectView(large.triangle.y / 2);
-    if (!drawsSide(facing != (large.triangle.y % 2 != 0)))
+    if (!drawsSide(facing != (large.triangle.y % 2 != 0)) || !arguments.tiles.holds(uint2(large.position.xy)))
         return;
     for (uint sample = 0; sample < SAMPLES; sample++)
         if ((coverage >> sample & 1) != 0)

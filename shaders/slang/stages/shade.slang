@@ -1,10 +1,12 @@
 // A shader in compute: shades, once for each pixel, each of a batch's triangles that is visible in it.
 #include "stages/surface.slang"
+import stages.tiles;
 #include "stages/opaque.slang"
 
 struct Arguments
 {
     Opaque opaque;
+    Tiles tiles;
     Cluster* clusters;
     uint triangles;
     uint firstNumber;
@@ -22,22 +24,42 @@ float3 homogeneous(float4 clip, float2 centre)
     return float3(canSnap(clip) ? (float2(snapped(clip)) / SUBPIXELS - centre) * clip.w : scaled, clip.w);
 }
 
-Surface pointAt(uint number, float2 centre)
+// What a triangle belongs to. A thread keeps it from pixel to pixel.
+struct Owner
 {
-    Triangle point = Triangle(ofView(arguments.clusters, arguments.triangles), number);
-    Item item = load<Item>(point.item);
+    uint at; // 0 at first
+    Item item;
+    uint instance;
+    Placement placement;
+
+    [mutating] Triangle find(uint number)
+    {
+        uint found = ofView(arguments.clusters, arguments.triangles)[number / CLUSTER].item;
+        bool isNew = STRIP == 1 || found != at;
+        at = found;
+        if (isNew)
+            item = load<Item>(at);
+        Triangle triangle = Triangle(item, number);
+        if (isNew || triangle.instance != instance)
+            placement = item.placement(triangle.instance);
+        instance = triangle.instance;
+        return triangle;
+    }
+}
+
+Surface pointAt(Owner owner, Triangle point, float2 centre)
+{
     Element e = Element(point.element, point.element, 0, 0, point.instance);
-    Vertex at = fetchVertex(point.item, e, item.placement(point.instance)), flat = combine(at, at, at, float2(0), 0);
-    float2 offset = (centre - toPixel(toClip(at.relative))) / pointRadius(item.width(e, at.relative));
-    Identity identity = { point.item, point.instance, point.element, 0 };
+    Vertex at = fetchVertex(owner.at, e, owner.placement), flat = combine(at, at, at, float2(0), 0);
+    float2 offset = (centre - toPixel(toClip(at.relative))) / pointRadius(owner.item.width(e, at.relative));
+    Identity identity = { owner.at, point.instance, point.element, 0 };
     return Surface(identity, { at, flat, flat }, centre, true, true, offset / max(length(offset), 1));
 }
 
-Surface surfaceAt(uint number, float2 centre)
+Surface surfaceAt(Owner owner, Triangle triangle, float2 centre)
 {
-    Triangle triangle = Triangle(ofView(arguments.clusters, arguments.triangles), number);
-    Item item = load<Item>(triangle.item);
-    Placement placement = item.placement(triangle.instance);
+    Item item = owner.item;
+    Placement placement = owner.placement;
     uint element = item.element(triangle.element);
     Vertex corners[3];
     float3 h[3];
@@ -45,7 +67,7 @@ Surface surfaceAt(uint number, float2 centre)
     {
         Element e = item.atPlace(3 * element + k);
         e.instance = triangle.instance;
-        corners[k] = fetchVertex(triangle.item, e, placement);
+        corners[k] = fetchVertex(owner.at, e, placement);
         h[k] = homogeneous(toClip(corners[k].relative), centre);
     }
     // Each corner's weight is linear in the pixel, but for a common divisor. Columns: by x, by y, here.
@@ -56,39 +78,65 @@ Surface surfaceAt(uint number, float2 centre)
         combine(corners[0], corners[1], corners[2], (float2(b.x, c.x) - weights * sum.x) / sum.z, 0),
         combine(corners[0], corners[1], corners[2], (float2(b.y, c.y) - weights * sum.y) / sum.z, 0),
     };
-    Identity identity = { triangle.item, triangle.instance, element, placement.mirrors() };
+    Identity identity = { owner.at, triangle.instance, element, placement.mirrors() };
     return Surface(identity, vertex, centre, (dot(a, h[0]) < 0) != (identity.mirrored != 0), false, float2(0));
+}
+
+// A bit for the first sample of each of the batch's triangles. Gathering them lets neighbouring threads shade in step.
+uint samplesToShade(uint2 pixel)
+{
+    Opaque opaque = arguments.opaque;
+    uint pending = 0;
+    for (uint sample = 0; sample < SAMPLES; sample++)
+        if (opaque.visibility.triangle(pixel, sample) - arguments.firstNumber < arguments.triangles && opaque.firstSampleOf(pixel, sample) == sample)
+            pending |= 1u << sample;
+    return pending;
+}
+
+void shadePixel(inout Owner owner, uint2 pixel, uint pending)
+{
+    Opaque opaque = arguments.opaque;
+    float4 sum = SAMPLES == 1 ? 0 : arguments.clear * opaque.visibility.samplesOf(pixel, 0);
+    do
+    {
+        uint sample = SAMPLES == 1 ? 0 : firstbitlow(pending), number = opaque.visibility.triangle(pixel, sample);
+        Triangle triangle = owner.find(number - arguments.firstNumber);
+        Surface surface = IS_WIDE ? pointAt(owner, triangle, pixel + 0.5) : surfaceAt(owner, triangle, pixel + 0.5);
+        if (CHANNEL != COLOR_CHANNEL)
+            *opaque.channelAt(pixel) = surface.channel();
+        else
+        {
+            float4 color = float4(surface.color().rgb, 1);
+            if (RESOLVES)
+                sum += color * (SAMPLES == 1 ? 1 : opaque.visibility.samplesOf(pixel, number));
+            else
+                *opaque.colorAt(pixel, sample) = packColor(color);
+        }
+        pending &= pending - 1;
+        if (RESOLVES && (SAMPLES == 1 || pending == 0))
+            result[texelOf(pixel)] = sum / SAMPLES;
+    } while (SAMPLES > 1 && pending != 0);
 }
 
 [shader("compute")] [numthreads(8, 16, 1)]
 void main(uint3 id: SV_DispatchThreadID)
 {
     selectView(id.z);
-    uint2 pixel = id.xy;
-    if (any(pixel >= frame.size))
-        return;
-    Opaque opaque = arguments.opaque;
-    uint pending = 0; // gathered first, so that neighbouring threads shade in step
-    for (uint sample = 0; sample < SAMPLES; sample++)
-        if (opaque.visibility.triangle(pixel, sample) - arguments.firstNumber < arguments.triangles && opaque.firstSampleOf(pixel, sample) == sample)
-            pending |= 1u << sample;
-    float4 sum = arguments.clear * opaque.visibility.samplesOf(pixel, 0);
-    for (; pending != 0; pending &= pending - 1)
-    {
-        uint sample = SAMPLES == 1 ? 0 : firstbitlow(pending);
-        uint number = opaque.visibility.triangle(pixel, sample) - arguments.firstNumber;
-        Surface surface = IS_WIDE ? pointAt(number, pixel + 0.5) : surfaceAt(number, pixel + 0.5);
-        if (CHANNEL != COLOR_CHANNEL)
+    uint2 first = arguments.tiles.stripOf(id.xy);
+    uint pending = 0, samples = 0; // a bit for each pixel to shade
+    for (uint i = 0; i < STRIP; i++)
+        if (i < stripLength(first))
         {
-            *opaque.channelAt(pixel) = surface.channel();
-            continue;
+            samples = samplesToShade(first + uint2(i, 0));
+            pending |= samples != 0 ? 1u << i : 0;
+            if (RESOLVES && samples == 0)
+                result[texelOf(first + uint2(i, 0))] = arguments.clear;
         }
-        float4 color = float4(surface.color().rgb, 1);
-        if (RESOLVES)
-            sum += color * opaque.visibility.samplesOf(pixel, number + arguments.firstNumber);
-        else
-            *opaque.colorAt(pixel, sample) = packColor(color);
-    }
-    if (RESOLVES)
-        result[texelOf(pixel)] = sum / SAMPLES;
+    Owner owner = {};
+    if (pending != 0) do
+    {
+        uint2 pixel = first + uint2(STRIP == 1 ? 0 : firstbitlow(pending), 0);
+        shadePixel(owner, pixel, STRIP == 1 || SAMPLES == 1 ? samples : samplesToShade(pixel));
+        pending &= pending - 1;
+    } while (STRIP > 1 && pending != 0);
 }

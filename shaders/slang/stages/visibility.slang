@@ -7,9 +7,13 @@ import stages.samples;
 
 static const int SUBPIXELS = 256;
 
+// How many elements in a row one thread rasterises: 1, or on a CPU half a cluster, which share their item and vertices.
+[SpecializationConstant] const uint RUN = 1;
+
+// Filled in for those that are not culled.
 struct Cluster
 {
-    uint item;     // 0 if it is culled
+    uint item;
     uint large[2]; // a bit for each triangle that is left to the raster pipeline
 }
 
@@ -36,12 +40,10 @@ struct Visibility
 // One triangle of a batch or, if the batch is wide, one point.
 struct Triangle
 {
-    uint item, instance, element;
+    uint instance, element;
 
-    __init(Cluster* clusters, uint number)
+    __init(Item owner, uint number)
     {
-        item = clusters[number / CLUSTER].item;
-        Item owner = load<Item>(item);
         uint own = number - owner.firstCluster * CLUSTER;
         instance = instancePositionLayout != 0 ? own / owner.drawn : 0;
         element = own - instance * owner.drawn;

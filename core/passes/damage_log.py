@@ -1,0 +1,169 @@
+"""The damage log: boxes around what edits have changed in the world, as it was and as it is.
+
+The boxes are measured on the device and stay there, in a ring. Whatever keeps pixels (a frame, the pick
+buffer, a shadow map) holds a cursor, and finds its own tiles from the boxes after it. An edit costs the host
+a record for each item or run of clusters that it touches, and a dispatch for each batch.
+"""
+
+from collections.abc import Iterator
+from enum import IntFlag
+from typing import NamedTuple
+
+import numpy as np
+
+from deltaview.core.cache.batches import Batch
+from deltaview.core.gpu.commands import Commands
+from deltaview.core.gpu.queue import Queue
+from deltaview.core.passes.raster import ARITY, is_cut
+from deltaview.core.update.plan import BatchKey
+from deltaview.geometry.arrays import Array
+from deltaview.geometry.rows import without_repeats
+from deltaview.shaders.compiler import library_struct, stage
+
+CAPACITY = 4096  # as in damage_box.slang
+_MOST_RUNS = 256
+"""Of one item's clusters. Past it, runs grow longer."""
+_ALL_CLUSTERS = 2**31
+_THREADS, _CLUSTERS_IN_THREAD = 16384, 256
+_UPDATE_BYTES = 65536
+
+
+class Aspect(IntFlag):
+    """What a change can show in."""
+
+    COLOR = 1
+    COVERAGE = 2
+    """Which element each pixel shows."""
+    SHADOW = 4
+    ALL = 7
+
+
+class Cursor(NamedTuple):
+    """How many changes had been logged, and how many boxes."""
+
+    changes: int = -1
+    boxes: int = 0
+
+
+def casts_shadows(key: BatchKey) -> bool:
+    program = key.pipeline.variant.program
+    is_overlay = program.guide or program.style.primitive is not None
+    return key.pipeline.primitive == "faces" and key.layer is None and not is_overlay
+
+
+def aspects_of(batch: Batch, reshaped: bool) -> int:
+    """Of a change to a batch's items: to where their surfaces are if `reshaped`, or else to their look."""
+    constants, program = batch.constants, batch.key.pipeline.variant.program
+    shaped_by_look = is_cut(batch) or program.displaces or constants["IS_BIASED"]
+    if (reshaped or shaped_by_look) and casts_shadows(batch.key):
+        return Aspect.ALL.value
+    return Aspect.COLOR.value | Aspect.COVERAGE.value * bool(reshaped or shaped_by_look or _is_wide(batch))
+
+
+def _is_wide(batch: Batch) -> bool:
+    return batch.key.pipeline.primitive != "faces"
+
+
+class DamageLog:
+    def __init__(self, queue: Queue) -> None:
+        self._words = -(-library_struct("DamageBox").size // 4)
+        self.buffer = queue.buffer(4 * self._words * CAPACITY)
+        self.sources = np.zeros(CAPACITY, np.uint32)
+        """The word of each box's item or label."""
+        self.has_readers = False
+        """Until something has been drawn, there is nothing to damage."""
+        self._changes = self._boxes = 0
+        self._touched = dict.fromkeys((1, 2, 4), 0)  # by aspect: the count of changes after its last one
+        self._lost = dict(self._touched)  # the same, for those that have no boxes
+
+    def cursor(self) -> Cursor:
+        """For something that is being brought up to date."""
+        self.has_readers = True
+        return Cursor(self._changes, self._boxes)
+
+    def since(self, cursor: Cursor, aspect: Aspect) -> range | None:
+        """The numbers of the boxes to redraw, which is empty if nothing changed. `None` means everything."""
+        if self._touched[aspect] <= cursor.changes:
+            return range(0)
+        if self._lost[aspect] > cursor.changes or self._boxes - cursor.boxes > CAPACITY:
+            return None
+        return range(cursor.boxes, self._boxes)
+
+    def everything(self, aspects: int = Aspect.ALL) -> None:
+        """Log a change that may show anywhere."""
+        self._changes += 1
+        for aspect in self._lost:
+            if aspect & aspects:
+                self._touched[aspect] = self._lost[aspect] = self._changes
+
+    def add_items(
+        self, commands: Commands, batch: Batch, words: Array, aspects: int, clusters: Array | None = None
+    ) -> None:
+        """Log where these items are on the device now: all of each, or its ascending `clusters`.
+
+        The heap must be behind a barrier, and stay as it is until the next one.
+        """
+        pipeline = batch.key.pipeline
+        if pipeline.primitive not in ARITY or pipeline.variant.program.displaces:
+            return self.everything(aspects)
+        runs = np.array([[0, _ALL_CLUSTERS]]) if clusters is None else _runs(clusters)
+        count = len(words) * len(runs)
+        if not self._has_room(count, aspects):
+            return None
+        records = np.zeros((len(words), len(runs), self._words), np.uint32)
+        records[..., 0], records[..., 1:3] = words[:, None], runs
+        longest = min(int(runs[0, 1]), batch.clusters)
+        lanes = max(min(longest, _THREADS // count), -(-longest // _CLUSTERS_IN_THREAD), 1)
+        commands.dispatch(
+            stage("damage", "logItems"),
+            count * lanes,
+            batch.constants | {"IS_WIDE": _is_wide(batch)},
+            **self._append(commands, records.reshape(count, -1), aspects),
+            lanes=lanes,
+            arity=ARITY[pipeline.primitive],
+        )
+        return None
+
+    def add_labels(self, commands: Commands, words: Array) -> None:
+        """As `add_items`, for the labels at these words."""
+        if self._has_room(len(words), Aspect.COLOR):
+            records = np.zeros((len(words), self._words), np.uint32)
+            records[:, 0] = words
+            arguments = self._append(commands, records, Aspect.COLOR)
+            commands.dispatch(stage("damage", "logLabels"), len(words), **arguments)
+
+    def _has_room(self, count: int, aspects: int) -> bool:
+        """If not, the change is logged without boxes."""
+        if count and (count > CAPACITY // 2 or not self.has_readers):
+            self.everything(aspects)
+            return False
+        return count > 0
+
+    def _append(self, commands: Commands, records: Array, aspects: int) -> dict[str, int]:
+        """Returns the arguments that name the new boxes."""
+        records[:, 3], first = aspects, self._boxes % CAPACITY
+        for at, part in self._pieces(first, records):
+            commands.update(self.buffer, part.tobytes(), 4 * self._words * at)
+            self.sources[at : at + len(part)] = part[:, 0]
+        commands.barrier()
+        self._changes, self._boxes = self._changes + 1, self._boxes + len(records)
+        for aspect in self._touched:
+            if aspect & aspects:
+                self._touched[aspect] = self._changes
+        return {"boxes": self.buffer.address, "firstBox": first, "boxCount": len(records)}
+
+    def _pieces(self, at: int, records: Array) -> Iterator[tuple[int, Array]]:
+        while len(records):
+            count = min(CAPACITY - at, _UPDATE_BYTES // (4 * self._words))
+            yield at, records[:count]
+            at, records = (at + count) % CAPACITY, records[count:]
+
+
+def _runs(clusters: Array) -> Array:
+    """(N, 2): the first and the count of aligned runs that hold these clusters."""
+    shift = 0
+    while len(clusters) > _MOST_RUNS:
+        clusters, shift = without_repeats(clusters >> 1), shift + 1
+    runs = np.full((len(clusters), 2), 1 << shift)
+    runs[:, 0] = clusters << shift
+    return runs
