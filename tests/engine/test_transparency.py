@@ -21,10 +21,10 @@ def test_cells_of_mixed_alpha_in_either_order(renderer_for, samples, order):
     assert np.abs(pixels[:, :32] - (187.5, 0, 187.5, 255)).max() < 1
 
 
-def crossing_layers(size, samples):
-    """64 planes that cross each other, and their composite at the standard sample positions."""
+def crossing_layers(size, samples, count=64, opacity=0.25):
+    """Planes that cross each other, and their composite at the standard sample positions."""
     random, scene = np.random.default_rng(3), dv.Scene(background="black")
-    planes, colors = random.uniform(-0.5, 0.5, (64, 3)), random.random((64, 4)) * (1, 1, 1, 0.25)
+    planes, colors = random.uniform(-0.5, 0.5, (count, 3)), random.random((count, 4)) * (1, 1, 1, opacity)
     for plane, color in zip(planes, colors, strict=True):
         corners = np.array([(-1, -1, 1), (1, -1, 1), (1, 1, 1), (-1, 1, 1)], float)
         corners[:, 2] = corners @ plane
@@ -105,3 +105,42 @@ def test_a_transparent_background_is_saved_with_straight_alpha(renderer_for, tmp
     renderer_for(scene).render(FLAT).save(tmp_path / "cut out.png")
     with Image.open(tmp_path / "cut out.png") as saved:
         assert np.asarray(saved)[9, [9, 50]].tolist() == [[0, 0, 0, 0], [0xC0, 0x80, 0x40, 102]]
+
+
+def test_a_deep_list_of_crossing_layers_is_ordered_at_each_sample(renderer_for):
+    scene, expected = crossing_layers(8, 4, count=300, opacity=0.05)
+    assert np.abs(renderer_for(scene, (8, 8), 4).render(FLAT).pixels[..., :3] - expected).max() <= 1
+
+
+@pytest.mark.parametrize(("count", "opacity"), [(128, 0.05), (129, 0.05), (3000, 0.05), (6000, 0.0005)])
+def test_a_pile_of_points_matches_a_numpy_composite(renderer_for, count, opacity):
+    random, scene = np.random.default_rng(count), dv.Scene(background="black")
+    depths = random.permutation(count) / count
+    colors = np.c_[depths, 1 - depths, random.random(count)]
+    scene.add(dv.Points(np.c_[np.zeros((count, 2)), depths], color=colors), Unlit(opacity=opacity, size=2.5))
+    weights = opacity * (1 - opacity) ** np.arange(count)
+    expected = 255 * to_srgb(weights @ to_linear(colors[np.argsort(-depths)]))
+    pixels = renderer_for(scene, (8, 8), 4).render(FLAT).pixels
+    assert np.abs(pixels[3:5, 3:5, :3] - expected).max() <= 1 and (pixels[..., 3] == 255).all()
+
+
+@pytest.mark.parametrize("transparency", ["exact", "z-buffer"])
+@pytest.mark.parametrize("count", [5, 400])
+def test_a_translucent_line_blends_once_at_its_joints_and_twice_where_two_cross(
+    renderer_for, count, transparency
+):
+    scene, turns = dv.Scene(background="black"), np.linspace(0, 2 * np.pi, count, endpoint=False)
+    ring = 0.6 * np.c_[np.cos(turns), np.sin(turns), 0 * turns]
+    loop = np.c_[np.arange(count), np.roll(np.arange(count), -1)]
+    lines = dv.Lines([*ring, (0, 0, 0), (-1, 0, 0)], [*loop, (count, count + 1)])
+    scene.add(lines, Unlit(color="white", opacity=0.25, size=6))
+    light = (
+        renderer_for(scene, samples=4, transparency=transparency)
+        .render(FLAT, ["linear"])
+        .aovs["linear"][..., 0]
+    )
+    assert light[:, 26:].max() == pytest.approx(0.25, abs=0.002)
+    assert light[:, :26].max() == pytest.approx(1 - 0.75**2, abs=0.002)
+    scene.objects[0].shaders[0].opacity = 1
+    solid = renderer_for(scene, samples=4).render(FLAT, ["linear"]).aovs["linear"][..., 0]
+    assert np.abs(light - solid / 4)[:, 26:].max() < 0.002, "it has no gaps"

@@ -46,7 +46,7 @@ void logItems(uint3 id: SV_DispatchThreadID)
         return;
     entry.high = frame.objects[item.object].high();
     entry.low = frame.objects[item.object].low;
-    entry.margin = IS_WIDE ? item.widest() / (2 * frame.pixelRatio) : 0;
+    entry.margin = IS_WIDE ? max(entry.margin, item.widest() / (2 * frame.pixelRatio)) : 0;
 }
 
 [shader("compute")] [numthreads(128, 1, 1)]

@@ -70,19 +70,20 @@ void merge(uint3 id: SV_DispatchThreadID)
     uint index = workThread(id), run = arguments.run;
     if (!isEntry(index))
         return;
-    Entry entry = arguments.deep.entries[index];
-    DeepList list = arguments.deep.lists[entry.list];
+    uint2 key = arguments.deep.entries[index].key;
+    uint number = arguments.deep.entries[index].list;
+    DeepList list = arguments.deep.lists[number];
     uint place = (index - list.first) % list.count, other = (place & ~(run - 1)) ^ run, before = 0;
     Entry* others = arguments.deep.entries + (index - place + other);
     for (uint end = min(run, list.count - min(other, list.count)); before < end;)
     {
         uint middle = (before + end) / 2;
-        if (arguments.fragments.inFront(others[middle].key, entry.key))
+        if (arguments.fragments.inFront(others[middle].key, key))
             before = middle + 1;
         else
             end = middle;
     }
-    arguments.deep.spare[index - (place & run) + before] = entry;
+    arguments.deep.spare[index - (place & run) + before] = Entry(key, number);
 }
 
 // The first threads of each chunk blend it, one for each sample.

@@ -38,8 +38,9 @@ struct Varyings
     nointerpolation float2 radii;
 #endif
 #ifdef DRAWS_EDGES
-    // Of the segments that `joined` finds. Where one of those has blended a sample, this one does not.
-    nointerpolation float4 previousEnds, firstEnds, joinedRadii;
+    // A translucent segment leaves to the next one the samples that both cover, so a line blends once at its joints.
+    // A loop's last segment leaves them to its first, unless the loop is so small that its opposite side covers them too.
+    nointerpolation float4 nextEnds, oppositeEnds, otherRadii;
 #endif
 }
 
@@ -83,18 +84,14 @@ Varyings assemble(uint draw, uint id, uint instance)
 
 #else
 
-// The segment that is drawn `back` places before the `nth`, if it shares one of that one's `vertices`.
-// Along a polyline that is the previous one; where a loop closes, it is also the loop's first.
-Capsule joined(uint at, Placement placement, uint instance, uint2 vertices, uint nth, uint back)
+uint2 endsOf(Item item, uint nth) { return Ref<uint2>(item.elements.word)[item.element(nth)]; }
+
+// Of the `nth` segment that an item draws.
+Capsule capsuleOf(uint at, Placement placement, uint instance, uint nth)
 {
     Item item = load<Item>(at);
-    if (back == 0 || back > nth)
-        return Capsule.none();
-    uint element = item.element(nth - back);
-    Element first = Element(element, item.elements[2 * element], 0, 0, instance), second = first;
-    second.vertex = item.elements[2 * element + 1];
-    if (all(vertices != first.vertex && vertices != second.vertex))
-        return Capsule.none();
+    Element first = Element(item.element(nth), endsOf(item, nth).x, 0, 0, instance), second = first;
+    second.vertex = endsOf(item, nth).y;
     float2 span, sizes = float2(item.sizeAt(first), item.sizeAt(second));
     return Capsule.between(item, displaced(at, first, placement, 0).relative, displaced(at, second, placement, 1).relative, sizes, span);
 }
@@ -145,12 +142,15 @@ Varyings assemble(uint draw, uint id, uint instance)
 #elif defined(DRAWS_EDGES)
     if ((IS_BLENDED || SHOWS_THROUGH) && isOwn)
     {
-        uint2 own = uint2(first.vertex, second.vertex);
-        Capsule previous = joined(at, placement, instance, own, id / 6, 1);
-        Capsule closing = joined(at, placement, instance, own, id / 6, own.x > own.y ? own.x - own.y : 0);
-        result.previousEnds = previous.ends;
-        result.firstEnds = closing.ends;
-        result.joinedRadii = float4(previous.radii, closing.radii);
+        uint nth = id / 6, back = first.vertex - second.vertex;
+        bool closes = back > 1 && back <= nth && endsOf(item, nth - back).x == second.vertex;
+        uint2 after = endsOf(item, min(nth + 1, item.drawn - 1));
+        bool continues = nth + 1 < item.drawn && any(after == first.vertex || after == second.vertex);
+        Capsule next = closes || continues ? capsuleOf(at, placement, instance, closes ? nth - back : nth + 1) : Capsule.none();
+        Capsule opposite = closes ? capsuleOf(at, placement, instance, nth - back / 2) : Capsule.none();
+        result.nextEnds = next.ends;
+        result.oppositeEnds = opposite.ends;
+        result.otherRadii = float4(next.radii, opposite.radii);
     }
 #endif
     float radius = max(result.radii.x, result.radii.y);
@@ -226,8 +226,8 @@ struct Fragment
             bool covers = Capsule(input.ends, input.radii).covers(point);
 #ifdef DRAWS_EDGES
             if (IS_BLENDED || SHOWS_THROUGH)
-                covers = covers && !Capsule(input.previousEnds, input.joinedRadii.xy).covers(point)
-                                && !Capsule(input.firstEnds, input.joinedRadii.zw).covers(point);
+                covers = covers && (!Capsule(input.nextEnds, input.otherRadii.xy).covers(point)
+                                    || Capsule(input.oppositeEnds, input.otherRadii.zw).covers(point));
 #endif
             mask |= covers ? 1u << sample : 0;
         }
