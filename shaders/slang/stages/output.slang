@@ -12,8 +12,10 @@ struct Arguments
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
 [vk::binding(18)] Sampler2D source;
 [SpecializationConstant] const uint CONTENT = 0;
+static const uint LONGEST_STRIP = 8;
 static const uint SCENE_LINEAR = 0, DISPLAY_LINEAR = 1, DISPLAY_SRGB = 2, AS_FLOATS = 3;
 [SpecializationConstant] const bool STRETCHED = false;
+[SpecializationConstant] const bool IS_CLEARED = false; // all texels of the source are equal
 [SpecializationConstant] const bool HAS_LABELS = false;
 [vk::binding(19)] Texture2D<float4> labels; // premultiplied sRGB
 
@@ -23,7 +25,7 @@ struct Texel
 
     __init(uint2 pixel)
     {
-        color = STRETCHED ? source.SampleLevel((pixel + 0.5) / frame.size, 0) : source.Load(int3(texelOf(pixel), 0));
+        color = STRETCHED ? source.SampleLevel((pixel + 0.5) / frame.size, 0) : source.Load(int3(IS_CLEARED ? 0 : texelOf(pixel), 0));
         label = HAS_LABELS ? labels.Load(int3(pixel, 0)) : 0;
     }
 
@@ -46,7 +48,7 @@ struct Texel
     }
 }
 
-// A thread encodes a run of equal texels once.
+// A strip of equal texels, as of a plain background, is encoded once.
 [shader("compute")] [numthreads(32, 4, 1)]
 void main(uint3 id: SV_DispatchThreadID)
 {
@@ -54,23 +56,27 @@ void main(uint3 id: SV_DispatchThreadID)
     if (!arguments.tiles.isWhole && all(id == 0))
         frame.feedback[3] = arguments.tiles.table.pixels;
     uint2 pixel = arguments.tiles.stripOf(id.xy);
-    uint left = stripLength(pixel);
-    if (left == 0)
+    uint length = stripLength(pixel), i = 0;
+    if (length == 0)
         return;
-    Texel next = Texel(pixel);
+    Texel first = Texel(pixel);
+    bool isPlain = STRIP > 1 && length == STRIP && CONTENT != AS_FLOATS;
+    [ForceUnroll] for (uint k = 1; k < LONGEST_STRIP; k++)
+        if (k < STRIP)
+        {
+            Texel other = Texel(uint2(min(pixel.x + k, frame.size.x - 1), pixel.y));
+            isPlain = all(bool4(isPlain) && other.color == first.color && other.label == first.label);
+        }
+    uint* results = frame.readback + arguments.firstWord;
     do
     {
-        Texel texel = next;
-        uint bytes = CONTENT == AS_FLOATS ? 0 : texel.encoded();
-        do
-        {
-            if (CONTENT == AS_FLOATS)
-                pointerAt<float4>(frame.readback, arguments.firstWord)[resultIndex(pixel)] = texel.straight();
-            else
-                frame.readback[arguments.firstWord + resultIndex(pixel)] = bytes;
-            pixel.x = min(pixel.x + 1, frame.size.x - 1);
-            if (STRIP > 1)
-                next = Texel(pixel);
-        } while (STRIP > 1 && --left != 0 && all(next.color == texel.color && next.label == texel.label));
-    } while (STRIP > 1 && left != 0);
+        Texel texel = STRIP == 1 ? first : Texel(pixel + uint2(i, 0));
+        uint at = resultIndex(pixel) + i, bytes = texel.encoded();
+        if (CONTENT == AS_FLOATS)
+            pointerAt<float4>(frame.readback, arguments.firstWord)[at] = texel.straight();
+        else
+            [ForceUnroll] for (uint k = 0; k < LONGEST_STRIP; k++)
+                if (k == 0 || (k < STRIP && isPlain))
+                    results[at + k] = bytes;
+    } while (++i < (STRIP == 1 || isPlain ? 1 : length));
 }
