@@ -41,6 +41,7 @@ from deltaview.geometry import (
 )
 from deltaview.geometry import device_memory as _device_memory
 from deltaview.shaders import Shader, Texture, Volume
+from deltaview.shaders.bulk import set_parameters
 from deltaview.shaders.displacement import Displacement
 from deltaview.tools.sequences import Shot, movie
 
@@ -100,6 +101,7 @@ __all__ = [
     "per_edge",
     "per_face",
     "save",
+    "set_parameters",
     "set_positions",
     "shaders",
     "show",

@@ -1,13 +1,12 @@
 """One scene on one device: what a renderer, a pick and a bake all start from."""
 
-import gc
 from collections.abc import Callable
 
 import numpy as np
 
 from deltaview.core.frame import Stats
 from deltaview.core.passes.bounds import measure
-from deltaview.core.passes.damage_log import Aspect, aspects_of, casts_shadows
+from deltaview.core.passes.damage_node import Damage
 from deltaview.core.passes.shadow_maps import ShadowMaps
 from deltaview.core.passes.workspace import Workspace
 from deltaview.core.scene.scene import Scene
@@ -26,14 +25,15 @@ class Engine(Workspace):
     def __init__(self, scene: Scene, options: Options) -> None:
         super().__init__(scene, options)
         self.shadows = ShadowMaps(self)
-        self.observers: list[Callable[[Plan], None]] = [self._log_damage]
+        self.cache.graph.add(Damage(self.cache, self.damage))
+        self.observers: list[Callable[[Plan], None]] = []
         """Each is shown every update's plan."""
         self.frame_observers: list[Callable[[Stats], None]] = []
         """Each is shown every frame's stats, whose times are yet to be filled in."""
         self.unsettled: Callable[[], None] | None = None
         """Finishes a frame that may have to be redone, which needs the device's scene as it is."""
         self.closed = False
-        self._demands, self._logged = PassRequirements(), -1
+        self._demands = PassRequirements()
         self._stats = Stats()
         self._bounds: tuple[object, Array | None] = (None, None)
 
@@ -55,31 +55,28 @@ class Engine(Workspace):
         """Gather what brings the device up to date with the scene."""
         self.require_open()
         self.settle()
-        sync = self.cache.sync
-        for file in list(sync.files):
-            file.poll()
+        sync, traced = self.cache.sync, self.cache.batches.traces
         self._demands = demands = demands or self._demands
-        traced = self.cache.tlas.needed
-        demands = demands._replace(traces=True) if traced else demands
-        if not sync.pending and sync.transforms and demands == sync.demands:
+        sync.passes = demands._replace(traces=True) if traced else demands
+        if not sync.poll():
             return
         self.unsent += 1
         if self.unsent > _MOST_UNSENT:  # each holds a staging buffer, and no frame has come to send them
             self.queue.wait(self.flush())
-        collecting = gc.isenabled()
-        if collecting:  # or else another thread may be about to switch it on again
-            gc.disable()  # an update makes no garbage cycles, and collecting as it goes would double its time
-        try:
-            self._carry_out(demands)
-        finally:
-            if collecting:
-                gc.enable()
-        if traced != self.cache.tlas.needed:  # the first shader that traces came, or the last went
+        self._carry_out(sync.resolve())
+        if traced != self.cache.batches.traces:  # the first shader that traces came, or the last went
             self.update()
+
+    def return_memory(self) -> None:
+        """Before a frame's update: start afresh in a smaller heap, if the scene has long needed much less."""
+        if self.cache.has_long_been_oversized():
+            self.settle()
+            self.queue.wait(self.flush())
+            self.half_done = True
 
     def cast_shadows(self, resolution: int | None, time: float, sample: int = 0) -> None:
         """Between `update` and `set_view`: gather the drawing of shadow maps that are out of date."""
-        if self.cache.sync.scenery.casts or self.cache.shadow_map:
+        if self.cache.sync.lights.casts or self.cache.shadow_map:
             self.half_done = True
             self._stats.shadow_maps += self.shadows.update(resolution, time, sample)
             self.half_done = False
@@ -92,7 +89,7 @@ class Engine(Workspace):
     def bounds(self, exact: bool = False) -> Array | None:
         """The (2, 3) box around what is drawn, as posed; unless `exact`, around its clusters' boxes."""
         self.update()
-        key = self.cache, self.cache.revision, exact
+        key = self.cache.bounds.number, exact
         if self._bounds[0] != key:
             box = measure(self, self.cache.batches.ordered, exact)[..., 0]
             self._bounds = key, None if np.isnan(box).any() else box
@@ -113,7 +110,7 @@ class Engine(Workspace):
     def close(self) -> None:
         if not self.closed:
             self.closed, self.unsettled = True, None
-            self.cache.sync.close()
+            self.cache.close()
             if self.device.inherited:  # the rest is the parent's to free
                 return
             if self.half_done and not self.device.lost:
@@ -123,11 +120,11 @@ class Engine(Workspace):
             self.queue.close()
             self.device.pipelines.save()
 
-    def _carry_out(self, demands: PassRequirements) -> None:
-        staged, resolved = self.cache.staged, self.cache.sync.resolve(demands)
+    def _carry_out(self, plan: Plan) -> None:
+        staged = self.cache.staged
         self.commands.barrier()
         self.half_done = True
-        plan = self.cache.update(resolved, self.commands)
+        self.cache.update(plan, self.commands)
         self.half_done = False
         stats = self._stats
         stats.staged += self.cache.staged - staged
@@ -136,28 +133,6 @@ class Engine(Workspace):
                 total[name] += amount
         for observer in self.observers:
             observer(plan)
-
-    def _log_damage(self, plan: Plan) -> None:
-        if self.cache.revision != self._logged:
-            self._logged = self.cache.revision
-            self.damage.everything(
-                Aspect.ALL if self._reaches_shadows(plan) else Aspect.COLOR | Aspect.COVERAGE
-            )
-
-    def _reaches_shadows(self, plan: Plan) -> bool:
-        if self.cache.shadow_map is None or any(map(casts_shadows, plan.items)):
-            return True
-        casters = [batch for batch in self.cache.batches.ordered if casts_shadows(batch.key)]
-        by_look = any(aspects_of(batch, reshaped=False) & Aspect.SHADOW for batch in casters)
-        names = (plan.uploaded.keys() | plan.computed.keys()) - {"transform", "lights", "labels", "items"}
-        if any(
-            by_look or part in name for name in names for part in ("position", "index", "rotation", "scale")
-        ):
-            return True
-        moved = next((rows for resident, rows in plan.edits if resident.stream.label == "transform"), None)
-        return "transform" in plan.uploaded and (
-            moved is None or any(np.isin(batch.drawn()[1], moved).any() for batch in casters)
-        )
 
     def _start_afresh(self) -> None:
         self.discard()

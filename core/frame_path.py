@@ -34,7 +34,7 @@ class FramePath:
         """Both are the last iteration's."""
         self.schedule, self.history = Schedule(), History()
         self._engine, self._kept = engine, KeptFrame(engine)
-        self._count = self._uncounted = self._words = 0
+        self._count = self._words = 0
         self._begun = 0.0, 0  # when the last frame began, and how many pipelines had been built by then
         self._last_asked: dict[str, int] = {}
         self._in_flight: deque[Ticket] = deque(maxlen=_FRAMES_IN_FLIGHT)
@@ -150,14 +150,11 @@ class FramePath:
         return self._engine.queue.finished(ticket)
 
     def _update(self, demands: PassRequirements) -> int:
-        """Update the device. Returns a count of the scene's changes, among which new demands do not count."""
+        """Update the device. Returns the revision of what accumulates."""
         engine = self._engine
-        cache, before = engine.cache, engine.cache.revision
-        only_demands = demands != cache.sync.demands and not cache.sync.pending
-        only_demands = only_demands and not any([file.poll() for file in list(cache.sync.files)])  # noqa: C419
+        engine.return_memory()
         engine.update(demands)
-        self._uncounted += (cache.revision - before) * only_demands
-        return cache.revision - self._uncounted
+        return engine.cache.accumulation.number
 
     def _demands(self, graph: CompiledGraph, aovs: tuple[str, ...]) -> PassRequirements:
         self._count += 1

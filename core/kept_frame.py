@@ -66,7 +66,7 @@ class KeptFrame:
         engine, previous = self._engine, self._previous
         if not (self._boxes and previous) or graph.reach is None or not can_track(size):
             return None
-        if graph.traces or engine.cache.tlas.needed or previous.shadows != engine.shadows.epoch:
+        if graph.traces or engine.cache.batches.traces or previous.shadows != engine.shadows.epoch:
             return None
         self._changed = tiles_for(engine, size, self._changed)
         self._drawn = tiles_for(engine, size, self._drawn) if graph.reach else self._drawn

@@ -117,7 +117,7 @@ class MultiView:
         device, cache = self._engine.device, self._engine.cache
         whole = all(isinstance(r, ImageSpec) and r.scale == 1 and not r.size for r in graph.resources)
         able = all(step.action.many_views for step in graph.steps)
-        if not (device.has_layered_draws and able and whole and cache.sync.scenery.labels is None):
+        if not (device.has_layered_draws and able and whole and cache.sync.labels.table is None):
             return 1
         memory = min(_MOST_WORKING_BYTES, device.memory_bytes // 8, device.largest_buffer)
         samples = _MOST_CPU_SAMPLES if device.is_cpu else memory // _SAMPLE_BYTES

@@ -8,7 +8,7 @@ from deltaview.core.engine import Engine
 from deltaview.core.passes.picking import PickPass
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.view import View
-from deltaview.core.update.items import Item
+from deltaview.core.update.views import Item, ObjectView
 from deltaview.geometry.arrays import Array, read_only
 from deltaview.geometry.clouds import Instances
 from deltaview.geometry.index_buffer import IndexBuffer
@@ -56,14 +56,14 @@ class Picker:
         firsts = np.unique(pixels["object"].astype(np.int64) << 8 | pixels["order"], return_index=True)[1]
         found = [(i, *self._item(pixels[i])) for i in sorted(firsts.tolist())]
         under = found[0] if found and distances[order[0]] == 0 else None
-        small = [entry for entry in found if entry[2].match.pipeline.primitive in _PRECEDENCE]
+        small = [entry for entry in found if entry[2].bindings.pipeline.primitive in _PRECEDENCE]
         if under:
             depth = float(pixels[0]["depth"])
             farthest = depth + _SLACK_PIXELS * radius * view.pixel_scale * (1 if view.orthographic else depth)
             small = [
                 entry for entry in small if entry[1] is under[1] or pixels[entry[0]]["depth"] <= farthest
             ]
-        best = min(small, key=lambda entry: _PRECEDENCE[entry[2].match.pipeline.primitive], default=under)
+        best = min(small, key=lambda entry: _PRECEDENCE[entry[2].bindings.pipeline.primitive], default=under)
         if best is None:
             return None
         i, obj, item = best
@@ -82,7 +82,7 @@ class Picker:
             rows = np.empty(0, np.int64)
             if isinstance(obj.geometry, Instances):
                 rows = pixels["instance"][group]
-            elif item.match.pipeline.primitive == "points":
+            elif item.bindings.pipeline.primitive == "points":
                 rows = pixels["element"][group]
             found[obj] = read_only(np.union1d(found.get(obj, rows[:0]), rows).astype(np.int64))
         return found
@@ -94,7 +94,12 @@ class Picker:
 
     def _item(self, pixel: np.void) -> tuple[Object, Item]:
         obj = self._engine.scene[int(pixel["object"])]
-        return obj, self._engine.cache.sync.placed[obj].items[pixel["order"]]
+        return obj, self._view(obj).items[pixel["order"]]
+
+    def _view(self, obj: Object) -> ObjectView:
+        view = self._engine.cache.sync.view_of(obj)
+        assert view is not None
+        return view
 
     def _hit(self, view: View, obj: Object, item: Item, instance: int, element: int, point: Array) -> Hit:
         copies = obj.geometry if isinstance(obj.geometry, Instances) else None
@@ -108,7 +113,7 @@ class Picker:
         nearest = int(np.linalg.norm(on_edges - point, axis=1).argmin())
         vertex = int(edges.flat[np.linalg.norm(ends - point, axis=2).argmin()])
         first, second = edges[nearest].tolist()
-        is_point = item.match.pipeline.primitive == "points"
+        is_point = item.bindings.pipeline.primitive == "points"
         point = ends[0, 0] if is_point else point
         edge = None if is_point else (min(first, second), max(first, second)) if segment is None else segment
         depth = float((point - np.array(view.eye)) @ np.array(view.forward))
@@ -118,10 +123,10 @@ class Picker:
 
     def _numbering(self, obj: Object, item: Item, element: int) -> tuple[int | None, Array, int | None]:
         """From what was drawn to the user's face, the (N, 2) edges that may be nearest, and segment."""
-        sync, table = self._engine.cache.sync, item.match.elements
-        shape = sync.placed[obj].shape
-        geometry = shape.geometry.geometry if isinstance(shape.geometry, Instances) else shape.geometry
-        cage, descriptor = geometry.topology, sync.descriptor_of(shape)
+        sync, table = self._engine.cache.sync, item.bindings.elements
+        geometry = obj.geometry.geometry if isinstance(obj.geometry, Instances) else obj.geometry
+        assert geometry is not None
+        cage, descriptor = geometry.topology, self._view(obj).geometry.descriptor
         if table is None:
             return None, np.array([[element, element]]), None
         vertices, drawn = descriptor.stream(table).array[element], descriptor.topology
@@ -149,14 +154,11 @@ class Picker:
             .positions[vertices]
             .astype(float)
         )
-        if obj._deformers:
-            shape = engine.cache.sync.placed[obj].shape
-            node, descriptor = (
-                shape.signature.known("control_position"),
-                engine.cache.sync.descriptor_of(shape),
-            )
+        if obj.deformers:
+            held = self._view(obj).geometry
+            node, descriptor = held.graph.known("control_position"), held.descriptor
             assert node is not None
-            regions = [(4 * shape.cells[node.cell] + 12 * vertex, 12) for vertex in vertices.tolist()]
+            regions = [(held.range(node).offset + 12 * vertex, 12) for vertex in vertices.tolist()]
             local = engine.read(engine.cache.buffer, regions).view(np.float32).reshape(-1, 3).astype(float)
             origin = descriptor.position_origin
             local += 0 if origin is None else origin

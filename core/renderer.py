@@ -12,16 +12,18 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from deltaview.core import introspection
+from deltaview.core import introspection, measuring
 from deltaview.core.frame import Frame, Frames, PendingFrame
 from deltaview.core.graph.history import History
 from deltaview.core.graph.model import RenderGraph
 from deltaview.core.graph.schedule import Progress, Schedule
 from deltaview.core.passes.color import default_graph
+from deltaview.core.scene import services
 from deltaview.core.scene.camera import Camera, as_size
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.core.scene.view import View
+from deltaview.core.update.color_ranges import free_aspect
 from deltaview.core.update.options import Options
 from deltaview.core.update.overlays import Overlays
 from deltaview.errors import (
@@ -32,12 +34,15 @@ from deltaview.errors import (
     suggestion,
 )
 from deltaview.geometry.arrays import Array, as_choice, as_floats, as_number
+from deltaview.geometry.checks import stream_name
 
 if TYPE_CHECKING:
     import networkx as nx
 
     from deltaview.core.gpu.rings import Readback
     from deltaview.core.picking import Hit
+
+services.posed_bounds, services.free_aspect = measuring.posed_bounds, free_aspect
 
 
 class Renderer:
@@ -281,27 +286,27 @@ class Renderer:
     def stale(self) -> bool:
         """Whether anything but the camera changed since the last frame, shader files too."""
         self.engine.require_open()
-        sync = self.engine.cache.sync
-        reloaded = [file.poll() for file in list(sync.files)]
-        return any(reloaded) or sync.pending or self._state() != self._drawn
+        return self.engine.cache.sync.pending or self._state() != self._drawn
 
     def _state(self) -> object:
         """What a frame shows beyond pending edits, which a pick or a read may have applied already."""
-        engine, scene, options = self.engine, self.engine.scene, self.engine.options
         graph = self._graph.compile()
-        setup = self._size, self._samples, graph, graph.revision, options.version, options.exposure
-        return engine.cache.revision, scene.time, scene.background, options.pixel_ratio, setup
+        return self.engine.cache.pixels.number, self._size, self._samples, graph, graph.revision
 
     @property
     def shader_errors(self) -> list[str]:
         """Why edited shader files do not compile. Their last good versions are drawn."""
-        return [file.error for file in self.engine.cache.sync.files if file.error]
+        return [file.error for file in self.engine.cache.sync.materials.files if file.error]
 
     def requirements(self, obj: Object) -> frozenset[str]:
         """The streams that the object's shaders, and the render options, need of it now."""
         self.engine.require_open()
-        items = self.engine.cache.sync.items_of(self.scene.member(obj, "obj"))
-        return frozenset(name for item in items for name in item.match.streams)
+        archetype = self.engine.cache.sync.resolution.archetype_of(self.scene.member(obj, "obj"))
+        return (
+            frozenset(name for item in archetype.items for name in item.bindings.streams)
+            if archetype
+            else frozenset()
+        )
 
     @property
     def render_items(self) -> list[introspection.RenderItem]:
@@ -325,17 +330,17 @@ class Renderer:
         """A copy of a stream that one of the object's shaders needs, as the device holds it now."""
         engine = self.engine
         engine.update()
-        placed = engine.cache.sync.placed.get(self.scene.member(obj, "obj"))
-        node = placed.shape.signature.known(stream) if placed and placed.wanted else None
-        if placed is None or node is None or not node.bit & placed.shape.wanted:
+        view = engine.cache.sync.view_of(self.scene.member(obj, "obj"))
+        node = view.geometry.graph.known(stream_name(stream)) if view and view.shown else None
+        if view is None or node is None or not view.geometry.is_wanted(node):
             held = suggestion(stream, self.requirements(obj)) if obj.shown else "it is hidden"
             raise NotFoundError(
                 f"nothing needs the stream {stream!r} of {obj.label}, so it is not built; {held}"
             )
-        data = engine.read(engine.cache.buffer, [introspection.BufferRange.of(placed.shape, node)])
+        data = engine.read(engine.cache.buffer, [view.geometry.range(node)])
         rows = data.view(np.int32 if node.layout.integer else np.float32).reshape(-1, node.layout.width)
         if stream in ("position", "control_position", "instance_position"):
-            descriptor = engine.cache.sync.descriptor_of(placed.shape)
+            descriptor = view.geometry.descriptor
             origin = descriptor.origin if stream == "instance_position" else descriptor.position_origin
             rows = rows if origin is None else rows + origin
         return rows[:, 0] if node.layout.width == 1 else rows

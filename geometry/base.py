@@ -49,12 +49,13 @@ class Geometry(Source):
         *("_blocks", "_box", "_followers", "_journals", "_state", "_streams", "_topology", "_translucent"),
     )
 
+    kind = "geometry"
     _finite: ClassVar[bool] = True
     _domain: ClassVar[Domain] = Domain.VERTEX
     _widths: ClassVar[checks.Widths] = checks.WIDTHS
 
     def __init__(self, positions: Array, topology: Topology, streams: dict[str, ArrayLike]) -> None:
-        self._inboxes = ()
+        self._logs = ()
         self._state: Flags | None = None
         self._box: Array | None = None
         self._blocks: BlockBounds | None = None

@@ -1,4 +1,4 @@
-"""Moving the vertices of many geometries in one call, which renderers hear of as one note."""
+"""Moving the vertices of many geometries in one call, with one check and one note in each change log."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -7,9 +7,9 @@ import numpy as np
 
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry import checks
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, copied, is_finite, require_finite
+from deltaview.geometry.arrays import Array, ArrayLike, as_array, is_finite, require_finite
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.source import Joint
+from deltaview.geometry.source import all_changed
 
 
 def set_positions(geometries: Iterable[Geometry], positions: ArrayLike) -> None:
@@ -33,24 +33,16 @@ def set_positions(geometries: Iterable[Geometry], positions: ArrayLike) -> None:
                 require_finite(part, f"the positions of geometry {i}")
 
     streams = [owner._streams["position"] for owner in owners]
-    inboxes = streams[0]._inboxes if streams else ()
-    alike = all([stream.origin is None and stream._inboxes == inboxes for stream in streams])  # noqa: C419
-    if not (alike and len(rows) and _are_near(rows, starts)):
+    if not (len(rows) and all([stream.origin is None for stream in streams]) and _are_near(rows, starts)):  # noqa: C419
         for owner, part in zip(owners, _parts(rows, starts), strict=True):
             owner.positions = part
         return
-    rows = copied(rows, np.float32)
-    for inbox in inboxes:
-        inbox.note_joint(Joint(streams, rows))
-    try:
-        for owner, stream, part in zip(owners, streams, _parts(rows, starts), strict=True):
-            owner._moving(None, ())
-            stream.overwrite(part)
-            owner._moved(None)
-    except BaseException:  # only some have their rows, so renderers must read each
-        for stream in streams:
-            stream.changed()
-        raise
+    all_changed(streams)
+    rows = rows.astype(np.float32, copy=False)
+    for owner, stream, part in zip(owners, streams, _parts(rows, starts), strict=True):
+        owner._moving(None, ())
+        stream.overwrite(part)
+        owner._moved(None)
 
 
 def _parts(rows: Array, starts: Array) -> Iterator[Array]:

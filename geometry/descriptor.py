@@ -11,7 +11,7 @@ import numpy as np
 from deltaview.errors import FileError, InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import Array, as_choice
 from deltaview.geometry.rows import NO_ROWS, Rows
-from deltaview.geometry.source import Source
+from deltaview.geometry.source import Column, Source
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.topology import SPANS, Faces, Topology
 
@@ -267,7 +267,7 @@ def derived_stream(
     return rule
 
 
-REGISTRY = Source()
+REGISTRY = Column("derived-stream rules")
 """Changes when a rule is registered."""
 
 

@@ -138,7 +138,6 @@ class Editable(Geometry):
 
     def _apply(self, patch: Patch, values: Values) -> None:
         """A column with no `values` keeps the rows that are overwritten, and gets blanks for new ones."""
-        self._interim_detach()
         self._own_topology()
         topology = self._topology
         patch = rewiring.with_edges(topology, patch)
@@ -161,16 +160,6 @@ class Editable(Geometry):
         if rewired.restructured:
             self.changed()
         self._rewired(patch, rewired.vertices)
-
-    def _interim_detach(self) -> None:
-        import copy
-
-        if not self._inboxes:
-            return
-        self._streams = copy.deepcopy(self._streams)
-        self._state = copy.deepcopy(self._state)
-        self._topology = self._topology.copy()
-        self.changed()
 
     def _restore_patch(self, patch: Patch, saved: Values) -> None:
         self._apply(

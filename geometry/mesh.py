@@ -302,7 +302,6 @@ class Mesh(Editable, Neighbourhoods):
         positions = self._streams["position"].array
         cut = vertices.take(triangulation.triangulated(vertices, offsets_of(sizes), positions))
         if not np.array_equal(cut, topology.triangles.take(topology.triangles_of(faces))):
-            self._interim_detach()
             self._own_topology()
             if rewiring.triangulate_again(self._topology, faces, positions):
                 self.changed()

@@ -31,6 +31,11 @@ def to_indices(rows: Edited) -> NDArray[np.int32]:
     return np.arange(rows.start, rows.stop, dtype=np.int32) if isinstance(rows, range) else rows
 
 
+def as_index(rows: Edited) -> slice | NDArray[np.int32]:
+    """For indexing, which a slice does without a copy."""
+    return slice(rows.start, rows.stop) if isinstance(rows, range) else rows
+
+
 def merged(edits: Sequence[Edited]) -> Rows:
     return distinct(
         to_indices(edits[0]) if len(edits) == 1 else np.concatenate([to_indices(e) for e in edits])

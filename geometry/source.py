@@ -1,104 +1,141 @@
-"""Things that can be edited, and how those who draw them hear of it.
+"""Things that can be edited, and the change log through which their readers hear of it.
 
-An edit costs one dictionary entry for each renderer that uses the source. Each renderer has its own
-inbox, so two never steal each other's changes, and an inbox is bounded by what it watches.
+Every edit is a source and some of its rows. Geometries and shaders belong to no scene, so one log for the
+whole process would make each renderer skip the edits meant for the others. Each reader has a log of its own
+instead, to which only the sources that it watches write. A log is therefore bounded by what it watches.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
 
-from deltaview.geometry.arrays import Array
-from deltaview.geometry.rows import Edited, merged
+import numpy as np
 
-_MOST_LOOSE_EDITS = 64
+from deltaview.geometry.rows import merged
 
-
-class Joint(NamedTuple):
-    """Streams that were assigned in one call, and all their rows as the GPU holds them, one after another."""
-
-    streams: Sequence["Source"]
-    rows: Array
+_MOST_PARTS = 64
 
 
-class Inbox(dict["Source", list[Edited] | None]):
-    """The sources that changed since the last update, with the edited rows; `None` is all of them."""
+class DirtyRows:
+    """The rows of one source that were edited since its reader last looked."""
 
-    __slots__ = ("alone",)
-    __eq__, __ne__ = object.__eq__, object.__ne__  # two empty ones still have different readers
+    __slots__ = ("parts", "singles")
 
     def __init__(self) -> None:
-        self.alone: tuple[Inbox, ...] = (self,)
-        """The watchers of every source that only it watches: one tuple for them all."""
+        self.singles: set[int] = set()
+        """Rows that were edited one at a time, as in a Python loop."""
+        self.parts: list[Any] = []
+        """Arrays and ranges of rows; for an image, regions."""
 
-    def close(self) -> None:
-        self.alone = ()
-        self.clear()
-
-    def note(self, source: "Source", rows: Edited) -> None:
-        edits = self.setdefault(source, [])
-        if edits is not None:
-            edits.append(rows)
-            if len(edits) > _MOST_LOOSE_EDITS:
-                edits[:] = [merged(edits)]
-
-    def note_joint(self, joint: Joint) -> None:
-        self.update(dict.fromkeys(joint.streams))
-
-    def include(self, source: "Source", edits: list[Edited] | None) -> None:
-        if edits is None:
-            self[source] = None
-        for rows in edits or ():
-            self.note(source, rows)
+    def rows(self) -> Any:
+        """One range, or one array in which only a single edit can leave rows unordered or repeated."""
+        parts, singles = self.parts, self.singles
+        if len(singles) == 1 and not parts:
+            (row,) = singles
+            return range(row, row + 1)
+        if singles:
+            return merged([*parts, np.fromiter(singles, np.int32, len(singles))])
+        return parts[0] if len(parts) == 1 else merged(parts)
 
 
-class JointInbox(Inbox):
-    """It keeps the last joint assignment as one note. `spill` that before any of its streams is unwatched."""
-
-    __slots__ = ("joint",)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.joint: Joint | None = None
-
-    def close(self) -> None:
-        super().close()
-        self.joint = None
-
-    def note_joint(self, joint: Joint) -> None:
-        if self.joint and self.joint.streams != joint.streams:
-            self.spill()
-        self.joint = joint
-
-    def spill(self) -> None:
-        """Note its streams one by one instead."""
-        if self.joint:
-            super().note_joint(self.joint)
-            self.joint = None
+Entries = dict[Any, DirtyRows | None]
+"""By source. `None` stands for all of its rows."""
 
 
 class Source:
-    """A root of the dirty graph. Copies and pickles start with nobody watching."""
+    """Anything whose edits are logged. Copies and pickles start with nobody watching."""
 
-    __slots__ = ("_inboxes",)
+    __slots__ = ("_logs",)
+
+    kind = ""
+    """What it is to a renderer: the root of the dependency graph at which its edits enter."""
 
     def __init__(self) -> None:
-        self._inboxes: tuple[Inbox, ...] = ()
+        self._logs: tuple[ChangeLog, ...] = ()
 
-    def watch(self, inbox: Inbox) -> None:
-        self._inboxes += inbox.alone
+    def changed(self, rows: Any = None) -> None:
+        """Log an edit of an array or range of rows, or of everything."""
+        for log in self._logs:
+            log.note(self, rows)
 
-    def unwatch(self, inbox: Inbox) -> None:
-        inboxes = self._inboxes
-        self._inboxes = tuple(other for other in inboxes if other is not inbox) if len(inboxes) > 1 else ()
-        inbox.pop(self, None)
+    def changed_row(self, row: int) -> None:
+        """`changed` for one row, at a fifth of the cost."""
+        for log in self._logs:
+            dirty = log.entries[self.kind][self]
+            if dirty is not None:
+                dirty.singles.add(row)
 
-    def changed(self, rows: Edited | None = None) -> None:
-        for inbox in self._inboxes:
-            if rows is None:
-                inbox[self] = None
-            else:
-                inbox.note(self, rows)
+    def united(self, parts: list[Any]) -> Any:
+        """One edit that covers all of these."""
+        return merged(parts)
 
     def __getstate__(self) -> Any:
         state: Any = super().__getstate__()
-        return state[0], {**state[1], "_inboxes": ()}
+        return state[0], {**state[1], "_logs": ()}
+
+
+class Column(Source):
+    """A column of a table, or a single setting. Its owner keeps the values."""
+
+    __slots__ = ("kind",)
+
+    def __init__(self, kind: str) -> None:
+        self._logs, self.kind = (), kind
+
+
+def all_changed(sources: list[Any]) -> None:
+    """`changed()` on many sources of one kind, with no Python call for each."""
+    readers = [source._logs for source in sources]
+    if sources and readers.count(readers[0]) == len(readers):
+        for log in readers[0]:
+            log.entries[sources[0].kind].update(dict.fromkeys(sources))
+    else:
+        for source in sources:
+            source.changed()
+
+
+class ChangeLog:
+    """What one reader has yet to hear of, by the kind of source."""
+
+    __slots__ = ("_alone", "entries")
+
+    def __init__(self) -> None:
+        self.entries: defaultdict[str, Entries] = defaultdict(partial(defaultdict, DirtyRows))
+        self._alone = (self,)  # one tuple for all the sources that have no other reader
+
+    def watch(self, sources: Iterable[Source]) -> None:
+        for source in sources:
+            if not source._logs:
+                source._logs = self._alone
+            elif self not in source._logs:
+                source._logs += self._alone
+
+    def unwatch(self, sources: Iterable[Source]) -> None:
+        """Stop hearing of them, and forget their edits."""
+        for source in sources:
+            logs = source._logs
+            source._logs = () if logs is self._alone else tuple(log for log in logs if log is not self)
+            if source.kind in self.entries:
+                self.forget(source)
+
+    def note(self, source: Source, rows: Any = None) -> None:
+        if rows is None:
+            self.entries[source.kind][source] = None
+        elif (dirty := self.entries[source.kind][source]) is not None:
+            dirty.parts.append(rows)
+            if len(dirty.parts) > _MOST_PARTS:
+                dirty.parts = [source.united(dirty.parts)]
+
+    def include(self, source: Source, dirty: DirtyRows | None) -> None:
+        """Log again what was taken from a log."""
+        if dirty is None:
+            self.note(source)
+        for part in [*dirty.parts, *(range(row, row + 1) for row in dirty.singles)] if dirty else ():
+            self.note(source, part)
+
+    def forget(self, source: Source) -> None:
+        entries = self.entries[source.kind]
+        entries.pop(source, None)
+        if not entries:
+            del self.entries[source.kind]

@@ -57,11 +57,12 @@ class Stream(Source):
     """
 
     __slots__ = ("__weakref__", "_lent", "_room", "array", "label", "layout", "origin")
+    kind = "streams"
 
     def __init__(
         self, label: str, array: Array, domain: Domain = Domain.TABLE, origin: Array | None = None
     ) -> None:
-        self._inboxes = ()
+        self._logs = ()
         self._lent = False
         self._room: Array | None = None  # once its length has changed: the buffer whose start `array` is
         self.label = label

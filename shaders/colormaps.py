@@ -29,6 +29,8 @@ class Mapped(BuiltIn):
     def __setattr__(self, name: str, value: Any) -> None:
         self._refuse(name)
         super().__setattr__(name, value)
+        if name == "magnitude":
+            self._announce()
 
     @property
     def cmap(self) -> Any:
@@ -79,8 +81,7 @@ class Mapped(BuiltIn):
             raise InvalidTypeError(f"{type(self).__name__} takes no {name!r}; did you mean {_MEANT[name]!r}?")
 
     def _announce(self) -> None:
-        """Renderers watch the parameters for changes to a bar. An edit of none of them uploads nothing."""
-        self._state.block.changed(range(0))
+        self._state.settings_changed()
 
 
 class ColorMap(Mapped):

@@ -12,8 +12,8 @@ from deltaview.geometry.deformers.step import BaseDeformer, DeformerStage, Scene
 from deltaview.geometry.descriptor import GeometryDescriptor, Need, Rule, same_element, slang_source
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.shaders.compiler import Text, compile_slang
+from deltaview.shaders.parameters import converted
 from deltaview.shaders.reflection import Field
-from deltaview.shaders.state import converted
 
 _PROBE = """import deltaview;
 import user;

@@ -6,17 +6,15 @@ from weakref import WeakSet, WeakValueDictionary
 
 from deltaview.errors import ContentWarning, FileError, ShaderError
 from deltaview.files import stamp_of
-from deltaview.geometry.source import Source
 from deltaview.shaders.compiler import Text
 from deltaview.shaders.program import Program
 from deltaview.shaders.state import ShaderState
 
 
-class ShaderFile(Source):
+class ShaderFile:
     """The last version of a file that compiled, and the error in the present one, if it has one."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__()
         self.path = path
         self.states: WeakSet[ShaderState] = WeakSet()
         self.error: str | None = None

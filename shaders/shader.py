@@ -2,13 +2,15 @@
 
 import functools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from deltaview.errors import InvalidValueError, suggestion
 from deltaview.geometry.descriptor import slang_source
 from deltaview.shaders.compiler import BUILTIN, Text
+from deltaview.shaders.parameters import ParameterTable, table_of
 from deltaview.shaders.program import Program
 from deltaview.shaders.reloading import ShaderFile
 from deltaview.shaders.state import CHOICES, ShaderState
@@ -35,7 +37,7 @@ class Shader:
         self._start(file.program if file else program_of(given), parameters, file)
 
     def _start(self, program: Program, parameters: dict[str, Any], file: ShaderFile | None = None) -> None:
-        _assign(self, "_state", ShaderState(program, parameters))
+        _assign(self, "_state", ShaderState(table_of(program), parameters))
         if not isinstance(self, BuiltIn):
             _assign(self, "_file", file)
         if file:
@@ -58,13 +60,13 @@ class Shader:
             if name not in inputs or not isinstance(stream, str):
                 raise InvalidValueError(f"cannot feed {name!r} from {stream!r}; {suggestion(name, inputs)}")
         self._state.streams = {**self._state.streams, **streams}
-        self._state.changed()
+        self._state.variant_changed()
         return self
 
     def only_with(self, other: "Shader") -> Self:
         """Have this shader drawn only by the scene passes that draw with `other`."""
         self._state.layer = other._state
-        self._state.changed()
+        self._state.variant_changed()
         return self
 
     def __getattr__(self, name: str) -> Any:
@@ -74,8 +76,9 @@ class Shader:
         return self._state.get(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in self._state.program.parameters or not (name.startswith("_") or hasattr(type(self), name)):
-            self._state.set(name, value)
+        state = self._state
+        if name in state.table.columns or not (name.startswith("_") or hasattr(type(self), name)):
+            state.set(name, value)
         else:
             _assign(self, name, value)
 
@@ -112,19 +115,24 @@ class BuiltIn(Shader):
         _assign(self, "_state", ShaderState(_built_in(self.source_name), parameters))
 
 
+state_of: Callable[[Shader], ShaderState] = attrgetter("_state")
+"""How the engine reads a shader, all of whose public attributes could be taken by its parameters."""
+file_of: Callable[[Shader], ShaderFile | None] = attrgetter("_file")
+
+
 @functools.lru_cache(maxsize=256)
 def program_of(source: str | Path | Text) -> Program:
     return Program(source if isinstance(source, Text) else Text.of(source))
 
 
 @functools.cache
-def _built_in(name: str) -> Program:
-    return Program(Text.of(BUILTIN / f"{name}.slang"))
+def _built_in(name: str) -> ParameterTable:
+    return table_of(Program(Text.of(BUILTIN / f"{name}.slang")))
 
 
 def _restored(kind: Any, source: Text | None, values: dict[str, Any], streams: dict[str, str]) -> Shader:
     shader: Shader = kind.__new__(kind)
-    shader._start(program_of(source) if source else _built_in(kind.source_name), values)
+    shader._start(program_of(source) if source else _built_in(kind.source_name).program, values)
     return shader.feed(**streams)
 
 

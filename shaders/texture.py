@@ -1,7 +1,6 @@
 """Images that shaders sample, and volumes."""
 
 import os
-from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +22,6 @@ from deltaview.geometry.device_array import DeviceArray
 from deltaview.geometry.source import Source
 
 _WRAPS = ("repeat", "clamp", "mirror")
-_REMEMBERED_EDITS = 256
 
 Region = tuple[slice, ...]
 
@@ -35,28 +33,35 @@ class Sampling(NamedTuple):
     mipmaps: bool = False
 
 
-class Texels(Source):
-    """Owns an (H, W, 4) uint8 or float32 image, or a (D, H, W, 1) float32 volume, and its recent edits."""
+class _Format(Source):
+    """Changes with an image's size, its type, and whether any alpha is below 1."""
 
-    __slots__ = ("_edits", "array", "structure", "translucent", "version")
+    __slots__ = ()
+    kind = "texture formats"
+
+
+class Texels(Source):
+    """Owns an (H, W, 4) uint8 or float32 image, or a (D, H, W, 1) float32 volume. Its edits are regions."""
+
+    __slots__ = ("array", "structure", "translucent")
+    kind = "texels"
 
     def __init__(self, array: Array) -> None:
         super().__init__()
-        self.array = array
-        self.version = 0
-        self.translucent = _has_alpha(array)
-        self.structure = Source()
-        """Changes with the size, the type, and whether any alpha is below 1."""
-        self._edits: deque[Region] = deque(maxlen=_REMEMBERED_EDITS)
+        self.array, self.translucent, self.structure = array, _has_alpha(array), _Format()
 
     def assign(self, array: Array) -> None:
         before = self.array.shape, self.array.dtype, self.translucent
         self.array, self.translucent = array, _has_alpha(array)
         if before != (array.shape, array.dtype, self.translucent):
             self.structure.changed()
-        self._edits.clear()
-        self.version += 1
         self.changed()
+
+    def united(self, parts: list[Region]) -> Region:
+        axes = zip(*parts, strict=True)
+        return tuple(
+            slice(min(span.start for span in axis), max(span.stop for span in axis)) for axis in axes
+        )
 
     def edit(self, corner: tuple[int, ...], patch: Array) -> None:
         """Overwrite the texels from `corner`, which is in the array's axis order."""
@@ -73,15 +78,7 @@ class Texels(Source):
         if not self.translucent and _has_alpha(patch):
             self.translucent = True
             self.structure.changed()
-        self._edits.append(region)
-        self.version += 1
-        self.changed()
-
-    def edited_since(self, version: int | None) -> list[Region]:
-        missed = _REMEMBERED_EDITS + 1 if version is None else self.version - version
-        if missed > len(self._edits):
-            return [tuple(slice(0, size) for size in self.array.shape[:-1])]
-        return list(self._edits)[len(self._edits) - missed :]
+        self.changed(region)
 
 
 class _Sampled:

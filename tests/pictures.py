@@ -21,7 +21,7 @@ def difference(a, b):
 def fresh_frame(renderer, camera, aovs=()):
     """What a new renderer with the same settings draws."""
     with dv.Renderer(renderer.scene, renderer.size, renderer.samples, renderer.graph) as fresh:
-        for name in type(renderer.options).__annotations__.keys() - {"structure", "version", "overlays"}:
+        for name in renderer.options.columns:
             setattr(fresh.options, name, getattr(renderer.options, name))
         return fresh.render(camera, aovs)
 
@@ -33,3 +33,9 @@ def area_weighted_normals(positions, faces):
     for column in np.asarray(faces).T:
         np.add.at(sums, column, areas)
     return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+
+def limits_of(renderer, shader):
+    """The range that this renderer draws a colour map with."""
+    sync = renderer.engine.cache.sync
+    return sync.color_ranges.legends[sync.materials.rows[shader]].limits

@@ -1,24 +1,30 @@
 """Batches: tables of render items that share a pipeline and textures, in the order of their objects' ids.
 
-The order settles depth ties the same way whatever the history of edits. Changing, dropping or appending
-an item costs that item; only putting one between others moves those that follow it.
+The order settles depth ties the same way whatever the history of edits. Changing, hiding, dropping or
+appending an item costs that item. Putting one between others moves those that follow it, which the device
+does for itself.
 """
 
-import itertools
-import struct
+from itertools import islice, takewhile
 
 import numpy as np
 
+from deltaview.core.update.dependency_graph import Changes, Node
 from deltaview.core.update.heap import Heap
-from deltaview.core.update.plan import BatchKey, Plan
+from deltaview.core.update.plan import BatchKey, ItemChanges, Move, Plan, Redraw, Renumbering
 from deltaview.errors import LimitError
-from deltaview.geometry.arrays import Array, grown
+from deltaview.geometry.arrays import Array
 from deltaview.geometry.index_buffer import CLUSTER
+from deltaview.geometry.rows import distinct
 from deltaview.shaders.compiler import library_struct
 
+MOST_IN_COMPUTE = 8
+"""The compute rasteriser takes this many of the largest batches: each costs it a pass over every pixel."""
 _MOST_CLUSTERS = 2**31
+_MOST_MOVES = 64
 _SPARE = np.array([2**32 - 1] + [0] * 255, np.uint32)
 """A row past the last item: no cluster is found in it."""
+_COLUMNS = ("_orders", "_counts", "_spans", "_alive", "_shown", "_records")
 
 
 def _roomy(count: int, least_step: int = 128) -> int:
@@ -28,7 +34,7 @@ def _roomy(count: int, least_step: int = 128) -> int:
 
 
 class Batch:
-    """A dropped item keeps its row, with no elements, until most rows are like it."""
+    """An item that is hidden has no elements. So has one that was dropped, until most rows are like it."""
 
     def __init__(self, key: BatchKey) -> None:
         self.key = key
@@ -39,13 +45,17 @@ class Batch:
         self.word = 0
         self.rows = self.clusters = 0
         """What is drawn, with room to spare, so that recorded commands outlast most changes."""
+        self.elements = 0
+        """Of the items that are shown."""
+        self.size_class = 0
+        """`elements`, rounded up to a power of two: what the choice of a rasteriser goes by."""
+        self.live = 0
         self._used = 0
         self._numbered = 0  # each item has a run of clusters, numbered through the batch
-        self.elements = 0
-        self.live = 0
-        self._first_live = 0
-        self._orders = np.empty(0, np.int64)
-        self._alive = np.empty(0, bool)
+        self._first_shown = 0
+        self._orders, self._spans = np.empty(0, np.int64), np.empty(0, np.int64)
+        self._counts = np.empty(0, np.uint32)  # of each copy's elements, whether or not the item is shown
+        self._alive, self._shown = np.empty(0, bool), np.empty(0, bool)
         self._records = np.empty((0, self.stride), np.uint32)
         fields = library_struct("Item").fields
         self._count = fields["subsetCount" if self.constants["IS_SUBSET"] else "count"].offset // 4
@@ -54,154 +64,269 @@ class Batch:
         )
 
     @property
-    def size_class(self) -> int:
-        """Its elements, rounded up to a power of two: what the choice of a rasteriser goes by."""
-        return 1 << self.elements.bit_length()
-
-    @property
     def first(self) -> int:
-        """The place in draw order of its first item."""
-        return int(self._orders[self._first_live])
+        """The place in draw order of its first item that is shown."""
+        return int(self._orders[self._first_shown])
 
     @property
     def first_slot(self) -> int:
-        return int(self._records[self._first_live, 1])
-
-    def drawn(self) -> Array:
-        """(3, N): the word, the object's slot and the number of copies of each item that draws anything."""
-        rows = np.flatnonzero(self._element_counts(self._records[: self._used]))
-        copies = np.ones_like(rows) if self._instances is None else self._records[rows, self._instances]
-        return np.stack([self.word + self.stride * rows, self._records[rows, 1], copies])
-
-    def apply(self, changes: dict[int, tuple[int, ...] | None], heap: Heap, plan: Plan) -> None:
-        orders = sorted(changes)
-        given = [changes[order] for order in orders]
-        packed = b"".join(itertools.starmap(struct.Struct(f"{self.stride}I").pack, filter(None, given)))
-        records = np.frombuffer(packed, np.uint32).reshape(-1, self.stride)
-        if len(records) == len(given) and not (self._used and orders[0] <= self._orders[self._used - 1]):
-            self.live += len(orders)  # all are new, and follow the others
-            renumber = self._insert(np.full(len(orders), self._used), np.array(orders), records, heap)
-        else:
-            alive = np.array([record is not None for record in given])
-            renumber = self._merge(np.array(orders), alive, records, heap, plan)
-        if renumber < self._used:
-            self._renumber(renumber)
-        stop = self._used
-        if (drawn := _roomy(self._used)) != self.rows or renumber == 0:
-            self._records[self._used : drawn] = _SPARE[: self.stride]
-            renumber, stop = min(renumber, self._used), drawn
-        self.rows, self.clusters = drawn, _roomy(self._numbered, 2048)
-        if renumber < stop:
-            plan.write("items", self.word, self._records[renumber:stop], range(renumber, stop))
-
-    def free(self, heap: Heap) -> None:
-        heap.free(self.word, self._records.size)
+        return int(self._records[self._first_shown, 1])
 
     @property
     def words(self) -> int:
         return self._records.size
 
-    def _merge(self, orders: Array, alive: Array, given: Array, heap: Heap, plan: Plan) -> int:
-        """Replace, drop and insert items. Returns the first row to renumber, and writes those before it."""
-        records = np.zeros((len(orders), self.stride), np.uint32)
-        records[alive] = given
-        rows = self._orders[: self._used].searchsorted(orders)
-        present = rows < self._used
-        present[present] = self._orders[rows[present]] == orders[present]
-        self.live += len(given) - int(self._alive[rows[present]].sum())
-        changed, renumber = self._replace(rows[present], records[present], alive[present])
-        added = alive & ~present
-        if added.any():
-            renumber = min(renumber, self._insert(rows[added], orders[added], records[added], heap))
-        if self._used > 2 * self.live + CLUSTER:
-            renumber = self._compact()
-        self._first_live = min(self._first_live, int(rows[0]), renumber)
-        if self.live and not self._alive[self._first_live]:
-            self._first_live += int(self._alive[self._first_live : self._used].argmax())
-        changed = changed[changed < renumber].astype(np.int32)
-        plan.write("items", self.word, self._records[changed], changed)
-        return renumber
+    def drawn(self) -> Array:
+        """(3, N): the word, the object's slot and the number of copies of each item that draws anything."""
+        rows = np.flatnonzero(self._elements(slice(self._used)))
+        copies = np.ones_like(rows) if self._instances is None else self._records[rows, self._instances]
+        return np.stack([self.word + self.stride * rows, self._records[rows, 1], copies])
 
-    def _element_counts(self, records: Array) -> Array:
-        counts = records[:, self._count].astype(np.int64)
-        return counts if self._instances is None else counts * records[:, self._instances]
+    def find(self, orders: Array) -> Array:
+        """The rows of items that it has."""
+        return self._orders[: self._used].searchsorted(orders)
 
-    def _replace(self, rows: Array, records: Array, alive: Array) -> tuple[Array, int]:
-        """Returns the rows that differ, and the first whose clusters no longer fit its run."""
-        if not len(rows):
-            return rows, self._used
-        old, counts = self._records[rows], self._element_counts(records)
-        self.elements += int(counts.sum() - self._element_counts(old).sum())
-        records[:, 0] = old[:, 0]
-        self._records[rows], self._alive[rows] = records, alive
-        ends = np.where(
-            rows + 1 < self._used, self._records[np.minimum(rows + 1, self._used - 1), 0], self._numbered
+    def apply(self, changes: ItemChanges, heap: Heap, plan: Plan) -> None:
+        if not changes.put and sum(map(len, changes.dropped)) == self.live:
+            self.live = self.elements = 0
+            return
+        orders, records, shown = _joined(changes.put, self.stride)
+        places = self.find(orders) if self._used else np.zeros(len(orders), np.intp)
+        known = places < self._used
+        known[known] = self._orders.take(places[known]) == orders[known]
+
+        # The rows that the batch has are changed in place, and compared with what the device holds.
+        dropped = [self.find(each) for each in changes.dropped]
+        replaced = places[known]
+        before = self._records[replaced]
+        for rows in dropped:
+            self._alive[rows], self.live = False, self.live - len(rows)
+            self._show(rows, False)
+        if len(replaced):
+            self._show(replaced, False)
+            self._put(replaced, records[known], shown[known])
+            self._records[replaced, 0] = before[:, 0]
+        recounted = [rows[~self._alive.take(rows)] for rows in dropped]
+        for toggled, flags in changes.toggled:
+            rows = self.find(toggled)
+            if len(orders):  # what is put has its flag already
+                fresh = np.isin(toggled, orders)
+                rows, flags = rows[~fresh], flags[~fresh]
+            self._show(rows, flags)
+            recounted.append(rows)
+        rewritten = replaced[(self._records[replaced] != before).any(axis=1)]
+        counts = np.concatenate(recounted) if recounted else replaced[:0]
+
+        new = (
+            (orders, records, shown)
+            if not len(replaced)
+            else (orders[~known], records[~known], shown[~known])
         )
-        outgrown = rows[counts > (ends.astype(np.int64) - old[:, 0]) * CLUSTER]
-        return rows[(old != records).any(axis=1)], int(outgrown[0]) if len(outgrown) else self._used
-
-    def _insert(self, places: Array, orders: Array, records: Array, heap: Heap) -> int:
-        """Returns the first row that moved."""
-        first, old = int(places[0]), self._used
-        moved = first
-        self._used += len(records)
-        self.elements += int(self._element_counts(records).sum())
-        if _roomy(self._used) > len(self._orders):
-            self.free(heap)
-            room = _roomy(self._used + self._used // 2 + 4)
-            tables = self._orders, self._alive, self._records
-            self._orders, self._alive, self._records = (grown(table, room) for table in tables)
-            self.word, moved = heap.allocate(self._records.size), 0
-        start = self._records[first, 0] if first < old else self._numbered
-        for table, new in ((self._orders, orders), (self._alive, True), (self._records, records)):
-            table[first : self._used] = (
-                np.insert(table[first:old], places - first, new, axis=0) if first < old else new
-            )
-        self._records[first, 0] = start
-        return moved
-
-    def _compact(self) -> int:
-        keep = np.flatnonzero(self._alive[: self._used])
-        self._used = len(keep)
-        for table in (self._orders, self._alive, self._records):
-            table[: self._used] = table[keep]
-        return 0
-
-    def _renumber(self, first: int) -> None:
-        records = self._records[first : self._used]
-        spans = -(-self._element_counts(records) // CLUSTER)
-        ends = spans.cumsum() + (int(records[0, 0]) if first else 0)
-        self._numbered = int(ends[-1])
+        outgrown = replaced[self._needed(replaced) > self._spans.take(replaced)]
+        is_appended = not len(new[0]) or places[~known][0] == self._used
+        is_sparse = self._used > 2 * self.live + CLUSTER
+        if (
+            is_appended
+            and not (len(outgrown) or is_sparse)
+            and _roomy(self._used + len(new[0])) <= len(self._orders)
+        ):
+            plan.write("items", self.word, self._records[rewritten], rewritten.astype(np.int32))
+            self._append(*new, plan)
+        else:
+            self._spans[outgrown] = self._needed(outgrown) + self._needed(outgrown) // 4
+            counts = self._rebuild(new, rewritten, counts, is_sparse, heap, plan)
+        words = self.word + self.stride * counts + self._count
+        plan.write_at("items", words, self._records[:, self._count].take(counts)[:, None])
+        self.clusters = _roomy(self._numbered, 2048)
         if self._numbered > _MOST_CLUSTERS:
             asked, allowed = self._numbered * CLUSTER, _MOST_CLUSTERS * CLUSTER
             raise LimitError(f"one shader draws {asked:,} elements, but {allowed:,} are allowed")
-        records[:, 0] = ends - spans
+        if self.elements:
+            self.size_class = 1 << self.elements.bit_length()
+            self._first_shown += int(self._shown[self._first_shown : self._used].argmax())
 
+    def free(self, heap: Heap) -> None:
+        heap.free(self.word, self.words)
 
-class Batches:
-    def __init__(self) -> None:
-        self.ordered: list[Batch] = []
-        """In the order of their first items."""
-        self.version = 0
-        """Rises when recorded commands no longer draw them rightly."""
-        self._by_key: dict[BatchKey, Batch] = {}
+    def _elements(self, rows: Array | slice) -> Array:
+        """That are drawn."""
+        counts = self._records[rows, self._count].astype(np.int64)
+        return counts if self._instances is None else counts * self._records[rows, self._instances]
 
-    def apply(self, heap: Heap, plan: Plan) -> None:
-        outdated = False
-        for key, changes in plan.items.items():
-            batch = self._by_key.get(key) or self._by_key.setdefault(key, Batch(key))
-            before = batch.word, batch.rows, batch.clusters, batch.size_class
-            batch.apply(changes, heap, plan)
-            outdated |= before != (batch.word, batch.rows, batch.clusters, batch.size_class)
-            if not batch.live:
-                self._by_key.pop(key).free(heap)
-        ordered = sorted(
-            (batch for batch in self._by_key.values() if batch.elements), key=lambda batch: batch.first
+    def _needed(self, rows: Array | slice) -> Array:
+        """The clusters that these items have when they are shown."""
+        counts = self._counts[rows].astype(np.int64)
+        return -(
+            -(counts if self._instances is None else counts * self._records[rows, self._instances]) // CLUSTER
         )
-        if outdated or ordered != self.ordered:
-            self.ordered = ordered
-            self.version += 1
+
+    def _show(self, rows: Array, shown: Array | bool) -> None:
+        self.elements -= int(self._elements(rows).sum())
+        self._shown[rows], self._records[rows, self._count] = shown, self._counts.take(rows) * shown
+        if shown is not False and len(rows):
+            self.elements += int(self._elements(rows).sum())
+            self._first_shown = min(self._first_shown, int(rows.min()))
+
+    def _put(self, rows: Array | slice, records: Array, shown: Array) -> None:
+        """Into rows that show nothing."""
+        self.live += len(records) - int(np.count_nonzero(self._alive[rows]))
+        self._counts[rows] = records[:, self._count]
+        if not shown.all():
+            records[:, self._count] *= shown
+        self._records[rows], self._alive[rows], self._shown[rows] = records, True, shown
+        self.elements += int(self._elements(rows).sum())
+        self._first_shown = min(self._first_shown, rows.start if isinstance(rows, slice) else int(rows[0]))
+
+    def _append(self, orders: Array, records: Array, shown: Array, plan: Plan) -> None:
+        if not len(orders):
+            return
+        rows = slice(self._used, self._used + len(orders))
+        self._alive[rows] = False
+        self._put(rows, records, shown)
+        self._orders[rows] = orders
+        self._spans[rows] = spans = self._needed(rows)
+        ends = spans.cumsum() + self._numbered
+        self._records[rows, 0], self._used, self._numbered = ends - spans, rows.stop, int(ends[-1])
+        stop = self._used
+        if (drawn := _roomy(self._used)) != self.rows:
+            self._records[self._used : drawn], self.rows, stop = _SPARE[: self.stride], drawn, drawn
+        plan.write("items", self.word, self._records[rows.start : stop], range(rows.start, stop))
+
+    def _rebuild(
+        self,
+        new: tuple[Array, Array, Array],
+        rewritten: Array,
+        recounted: Array,
+        compact: bool,
+        heap: Heap,
+        plan: Plan,
+    ) -> Array:
+        """Lay the table out anew. Returns the new rows of those `recounted` that are yet to upload."""
+        old_word, old_words, used = self.word, self.words, self._used
+        kept = np.flatnonzero(self._alive[:used]) if compact else np.arange(used)
+        old = {name: getattr(self, name) for name in _COLUMNS}
+        self._used = len(kept) + len(new[0])
+        # A small table stays where it is, and is uploaded again.
+        stays = self._used <= _MOST_MOVES and _roomy(self._used) <= len(self._orders) <= 4 * _MOST_MOVES
+        room = len(self._orders) if stays else _roomy(self._used + self._used // 2 + 4)
+        for name, column in old.items():
+            setattr(self, name, np.zeros((room, *column.shape[1:]), column.dtype))
+        if not stays:
+            self.word = heap.allocate(self.words)
+            heap.free(old_word, old_words)
+        self._first_shown = 0
+        if not len(kept):
+            self._used = self._numbered = self.rows = 0
+            self._append(*new, plan)
+            return recounted[:0]
+
+        orders = old["_orders"].take(kept)
+        targets = np.arange(len(kept)) + new[0].searchsorted(orders)
+        for name, column in old.items():
+            getattr(self, name)[targets] = column.take(kept, axis=0)
+        added = np.arange(len(new[0])) + orders.searchsorted(new[0])
+        if len(added):
+            self._put(added, *new[1:])
+            self._orders[added], self._spans[added] = new[0], self._needed(added)
+        spans, self.rows = self._spans[: self._used], _roomy(self._used)
+        ends = spans.cumsum()
+        self._records[: self._used, 0], self._numbered = ends - spans, int(ends[-1])
+        self._records[self._used : self.rows] = _SPARE[: self.stride]
+
+        # Runs of rows that only moved, and whose clusters moved alike, need no upload.
+        shifts = self._records[targets, 0].astype(np.int64) - old["_records"][kept, 0]
+        starts = np.flatnonzero(
+            (np.diff(kept, prepend=-2) != 1)
+            | (np.diff(targets, prepend=-2) != 1)
+            | (np.diff(shifts, prepend=0) != 0)
+        )
+        if stays or len(starts) > _MOST_MOVES:
+            plan.write("items", self.word, self._records[: self.rows])
+            return recounted[:0]
+        for start, count in zip(starts.tolist(), np.diff(starts, append=len(kept)).tolist(), strict=True):
+            target = self.word + self.stride * int(targets[start])
+            plan.moves.append(Move(old_word + self.stride * int(kept[start]), target, self.stride * count))
+            if shifts[start]:
+                plan.renumberings.append(Renumbering(target, count, self.stride, int(shifts[start]) % 2**32))
+        moved_to = np.full(used, -1)
+        moved_to[kept] = targets
+        rows = distinct(np.concatenate([added, moved_to.take(rewritten), np.arange(self._used, self.rows)]))
+        plan.write("items", self.word, self._records[rows], rows.astype(np.int32))
+        recounted = moved_to.take(recounted)
+        return recounted[recounted >= 0]
+
+
+def _joined(parts: list[tuple[Array, Array, Array]], stride: int) -> tuple[Array, Array, Array]:
+    """Items that several archetypes put, in one ascending order."""
+    if len(parts) == 1:
+        return parts[0]
+    if not parts:
+        return np.empty(0, np.int64), np.empty((0, stride), np.uint32), np.empty(0, bool)
+    orders, records, shown = (np.concatenate(each) for each in zip(*parts, strict=True))
+    by_order = np.argsort(orders)
+    return orders[by_order], records[by_order], shown[by_order]
+
+
+class Batches(Node):
+    name = "batches"
+    inputs = ("render items",)
+
+    def __init__(self, heap: Heap) -> None:
+        self.ordered: list[Batch] = []
+        """Those to record, in the order of their first items."""
+        self.by_key: dict[BatchKey, Batch] = {}
+        self.traces = False
+        """Whether the shader of any traces rays."""
+        self._heap = heap
+        self._recorded: dict[Batch, tuple[int, ...]] = {}  # what commands know of each in `ordered`
 
     @property
     def words(self) -> int:
-        return sum(batch.words for batch in self._by_key.values())
+        return sum(batch.words for batch in self.by_key.values())
+
+    def update(self, changes: Changes, plan: Plan) -> Redraw:
+        outdated = reordered = False
+        for key, items in changes["render items"].items():
+            batch = self.by_key.get(key) or self.by_key.setdefault(key, Batch(key))
+            first = batch.first if batch in self._recorded else None
+            batch.apply(items, self._heap, plan)
+            if not batch.live:
+                self.by_key.pop(key).free(self._heap)
+            if batch.elements:
+                outdated |= self._recorded.get(batch) != _recorded(batch)
+                reordered |= batch.first != first
+            elif batch in self._recorded:
+                outdated |= (
+                    not batch.live or self._recorded[batch] != _recorded(batch) or not self._can_idle(batch)
+                )
+        if outdated or reordered:
+            ordered = sorted(
+                (batch for batch in self.by_key.values() if batch.elements), key=lambda batch: batch.first
+            )
+            if outdated := outdated or ordered != self.ordered:
+                self.ordered, self._recorded = ordered, {batch: _recorded(batch) for batch in ordered}
+                self.traces = any(batch.key.pipeline.variant.program.traces for batch in ordered)
+        return Redraw(outdated)
+
+    def _can_idle(self, hidden: Batch) -> bool:
+        """Whether the others are drawn just the same with this batch, which shows nothing, still recorded.
+
+        They are if enough batches before it are like it, and as large. That spares a scene with a batch for
+        each texture a new recording whenever one object is hidden or shown.
+        """
+        key, earlier = (
+            hidden.key._replace(textures=()),
+            takewhile(lambda batch: batch is not hidden, self.ordered),
+        )
+        alike = (
+            batch
+            for batch in earlier
+            if batch.elements
+            and batch.size_class >= hidden.size_class
+            and batch.key._replace(textures=()) == key
+        )
+        return next(islice(alike, MOST_IN_COMPUTE - 1, None), None) is not None
+
+
+def _recorded(batch: Batch) -> tuple[int, ...]:
+    return batch.word, batch.rows, batch.clusters, batch.size_class

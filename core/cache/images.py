@@ -13,7 +13,7 @@ from deltaview.core.gpu.resources import Layer
 from deltaview.core.gpu.staging import Staging
 from deltaview.core.gpu.texture_pool import TextureKind, TexturePool
 from deltaview.core.update.plan import BatchKey, Plan, TextureKey
-from deltaview.shaders.texture import Sampling
+from deltaview.shaders.texture import Region, Sampling
 
 _VOLUME_BINDING = TEXTURES + PUSHED_TEXTURES
 
@@ -21,8 +21,6 @@ _VOLUME_BINDING = TEXTURES + PUSHED_TEXTURES
 @dataclass(slots=True)
 class _GpuTexture:
     layer: Layer
-    version: int
-    """Of the texels that it holds."""
     is_bound: bool = False
     """Whether recorded commands may name it."""
 
@@ -53,24 +51,24 @@ class Textures:
 
     def bindings(self, key: BatchKey) -> Images:
         bound: dict[int, tuple[Layer, Sampling]] = {}
-        for binding, (picture, sampling) in enumerate(key.pictures, TEXTURES):
-            layer = self.image(picture)
+        for binding, (texture, sampling) in enumerate(key.textures, TEXTURES):
+            layer = self.image(texture)
             bound[binding if len(layer.image.size) == 2 else _VOLUME_BINDING] = layer, sampling
         return bound
 
     def apply(self, plan: Plan, commands: Commands, staging: Staging) -> int:
         """Returns the bytes that go through staging."""
-        for key in plan.dropped_pictures:
-            if key in self._textures and key not in plan.pictures:
+        for key in plan.dropped_textures:
+            if key in self._textures and key not in plan.textures:
                 self._drop(key)
-        if not plan.pictures:
+        if not plan.textures:
             return 0
         uploads: list[TexelUpload] = []
         new: defaultdict[tuple[object, ...], list[TextureKey]] = defaultdict(list)
-        for key in plan.pictures:
+        for key, regions in plan.textures.items():
             array, texture = key.texels.array, self._textures.get(key)
             if texture and _holds(texture.layer, _kind_of(key)):
-                uploads += self._edits(key, texture)
+                uploads += _edits(key, texture.layer, regions)
             else:
                 if texture:
                     self._drop(key)
@@ -87,22 +85,24 @@ class Textures:
     def _create(self, alike: list[TextureKey]) -> list[TexelUpload]:
         layers = self._pool.take(_kind_of(alike[0]), len(alike))
         for key, layer in zip(alike, layers, strict=True):
-            self._textures[key] = _GpuTexture(layer, key.texels.version)
+            self._textures[key] = _GpuTexture(layer)
         return whole_uploads(layers, [key.texels.array for key in alike])
-
-    def _edits(self, key: TextureKey, texture: _GpuTexture) -> list[TexelUpload]:
-        texels, layer = key.texels, texture.layer
-        regions, texture.version = texels.edited_since(texture.version), texels.version
-        corners = [(*(span.start for span in reversed(region)), 0)[:3] for region in regions]
-        return [
-            TexelUpload(layer.image, layer.index, [texels.array[region]], corner)
-            for region, corner in zip(regions, corners, strict=True)
-        ]
 
     def _drop(self, key: TextureKey) -> None:
         texture = self._textures.pop(key)
         self._pool.give_back(texture.layer)
         self.version += texture.is_bound
+
+
+def _edits(key: TextureKey, layer: Layer, regions: list[Region] | None) -> list[TexelUpload]:
+    array = key.texels.array
+    if regions is None:
+        return whole_uploads([layer], [array])
+    corners = [(*(span.start for span in reversed(region)), 0)[:3] for region in regions]
+    return [
+        TexelUpload(layer.image, layer.index, [array[region]], corner)
+        for region, corner in zip(regions, corners, strict=True)
+    ]
 
 
 def _kind_of(key: TextureKey) -> TextureKind:

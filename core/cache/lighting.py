@@ -5,8 +5,7 @@ from typing import NamedTuple
 from deltaview.core.cache.images import Textures
 from deltaview.core.gpu.commands import Images
 from deltaview.core.gpu.resources import Image
-from deltaview.core.update.lighting import Setup
-from deltaview.core.update.scenery import picture_of
+from deltaview.core.update.lighting import Setup, key_of
 from deltaview.shaders.kinds import Linked
 
 SHADOW_MAP, _PANORAMAS = 14, (15, 16)  # bindings
@@ -19,7 +18,7 @@ class Lighting(NamedTuple):
 
     @staticmethod
     def of(setup: Setup, textures: Textures, shadow_map: Image | None) -> "Lighting":
-        panoramas = [(textures.image(picture_of(each)), each.sampling) for each in setup.panoramas]
+        panoramas = [(textures.image(key_of(each)), each.sampling) for each in setup.panoramas]
         images: Images = {
             SHADOW_MAP: shadow_map or textures.blank,
             **dict.fromkeys(_PANORAMAS, textures.blank),

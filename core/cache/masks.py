@@ -11,7 +11,7 @@ import numpy as np
 from deltaview.core.cache.batches import Batch
 from deltaview.core.gpu.device import WRAPS
 from deltaview.core.update.heap import Heap
-from deltaview.core.update.plan import Plan
+from deltaview.core.update.plan import Plan, TextureKey
 from deltaview.shaders.compiler import library_struct, stage
 from deltaview.shaders.texture import Texels
 
@@ -24,7 +24,6 @@ class _Plane:
 
     word: int = 0
     words: int = 0
-    version: int | None = None
 
 
 class Masks:
@@ -56,7 +55,7 @@ class Masks:
             stage("top_level", "place"),
         )
         program, factor = variant.program, module.struct("layoutAlphaFactor")
-        pictures, factors = dict(zip(variant.textures, batch.key.pictures, strict=True)), []
+        pictures, factors = dict(zip(variant.textures, batch.key.textures, strict=True)), []
         for name, field in program.parameters.items():
             if "Alpha" not in field.attributes:
                 continue
@@ -67,7 +66,7 @@ class Masks:
                 factors.append(
                     factor.pack(
                         parameter=field.offset // 4,
-                        texels=self._plane(picture.texels, stale, plan).word,
+                        texels=self._plane(picture, stale, plan).word,
                         width=picture.texels.array.shape[1],
                         height=picture.texels.array.shape[0],
                         wrapU=WRAPS[sampling.wrap_u],
@@ -82,19 +81,21 @@ class Masks:
                 fields[f"{name}Layout"] = batch.constants.get(f"input{i}Layout", 0)
         return b"".join([module.struct("layoutAlphaMask").pack(factors=len(factors), **fields), *factors])
 
-    def _plane(self, texels: Texels, stale: dict[Texels, _Plane], plan: Plan) -> _Plane:
-        plane = self._planes.setdefault(texels, stale.pop(texels, _Plane()))
+    def _plane(self, key: TextureKey, stale: dict[Texels, _Plane], plan: Plan) -> _Plane:
+        texels = key.texels
+        if texels in self._planes:
+            return self._planes[texels]
+        plane = self._planes[texels] = stale.pop(texels, _Plane())
         height, width = texels.array.shape[:2]
-        row_words = -(-width // 4)
+        row_words, regions = -(-width // 4), plan.textures.get(key, [])
         if plane.words != height * row_words:
             self._heap.free(plane.word, plane.words)
-            plane.words, plane.version = height * row_words, None
+            plane.words, regions = height * row_words, None
             plane.word = self._heap.allocate(plane.words)
-        if edited := [region[0] for region in texels.edited_since(plane.version)]:
+        if edited := [slice(0, height)] if regions is None else [region[0] for region in regions]:
             rows = range(min(each.start for each in edited), max(each.stop for each in edited))
             alpha = texels.array[rows.start : rows.stop, :, 3]
             padded = np.zeros((len(rows), 4 * row_words), np.uint8)
             padded[:, :width] = alpha if alpha.dtype == np.uint8 else np.rint(255 * np.fmin(alpha, 1).clip(0))
             plan.write(LABEL, plane.word, padded.view(np.uint32), rows)
-        plane.version = texels.version
         return plane

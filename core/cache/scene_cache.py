@@ -1,5 +1,7 @@
 """Keeping the device's copy of a scene up to date, one plan at a time."""
 
+from collections.abc import Collection
+
 from deltaview.core.cache.batches import Batches
 from deltaview.core.cache.images import Textures
 from deltaview.core.cache.lighting import Lighting
@@ -10,12 +12,37 @@ from deltaview.core.gpu.queue import Queue
 from deltaview.core.gpu.resources import Image
 from deltaview.core.gpu.rings import Staging
 from deltaview.core.scene.scene import Scene
+from deltaview.core.update.dependency_graph import Changes, DependencyGraph, Revision
 from deltaview.core.update.options import Options
-from deltaview.core.update.plan import Plan
-from deltaview.core.update.scene_sync import Resolved, SceneSync
+from deltaview.core.update.plan import Plan, Redraw
+from deltaview.core.update.scene_sync import SceneSync
 from deltaview.shaders.compiler import library_struct
 
 _FIRST_BYTES = 1 << 20
+_LEAST_RETURNED, _OVERSIZED_FRAMES = 16 << 20, 8
+
+_DRAWN = ("batches", "object records", "stream uploads", "derived streams", "materials", "textures")
+_LIT = ("lights", "labels", "scene.time", "options.pixel_ratio")
+
+
+class _Recordings(Revision):
+    """Recorded commands outlast all but the changes that say otherwise."""
+
+    def update(self, changes: Changes, plan: Plan) -> object:
+        reports: list[Redraw] = [changes[name] for name in self.inputs if name in changes]
+        return super().update(changes, plan) if any(report.rerecord for report in reports) else None
+
+
+class _Accumulation(Revision):
+    """An update that only builds streams for passes, such as for a new AOV, changes no pixel."""
+
+    def __init__(self, nodes: Collection[str]) -> None:
+        super().__init__("accumulation", *_DRAWN, *_LIT)
+        self._nodes = nodes
+
+    def update(self, changes: Changes, plan: Plan) -> object:
+        edits = [name for name in changes if name not in self._nodes]
+        return None if edits == ["pass requirements"] else super().update(changes, plan)
 
 
 class SceneCache:
@@ -23,7 +50,6 @@ class SceneCache:
         self.queue = queue
         self.buffer = queue.buffer(_FIRST_BYTES)
         """The heap's memory."""
-        self.batches = Batches()
         self.textures = Textures(queue)
         self.shadow_map: Image | None = None
         self.traced = False
@@ -31,55 +57,65 @@ class SceneCache:
         self.staging = Staging(queue)
         self.staged = 0
         """All bytes sent so far: uploads, and the job tables and row lists that go with them."""
-        self.revision = 0
-        """Rises with each update that changes anything."""
-        self.sync = SceneSync(scene, options)
-        self.tlas = Tlas(self.sync, self.batches)
-        self._row_lists = RowLists()
-        self._addresses: tuple[int, ...] = ()
+        self.graph = DependencyGraph()
+        """It outlasts `start_afresh`, and so do the nodes that passes add to it."""
+        self.recordings = _Recordings("recorded commands", "batches", "lights", "labels")
+        self.accumulation = _Accumulation(self.graph.nodes)
+        self.bounds = Revision("bounds", *_DRAWN)
+        self.pixels = Revision(
+            "pixels", *_DRAWN, *_LIT, "scene.background", *(c.kind for c in options.columns.values())
+        )
+        self.graph.add(self.recordings, self.accumulation, self.bounds, self.pixels)
+        self._start(scene, options)
 
     def start_afresh(self) -> None:
         """Forget everything, so that the next update uploads all that is shown."""
-        old, versions = self.sync, self.batches.version + 1
-        old.close()
-        self.sync, self.batches, self._addresses = SceneSync(old.scene, old.options), Batches(), ()
-        self.tlas = Tlas(self.sync, self.batches)
-        self.batches.version, self._row_lists = versions, RowLists()
+        self.sync.close()
         self.textures.clear()
-        self.revision += 1
+        if self.buffer.size > _FIRST_BYTES:
+            old, self.buffer = self.buffer, self.queue.buffer(_FIRST_BYTES)
+            self.queue.release(old)
+        self._start(self.sync.scene, self.sync.options)
+        self.recordings.number += 1
+        self.bounds.number += 1
+
+    def close(self) -> None:
+        """Let go of the scene. The queue frees what is on the device."""
+        self.sync.close()
+        self.graph.close()
 
     @property
     def structure(self) -> tuple[object, ...]:
         """Recorded commands that draw the scene are good while this stays equal."""
-        scenery = self.sync.scenery
-        drawn = self.batches.version, self.textures.version, self.buffer
-        return drawn, scenery.setup, scenery.labels, self.shadow_map
+        return self.recordings.number, self.textures.version, self.buffer, self.shadow_map
 
     @property
     def lighting(self) -> Lighting:
-        lighting = Lighting.of(self.sync.scenery.setup, self.textures, self.shadow_map)
+        lighting = Lighting.of(self.sync.lights.setup, self.textures, self.shadow_map)
         linked, constants = lighting.linked._replace(traced=self.traced), self.tlas.constants
         return lighting._replace(linked=linked, constants=lighting.constants | constants)
 
     @property
     def bytes(self) -> int:
         """Of live streams, parameters and textures."""
-        transforms = self.sync.transforms
-        tables = (
-            self.batches.words + self._row_lists.words + (transforms.stream.array.size if transforms else 0)
-        )
+        tables = self.batches.words + self._row_lists.words + self.sync.records.words
         return 4 * (self.sync.heap.live - tables) + self.textures.bytes
 
-    def update(self, resolved: Resolved | None, commands: Commands) -> Plan:
+    def has_long_been_oversized(self) -> bool:
+        """Call it once a frame. Whether starting afresh would give back several times what it uploads."""
+        live = 4 * self.sync.heap.live
+        spare = self.buffer.size - live
+        self._oversized_frames = self._oversized_frames + 1 if spare > max(_LEAST_RETURNED, 3 * live) else 0
+        return self._oversized_frames > _OVERSIZED_FRAMES and spare > 3 * self.textures.bytes
+
+    def update(self, plan: Plan, commands: Commands) -> None:
         """Record what brings the device up to date. After an exception from here, the cache is of no use."""
         heap = self.sync.heap
-        scenery = self.sync.scenery
-        before = scenery.setup, scenery.labels
-        plan = self.sync.update(resolved)
-        if plan.items:
-            self.batches.apply(heap, plan)
-        self.tlas.plan(plan)
+        self.sync.update(plan)
         transfer = Transfer(plan, heap, self._row_lists)
+        for record in plan.before_transfer:
+            record(commands)
+        commands.barrier()
         if 4 * heap.top > self.buffer.size:
             self._grow(4 * heap.top, commands)
         self._publish(commands)
@@ -88,13 +124,20 @@ class SceneCache:
                 self.queue.constants, plan.lighting, library_struct("Frame").fields["lighting"].offset
             )
         self.staged += transfer.record(commands, self.staging, self.buffer)
-        self.tlas.record(commands)
         self.staged += self.textures.apply(plan, commands, self.staging)
-        restaged = plan.lighting or before != (scenery.setup, scenery.labels)
-        self.revision += bool(plan.uploaded or plan.items or plan.dispatches or restaged)
+        for record in plan.after_transfer:
+            record(commands)
         if freed := heap.take_freed():
             self.queue.afterwards(lambda: heap.reclaim(freed))
-        return plan
+
+    def _start(self, scene: Scene, options: Options) -> None:
+        self.sync: SceneSync = SceneSync(scene, options, self.graph)
+        self.batches: Batches = Batches(self.sync.heap)
+        self.tlas: Tlas = Tlas(self.sync, self.batches)
+        self.graph.add(self.batches, self.tlas)
+        self._row_lists = RowLists()
+        self._addresses: tuple[int, ...] = ()
+        self._oversized_frames: int = 0
 
     def _grow(self, needed: int, commands: Commands) -> None:
         device, old = self.queue.device, self.buffer
@@ -107,8 +150,7 @@ class SceneCache:
 
     def _publish(self, commands: Commands) -> None:
         """Tell kernels where the heap, the transforms and the BVH are."""
-        assert self.sync.transforms is not None
-        addresses = self.buffer.address, self.sync.transforms.word, self.tlas.word
+        addresses = self.buffer.address, self.sync.records.word, self.tlas.word
         if addresses != self._addresses:
             self._addresses, frame = addresses, library_struct("Frame")
             head = frame.pack(heap=addresses[0], objects=addresses[1], bvh=addresses[2])

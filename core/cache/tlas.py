@@ -11,6 +11,9 @@ import numpy as np
 from deltaview.core.cache.batches import Batch, Batches
 from deltaview.core.cache.masks import Masks
 from deltaview.core.gpu.commands import Commands
+from deltaview.core.update.dependency_graph import Changes, Node
+from deltaview.core.update.derivation import GeometryChanges
+from deltaview.core.update.objects import ObjectChanges
 from deltaview.core.update.plan import Plan
 from deltaview.core.update.scene_sync import SceneSync
 from deltaview.geometry import bvh
@@ -45,12 +48,13 @@ def is_traced(batch: Batch) -> bool:
     )
 
 
-class Tlas:
+class Tlas(Node):
+    name = "TLAS"
+    inputs = ("batches", "object records", "derived streams", "textures", "pass requirements")
+
     def __init__(self, sync: SceneSync, batches: Batches) -> None:
         self.word = 0
         """Where its `Tree` is; 0 while there is nothing to hit."""
-        self.needed = False
-        """Whether any shader that is drawn traces."""
         self._sync, self._batches = sync, batches
         self._masks = Masks(sync.heap)
         self._words = 0
@@ -59,48 +63,42 @@ class Tlas:
         self._table = 0
         self._levels: list[tuple[int, int]] = []  # a first word and a row count
         self._centres = np.empty((0, 3))  # by slot
-        self._instanced: dict[int, Instances] = {}
-        self._unfitted = False
 
     @property
     def constants(self) -> dict[str, int]:
         """For code that traces. They change only with the batches."""
         return {"MEETS_MASKS": bool(self._masks.words)}
 
-    def plan(self, plan: Plan) -> None:
-        """Call it once the batches have taken the plan's items."""
-        if plan.items:
-            self.needed = any(b.key.pipeline.variant.program.traces for b in self._batches.ordered)
-        if not self._sync.demands.traces:
+    def update(self, changes: Changes, plan: Plan) -> bool | None:
+        if not self._sync.passes.traces:
             if self._copies is not None:
                 self._allocate(0)
                 self._masks.plan((), plan)
-                self._copies, self._order, self._instanced = None, None, {}
-            return
-        edited = [resident.stream for resident, _ in plan.edits]
-        placing = [stream.label for stream in edited if stream.layout.domain is Domain.INSTANCE]
-        relisted = self._copies is None or bool(plan.items) or "position" in placing
+                self._copies = self._order = None
+            return None
+        derived: GeometryChanges | None = changes.get("derived streams")
+        nodes = [node for graph, _, mask in derived.whole for node in graph.select(mask)] if derived else []
+        nodes += [node for rows in derived.partial.values() for node in rows] if derived else []
+        placing = [node.label for node in nodes if node.layout.domain is Domain.INSTANCE]
+        relisted = self._copies is None or "batches" in changes or "position" in placing
         if relisted:
-            self._note(plan)
+            self._note(changes.get("render objects") or ObjectChanges())
             self._copies = self._list()
         remasked = False
-        if self._copies is not None and (relisted or plan.pictures):
+        if self._copies is not None and (relisted or "textures" in changes):
             remasked = self._masks.plan((batch for batch, _ in self._copies.batches), plan)
-        if relisted or self._sync.scene.transforms.table in edited:
+        if relisted or "object records" in changes:
             self._sort(plan, relisted)
-        elif not (placing or remasked) and all(
-            dispatch.node.label != bvh.LABEL for dispatch in plan.dispatches
-        ):
-            return
-        self._unfitted = bool(self.word)
-        if self._unfitted:
+        elif not (placing or remasked) and all(node.label != bvh.LABEL for node in nodes):
+            return None
+        if self.word:
             plan.computed[LABEL] += sum(rows for _, rows in self._levels)
+            plan.after_transfer.append(self._refit)
+        return True
 
-    def record(self, commands: Commands) -> None:
-        """Refit it, after the plan's dispatches."""
-        if not self._unfitted or self._copies is None:
-            return
-        self._unfitted, source = False, self._table
+    def _refit(self, commands: Commands) -> None:
+        assert self._copies is not None
+        source = self._table
         commands.barrier()
         for batch, count in self._copies.batches:
             commands.declare("tlas entries", writes=(batch,))
@@ -123,16 +121,14 @@ class Tlas:
             )
         commands.mark(LABEL)
 
-    def _note(self, plan: Plan) -> None:
+    def _note(self, placed: ObjectChanges) -> None:
         slots = len(self._sync.scene.transforms.parent)
         if len(self._centres) < slots:
             self._centres = np.resize(self._centres, (slots, 3))
-        for obj in plan.restructured:
-            if obj._shown and obj._geometry is not None:
-                if isinstance(obj._geometry, Instances):
-                    self._instanced[obj._slot] = obj._geometry
-                elif (box := obj._geometry.bounds) is not None:
-                    self._centres[obj._slot] = box[0] / 2 + box[1] / 2
+        for group in placed.entered:
+            for obj in filter(None, self._sync.scene.table.objects(group.slots)):
+                if not isinstance(obj.geometry, Instances) and (box := obj.geometry.bounds) is not None:
+                    self._centres[obj.slot] = box[0] / 2 + box[1] / 2
 
     def _list(self) -> _Copies:
         batches = [batch for batch in self._batches.ordered if is_traced(batch)]
@@ -143,9 +139,9 @@ class Tlas:
             np.array(["instancePositionLayout" in batch.constants for batch in batches], bool),
             np.array([each.shape[1] for each in drawn], np.intp),
         )
-        self._instanced = {slot: self._instanced[slot] for slot in slots[instanced].tolist()}
+        handles = self._sync.scene.table.handles
         for slot, start, count in zip(slots[instanced], starts[instanced], counts[instanced], strict=True):
-            centres[start : start + count] = self._instanced[slot]._streams["position"].array
+            centres[start : start + count] = handles[slot].geometry.positions
         return _Copies(
             [(batch, int(each[2].sum())) for batch, each in zip(batches, drawn, strict=True)],
             items.repeat(counts),
@@ -172,7 +168,7 @@ class Tlas:
                 plan.write(LABEL, self.word, np.array(tree, np.uint32))
         elif not relisted:
             return
-        table = np.stack([copies.items, copies.instances, self._order.places], axis=1)
+        table = np.stack([copies.items, copies.instances, self._order.places.array], axis=1)
         plan.write(LABEL, self._table, table.astype(np.uint32))
 
     def _allocate(self, count: int) -> list[int]:

@@ -6,6 +6,8 @@ Last comes a work area of jobs and row lists, which is copied into the heap for 
 """
 
 import functools
+from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +15,10 @@ import numpy as np
 from deltaview.core.cache.adjacency import sort_adjacency
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.resources import Buffer
-from deltaview.core.gpu.staging import Staging, concatenate_into
+from deltaview.core.gpu.staging import PIECE, Staging, concatenate_into
 from deltaview.core.update.heap import Heap
-from deltaview.core.update.plan import Dispatch, Plan, Scatter
-from deltaview.core.update.stream_graph import ABSENT, StreamNode
+from deltaview.core.update.plan import Dispatch, Plan, Scatter, Write
+from deltaview.core.update.stream_graph import StreamNode
 from deltaview.geometry.arrays import Array
 from deltaview.shaders.compiler import Module, stage
 from deltaview.shaders.kernel import kernel_constants, kernel_module
@@ -52,7 +54,7 @@ class RowLists:
     def words(self) -> int:
         return sum(rows.size for rows, _ in self._kept.values())
 
-    def place(self, kernels: list[_Kernel], heap: Heap) -> list[tuple[int, Array]]:
+    def place(self, kernels: list[_Kernel], heap: Heap) -> list[Write]:
         """Take the long lists out of `kernels`, and return the writes of those that are new."""
         before, self._kept, writes = self._kept, {}, []
         for kernel in kernels:
@@ -61,7 +63,7 @@ class RowLists:
                     kept = self._kept.get(id(rows)) or before.pop(id(rows), None)
                     if kept is None:
                         kept = rows, heap.allocate(rows.size)
-                        writes.append((kept[1], rows))
+                        writes.append(Write(kept[1], rows.size, (rows,)))
                     self._kept[id(rows)], kernel.jobs[job, column] = kept, kept[1]
             kernel.lists[:] = [entry for entry in kernel.lists if entry[2].size < _LONG_LIST]
         for rows, word in before.values():
@@ -75,13 +77,14 @@ class Transfer:
     def __init__(self, plan: Plan, heap: Heap, row_lists: RowLists) -> None:
         deriving = [_derive_kernel(dispatch, plan) for dispatch in plan.dispatches]
         writes = plan.writes + row_lists.place(deriving, heap) if deriving else plan.writes
-        self._sorts = plan.sorts
-        self._arrays = [array for _, array in writes]
+        self._plan, self._sent_first = plan, list[Write]()
+        if 4 * sum([write.words for write in writes]) > PIECE:
+            self._sent_first, writes = writes, []
+        self._arrays = [array for write in writes for array in write.arrays]
         self._runs: list[list[int]] = []
         """Each is a word of staging, a word of the heap and a count."""
         self._words, end = 0, -1
-        for word, array in writes:
-            size = array.size
+        for word, size, _ in writes:
             if word == end:
                 self._runs[-1][2] += size
             else:
@@ -96,13 +99,16 @@ class Transfer:
 
     def record(self, commands: Commands, staging: Staging, heap: Buffer) -> int:
         """Returns the bytes that go through staging."""
+        self._move(commands, heap)
+        if self._sent_first:
+            staging.send(commands, heap, _placed(self._sent_first))
         if self._words:
             buffer, memory = staging.take(4 * self._words, self._arrays)
             concatenate_into(memory, self._arrays)
             commands.copy(buffer, heap, np.array(self._runs, np.uint64) * 4)
             commands.mark("upload")
-        if self._sorts:
-            sort_adjacency(commands, heap, self._sorts)
+        if self._plan.sorts:
+            sort_adjacency(commands, heap, self._plan.sorts)
         level = None
         for kernel, word in zip(self._kernels, self._job_words, strict=True):
             if kernel.level != level:
@@ -116,22 +122,39 @@ class Transfer:
                 commands.declare("derivation", reads=kernel.node.needs, writes=(kernel.node,))
             commands.dispatch(kernel.module, kernel.threads * kernel.lanes, kernel.constants, **arguments)
             commands.mark(kernel.label)
-        return 4 * self._words
+        return 4 * (self._words + sum([write.words for write in self._sent_first]))
+
+    def _move(self, commands: Commands, heap: Buffer) -> None:
+        if self._plan.moves:
+            commands.copy(heap, heap, np.array(self._plan.moves, np.uint64) * 4)
+            commands.barrier()
+        for run in self._plan.renumberings:
+            commands.declare("renumbering", writes=(run,))
+            commands.dispatch(
+                stage("renumber"),
+                run.records,
+                records=run.word,
+                count=run.records,
+                stride=run.stride,
+                amount=run.amount,
+            )
+        if self._plan.renumberings:
+            commands.barrier()
 
     def _scatter_kernel(self, runs: list[list[int]], scatters: list[Scatter]) -> _Kernel:
         """See `Job` in stages/scatter.slang."""
         jobs: list[int] = []
         lists, threads = [], 0
         for source, word, size in runs:
-            jobs += threads, 0, word, source, 1
+            jobs += threads, 0, word, source, 1, 1
             threads += size
-        for word, rows, values in scatters:
-            lists.append((len(jobs) // 5, 1, rows))
-            jobs += threads, 0, word, self._words, values.size // len(rows)
+        for word, rows, values, stride in scatters:
+            lists.append((len(jobs) // 6, 1, rows))
+            jobs += threads, 0, word, self._words, values.size // len(rows), stride
             self._arrays.append(values)
             threads, self._words = threads + values.size, self._words + values.size
         return _Kernel(
-            -1, "scatter", stage("scatter"), {}, np.array(jobs, np.uint32).reshape(-1, 5), threads, lists
+            -1, "scatter", stage("scatter"), {}, np.array(jobs, np.uint32).reshape(-1, 6), threads, lists
         )
 
     def _add_work_area(self, heap: Heap) -> list[int]:
@@ -158,38 +181,30 @@ class Transfer:
         return job_words
 
 
+def _placed(writes: list[Write]) -> Iterator[tuple[int, Array]]:
+    """Each array with its offset in bytes."""
+    for word, _, arrays in writes:
+        yield from zip(accumulate((array.nbytes for array in arrays), initial=4 * word), arrays, strict=False)
+
+
 def _derive_kernel(dispatch: Dispatch, plan: Plan) -> _Kernel:
-    """See `Job` in stages/derive.slang. Jobs are columns of the shapes' cells."""
-    node, partial = dispatch.node, dispatch.partial
-    shapes = [shape for shape, _ in partial] + dispatch.whole
-    width = 2 * len(shapes[0].signature.nodes) + 2
-    cells = b"".join([shape.cells for shape in shapes])
-    if len(cells) != 4 * width * len(shapes):
-        for shape in shapes:
-            shape.pad()
-        cells = b"".join([shape.cells for shape in shapes])
-    module, constants, columns = _recipe_for_jobs(node)
-    jobs = np.frombuffer(cells, np.uint32).reshape(-1, width).take(columns, axis=1)
-    for i, (_, rows) in enumerate(partial):
-        jobs[i, 0] = len(rows)
-    if len(jobs) == 1:
-        threads, jobs[0, 0] = jobs.item(0), 0
-    else:
-        ends = jobs[:, 0].cumsum()
-        threads, jobs[:, 0] = int(ends[-1]), ends - jobs[:, 0]
-    if threads:
+    """See `Job` in stages/derive.slang."""
+    node, _, row_lists, ranges = dispatch
+    assert node.rule is not None
+    jobs = np.zeros((len(ranges), 1 + 2 * ranges.shape[1]), np.uint32)
+    jobs[:, 2], jobs[:, 3:], counts = ranges[:, 0, 0], ranges[:, 1:].reshape(len(ranges), -1), ranges[:, 0, 1]
+    for i, rows in enumerate(row_lists):
+        counts[i] = len(rows)
+    if len(jobs) > 1:
+        jobs[1:, 0] = counts[:-1].cumsum()
+    if threads := jobs.item(-1, 0) + counts.item(-1):
         plan.computed[node.label] += threads
-    lists = [(i, 1, rows.astype(np.int32, copy=False)) for i, (_, rows) in enumerate(partial)]
-    lanes = node.rule.lanes if node.rule else 1
-    return _Kernel(node.level, node.label, module, constants, jobs, threads, lists, lanes, node)
+    lists = [(i, 1, rows.astype(np.int32, copy=False)) for i, rows in enumerate(row_lists)]
+    return _Kernel(node.level, node.label, *_specialised(node), jobs, threads, lists, node.rule.lanes, node)
 
 
 @functools.lru_cache(maxsize=1024)
-def _recipe_for_jobs(node: StreamNode) -> tuple[Module, dict[str, int], Array]:
+def _specialised(node: StreamNode) -> tuple[Module, dict[str, int]]:
     assert node.rule is not None
-    needs = [need.cell if need else ABSENT for need in node.needs]
-    columns = [node.cell + 1, ABSENT, node.cell, *(cell + part for cell in needs for part in (0, 1))]
-    constants = kernel_constants(
-        node.rule, node.layout, [need.layout if need else None for need in node.needs]
-    )
-    return kernel_module(node.rule), constants, np.array(columns)
+    layouts = [need.layout if need else None for need in node.needs]
+    return kernel_module(node.rule), kernel_constants(node.rule, node.layout, layouts)

@@ -12,13 +12,17 @@ from pkgutil import iter_modules
 from types import ModuleType
 from typing import Any
 
+from deltaview.core.formats.common.foreign import converted
 from deltaview.core.formats.common.reading import Reading
 from deltaview.core.formats.common.writing import Writing
+from deltaview.core.scene import services
 from deltaview.core.scene.lights import MOST_LIGHTS, Light
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import FileError, InvalidTypeError, suggestion
 from deltaview.files import PathLike, as_path
 from deltaview.geometry.base import Geometry
+
+services.convert = converted
 
 
 def load(path: PathLike, **options: Any) -> Scene:

@@ -21,21 +21,22 @@ def dry_run(
 ) -> list[Step]:
     """The steps of the update after rows `ids` of a stream, or all, are replaced. `entries` share it."""
     copies: dict[int, Any] = {}
-    stage, options, batches = Scene(), Options(), Batches()
+    stage, options = Scene(), Options()
     options.textures, options.tessellation = real.options.textures, real.options.tessellation
     unlike = {(entry.holding, *(item.usage for item in entry.items)): entry for entry in reversed([*entries])}
     for obj, _, items, _ in (entry for entry in reversed(unlike.values()) if entry.items):
         shaders = deepcopy([item.shader for item in items], copies)
-        twin = stage.add(deepcopy(obj.geometry, copies), *shaders, name=title_of(obj), faces=obj._faces)
-        twin._deformers = obj._deformers
-        while obj._deformers and len(stage.transforms.parent) < len(real.scene.transforms.parent):
+        twin = stage.add(deepcopy(obj.geometry, copies), *shaders, name=title_of(obj), faces=obj.faces)
+        twin._deformers = tuple(obj.deformers)
+        while obj.deformers and len(stage.transforms.parent) < len(real.scene.transforms.parent):
             stage.add(None)  # a skin refers to its joints by their slots
     sync = SceneSync(stage, options)
+    sync.graph.add(Batches(sync.heap))
+    sync.passes = real.passes._replace(shaders=(), subject=None)
 
     def update() -> Plan:
-        plan = sync.update(sync.resolve(real.demands._replace(shaders=(), subject=None)))
-        batches.apply(sync.heap, plan)
-        return plan
+        sync.poll()
+        return sync.update(sync.resolve())
 
     try:
         update()

@@ -1,28 +1,19 @@
-"""A renderer's items and graph, spelled out for each object."""
+"""A renderer's items and its dependency graph, spelled out for each object."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from deltaview.core.scene.object import Object
-from deltaview.core.update.gpu_geometry import GpuGeometry
 from deltaview.core.update.scene_sync import SceneSync
 from deltaview.core.update.stream_graph import StreamNode
+from deltaview.core.update.views import BufferRange, GeometryView, ObjectView
 from deltaview.shaders.shader import Shader
 
 if TYPE_CHECKING:
     import networkx as nx
-
-
-class BufferRange(NamedTuple):
-    """Bytes of the renderer's heap. Equal ranges are one buffer."""
-
-    offset: int
-    size: int
-
-    @staticmethod
-    def of(shape: GpuGeometry, node: StreamNode) -> "BufferRange":
-        return BufferRange(4 * shape.cells[node.cell], 4 * shape.cells[node.cell + 1] * node.layout.width)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,76 +24,92 @@ class RenderItem:
     """By the name of each stream that it draws with."""
 
 
+def object_views(sync: SceneSync) -> list[ObjectView]:
+    """Of all that the renderer holds anything for, in draw order."""
+    objects = sync.resolution.objects_in(np.flatnonzero(sync.objects.archetype))
+    return sorted(
+        filter(None, (obj and sync.view_of(obj) for obj in objects)), key=lambda view: view.object.id
+    )
+
+
 def render_items(sync: SceneSync) -> Iterator[RenderItem]:
     """Those of objects that are shown, in draw order."""
-    for obj, placed in sorted(sync.placed.items(), key=lambda entry: entry[0].id):
-        for shader, match, batch in placed.items if placed.wanted else ():
+    for obj, geometry, items, shown in object_views(sync):
+        for shader, bindings, batch in items if shown else ():
             if batch.layer is None:
                 yield RenderItem(
-                    obj, shader, {n: BufferRange.of(placed.shape, node) for n, node in match.streams.items()}
+                    obj, shader, {name: geometry.range(node) for name, node in bindings.streams.items()}
                 )
 
 
 def dependency_graph(sync: SceneSync) -> "nx.DiGraph[str]":
-    """Each shape's graph, expanded, and joined to the objects, shaders and options that use it."""
-    import networkx as nx
+    """The graph that drives the update, with its streams and render items expanded.
 
-    graph: nx.DiGraph[str] = nx.DiGraph()
+    Its own nodes have the `kind` `"data"`, and its roots `"edit"`. Each geometry's streams, and each object's
+    requirements and items, are added from the tables, and lead into the nodes whose rows they are.
+    """
+    graph = sync.graph.digraph()
+    for name, details in graph.nodes.items():
+        details.update(kind="data" if name in sync.graph.nodes else "edit", label=name)
 
-    def add(kind: str, key: object, label: str, *needs: str, **details: object) -> str:
+    def add(kind: str, key: object, label: str, *needs: str, row_of: str, **details: object) -> str:
         name = f"{kind}:{key}"
         graph.add_node(name, kind=kind, label=label, **details)
-        graph.add_edges_from((need, name) for need in needs)
+        graph.add_edges_from([*((need, name) for need in needs), (name, row_of)])
         return name
 
-    def stream(shape: GpuGeometry, node: StreamNode) -> str:
-        """Named by its memory, so that a source which shapes share is one node."""
-        held = shape.held[node.index]
-        return f"{node.name}@{id(held.stream if held else shape):x}"
+    def stream(geometry: GeometryView, node: StreamNode) -> str:
+        """Named by its buffer, so that a source which geometries share is one node."""
+        return f"stream:{node.name}@{geometry.buffer(node)}"
 
-    options = add("options", "renderer", "render options")
-    for shape in sync.shapes.values():
-        for node in shape.signature.select(shape.live):
-            needs = [f"stream:{stream(shape, need)}" for need in shape.signature.graph.predecessors(node)]
-            details = {"derived": node.rule is not None, "dirty": bool(shape.dirty & node.bit)}
+    views = object_views(sync)
+    for geometry in dict.fromkeys(view.geometry for view in views):
+        for node in geometry.nodes:
             add(
                 "stream",
-                stream(shape, node),
+                stream(geometry, node).removeprefix("stream:"),
                 node.name,
-                *needs,
-                bytes=BufferRange.of(shape, node).size,
-                **details,
+                *(stream(geometry, need) for need in geometry.graph.graph.predecessors(node)),
+                row_of="derived streams" if node.rule else "stream uploads",
+                bytes=geometry.range(node).size,
+                derived=node.rule is not None,
+                dirty=bool(sync.allocations.dirty[geometry.buffer(node)]),
             )
-    for obj in sync.scene.objects:
+    for obj in {*sync.scene.objects, *(view.object for view in views)}:
         parent = [f"transform:{obj.parent.id}"] if obj.parent else []
-        add("transform", obj.id, f"transform of {obj.label}", *parent, object=obj.id)
-    for obj, placed in sync.placed.items():
-        for order, (shader, match, batch) in enumerate(placed.items if placed.wanted else ()):
-            textures = [add("texture", f"{id(picture.texels):x}", "texture") for picture, _ in batch.pictures]
-            source = add("shader", f"{id(shader):x}", match.pipeline.variant.program.name, options, *textures)
+        add("transform", obj.id, f"transform of {obj.label}", *parent, row_of="object records", object=obj.id)
+    for obj, geometry, items, shown in views:
+        for place, (shader, bindings, batch) in enumerate(items if shown else ()):
+            textures = [
+                add("texture", f"{id(key.texels):x}", "texture", row_of="textures")
+                for key, _ in batch.textures
+            ]
+            program = bindings.pipeline.variant.program.name
+            material = add("shader", f"{id(shader):x}", program, *textures, row_of="materials")
             requirements = [
                 add(
                     "requirement",
                     f"{obj.id}:{name}",
                     name,
-                    source,
-                    f"stream:{stream(placed.shape, node)}",
+                    material,
+                    stream(geometry, node),
+                    row_of="requirements",
                     object=obj.id,
                 )
-                for name, node in match.streams.items()
+                for name, node in bindings.streams.items()
             ]
-            label = f"{graph.nodes[source]['label']} on {obj.label}"
-            item = add(
+            tables = [
+                stream(geometry, n)
+                for n in geometry.graph.select(bindings.mask)
+                if not n.downstream & bindings.mask
+            ]
+            needs = material, f"transform:{obj.id}", *requirements, *tables
+            add(
                 "item",
-                f"{obj.id}:{order}",
-                label,
-                source,
-                f"transform:{obj.id}",
-                *requirements,
+                f"{obj.id}:{place}",
+                f"{program} on {obj.label}",
+                *needs,
+                row_of="render items",
                 object=obj.id,
             )
-            tables = (
-                node for node in placed.shape.signature.select(match.mask) if not node.downstream & match.mask
-            )
-            graph.add_edges_from((f"stream:{stream(placed.shape, node)}", item) for node in tables)
     return graph

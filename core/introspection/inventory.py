@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh32_hexdigest
 
-from deltaview.core.introspection.expanded import BufferRange
+from deltaview.core.introspection.expanded import object_views
 from deltaview.core.scene.object import Object
-from deltaview.core.update.gpu_geometry import GpuGeometry
-from deltaview.core.update.items import RenderObject
+from deltaview.core.update.geometries import GeometryKey
 from deltaview.core.update.requirements import StreamBindings
 from deltaview.core.update.scene_sync import SceneSync
 from deltaview.core.update.stream_graph import StreamGraph, StreamNode
+from deltaview.core.update.views import BufferRange, GeometryView, ObjectView
 from deltaview.geometry.stream import Poses
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.texture import Texels
@@ -109,35 +109,37 @@ class Inventory:
         self.holdings: dict[int, Holding] = {}
         self.slots = np.zeros((0, 2), np.uint32)
         """The id and group of the object in each slot of the transforms; zeros for one with no geometry."""
-        self.numbers: dict[GpuGeometry, int] = {}
-        self._shapes: dict[int, GpuGeometry] = {}
-        self._slot_of: dict[int, int] = {}
+        self.numbers: dict[GeometryKey, int] = {}
+        self._keys: dict[int, GeometryKey] = {}
         self._groups: dict[StreamGraph, int] = {}
         self._kinds: dict[StreamNode, StreamKind] = {}
         self._usages: dict[StreamBindings, Usage] = {}
         self._counter = itertools.count(1)
         self._lock = Lock()
-        self.refresh(sync, sync.placed)
+        self.refresh(sync, [view.object for view in object_views(sync)])
 
     def snapshot(self) -> Snapshot:
         with self._lock:
             return Snapshot(self.revision, self.entries.copy(), self.holdings.copy())
 
     def refresh(self, sync: SceneSync, objects: Iterable[Object]) -> None:
-        """Take note of these objects as `sync` has them now, and of the shapes that they had and have."""
+        """Take note of these objects as `sync` has them now, and of the geometries that they had and have."""
         with self._lock:
             self._refresh(sync, objects)
             self.revision = next(_REVISIONS)
 
-    def group(self, shape: GpuGeometry) -> int:
-        return self._groups.setdefault(shape.signature, len(self._groups) + 1)
+    def group(self, geometry: GeometryView) -> int:
+        return self._groups.setdefault(geometry.graph, len(self._groups) + 1)
 
-    def kind(self, shape: GpuGeometry, node: StreamNode) -> StreamKind:
-        """`node` must have memory in `shape`."""
+    def number(self, geometry: GeometryView) -> int:
+        return self.numbers[geometry.objects.geometries.keys[geometry.row]]
+
+    def kind(self, geometry: GeometryView, node: StreamNode) -> StreamKind:
+        """`node` must have memory in `geometry`."""
         if node not in self._kinds:
-            held = shape.held[node.index]
-            needs = [self.kind(shape, need) for need in shape.signature.graph.predecessors(node)]
-            key = f"{self.group(shape)}/stream/{node.name}"
+            held = geometry.objects.geometries.allocations.streams[geometry.buffer(node)]
+            needs = [self.kind(geometry, need) for need in geometry.graph.graph.predecessors(node)]
+            key = f"{self.group(geometry)}/stream/{node.name}"
             self._kinds[node] = StreamKind(
                 key,
                 node.name.removesuffix("@"),
@@ -146,70 +148,67 @@ class Inventory:
                 node.rule is not None,
                 tuple(need.key for need in needs),
                 frozenset([key]).union(*(need.upstream for need in needs)),
-                held is not None and type(held.stream) is Poses,
+                type(held) is Poses,
             )
         return self._kinds[node]
 
     def _refresh(self, sync: SceneSync, objects: Iterable[Object]) -> None:
-        touched: dict[GpuGeometry, None] = {}
-        if (missing := len(sync.scene.transforms.parent) - len(self.slots)) > 0:
+        touched: dict[GeometryKey, None] = {}
+        if (missing := len(sync.scene.table) - len(self.slots)) > 0:
             self.slots = np.pad(self.slots, ((0, missing), (0, 0)))
         for obj in objects:
             if before := self.entries.pop(obj.id, None):
-                touched[self._shapes[before.holding]] = None
-                slot = self._slot_of.pop(obj.id)
-                if self.slots[slot, 0] == obj.id:  # a new object may have taken it already
-                    self.slots[slot] = 0
-            if placed := sync.placed.get(obj):
-                touched[placed.shape] = None
-                self._enter(placed)
-        for shape in touched:
-            number = self.numbers[shape]
-            if shape.is_used and sync.shapes.get(shape.key) is shape:
-                self.holdings[number] = self._holding(number, shape)
+                touched[self._keys[before.holding]] = None
+                if self.slots[obj.slot, 0] == obj.id:  # a new object may have taken it already
+                    self.slots[obj.slot] = 0
+            if view := sync.view_of(obj):
+                touched[self._enter(view)] = None
+        for key in touched:
+            number, row = self.numbers[key], sync.geometries.rows.get(key)
+            if row is None:
+                del self.holdings[number], self._keys[number], self.numbers[key]
             else:
-                del self.holdings[number], self._shapes[number], self.numbers[shape]
+                self.holdings[number] = self._holding(number, key, GeometryView(sync.objects, row))
 
-    def _enter(self, placed: RenderObject) -> None:
-        obj, shape = placed.object, placed.shape
-        if shape not in self.numbers:
-            self.numbers[shape] = number = next(self._counter)
-            self._shapes[number] = shape
+    def _enter(self, view: ObjectView) -> GeometryKey:
+        obj, geometry = view.object, view.geometry
+        key: GeometryKey = geometry.objects.geometries.keys[geometry.row]
+        if key not in self.numbers:
+            self.numbers[key] = number = next(self._counter)
+            self._keys[number] = key
         items = tuple(
-            Drawn(shader, self._usage(shape, match), tuple(picture.texels for picture, _ in batch.pictures))
-            for shader, match, batch in (placed.items if placed.wanted else ())
+            Drawn(shader, self._usage(geometry, bindings), tuple(each.texels for each, _ in batch.textures))
+            for shader, bindings, batch in (view.items if view.shown else ())
         )
-        self.entries[obj.id] = Entry(obj, self.numbers[shape], items, bool(placed.wanted))
-        self._slot_of[obj.id] = obj.slot
-        self.slots[obj.slot] = obj.id, self.group(shape)
+        self.entries[obj.id] = Entry(obj, self.numbers[key], items, view.shown)
+        self.slots[obj.slot] = obj.id, self.group(geometry)
+        return key
 
-    def _holding(self, number: int, shape: GpuGeometry) -> Holding:
+    def _holding(self, number: int, key: GeometryKey, geometry: GeometryView) -> Holding:
         buffers = [
             Buffer(
-                self.kind(shape, node),
-                BufferRange.of(shape, node),
-                shape.cells[node.cell + 1],
-                bool(node.bit & shape.wanted),
+                self.kind(geometry, node), geometry.range(node), geometry.rows(node), geometry.is_wanted(node)
             )
-            for node in shape.signature.select(shape.live)
+            for node in geometry.nodes
         ]
-        kind = " + ".join(type(part).__name__ for part in (shape.geometry, *shape.deformers))
-        return Holding(number, self.group(shape), kind, {buffer.stream.key: buffer for buffer in buffers})
+        parts = (key[0], *key[1]) if isinstance(key, tuple) else (key,)
+        kind = " + ".join(type(part).__name__ for part in parts)
+        return Holding(number, self.group(geometry), kind, {buffer.stream.key: buffer for buffer in buffers})
 
-    def _usage(self, shape: GpuGeometry, match: StreamBindings) -> Usage:
+    def _usage(self, geometry: GeometryView, match: StreamBindings) -> Usage:
         if match not in self._usages:
             named = {*match.streams.values(), *match.demanded.values()}
             tables = {
                 node.name: node
-                for node in shape.signature.select(match.mask)
+                for node in geometry.graph.select(match.mask)
                 if node not in named and (node.name == match.elements or not node.downstream & match.mask)
             }
             demanded = {name: node for name, node in match.demanded.items() if name not in match.streams}
             shader = match.pipeline.variant.program.name
             reads = [
-                tuple((name, self.kind(shape, node).key) for name, node in nodes.items())
+                tuple((name, self.kind(geometry, node).key) for name, node in nodes.items())
                 for nodes in (match.streams, demanded, tables)
             ]
-            key = f"{self.group(shape)}/item/{xxh32_hexdigest(repr((shader, reads)).encode())}"
+            key = f"{self.group(geometry)}/item/{xxh32_hexdigest(repr((shader, reads)).encode())}"
             self._usages[match] = Usage(key, shader, *reads)
         return self._usages[match]

@@ -10,8 +10,15 @@ from deltaview.core.engine import Engine
 from deltaview.core.frame import Stats
 from deltaview.core.introspection.inventory import Inventory
 from deltaview.core.introspection.steps import Reading, Step
-from deltaview.core.update.options import RESTRUCTURING
 from deltaview.core.update.plan import Plan
+
+_SETTINGS = (
+    "options.mode",
+    "options.textures",
+    "options.control_points",
+    "options.tessellation",
+    "pass requirements",
+)
 
 
 class Record(NamedTuple):
@@ -54,7 +61,6 @@ class Recorder:
         self._quiet.clear()
         self._steps: list[Step] = []
         self._overhead = 0.0
-        self._settings = self._present_settings()
         engine.observers.append(self._planned)
         engine.frame_observers.append(self._finished)
 
@@ -64,7 +70,7 @@ class Recorder:
 
     def _planned(self, plan: Plan) -> None:
         started = perf_counter()
-        setting = self._changed_setting() if plan.restructured else ""
+        setting = _changed_setting(plan)
         if self.sync is not self.engine.cache.sync:
             self.sync, setting = self.engine.cache.sync, "built again after a failed update"
             self.inventory.refresh(self.sync, [entry.object for entry in self.inventory.entries.values()])
@@ -81,12 +87,9 @@ class Recorder:
         """All that `renderer.gpu_bytes` counts, and the textures among it."""
         return self.engine.cache.bytes, self.engine.cache.textures.bytes
 
-    def _changed_setting(self) -> str:
-        before, self._settings = self._settings, self._present_settings()
-        changed = [name for name, value in self._settings.items() if value != before[name]]
-        return f"{' and '.join(changed)} changed" if changed else ""
 
-    def _present_settings(self) -> dict[str, object]:
-        options = self.engine.options
-        settings: dict[str, object] = {f"options.{name}": getattr(options, name) for name in RESTRUCTURING}
-        return settings | {"what passes need": self.sync.demands}
+def _changed_setting(plan: Plan) -> str:
+    changed = [name for name in _SETTINGS if name in plan.changes]
+    return (
+        f"{' and '.join(changed).replace('pass requirements', 'what passes need')} changed" if changed else ""
+    )

@@ -4,8 +4,9 @@ Reading a plan costs what the plan holds, and a look at each object whose shader
 """
 
 import itertools
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
@@ -22,12 +23,13 @@ from deltaview.core.introspection.inventory import (
     textures_key,
 )
 from deltaview.core.scene.object import Object
-from deltaview.core.update.allocations import Allocation
-from deltaview.core.update.gpu_geometry import GpuGeometry
-from deltaview.core.update.items import RenderObject
+from deltaview.core.update.allocations import StreamEdits
+from deltaview.core.update.object_records import RECORD_WORDS
+from deltaview.core.update.objects import ObjectChanges
 from deltaview.core.update.plan import Plan
 from deltaview.core.update.scene_sync import SceneSync
 from deltaview.core.update.stream_graph import StreamNode
+from deltaview.core.update.views import GeometryView
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.rows import Edited, to_indices
 
@@ -121,18 +123,23 @@ class Reading:
     def __init__(self, plan: Plan, sync: SceneSync, inventory: Inventory, setting: str = "") -> None:
         self._plan, self._sync, self._inventory = plan, sync, inventory
         self._told: defaultdict[_Heading, _Told] = defaultdict(_Told)
-        self._reshaped: dict[GpuGeometry, None] = {}
-        self._moved = False
-        if plan.restructured:
-            self._changes(setting)
-        for resident, rows in plan.edits:
-            if resident is sync.transforms:
-                self._moves(resident, rows)
-            else:
-                self._edit(resident, rows)
-        self._first_uploads()
-        if "texture" in plan.uploaded:
-            self._textures()
+        self._reshaped: dict[int, None] = {}
+        changes = plan.changes
+        if placed := changes.get("render objects"):
+            self._changes(placed, setting)
+        if (derived := changes.get("derived streams")) and len(derived.reshaped):
+            inventory.refresh(
+                sync, sync.resolution.objects_in(sync.objects.using_geometries(derived.reshaped))
+            )
+        if "object records" in changes:
+            self._moves(changes["object records"])
+        edited = self._edits(changes["stream uploads"]) if "stream uploads" in changes else set()
+        if "materials" in changes:
+            for column, rows in changes["materials"].edited.items():
+                self._parameters(rows, 4 * len(column.default))
+        self._first_uploads(edited)
+        if "textures" in changes:
+            self._textures(changes["textures"])
         self._dispatches()
 
     def steps(self) -> list[Step]:
@@ -148,106 +155,108 @@ class Reading:
         ]
         return steps
 
-    def _changes(self, setting: str) -> None:
-        inventory, objects = self._inventory, self._plan.restructured
+    def _changes(self, placed: ObjectChanges, setting: str) -> None:
+        inventory, sync = self._inventory, self._sync
+        known = [inventory.entries.get(number) for group in placed.left for number in group.ids.tolist()]
+        present = [sync.resolution.objects_in(group.slots) for group in (*placed.entered, *placed.toggled)]
+        objects = sorted(
+            {*(entry.object for entry in known if entry), *itertools.chain(*present)}, key=lambda obj: obj.id
+        )
         before = [_state(inventory, obj) for obj in objects]
-        inventory.refresh(self._sync, objects)
+        inventory.refresh(sync, objects)
         for obj, old in zip(objects, before, strict=True):
             new = _state(inventory, obj)
             if latest := new or old:
                 heading = _Heading("change", _cause(old, new, setting), objects_key(latest[1].group))
                 self._add(heading, obj, (obj.id, 0, 0, 0))
             if new:
-                self._reshaped[self._sync.placed[obj].shape] = None
+                self._reshaped[int(sync.objects.geometry[obj.slot])] = None
 
-    def _moves(self, resident: Allocation, rows: Edited | None) -> None:
-        self._moved, table, inventory = True, resident.stream.array, self._inventory
-        slots = np.arange(len(table)) if rows is None else to_indices(rows)
+    def _moves(self, rows: Edited) -> None:
+        slots, inventory = to_indices(rows), self._inventory
         ids, groups = inventory.slots[slots[slots < len(inventory.slots)]].T
         groups, ids = (np.pad(column, (0, len(slots) - len(ids))) for column in (groups, ids))
         for group in np.flatnonzero(np.bincount(groups)).tolist():
             heading = _Heading("edit", "transform", objects_key(group) if group else "", "transform")
-            self._on_objects(heading, ids[groups == group])[:, 1::2] = 1, table[0].nbytes
+            self._on_objects(heading, ids[groups == group])[:, 1::2] = 1, 4 * RECORD_WORDS
 
-    def _edit(self, resident: Allocation, rows: Edited | None) -> None:
-        """Bytes count for the first user of a shared stream."""
-        stream = resident.stream
-        count = len(stream.array) if rows is None else len(rows)
-        size = count * stream.layout.width * 4
-        placed = []
-        for user, part in resident.users:
-            if type(user) is RenderObject:
-                placed.append(user)
-            elif type(user) is GpuGeometry:
-                for node in user.signature.select(part):
-                    self._on_shape("edit", user, node, count, size)
+    def _edits(self, edits: StreamEdits) -> set[int]:
+        """Bytes count for the first user of a shared stream. Returns the buffers."""
+        counts = {buffer: int(self._sync.allocations.rows[buffer]) for buffer in edits.whole.tolist()}
+        counts |= {buffer: len(rows) for buffer, rows in edits.partial}
+        for buffer, count in counts.items():
+            size = 4 * count * self._sync.allocations.streams[buffer].layout.width
+            for geometry in map(self._geometry, self._sync.geometries.holding(np.array([buffer])).tolist()):
+                for node in [node for node in geometry.nodes if geometry.buffer(node) == buffer]:
+                    self._on_geometry("edit", geometry, node, count, size)
                     size = 0
-        for usage, ids in self._drawn(placed, lambda item: item.shader._state.block is stream):
-            self._on_objects(_Heading("edit", "parameters", shader_key(usage), stream.label), ids)[0, 3] += (
+        return set(counts)
+
+    def _parameters(self, materials: Array, size: int) -> None:
+        shaders = set(map(self._sync.materials.shaders.__getitem__, materials.tolist()))
+        size *= len(shaders)
+        for usage, ids in self._drawn(materials, lambda item: item.shader in shaders):
+            self._on_objects(_Heading("edit", "parameters", shader_key(usage), "parameters"), ids)[0, 3] += (
                 size
             )
             size = 0
 
-    def _first_uploads(self) -> None:
+    def _first_uploads(self, edited: set[int]) -> None:
         if not self._reshaped:
             return
-        edited = {resident for resident, _ in self._plan.edits}
-        written = {word: values.nbytes for word, values in self._plan.writes}
-        new, sorts = set(written), {sort.fans: sort.vertices for sort in self._plan.sorts}
-        for shape in self._reshaped:
-            for node in shape.signature.select(shape.live):
-                resident = shape.held[node.index]
-                if resident and resident.word in new and resident not in edited:
-                    self._on_shape("upload", shape, node, None, written.pop(resident.word, 0))
-                elif resident and resident.word in sorts:
-                    self._on_shape("dispatch", shape, node, sorts.pop(resident.word))
+        writes = sorted((word, word + words) for word, words, _ in self._plan.writes)
+        starts, counted = [start for start, _ in writes], set[int]()
+        sorts = {sort.fans: sort.vertices for sort in self._plan.sorts}
+        for geometry in map(self._geometry, self._reshaped):
+            for node in [
+                node for node in geometry.nodes if not (node.rule or geometry.buffer(node) in edited)
+            ]:
+                offset, size = geometry.range(node)
+                word, at = offset // 4, bisect_right(starts, offset // 4) - 1
+                if size and at >= 0 and word < writes[at][1]:
+                    self._on_geometry("upload", geometry, node, None, 0 if word in counted else size)
+                    counted.add(word)
+                elif word in sorts:
+                    self._on_geometry("dispatch", geometry, node, sorts.pop(word))
 
-    def _textures(self) -> None:
+    def _textures(self, users: set[object]) -> None:
         """The bytes are counted for all textures together."""
-        pictures, users = self._plan.pictures, self._sync._pictures.users
-        changed = {picture.texels for picture in pictures}
-        placed = {
-            user for picture in pictures for user in users.get(picture, ()) if isinstance(user, RenderObject)
-        }
-        for usage, ids in self._drawn(placed, lambda item: not changed.isdisjoint(item.textures)):
+        changed = {key.texels for key in self._plan.textures}
+        materials = np.array([user for user in users if isinstance(user, int)], int)
+        for usage, ids in self._drawn(materials, lambda item: not changed.isdisjoint(item.textures)):
             self._on_objects(_Heading("edit", "textures", textures_key(usage)), ids)
 
-    def _drawn(
-        self, users: Iterable[RenderObject], test: Callable[[Drawn], bool]
-    ) -> Iterable[tuple[Usage, list[int]]]:
-        """The ids of the objects with an item that passes `test`, by how that item draws."""
-        found: dict[str, tuple[Usage, list[int]]] = {}
-        for number in sorted([user.object._id for user in users]):
+    def _drawn(self, materials: Array, test: Callable[[Drawn], bool]) -> Iterable[tuple[Usage, list[int]]]:
+        """The ids of these materials' objects with an item that passes `test`, by how that item draws."""
+        objects, found = self._sync.objects, dict[str, tuple[Usage, list[int]]]()
+        for number in sorted(objects.ids[objects.using_materials(materials)].tolist()):
             for item in filter(test, self._inventory.entries[number].items):
                 found.setdefault(item.usage.key, (item.usage, []))[1].append(number)
         return found.values()
 
     def _dispatches(self) -> None:
-        for dispatch in self._plan.dispatches:
-            node = dispatch.node
-            for shape, need in self._followers(node, dispatch.whole):
-                self._on_shape("follow", shape, need, None)
-            for shape in dispatch.whole:
-                self._on_shape("dispatch", shape, node, None)
-            for shape, rows in dispatch.partial:
-                self._on_shape("dispatch", shape, node, len(rows))
+        for node, members, lists, _ in self._plan.dispatches:
+            geometries = list(map(self._geometry, members.tolist()))
+            for need in filter(None, node.needs) if "object records" in self._plan.changes else ():
+                if self._inventory.kind(geometries[0], need).follows_objects:
+                    for geometry in geometries[len(lists) :]:
+                        if geometry.row not in self._reshaped:
+                            self._on_geometry("follow", geometry, need, None)
+            for geometry, rows in itertools.zip_longest(geometries, lists):
+                self._on_geometry("dispatch", geometry, node, None if rows is None else len(rows))
 
-    def _followers(
-        self, node: StreamNode, shapes: Collection[GpuGeometry]
-    ) -> Iterator[tuple[GpuGeometry, StreamNode]]:
-        for need in filter(None, node.needs) if self._moved and shapes else ():
-            if self._inventory.kind(next(iter(shapes)), need).follows_objects:
-                yield from ((shape, need) for shape in shapes if shape not in self._reshaped)
+    def _geometry(self, row: int) -> GeometryView:
+        return GeometryView(self._sync.objects, row)
 
-    def _on_shape(
-        self, kind: Kind, shape: GpuGeometry, node: StreamNode, rows: int | None, size: int = 0
+    def _on_geometry(
+        self, kind: Kind, geometry: GeometryView, node: StreamNode, rows: int | None, size: int = 0
     ) -> None:
-        stream = self._inventory.kind(shape, node)
-        heading = _Heading(kind, stream.name, stream.key, stream.label, per_geometry=True)
-        count, first = shape.cells[node.cell + 1], shape.users[0].object
-        self._add(
-            heading, first, (self._inventory.numbers[shape], count if rows is None else rows, count, size)
-        )
+        stream, count, objects = self._inventory.kind(geometry, node), geometry.rows(node), self._sync.objects
+        told = self._told[_Heading(kind, stream.name, stream.key, stream.label, per_geometry=True)]
+        if len(told.parts) < _NAMED:
+            first = objects.ids[objects.using_geometries(np.array([geometry.row]))].min()
+            told.name([self._inventory.entries[int(first)].object])
+        told.parts.append((self._inventory.number(geometry), count if rows is None else rows, count, size))
 
     def _on_objects(self, heading: _Heading, ids: list[int] | Array) -> Array:
         """Returns their parts, to be filled in."""

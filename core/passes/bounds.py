@@ -20,10 +20,9 @@ def measure(workspace: Workspace, among: Iterable[Batch], exact: bool = False, e
     batches = [batch for batch in among if batch.key.pipeline.primitive in ARITY and not batch.guide]
     if not batches:
         return np.full((2, 3, 1), np.nan)
-    row = workspace.scene.transforms.table.array[
+    high, low = workspace.cache.sync.records.translation(
         batches[0].first_slot
-    ]  # near enough to all to keep precision
-    high, low = row[3:12:4], row[12:15]
+    )  # near enough to all for precision
     boxes, first = sum(batch.rows for batch in batches) if each else 1, 0
     box, commands = workspace.scratch.buffer("extent", 24 * boxes, slack=1.5), workspace.commands
     with workspace.constants.replaced(commands, eye=high, eyeLow=low):

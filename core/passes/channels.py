@@ -7,7 +7,7 @@ from deltaview.core.graph.declarations import Sockets
 from deltaview.core.passes.custom import ScenePass
 from deltaview.core.passes.filters import SOURCES
 from deltaview.shaders.compiler import stage
-from deltaview.shaders.shader import Shader
+from deltaview.shaders.shader import Shader, state_of
 
 if TYPE_CHECKING:
     from deltaview.core.gpu.commands import Target
@@ -52,7 +52,7 @@ class DepthOnlyPass(_ChannelPass):
         assert attachment is not None
         depth = context.target(attachment)._replace(keep=True)
         drawing.color(
-            context.scratch_target("r8", depth.image.size), depth, 1, drawing.batches(self.shader._state)
+            context.scratch_target("r8", depth.image.size), depth, 1, drawing.batches(state_of(self.shader))
         )
         return depth
 

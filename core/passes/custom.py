@@ -12,7 +12,7 @@ from deltaview.core.graph.resources import DEPTH_FORMAT, INTEGER_FORMATS, Spec
 from deltaview.errors import GraphError, InvalidTypeError, ShaderError
 from deltaview.geometry.descriptor import slang_source
 from deltaview.shaders.compiler import Module, Text, compile_slang
-from deltaview.shaders.shader import Shader
+from deltaview.shaders.shader import Shader, state_of
 from deltaview.shaders.texture import Sampling
 
 if TYPE_CHECKING:
@@ -222,12 +222,12 @@ class ScenePass(Pass, abstract=True):
         return (self.shader,)
 
     def prepare(self, step: PassStep, resources: Sequence[Spec]) -> None:
-        self.shader._state.program.stage("draw", "vertexMain").wait()
+        state_of(self.shader).program.stage("draw", "vertexMain").wait()
 
     def record(self, context: "PassContext") -> None:
         drawing, (output, *_) = context.drawing, self.outputs
         samples = drawing.cache.queue.device.nearest_samples(self.samples or context.samples(output))
-        drawing.color(*context.targets(output, self.clear), samples, drawing.batches(self.shader._state))
+        drawing.color(*context.targets(output, self.clear), samples, drawing.batches(state_of(self.shader)))
 
 
 def _source_of(action: SlangPass | ScenePass) -> str | os.PathLike[str]:

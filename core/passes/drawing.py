@@ -21,8 +21,8 @@ from deltaview.core.passes.raster import Draw, HardwareRasterizer
 from deltaview.core.passes.rasterizers import RASTER_DEPTH, Rasterizers
 from deltaview.core.passes.tiles import ROWS, SQUARES, Region, Size
 from deltaview.core.passes.visibility import RESULT
-from deltaview.geometry.source import Source
 from deltaview.shaders.compiler import library_struct, stage
+from deltaview.shaders.state import ShaderState
 
 _TARGET_DEPTH, _RASTER_COLOR, _TARGET_COLOR = 18, 20, 21  # bindings
 _NOTHING = (0.0, 0.0, 0.0, 0.0)
@@ -110,7 +110,7 @@ class Drawing:
         self.choices = Choices(is_animated=bool(timed or linked.lights or linked.atmosphere))
         self._pool = pool
 
-    def batches(self, layer: Source | None = None) -> list[Batch]:
+    def batches(self, layer: ShaderState | None = None) -> list[Batch]:
         return [
             batch for batch in self.cache.batches.ordered if batch.key.layer is layer and not batch.volume
         ]
@@ -118,7 +118,7 @@ class Drawing:
     def scene(self, color: Target, depth: Target | None, samples: int) -> None:
         """As `color`: every object with its own shaders, volumes too, in front of the background."""
         volumes = [batch for batch in self.cache.batches.ordered if batch.volume and batch.key.layer is None]
-        backdrop = self.cache.sync.scenery.setup.backdrop and color.clear == self.settings.background
+        backdrop = self.cache.sync.lights.setup.backdrop and color.clear == self.settings.background
         batches = self.batches()
         if backdrop and any(map(_tints, batches)):  # alpha alone cannot say how much of it shows
             self.commands.barrier()

@@ -41,7 +41,7 @@ def march(
     lighting, several = cache.lighting, sum(batch.rows for batch in batches) > 1
     multisampled = constants["SAMPLES"] > 1 and bool(constants["HAS_RASTER"])
     for marks, batch in itertools.product([True, False] if several else [False], batches):
-        shapes = [picture.texels.array.shape for picture, _ in batch.key.pictures]
+        shapes = [picture.texels.array.shape for picture, _ in batch.key.textures]
         voxels = max((max(shape) for shape in shapes if len(shape) == 4), default=0)
         commands.barrier()
         commands.dispatch(
@@ -69,9 +69,9 @@ def backdrop(commands: Commands, cache: SceneCache, color: Image, region: Region
 
 def labels(commands: Commands, cache: SceneCache, scratch: Scratch, region: Region) -> Image | None:
     """Text and colour bars on a clear sheet, if there are any, in one draw."""
-    if cache.sync.scenery.labels is None:
+    if cache.sync.labels.table is None:
         return None
-    word, count, atlas = cache.sync.scenery.labels
+    word, count, atlas = cache.sync.labels.table
     sheet = scratch.image("labels", "rgba8", region.size)
     vertex, fragment = stage("labels", "vertexMain"), stage("labels", "fragmentMain")
     commands.barrier()

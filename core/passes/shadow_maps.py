@@ -57,7 +57,7 @@ class ShadowMaps:
     def update(self, resolution: int | None, time: float, sample: int) -> int:
         """Gather the drawing of outdated maps, and count them. With no `resolution` there are none."""
         workspace = self._workspace
-        lamps = {i: lamp for i, lamp in enumerate(workspace.cache.sync.scenery.lamps) if lamp.light.shadows}
+        lamps = {i: lamp for i, lamp in enumerate(workspace.cache.sync.lights.lamps) if lamp.light.shadows}
         if not (lamps and resolution):
             self._resize(None)
             self._inputs = None
@@ -94,7 +94,7 @@ class ShadowMaps:
         pipelines = (batch.key.pipeline for batch in cache.batches.ordered)
         wide = any(each.primitive != "faces" and each.variant.program.reads_shadows for each in pipelines)
         return ShadowDamage(
-            len(cache.sync.scenery.lamps),
+            len(cache.sync.lights.lamps),
             vast is not None and bool(np.isin(sources, vast).any()),
             wide * _WIDEST * self._workspace.options.pixel_ratio,
         )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from deltaview.core.cache.batches import Batch
+from deltaview.core.cache.batches import MOST_IN_COMPUTE, Batch
 from deltaview.core.cache.scene_cache import SceneCache
 from deltaview.core.gpu.commands import Commands, Images, Indirect, Target
 from deltaview.core.gpu.device import Device
@@ -16,9 +16,7 @@ from deltaview.shaders.compiler import stage
 
 RESULT = 26
 """The binding of the image that a scene pass resolves into."""
-_MOST_BATCHES = 8
-"""Each one costs a pass over every pixel."""
-_MOST_CLUSTERS = (2**32 - 1) // CLUSTER // _MOST_BATCHES
+_MOST_CLUSTERS = (2**32 - 1) // CLUSTER // MOST_IN_COMPUTE
 _FEWEST_ON_CPU = 1 << 15
 """Triangles. With fewer, compiling another stage takes longer than it ever saves."""
 _CLUSTER_BYTES, _VISIBLE_BYTES, _QUEUE_BYTES, _WORK_BYTES, _DRAW_BYTES = 12, 8, 8, 16, 16
@@ -31,7 +29,7 @@ def chosen_for_compute(batches: Sequence[Batch], device: Device, pixels: int, ra
     able = [batch for batch in batches if _can_use_compute(batch)]
     if rasterizer == "auto":
         able = [batch for batch in able if _is_worth_it(batch, device, pixels)]
-    largest = set(sorted(able, key=lambda batch: -batch.size_class)[:_MOST_BATCHES])
+    largest = set(sorted(able, key=lambda batch: -batch.size_class)[:MOST_IN_COMPUTE])
     return [batch for batch in able if batch in largest]
 
 
@@ -87,8 +85,8 @@ class ComputeRasterizer:
         self._region, self._samples, views = region, samples, commands.views
         self._pixels = region.size[0] * region.size[1] * views
         self._buffer = scratch.buffer("visibility", 8 * self._pixels * samples)
-        self._work = scratch.buffer("visible counts", 2 * _WORK_BYTES * _MOST_BATCHES)
-        self._large = scratch.buffer("large draws", 2 * _DRAW_BYTES * _MOST_BATCHES)
+        self._work = scratch.buffer("visible counts", 2 * _WORK_BYTES * MOST_IN_COMPUTE)
+        self._large = scratch.buffer("large draws", 2 * _DRAW_BYTES * MOST_IN_COMPUTE)
         self._shaded = 0
         self._clusters = sum(draw.batch.clusters for draw in draws)
         tables = [
@@ -117,8 +115,8 @@ class ComputeRasterizer:
             self._region.copy(commands, 0, self._buffer.address, 2 * self._samples)
         else:
             clear(commands, self._buffer, 8 * self._pixels * self._samples)
-        clear(commands, self._work, 2 * _WORK_BYTES * _MOST_BATCHES)
-        clear(commands, self._large, 2 * _DRAW_BYTES * _MOST_BATCHES)
+        clear(commands, self._work, 2 * _WORK_BYTES * MOST_IN_COMPUTE)
+        clear(commands, self._large, 2 * _DRAW_BYTES * MOST_IN_COMPUTE)
 
     def cull(self, culling: Culling) -> None:
         name, size = f"hidden from {culling.history}", 4 * self._clusters
@@ -193,4 +191,4 @@ class ComputeRasterizer:
 
     def _slots(self, phase: Phase) -> "enumerate[_Tables]":
         """Each batch has its own counts in each phase."""
-        return enumerate(self._tables, _MOST_BATCHES * (phase == Phase.LATE))
+        return enumerate(self._tables, MOST_IN_COMPUTE * (phase == Phase.LATE))

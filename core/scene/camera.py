@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from pyglm import glm
 
+from deltaview.core.scene import services
 from deltaview.core.scene.vectors import vector
 from deltaview.core.scene.view import View
 from deltaview.errors import InvalidTypeError, InvalidValueError, suggestion
@@ -146,7 +147,6 @@ class Camera:
         bars get the room that they take in a picture of `size`, which replaces `aspect`, or 720 pixels high.
         """
         from deltaview.core.scene.scene import Scene  # which lists cameras
-        from deltaview.core.update.legends import Legends
 
         if not isinstance(scene, Scene):
             raise InvalidTypeError(f"a camera frames a dv.Scene, not {scene!r}")
@@ -155,7 +155,7 @@ class Camera:
             direction = (0.35, 0.25, 1) if y_up else (0.35, -1, 0.25)
         camera = cls(direction, (0, 0, 0), (0, 1, 0) if y_up else (0, 0, 1), fov)
         picture = (_HEIGHT * as_number(aspect, "aspect", 1e-5), _HEIGHT) if size is None else as_size(size)
-        camera.frame(scene.bounds(objects), Legends.free_aspect(scene, picture))
+        camera.frame(scene.bounds(objects), services.free_aspect(scene, picture))
         return camera
 
     def frame(self, box: ArrayLike, aspect: float = 1.0) -> None:

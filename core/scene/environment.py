@@ -20,6 +20,8 @@ class Environment(Settable):
     is drawn in place of the scene's. An image is blurred here, once; changing a setting costs nothing.
     """
 
+    kind = "environment"
+
     intensity = Setting(as_number, 0)
     rotation = Setting(as_number)
     background = Setting(as_flag)

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
+import numpy as np
+
 from deltaview.errors import InvalidTypeError, suggestion
-from deltaview.geometry.source import Source
+from deltaview.geometry.source import Column, Source
 from deltaview.shaders.kinds import described
-from deltaview.shaders.shader import Shader
+from deltaview.shaders.shader import Shader, state_of
 
 if TYPE_CHECKING:
     from deltaview.core.scene.object import Object
@@ -46,7 +48,7 @@ class Settable(Source):
             setattr(self, name, value)
 
     def __setattr__(self, name: str, value: object) -> None:
-        if not (name.startswith("_") or hasattr(type(self), name)):
+        if name == "kind" or not (name.startswith("_") or hasattr(type(self), name)):
             known = suggestion(name, self._settings())
             raise InvalidTypeError(f"{type(self).__name__} has no setting {name!r}; {known}")
         super().__setattr__(name, value)
@@ -66,33 +68,35 @@ class Fixture(Settable):
 
 
 def as_flag(value: object, name: str) -> bool:
-    if value not in (True, False):
+    if isinstance(value, np.ndarray) or value not in (True, False):
         raise InvalidTypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
 
 
 def as_shader(value: object, name: str, kind: str) -> Shader | None:
-    if value is None or (isinstance(value, Shader) and value._state.program.kind == kind):
+    if value is None or (isinstance(value, Shader) and state_of(value).program.kind == kind):
         return value
     raise InvalidTypeError(f"{name} must be {described(kind)} or None, not {value!r}")
 
 
-class Fixtures(Source):
-    """A scene's, by the objects that place them, oldest first. It changes when one comes or goes,
-    and with the scene's environment and atmosphere.
-    """
+class Fixtures:
+    """A scene's lights and texts, by the objects that place them, oldest first."""
 
     def __init__(self) -> None:
-        super().__init__()
         self.placed: dict[Object, Fixture] = {}
+        self.columns = {
+            "light settings": Column("objects with lights"),
+            "texts": Column("objects with texts"),
+        }
+        """By the fixtures' `kind`. Each changes for the slot of an object that comes or goes with one."""
 
     def add(self, obj: "Object", fixture: Fixture) -> None:
         self.placed[obj] = fixture
-        self.changed()
+        self.columns[fixture.kind].changed_row(obj.slot)
 
     def discard(self, obj: "Object") -> None:
-        if self.placed.pop(obj, None):
-            self.changed()
+        if fixture := self.placed.pop(obj, None):
+            self.columns[fixture.kind].changed_row(obj.slot)
 
     def of_type(self, kind: type[T]) -> "dict[Object, T]":
         return {obj: fixture for obj, fixture in self.placed.items() if isinstance(fixture, kind)}

@@ -25,6 +25,8 @@ def _as_range(value: object, name: str) -> float | None:
 class Light(Fixture):
     """`color` is sRGB. With `shadows`, faces block it. `shader` is a light shader, which multiplies it."""
 
+    kind = "light settings"
+
     color = Setting(as_color)
     intensity = Setting(as_number, 0)
     shadows = Setting(as_flag)

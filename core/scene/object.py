@@ -1,16 +1,18 @@
 """An object: a geometry, its shaders and deformers, and a place in the hierarchy."""
 
-from collections.abc import Iterable, Iterator, MutableSequence, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from deltaview.core.scene import rotations
+from deltaview.core.scene.live_list import LiveList
 from deltaview.core.scene.names import as_name
+from deltaview.core.scene.table import ObjectTable
 from deltaview.core.scene.transforms import as_matrices
 from deltaview.core.scene.vectors import vector
 from deltaview.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_floats, as_number, as_rows, read_only
+from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_floats, as_number, as_rows, read_only
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.deformers.step import BaseDeformer
 from deltaview.geometry.descriptor import Deformer
@@ -23,44 +25,42 @@ if TYPE_CHECKING:
     from deltaview.core.scene.fixtures import Fixture
     from deltaview.core.scene.scene import Scene
 
-T = TypeVar("T")
+Plane = tuple[float, ...]
+MOST_SHADERS, MOST_PLANES = 100, 6
 
 
 class Object:
-    """Made by `Scene.add`. Every setter checks its value first, and costs the same in a scene of any size."""
+    """A handle on a row of its scene's tables, made by `Scene.add`.
+
+    Every setter checks its value first, and costs the same in a scene of any size. Numbers and flags live in
+    the tables. What refers to other Python objects is kept here, so that a removed object still tells what
+    it drew.
+    """
 
     __slots__ = (
-        *("__weakref__", "_children", "_clip", "_deformers", "_faces", "_geometry", "_id", "_parent"),
-        *("_given", "_scene", "_shaders", "_shown", "_slot", "_visible", "_name"),
+        *("__weakref__", "_cap", "_children", "_clip", "_deformers", "_faces", "_geometry", "_given", "_id"),
+        *("_name", "_parent", "_pickable", "_scene", "_shaders", "_slot"),
     )
 
     def __init__(
         self,
         scene: "Scene",
+        slot: int,
         object_id: int,
         geometry: Geometry | None,
         shaders: tuple[Shader, ...],
         name: str | None,
-        parent: "Object | None",
     ) -> None:
-        self._name = name
         self._scene: Scene | None = scene
-        self._id = object_id
-        self._geometry = geometry
-        self._shaders = shaders
+        self._slot, self._id, self._name = slot, object_id, name
+        self._geometry, self._shaders = geometry, shaders
         self._deformers: tuple[Deformer, ...] = ()
         self._faces: Array | None = None
-        self._clip: tuple[float, ...] | None = None
+        self._clip: Plane | tuple[Plane, ...] | None = None
+        self._cap, self._pickable = False, True
         self._given: rotations.Parts | None = None
-        self._parent = parent
+        self._parent: Object | None = None
         self._children: dict[Object, None] | None = None
-        self._visible = True
-        self._shown: bool = parent is None or parent._shown
-        self._slot: int = scene.transforms.add(
-            object_id if self._shown else 0, parent._slot if parent else None
-        )
-        if parent is not None:
-            parent._adopt(self)
 
     def __repr__(self) -> str:
         return f"<Object {self.label}>"
@@ -85,6 +85,7 @@ class Object:
         name = as_name(name)
         if self._scene:
             self._scene.names.rename(self, self._name, name)
+            self._scene.table.outline.changed_row(self._slot)
         self._name = name
 
     @property
@@ -94,7 +95,7 @@ class Object:
 
     @property
     def slot(self) -> int:
-        """Its row in the scene's transforms."""
+        """Its row in the scene's tables."""
         return self._slot
 
     @property
@@ -122,9 +123,9 @@ class Object:
         return self.scene.fixtures.placed.get(self)
 
     @property
-    def shaders(self) -> "_LiveList[Shader]":
+    def shaders(self) -> LiveList[Shader]:
         """A live list: each shader draws the geometry once."""
-        return _LiveList(self, "shaders")
+        return LiveList(self, "shaders")
 
     @shaders.setter
     def shaders(self, shaders: Iterable[Shader]) -> None:
@@ -133,9 +134,9 @@ class Object:
         scene.restructured(self)
 
     @property
-    def deformers(self) -> "_LiveList[Deformer]":
+    def deformers(self) -> LiveList[Deformer]:
         """A live list, applied in order on the GPU. On a surface they move the control points."""
-        return _LiveList(self, "deformers")
+        return LiveList(self, "deformers")
 
     @deformers.setter
     def deformers(self, deformers: Iterable[Deformer]) -> None:
@@ -160,39 +161,73 @@ class Object:
         scene.restructured(self)
 
     @property
-    def clip(self) -> tuple[float, ...] | None:
-        """A world-space plane (a, b, c, d), or `None`. What has ax + by + cz + d < 0 is cut away.
+    def clip(self) -> Plane | tuple[Plane, ...] | None:
+        """A world-space plane (a, b, c, d), a list of up to six, or `None`.
 
-        It holds for descendants that have no plane of their own.
+        What has ax + by + cz + d < 0 for any of them is cut away. It holds for descendants that have no plane
+        of their own.
         """
         return self._clip
 
     @clip.setter
-    def clip(self, plane: ArrayLike) -> None:
+    def clip(self, planes: ArrayLike) -> None:
         scene = self.scene
-        numbers = None if plane is None else as_floats(plane, 4, "clip")
-        if numbers and not any(numbers[:3]):
-            raise InvalidValueError(f"clip needs a normal that is not zero, not {plane!r}")
-        self._clip = numbers
-        scene.clipped = True
+        self._clip = None if planes is None else _as_planes(planes)
+        scene.has_traits |= self._clip is not None
         for member in self.subtree():
             scene.restructured(member)
 
     @property
+    def cap(self) -> bool:
+        """Whether the cuts that its own `clip` makes in closed meshes are closed."""
+        return self._cap
+
+    @cap.setter
+    def cap(self, cap: bool) -> None:
+        self._cap, self.clip = as_truth(cap, "cap"), self._clip
+
+    @property
+    def section(self) -> tuple[tuple[Plane, ...], bool]:
+        """The planes that cut it, which are its own or its nearest ancestor's, and whether they cap."""
+        for member in self.ancestry():
+            if (clip := member._clip) is not None:
+                planes: Any = clip if isinstance(clip[0], tuple) else (clip,)
+                return planes, member._cap or self._cap
+        return (), False
+
+    @property
+    def pickable(self) -> bool:
+        """Whether picks find it. If not, they find what is behind it."""
+        return self._pickable
+
+    @pickable.setter
+    def pickable(self, pickable: bool) -> None:
+        scene = self.scene
+        self._pickable = as_truth(pickable, "pickable")
+        scene.has_traits |= not self._pickable
+        scene.restructured(self)
+
+    @property
     def visible(self) -> bool:
         """Hiding an object hides its descendants. While hidden, their edits wait and cost nothing."""
-        return self._visible
+        return self._scene is None or self._scene.table.visible_cells[self._slot]
 
     @visible.setter
     def visible(self, visible: bool) -> None:
-        scene = self.scene
-        self._visible = bool(visible)
-        self._inherit(scene)
+        table, slot = (self._scene or self.scene).table, self._slot
+        table.visible_cells[slot] = visible = (
+            visible if type(visible) is bool else as_truth(visible, "visible")
+        )
+        if self._parent is not None or self._children:
+            self._inherit(table)
+        elif table.shown_cells[slot] is not visible:
+            table.shown_cells[slot] = visible
+            table.visibility.changed_row(slot)
 
     @property
     def shown(self) -> bool:
         """Whether it and all its ancestors are visible."""
-        return self._shown
+        return self._scene is not None and self._scene.table.shown_cells[self._slot]
 
     @property
     def parent(self) -> "Object | None":
@@ -205,12 +240,12 @@ class Object:
         if parent is not None and self in scene.member(parent, "parent").ancestry():
             raise InvalidValueError(f"{self.label} cannot be a descendant of itself")
         self._leave_parent()
-        self._parent = parent
         if parent is not None:
             parent._adopt(self)
         scene.transforms.attach(self._slot, parent._slot if parent else None)
-        self._inherit(scene)
-        for member in self.subtree() if scene.clipped else ():
+        scene.table.outline.changed_row(self._slot)
+        self._inherit(scene.table)
+        for member in self.subtree() if scene.has_traits else ():
             scene.restructured(member)
 
     @property
@@ -235,7 +270,7 @@ class Object:
 
     @position.setter
     def position(self, position: ArrayLike) -> None:
-        transforms = self.scene.transforms
+        transforms = (self._scene or self.scene).transforms
         transforms.translate(self._slot, *as_floats(position, 3, "position"))
         transforms.moved(self._slot)
 
@@ -311,20 +346,58 @@ class Object:
 
     def _adopt(self, child: "Object") -> None:
         self._children = self._children or {}
-        self._children[child] = None
+        self._children[child], child._parent = None, self
 
     def _leave_parent(self) -> None:
         if self._parent is not None and self._parent._children:
             del self._parent._children[self]
         self._parent = None
 
-    def _inherit(self, scene: "Scene") -> None:
-        for member in self.subtree():
-            shown = member._visible and (member._parent is None or member._parent._shown)
-            if shown != member._shown:
-                member._shown = shown
-                scene.transforms.show(member._slot, member._id if shown else 0)
-                scene.restructured(member)
+    def _inherit(self, table: ObjectTable) -> None:
+        """Work out `shown` for it, and for its descendants as far as that changes."""
+        members, visible, shown = [self], table.visible_cells, table.shown_cells
+        for member in members:
+            slot, parent = member._slot, member._parent
+            if shown[slot] != (visible[slot] and (parent is None or shown[parent._slot])):
+                shown[slot] ^= True
+                table.visibility.changed_row(slot)
+                members += member._children or ()
+
+
+class Drawables(NamedTuple):
+    """What some objects draw, as a list for each property. Reading those one by one takes twice as long."""
+
+    geometries: list[Any]
+    shaders: list[tuple[Shader, ...]]
+    deformers: list[tuple[Deformer, ...]]
+    has_subset: list[bool]
+
+    @staticmethod
+    def of(objects: list[Object]) -> "Drawables":
+        return Drawables(
+            [obj._geometry for obj in objects],
+            [obj._shaders for obj in objects],
+            [obj._deformers for obj in objects],
+            [obj._faces is not None for obj in objects],
+        )
+
+
+def as_truth(value: object, what: str) -> bool:
+    try:
+        return bool(value)
+    except (ValueError, RuntimeError):  # an array or a tensor of several
+        raise InvalidTypeError(f"{what} must be True or False, not {value!r}") from None
+
+
+def _as_planes(value: ArrayLike) -> Plane | tuple[Plane, ...] | None:
+    given = as_array(value, "clip")
+    if given.ndim == 2 and len(given) > MOST_PLANES:
+        raise InvalidValueError(f"clip takes {MOST_PLANES} planes at most, not {len(given)}")
+    several = given.ndim == 2 and given.shape[1] == 4
+    planes = tuple(as_floats(plane, 4, "clip") for plane in (given if several or not given.size else [value]))
+    if not all(any(plane[:3]) for plane in planes):
+        raise InvalidValueError(f"clip needs a normal that is not zero, not {value!r}")
+    return (planes if several else planes[0]) if planes else None
 
 
 def as_shaders(shaders: tuple[Any, ...]) -> tuple[Shader, ...]:
@@ -334,9 +407,6 @@ def as_shaders(shaders: tuple[Any, ...]) -> tuple[Shader, ...]:
     if len(shaders) > MOST_SHADERS:
         raise InvalidValueError(f"an object can have {MOST_SHADERS} shaders, not {len(shaders)}")
     return shaders
-
-
-MOST_SHADERS = 100
 
 
 def as_deformers(deformers: Iterable[Deformer], geometry: Geometry | None) -> tuple[Deformer, ...]:
@@ -356,41 +426,3 @@ def as_subset(faces: ArrayLike, geometry: Geometry | None) -> Array | None:
     if count is None:
         raise InvalidValueError(f"faces= needs a geometry that has faces, not {geometry!r}")
     return read_only(np.asarray(merged([as_rows(faces, count, "faces")])))
-
-
-class _LiveList(MutableSequence[T]):
-    """Edits a copy of an object's tuple and assigns it back, so that the setter checks and reports it."""
-
-    def __init__(self, owner: Object, name: str) -> None:
-        self._owner, self._name = owner, name
-
-    def _items(self) -> list[T]:
-        return list(getattr(self._owner, f"_{self._name}"))
-
-    def __len__(self) -> int:
-        return len(self._items())
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._items()[index]
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        items = self._items()
-        items[index] = value
-        setattr(self._owner, self._name, items)
-
-    def __delitem__(self, index: Any) -> None:
-        items = self._items()
-        del items[index]
-        setattr(self._owner, self._name, items)
-
-    def insert(self, index: int, value: T) -> None:
-        self[index:index] = [value]
-
-    def __add__(self, other: Iterable[T]) -> list[T]:
-        return [*self, *other]
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and self._items() == list(other)
-
-    def __repr__(self) -> str:
-        return repr(self._items())

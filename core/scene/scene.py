@@ -1,4 +1,4 @@
-"""The scene: objects, and word of their changes to the renderers that draw them. No call here draws."""
+"""The scene: its tables, and the calls that add, find and edit objects. No call here draws."""
 
 import copy
 from collections.abc import Iterable, Iterator
@@ -7,20 +7,24 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from deltaview.core.scene import services
 from deltaview.core.scene.animation.playback import Animation, Animator
+from deltaview.core.scene.bounds import rigid_bounds
 from deltaview.core.scene.environment import Environment
 from deltaview.core.scene.fixtures import Fixture, Fixtures, as_shader
 from deltaview.core.scene.names import Names, as_name
 from deltaview.core.scene.object import Object, as_deformers, as_shaders, as_subset
 from deltaview.core.scene.rotations import as_rotation, as_scale
+from deltaview.core.scene.table import FIRST_HELPER_ID, ObjectTable
 from deltaview.core.scene.transforms import Transforms, as_matrices
 from deltaview.errors import Error, InvalidTypeError, InvalidValueError, NotFoundError, suggestion
-from deltaview.geometry.arrays import Array, ArrayLike, as_choice, as_floats, as_number
+from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_floats, as_number
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.colors import Color, as_color
 from deltaview.geometry.deformers.step import BaseDeformer
 from deltaview.geometry.descriptor import Deformer
-from deltaview.geometry.rows import Edited
+from deltaview.geometry.rows import Edited, to_indices
+from deltaview.geometry.source import Column
 from deltaview.geometry.stream import Stream
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.surfaces import PBR
@@ -28,8 +32,11 @@ from deltaview.shaders.surfaces import PBR
 if TYPE_CHECKING:
     from deltaview.core.scene.camera import Camera
 
-ObjectInbox = dict[Object, bool]
-"""The objects whose structure changed since a renderer last looked, and whether each is new to it."""
+_SETTINGS = ("background", "up", "environment", "atmosphere", "ground", "time")
+_NO_DEFORMERS = ()
+_QUARTER = 0.5**0.5
+_UPRIGHT = {"z": (_QUARTER, 0.0, 0.0, _QUARTER), "y": (-_QUARTER, 0.0, 0.0, _QUARTER)}
+"""By a scene's `up`, the rotation that stands a scene with the other axis in it."""
 
 
 class Scene:
@@ -40,7 +47,13 @@ class Scene:
     """
 
     def __init__(self, background: Color = (0.13, 0.14, 0.16, 1.0), up: str = "y") -> None:
-        self.transforms = Transforms()
+        self.table, self.transforms = ObjectTable(), Transforms()
+        self.settings = {name: Column(f"scene.{name}") for name in _SETTINGS}
+        """Each changes with the property of its name."""
+        self.oriented = True
+        """Whether `up` is known to hold for its objects. If not, no scene turns them as it adds them."""
+        self._ground: str | None = None
+        self._last_set: ObjectSet | None = None
         self.fixtures = Fixtures()
         self._environment: Environment | None = Environment()
         self._atmosphere: Shader | None = None
@@ -48,10 +61,10 @@ class Scene:
         """Those of a loaded file."""
         self.files: tuple[Path, ...] = ()
         """Those that it was loaded from: the model, then its materials, buffers and images."""
-        self.clipped = False
-        """Whether any object has had a clipping plane. Until then, nobody looks for one."""
-        self.background = background
-        self.up = up
+        self.has_traits = False
+        """Whether any object has had a clipping plane or been unpickable. Until then, nobody looks."""
+        self._background = as_color(background, "background")
+        self._up: str = as_choice(up, ("y", "z"), "up")
         self._objects: dict[int, Object] = {}
         self.names = Names(self._objects)
         self._last_id = 0
@@ -60,7 +73,6 @@ class Scene:
         self.clock = Stream("time", np.zeros(1, np.float32))
         """`time`, for the deformers that read it."""
         self.animator = Animator(self)
-        self._inboxes: tuple[ObjectInbox, ...] = ()
 
     @property
     def background(self) -> Color:
@@ -68,7 +80,7 @@ class Scene:
 
     @background.setter
     def background(self, color: Color) -> None:
-        self._background = as_color(color, "background")
+        self._set("background", as_color(color, "background"))
 
     @property
     def up(self) -> str:
@@ -76,7 +88,16 @@ class Scene:
 
     @up.setter
     def up(self, axis: str) -> None:
-        self._up: str = as_choice(axis, ("y", "z"), "up")
+        self._set("up", as_choice(axis, ("y", "z"), "up"))
+
+    @property
+    def ground(self) -> str | None:
+        """`"shadow"` for a floor under the scene that shows only the shadows on it, or `None`."""
+        return self._ground
+
+    @ground.setter
+    def ground(self, ground: str | None) -> None:
+        self._set("ground", as_choice(ground, (None, "shadow"), "ground"))
 
     @property
     def environment(self) -> Environment | None:
@@ -85,8 +106,7 @@ class Scene:
 
     @environment.setter
     def environment(self, environment: ArrayLike) -> None:
-        self._environment = Environment.of(environment)
-        self.fixtures.changed()
+        self._set("environment", Environment.of(environment))
 
     @property
     def atmosphere(self) -> Shader | None:
@@ -95,8 +115,7 @@ class Scene:
 
     @atmosphere.setter
     def atmosphere(self, shader: Shader | None) -> None:
-        self._atmosphere = as_shader(shader, "atmosphere", "atmosphere")
-        self.fixtures.changed()
+        self._set("atmosphere", as_shader(shader, "atmosphere", "atmosphere"))
 
     @property
     def time(self) -> float:
@@ -107,7 +126,7 @@ class Scene:
     def time(self, seconds: float) -> None:
         time = as_number(seconds, "time")
         self.animator.pose(time)
-        self._time = time
+        self._set("time", time)
         if self.clock.array[0] != np.float32(time):
             self.clock.assign(np.array(time))
 
@@ -115,6 +134,15 @@ class Scene:
     def animation(self) -> Animation:
         """Its clips, and which of them play. Those of an added scene are its root's `animation`."""
         return self.animator.animations[None]
+
+    @property
+    def next_id(self) -> int:
+        """The id that the next object gets. It can be raised, to give objects the ids that they once had."""
+        return self._last_id + 1
+
+    @next_id.setter
+    def next_id(self, object_id: int) -> None:
+        self._last_id = int(as_number(object_id, "next_id", self.next_id, FIRST_HELPER_ID - 1)) - 1
 
     @property
     def objects(self) -> list[Object]:
@@ -145,7 +173,7 @@ class Scene:
     def __getstate__(self) -> dict[str, Any]:
         """The hierarchy travels as a flat list, since pickle would follow it by recursion."""
         links = [(obj, obj._parent, obj._children) for obj in self._objects.values()]
-        return {"_links": links, **self.__dict__, "_inboxes": ()}
+        return {"_links": links, **self.__dict__, "_last_set": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for obj, parent, children in state.pop("_links"):
@@ -163,24 +191,24 @@ class Scene:
         transform: ArrayLike = None,
         parent: Object | None = None,
         faces: ArrayLike = None,
-        deformers: Iterable[Deformer] = (),
+        deformers: Iterable[Deformer] = _NO_DEFORMERS,
     ) -> Object:
         """Add an object. With no shader it gets `PBR`; with no geometry it is a group.
 
         `position`, `rotation` and `scale` take the place of those of `transform`. `faces` (indices, a mask
         or a slice) draws a subset. Given a `Scene`, this adds a copy of its objects under one root: they
         share its geometry, and its shaders unless others are given, but have their own skeleton and
-        `animation`. A light or a `Text` is placed by the object, as its `fixture`.
-        A mesh of trimesh or PyVista is copied into a geometry.
+        `animation`, and are turned to stand if its `up` is another. A light or a `Text` is placed by the
+        object, as its `fixture`. A mesh of trimesh or PyVista is copied into a geometry.
         """
-        if not (geometry is None or isinstance(geometry, _ADDED_AS_THEY_ARE)):
-            from deltaview.core.formats.common.foreign import converted  # the formats import this module
-
-            geometry, material = converted(geometry)
-            shaders = shaders or material
         own = geometry if isinstance(geometry, Geometry) else None
-        as_shaders(shaders)
-        as_name(name)
+        if own is None and not (geometry is None or isinstance(geometry, Scene | Fixture)):
+            geometry, material = services.convert(geometry)
+            own, shaders = geometry if isinstance(geometry, Geometry) else None, shaders or material
+        if len(shaders) != 1 or not isinstance(shaders[0], Shader):
+            as_shaders(shaders)
+        if name is not None:
+            as_name(name)
         if parent is not None:
             self.member(parent, "parent")
         matrix = None if transform is None else as_matrices(transform, (), "transform")
@@ -188,73 +216,101 @@ class Scene:
         turn = None if rotation is None else as_rotation(rotation)
         stretch = None if scale is None else as_scale(scale)
         subset = None if faces is None else as_subset(faces, own)
-        chain = as_deformers(deformers, own) if deformers else ()
-        originals = geometry.objects if isinstance(geometry, Scene) else ()
-
+        chain = () if deformers is _NO_DEFORMERS or deformers is None else as_deformers(deformers, own)
+        originals = geometry.objects if own is None and isinstance(geometry, Scene) else ()
         drawn = () if originals else shaders or (() if own is None else self.default_shaders())
-        self._last_id += 1
-        obj = self._objects[self._last_id] = Object(self, self._last_id, own, drawn, name, parent)
+
+        table, transforms = self.table, self.transforms
+        slot, object_id = transforms.add(None if parent is None else parent._slot), self._last_id + 1
+        if slot >= len(table.handles):
+            table.grow(len(transforms.parent))
+        obj = self._objects[object_id] = table.handles[slot] = Object(self, slot, object_id, own, drawn, name)
+        self._last_id = table.id_cells[slot] = object_id
+        table.shown_cells[slot] = parent is None or table.shown_cells[parent._slot]
+        table.structure.changed_row(slot)
         obj._faces = subset
+        if parent is not None:
+            parent._adopt(obj)
         if name is not None:
             self.names.rename(obj, None, name)
         if matrix is not None:
-            self.transforms.local(obj._slot)[...] = matrix
+            transforms.local(slot)[...] = matrix
         if translation is not None:
-            self.transforms.translate(obj._slot, *translation)
+            transforms.translate(slot, *translation)
         if turn or stretch:
             obj._set_parts(turn or obj._parts()[0], stretch or obj._parts()[1])
-        for inbox in self._inboxes:
-            inbox[obj] = True
         if chain:
             try:
                 obj._deform(chain)
             except Error:  # only now can a skin tell that its joints are not in this scene
                 self.remove(obj)
                 raise
-        if isinstance(geometry, Scene):
+        if own is None and isinstance(geometry, Scene):
             self._copy(geometry, originals, obj, shaders)
-        elif isinstance(geometry, Fixture):
+        elif own is None and isinstance(geometry, Fixture):
             self.fixtures.add(obj, geometry)
         return obj
 
     def remove(self, obj: Object) -> None:
         """Remove an object and its descendants."""
         self.member(obj, "what is removed")
-        for member in reversed(obj.subtree()):
+        table = self.table
+        for member in reversed(obj.subtree()) if obj._children else (obj,):
+            slot = member._slot
             if member._deformers:
                 member._deform(())
             self.animator.removed(member)
-            self.fixtures.discard(member)
-            self.names.rename(member, member._name, None)
+            if member._geometry is None or self.fixtures.placed:
+                self.fixtures.discard(member)
+            if member._name is not None:
+                self.names.rename(member, member._name, None)
+            if member._parent is not None:
+                member._leave_parent()
             del self._objects[member._id]
-            self.transforms.remove(member._slot)
-            member._leave_parent()
-            member._scene, member._shown = None, False
-            for inbox in self._inboxes:
-                if not inbox.pop(member, False):
-                    inbox[member] = False
-        self._removals += 1
+            self.transforms.remove(slot)
+            member._scene = table.handles[slot] = None
+            table.id_cells[slot], table.visible_cells[slot], table.shown_cells[slot] = 0, True, False
+            table.structure.changed_row(slot)
+        self._removals, self._last_set = self._removals + 1, None
 
     def object_set(self, objects: Iterable[Object]) -> "ObjectSet":
-        """`objects`, looked up once, for repeated calls of `set_transforms`."""
+        """`objects`, looked up once, for repeated calls of `set_transforms` and `set_visible`."""
         return ObjectSet(self, objects)
 
     def set_transforms(self, objects: "Iterable[Object] | ObjectSet", matrices: ArrayLike) -> None:
         """Set the `transform` of many objects from an (N, 4, 4) array."""
-        slots = (objects if isinstance(objects, ObjectSet) else ObjectSet(self, objects)).slots_in(self)
+        slots = self._slots_of(objects)
         self.transforms.set_many(slots, as_matrices(matrices, (len(slots),), "matrices"))
+
+    def set_visible(self, objects: "Iterable[Object] | ObjectSet", mask: ArrayLike) -> None:
+        """Set `visible` of many objects from N truth values, or from one for them all."""
+        slots, flags, table = to_indices(self._slots_of(objects)), as_array(mask, "mask"), self.table
+        if flags.shape not in ((), slots.shape):
+            raise InvalidValueError(f"mask must have shape {slots.shape} or be one value, not {flags.shape}")
+        table.visible[slots] = flags
+        for level in [slots] if self.transforms.is_flat else self.transforms.levels(slots):
+            shown = table.visible.take(level)
+            if not self.transforms.is_flat:
+                parents = self.transforms.parent.take(level)
+                shown &= table.shown.take(parents) | (parents < 0)
+            if len(flipped := level[shown != table.shown.take(level)]):
+                table.shown[level] = shown
+                table.visibility.changed(flipped)
 
     def bounds(self, objects: Iterable[Object] | None = None) -> Array | None:
         """The (2, 3) world-space box of what is shown, as posed, or of these objects and their descendants.
 
         `None` if nothing has a position.
         """
-        from deltaview.core.measuring import world_bounds  # posing takes a device
-
         members = self.objects
         if objects is not None:
             members = [m for obj in _listed(objects) for m in self.member(obj, "each of objects").subtree()]
-        return world_bounds(self, [obj for obj in members if obj._shown and obj._geometry is not None])
+        drawn = [obj for obj in members if obj.shown and obj._geometry is not None]
+        deformed = {obj for obj in drawn if obj._deformers}
+        boxes = [services.posed_bounds(self, deformed)] if deformed else []
+        boxes.append(rigid_bounds([obj for obj in drawn if obj not in deformed], self.transforms))
+        found = np.array([box for box in boxes if box is not None])
+        return np.array([found[:, 0].min(axis=0), found[:, 1].max(axis=0)]) if len(found) else None
 
     def member(self, obj: Object, what: str) -> Object:
         if not isinstance(obj, Object):
@@ -273,24 +329,28 @@ class Scene:
     def default_shaders() -> tuple[Shader, ...]:
         return (PBR(),)
 
-    def watch(self) -> ObjectInbox:
-        """A new inbox, which starts with every object."""
-        inbox = dict.fromkeys(self._objects.values(), True)
-        self._inboxes += (inbox,)
-        return inbox
-
-    def unwatch(self, inbox: ObjectInbox) -> None:
-        self._inboxes = tuple(other for other in self._inboxes if other is not inbox)
-
     def restructured(self, obj: Object) -> None:
-        for inbox in self._inboxes:
-            inbox.setdefault(obj, False)
+        self.table.structure.changed_row(obj._slot)
+
+    def _set(self, name: str, value: object) -> None:
+        if value != getattr(self, name):
+            setattr(self, f"_{name}", value)
+            self.settings[name].changed()
+
+    def _slots_of(self, objects: "Iterable[Object] | ObjectSet") -> Edited:
+        """Comparing a list with the last one is ten times faster than looking its objects up again."""
+        if not isinstance(objects, ObjectSet):
+            listed, last = _listed(objects), self._last_set
+            objects = self._last_set = last if last and last.has_just(listed) else ObjectSet(self, listed)
+        return objects.slots_in(self)
 
     def _copy(
         self, other: "Scene", originals: Iterable[Object], root: Object, shaders: tuple[Shader, ...]
     ) -> None:
         wanted = dict.fromkeys(originals)
         copies: dict[Any, Any] = {None: root}
+        is_turned = other.oriented and other.up != self.up
+        stand = self.add(rotation=_UPRIGHT[self.up], parent=root) if is_turned else root
         for animation in other.animator.animations.values():  # copies on other clocks cannot share these
             for target in animation.targets():
                 if isinstance(target, Geometry):
@@ -302,12 +362,13 @@ class Scene:
                     geometry or obj.fixture,
                     *(shaders or obj._shaders),
                     name=obj.name,
-                    parent=copies[obj._parent],
+                    parent=copies[obj._parent] if obj._parent else stand,
                 )
                 self.transforms.local(made._slot)[...] = other.transforms.local(obj._slot)
-                made._faces, made._clip = obj._faces, obj._clip
+                made._faces, made._pickable = obj._faces, obj._pickable
+                made._clip, made._cap = obj._clip, obj._cap
                 made._shaders = made._shaders if shaders else obj._shaders  # having none is not the default
-                if not obj._visible:
+                if not obj.visible:
                     made.visible = False
         for obj in [obj for obj in wanted if obj._deformers]:
             for deformer in obj._deformers:
@@ -315,14 +376,11 @@ class Scene:
                     for joint in deformer.joints:
                         if joint not in copies:  # it has been removed, and holds its last pose
                             pose = other.transforms.world[joint._slot]
-                            copies[joint] = self.add(name=joint.name, transform=pose, parent=root)
+                            copies[joint] = self.add(name=joint.name, transform=pose, parent=stand)
                     copies[deformer] = deformer.copied(copies)
             copies[obj]._deform(tuple(copies.get(deformer, deformer) for deformer in obj._deformers))
         self.animator.adopt(other.animator, copies)
-        self.clipped |= other.clipped
-
-
-_ADDED_AS_THEY_ARE = Geometry, Scene, Fixture
+        self.has_traits |= other.has_traits
 
 
 def _listed(objects: Iterable[Object]) -> list[Object]:
@@ -343,6 +401,12 @@ class ObjectSet:
 
     def __iter__(self) -> Iterator[Object]:
         return iter(self._objects)
+
+    def has_just(self, objects: list[Object]) -> bool:
+        try:
+            return self._objects == objects
+        except ValueError:  # one of them is an array
+            return False
 
     def slots_in(self, scene: Scene) -> Edited:
         if scene is not self._scene or scene._removals != self._removals:

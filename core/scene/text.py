@@ -80,6 +80,8 @@ class Text(Fixture):
     scene's background.
     """
 
+    kind = "texts"
+
     text = Setting(_as_text)
     screen = Setting(_as_place)
     align = Setting(_as_place)

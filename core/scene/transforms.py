@@ -3,17 +3,18 @@
 Setting a transform only notes the slot. `resolve` then costs what moved, and their descendants.
 """
 
+from typing import Any
+
 import numpy as np
 
 from deltaview.core.scene.hierarchy import TransformPropagation
+from deltaview.core.scene.table import HELPER_SLOTS
 from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, grown, require_finite
-from deltaview.geometry.rows import Edited, merged, to_indices
-from deltaview.geometry.stream import Stream
+from deltaview.geometry.rows import Edited, as_index, grouped, merged, to_indices
+from deltaview.geometry.source import ChangeLog, Column
 
 _IDENTITY = np.eye(4)
-_LOW, _ID = slice(12, 15), 15  # columns of `Object` in frame.slang, after the matrix
-_MOST_NOTES = 1024
 _STRAY = 64
 
 
@@ -35,53 +36,72 @@ def as_matrices(value: ArrayLike, shape: tuple[int, ...], what: str) -> Array:
 
 
 class Transforms:
-    """Float64 on the host. `table` is what the GPU gets: a 64-byte `Object` for each slot."""
+    """In float64. World transforms follow from local ones through a change log, as any reader's copy does."""
 
     def __init__(self) -> None:
-        self.world = np.empty((0, 4, 4))
+        self.world = np.tile(_IDENTITY, (HELPER_SLOTS, 1, 1))
         """Always current for a root, whose local transform it also is."""
-        self.parent = np.empty(0, np.int32)
-        self.table = Stream("transform", np.zeros((0, 16), np.float32))
-        self._local = np.empty((4, 4, 0))  # of slots that have parents, laid out for `Descent`
-        self._depth = np.empty(0, np.int32)
-        self._shown_id = np.empty(0, np.uint32)
-        self._pins = np.empty(0, np.int32)
+        self.parent = np.full(HELPER_SLOTS, -1, np.int32)
+        self.pins = np.zeros(HELPER_SLOTS, np.int32)
+        """How many skins read each slot."""
+        self.world_column = Column("transforms")
+        """Changes in `resolve`, for what moved and its descendants."""
+        self._local = np.empty((4, 4, 0))  # of slots that have parents, laid out for `TransformPropagation`
+        self._depth = np.zeros(HELPER_SLOTS, np.int32)
         self._removed: set[int] = set()  # but still pinned
-        self._origin: Array | None = None
         self._children: dict[int, dict[int, None]] = {}
         self._free: list[int] = []
-        self._moved: list[int] = []
-        self._moved_sets: list[Edited] = []
-        self._descents: dict[int, tuple[bytes, TransformPropagation]] = {}
+        self._propagations: dict[int, tuple[bytes, TransformPropagation]] = {}
+        self._start_logging()
 
-    def add(self, object_id: int, parent: int | None) -> int:
+    def __getstate__(self) -> dict[str, Any]:
+        self.resolve()
+        made_again = ("_log", "_local_column", "_world_cells", "moved", "moved_many")
+        return {name: value for name, value in vars(self).items() if name not in made_again}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start_logging()
+
+    def _start_logging(self) -> None:
+        self._log, self._local_column = ChangeLog(), Column("local transforms")
+        self._log.watch([self._local_column])
+        self._world_cells: Any = self.world.reshape(-1).data
+        self.moved = self._local_column.changed_row
+        """Call it with a slot after writing its local transform."""
+        self.moved_many = self._local_column.changed
+
+    @property
+    def is_flat(self) -> bool:
+        return not self._children
+
+    def add(self, parent: int | None) -> int:
         """A slot with the identity as its local transform."""
         if not self._free:
             self._grow()
         slot = self._free.pop()
-        self.show(slot, object_id)
         if parent is not None:
             self.attach(slot, parent)
         return slot
 
     def remove(self, slot: int) -> None:
         """Free a slot that has no children. A pinned one keeps its last pose until it is unpinned."""
-        if self.parent[slot] >= 0:
-            self.attach(slot, None, keep=self._world_of(slot) if self._pins[slot] else None)
-        self._shown_id[slot] = 0
-        if self._pins[slot]:
+        if self._children and self.parent[slot] >= 0:
+            self.attach(slot, None, keep=self._world_of(slot) if self.pins[slot] else None)
+        if self.pins[slot]:
             self._removed.add(slot)
         else:
             self._release(slot)
 
     def pin(self, slots: Array) -> None:
-        """Keep these slots' rows current even while they are hidden or removed: a skin reads them."""
-        np.add.at(self._pins, slots, 1)
-        self._moved += slots.tolist()
+        """Keep these slots current on the device even while they are hidden or removed: a skin reads them."""
+        np.add.at(self.pins, slots, 1)
+        for slot in slots.tolist():
+            self.moved(slot)
 
     def unpin(self, slots: Array) -> None:
-        np.subtract.at(self._pins, slots, 1)
-        for slot in self._removed.intersection(slots[self._pins[slots] == 0].tolist()):
+        np.subtract.at(self.pins, slots, 1)
+        for slot in self._removed.intersection(slots[self.pins[slots] == 0].tolist()):
             self._removed.remove(slot)
             self._release(slot)
 
@@ -99,7 +119,7 @@ class Transforms:
         self.parent[slot] = -1 if parent is None else parent
         deeper = (0 if parent is None else self._depth[parent] + 1) - self._depth[slot]
         self._depth[self._with_descendants([slot]) if slot in self._children else slot] += deeper
-        self._descents.clear()
+        self._propagations.clear()
         self.local(slot)[...] = local
         self.moved(slot)
 
@@ -116,16 +136,11 @@ class Transforms:
             local = self._local
             local[0, 3, slot], local[1, 3, slot], local[2, 3, slot] = x, y, z
         else:
-            world = self.world
-            world[slot, 0, 3], world[slot, 1, 3], world[slot, 2, 3] = x, y, z
-
-    def moved(self, slot: int) -> None:
-        self._moved.append(slot)
-        if len(self._moved) > _MOST_NOTES + 2 * len(self.parent):
-            self._moved = list(set(self._moved))
+            cells, first = self._world_cells, 16 * slot
+            cells[first + 3], cells[first + 7], cells[first + 11] = x, y, z
 
     def set_many(self, slots: Edited, matrices: Array) -> None:
-        index = _index(slots)
+        index = as_index(slots)
         has_parent = self.parent[index] >= 0 if self._children else np.False_
         if not has_parent.all():
             self.world[index] = matrices
@@ -141,38 +156,26 @@ class Transforms:
         """Likewise, from (3, 3, N) numbers."""
         self._set_part(slots, np.s_[:3, :3], columns)
 
-    def show(self, slot: int, object_id: int) -> None:
-        """An id of 0 hides the slot."""
-        self._shown_id[slot] = object_id
-        self.moved(slot)
-
-    def set_origin(self, slot: int, origin: Array | None) -> None:
-        """Where zero of the positions on the GPU lies in the object's space."""
-        if self._origin is None and origin is not None:
-            self._origin = np.zeros((len(self.parent), 3))
-        if self._origin is not None and (self._origin[slot] != (0 if origin is None else origin)).any():
-            self._origin[slot] = 0 if origin is None else origin
-            self.moved(slot)
-
     def resolve(self) -> None:
-        """Bring `world` and `table` up to date."""
-        if not self._moved and not self._moved_sets:
+        """Bring `world` up to date."""
+        if not self._log.entries:
             return
-        if len(self._moved) == 1 and not self._moved_sets:  # as a run, it is read and written by slices
-            self._moved_sets, self._moved = [range(self._moved[0], self._moved[0] + 1)], []
-        sets, loose = self._moved_sets, [np.array(self._moved, np.int32)] if self._moved else []
-        # A few stray moves are kept apart, or they would spoil the plan for a large animation.
-        apart = 0 < len(self._moved) * _STRAY < sum(map(len, sets))
-        turns: list[list[Edited]] = [sets, [*loose]] if apart else [[*sets, *loose]]
-        for turn, notes in enumerate(turns):
-            slots = notes[0] if len(notes) == 1 and sets and notes[0] is sets[0] else merged(notes)
-            self._pack(self._propagate(to_indices(slots), turn) if self._children else slots)
-        self._moved, self._moved_sets = [], []
+        moved = self._log.entries[self._local_column.kind][self._local_column]
+        assert moved is not None
+        if not self._children:
+            self.world_column.changed(moved.rows())
+        elif 0 < len(moved.singles) * _STRAY < sum(map(len, moved.parts)):
+            # A few stray moves are kept apart, or they would spoil the plan for a large animation.
+            self._propagate(moved.parts[0] if len(moved.parts) == 1 else merged(moved.parts), 0)
+            self._propagate(np.array(sorted(moved.singles), np.int32), 1)
+        else:
+            self._propagate(moved.rows(), 0)
+        self._log.entries.clear()
 
-    def moved_many(self, slots: Edited) -> None:
-        self._moved_sets.append(slots)
-        if len(self._moved_sets) > _MOST_NOTES // 16:
-            self._moved_sets = [merged(self._moved_sets)]
+    def levels(self, slots: Array) -> list[Array]:
+        """These slots and their descendants, in groups of one depth, shallowest first."""
+        reached = np.array(self._with_descendants(slots.tolist()), np.int32)
+        return [reached[rows] for _, rows in grouped(self._depth[reached])]
 
     def _set_part(self, slots: Array, part: tuple[slice, slice | int], values: Array) -> None:
         rows, index = self._local[part], slots.astype(np.intp)
@@ -192,8 +195,6 @@ class Transforms:
 
     def _release(self, slot: int) -> None:
         self.world[slot] = _IDENTITY
-        if self._origin is not None:
-            self._origin[slot] = 0
         self._free.append(slot)
 
     def _with_descendants(self, slots: list[int]) -> list[int]:
@@ -203,35 +204,14 @@ class Transforms:
             found.update(dict.fromkeys(level))
         return list(found)
 
-    def _propagate(self, slots: Array, turn: int) -> Array:
-        key, last = slots.tobytes(), self._descents.get(turn)
+    def _propagate(self, moved: Edited, turn: int) -> None:
+        slots = to_indices(moved)
+        key, last = slots.tobytes(), self._propagations.get(turn)
         if last is None or last[0] != key:
             reached = np.sort(np.array(self._with_descendants(slots.tolist()), np.int32))
-            last = self._descents[turn] = key, TransformPropagation(reached, self.parent, self._depth)
-        descent = last[1]
-        descent.run(self._local, self.world)
-        return descent.slots
-
-    def _pack(self, slots: Edited) -> None:
-        index = _index(slots)
-        ids = self._shown_id[index]
-        if not ids.all():  # what is hidden, and was, waits until it is shown
-            wanted = (ids | self.table.array.view(np.uint32)[index, _ID]).astype(bool) | (
-                self._pins[index] > 0
-            )
-            index = slots = to_indices(slots)[wanted]
-            ids = ids[wanted]
-        world = self.world[index] if isinstance(index, slice) else self.world.take(index, axis=0)
-        translation = world[:, :3, 3]
-        rows = world.reshape(-1, 16).astype(np.float32)
-        if self._origin is not None:
-            translation = translation + np.einsum("nij,nj->ni", world[:, :3, :3], self._origin[index])
-            rows[:, 3:12:4] = translation
-        # Transposed, these are three long runs, which NumPy does much faster than many runs of three.
-        np.subtract(translation.T, rows[:, 3:12:4].T, rows[:, _LOW].T, casting="same_kind", order="C")
-        rows.view(np.uint32)[:, _ID] = ids
-        if len(rows):
-            self.table.edit(slots, rows)
+            last = self._propagations[turn] = key, TransformPropagation(reached, self.parent, self._depth)
+        last[1].run(self._local, self.world)
+        self.world_column.changed(last[1].slots)
 
     def _grow(self) -> None:
         old = len(self.parent)
@@ -241,11 +221,5 @@ class Transforms:
             np.pad(self._local, [(0, 0), (0, 0), (0, new - old if self._local.size else 0)]),
         )
         self.parent, self._depth = grown(self.parent, new, -1), grown(self._depth, new)
-        self._shown_id, self._pins = grown(self._shown_id, new), grown(self._pins, new)
-        self._origin = None if self._origin is None else grown(self._origin, new)
-        self.table = Stream("transform", grown(self.table.array, new))
+        self.pins, self._world_cells = grown(self.pins, new), self.world.reshape(-1).data
         self._free += range(new - 1, old - 1, -1)
-
-
-def _index(slots: Edited) -> slice | Array:
-    return slice(slots.start, slots.stop) if isinstance(slots, range) else slots

@@ -1,234 +1,162 @@
-"""Streams and images that the device holds: each once, for as long as anything uses it.
+"""The buffers of geometries, as a table of ranges of the heap, and the node that uploads edits to them.
 
-An edit costs its rows. One that nothing shown needs waits here, and costs nothing.
+A supplied stream has one buffer, whatever shares it. An edit costs its rows. One that nothing shown needs
+waits, and costs nothing. A stream that grows in place gets room to spare, and is moved on the device.
 """
 
-from collections.abc import Iterable
-from itertools import chain
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from deltaview.core.update.dependency_graph import Changes, Node
 from deltaview.core.update.heap import Heap
-from deltaview.core.update.plan import AdjacencySort, Plan, TextureKey
+from deltaview.core.update.plan import AdjacencySort, Move, Plan
+from deltaview.core.update.tables import Table, put
+from deltaview.geometry.arrays import Array
 from deltaview.geometry.index_buffer import VertexAdjacency
-from deltaview.geometry.rows import Edited, merged
-from deltaview.geometry.source import Inbox, JointInbox, Source
-from deltaview.geometry.stream import Poses, Stream
+from deltaview.geometry.rows import NO_ROWS, Edited
+from deltaview.geometry.source import ChangeLog, DirtyRows
+from deltaview.geometry.stream import Stream
 
 
-class User(Protocol):
-    wanted: int
-    """A mask of the parts of it that something shown needs."""
+class StreamEdits(NamedTuple):
+    """Buffers whose uploads have been planned."""
+
+    whole: Array
+    partial: list[tuple[int, Edited]]
+    resized: list[int]
 
 
-class _Passing:
-    """The user of what only one update reads."""
+class Allocations(Table, Node):
+    """Its users are the rows of `GpuGeometries`. Row 0 is the buffer that is absent: word 0, and no rows."""
 
-    wanted = 0
+    name = "stream uploads"
+    inputs = ("streams",)
+    columns = ("word", "rows", "room", "wanted", "dirty", "streams")
 
+    def __init__(self, heap: Heap, log: ChangeLog) -> None:
+        super().__init__()
+        self.word, self.rows, self.room = (np.zeros(1, np.uint32) for _ in range(3))
+        """`room` is the words that the range has."""
+        self.wanted = np.zeros(1, np.int32)
+        """How many shown objects need it."""
+        self.dirty = np.zeros(1, bool)
+        """Whether it is derived, and all of it is out of date."""
+        self.streams: list[Any] = [None]
+        """The `Stream` that it mirrors; `None` if it is derived."""
+        self._heap, self._log = heap, log
+        self._ids: dict[Stream, int] = {}
+        self._waiting = ChangeLog()
 
-_PASSING = _Passing()
+    def mirror(self, streams: Sequence[Stream], plan: Plan) -> Array:
+        """The buffer of each of these streams, which have one label and layout. New ones are uploaded."""
+        known = self._ids
+        new = [stream for stream in dict.fromkeys(streams) if stream not in known]
+        if not new:
+            return np.fromiter(map(known.__getitem__, streams), np.int32, len(streams))
+        ids = self.create(np.array([len(stream.array) for stream in new]), new[0].layout.width)
+        known.update(zip(new, ids.tolist(), strict=True))
+        put(self.streams, ids, new)
+        self._log.watch(new)
+        self._upload(new, ids, plan)
+        return ids if len(new) == len(streams) else self.mirror(streams, plan)
 
+    def create(self, rows: Array, width: int) -> Array:
+        ids, words = self.take(len(rows)), rows.astype(np.int64) * width
+        self.word[ids], self.rows[ids], self.room[ids] = self._heap.allocate_many(words), rows, words
+        return ids
 
-class Allocation:
-    """Each user has a mask of the parts of it that are this stream. Most streams have only one."""
+    def release(self, ids: Array, users: Array) -> Array:
+        """Returns those that nothing uses any more."""
+        unused = self.remove_users(ids, users)
+        if len(unused):
+            self._heap.free_many(self.word.take(unused), self.room.take(unused))
+            self.dirty[unused] = False
+            streams = list(filter(None, map(self.streams.__getitem__, unused.tolist())))
+            for stream in streams:
+                self.streams[self._ids.pop(stream)] = None
+            self._log.unwatch(streams)
+            for stream in streams if self._waiting.entries else ():
+                self._waiting.forget(stream)
+        return unused
 
-    __slots__ = ("others", "part", "stream", "user", "word")
+    def resize(self, buffer: int, rows: int, width: int, plan: Plan) -> None:
+        """Change the number of rows, keeping those that remain."""
+        word, room, words = int(self.word[buffer]), int(self.room[buffer]), rows * width
+        if not room // 4 <= words <= room:
+            roomy = words + words // 4 + 64 * width
+            self.word[buffer], self.room[buffer] = self._heap.allocate(roomy), roomy
+            if not self.dirty[buffer] and (kept := min(rows, int(self.rows[buffer])) * width):
+                plan.moves.append(Move(word, int(self.word[buffer]), kept))
+            self._heap.free(word, room)
+        self.rows[buffer] = rows
 
-    def __init__(self, stream: Stream, word: int, user: User, part: int) -> None:
-        self.stream, self.word, self.user, self.part = stream, word, user, part
-        self.others: dict[User, int] | None = None
+    def wake(self) -> None:
+        """Log again the waiting edits that something shown now needs."""
+        for waiting in list(self._waiting.entries.values()):
+            ids = np.fromiter(map(self._ids.__getitem__, waiting), np.int32, len(waiting))
+            for stream in map(self.streams.__getitem__, ids[self.wanted.take(ids) > 0].tolist()):
+                self._log.include(stream, waiting[stream])
+                self._waiting.forget(stream)
 
-    @property
-    def users(self) -> Iterable[tuple[User, int]]:
-        first = ((self.user, self.part),)
-        return chain(first, self.others.items()) if self.others else first
-
-    @property
-    def is_wanted(self) -> bool:
-        return bool(self.user.wanted & self.part) or any(
-            user.wanted & part for user, part in (self.others or {}).items()
+    def update(self, changes: Changes, plan: Plan) -> StreamEdits | None:
+        whole: dict[str, list[Stream]] = {}
+        partial, resized = [], []
+        wanted, counts = self.wanted.data, self.rows.data
+        for stream, dirty in changes["streams"].items():
+            buffer, count = self._ids[stream], len(stream.array)
+            if not wanted[buffer]:
+                self._waiting.include(stream, dirty)
+                continue
+            if count != counts[buffer]:
+                self.resize(buffer, count, stream.layout.width, plan)
+                resized.append(buffer)
+            if dirty is None or (rows := _edited_rows(dirty, count)) is None:
+                (whole.get(stream.label) or whole.setdefault(stream.label, [])).append(stream)
+            else:
+                plan.write(stream.label, int(self.word[buffer]), stream.on_device(rows), rows)
+                partial.append((buffer, rows))
+        ids = [np.fromiter(map(self._ids.__getitem__, each), np.int32, len(each)) for each in whole.values()]
+        for streams, buffers in zip(whole.values(), ids, strict=True):
+            self._upload(streams, buffers, plan)
+        return (
+            StreamEdits(np.concatenate(ids) if ids else NO_ROWS, partial, resized) if ids or partial else None
         )
 
-    def rename(self, old: User, new: User) -> None:
-        if self.user is old:
-            self.user = new
-        elif self.others:
-            self.others[new] = self.others.pop(old)
-
-
-class Group:
-    """Residents that are assigned jointly, as they may be in every frame."""
-
-    def __init__(self, residents: list[Allocation]) -> None:
-        self.streams = [resident.stream for resident in residents]
-        self.members = set(self.streams)
-        self.edits: list[tuple[Allocation, Edited | None]] = [(resident, None) for resident in residents]
-        self.runs: list[list[int]] = []
-        """Each is a word of the heap and a count."""
-        for resident in residents:
-            if not self.runs or sum(self.runs[-1]) != resident.word:
-                self.runs.append([resident.word, 0])
-            self.runs[-1][1] += resident.stream.array.size
-        self.is_whole = len(self.members) == len(residents) and all(each.is_wanted for each in residents)
-        """Whether each is named once, and is needed now."""
-
-
-class Allocations:
-    def __init__(self, heap: Heap) -> None:
-        self.inbox = JointInbox()
-        self.poses: dict[Allocation, None] = {}
-        self.poses_version = 0
-        self.waiting = Inbox()
-        """Edits that nothing shown needs yet."""
-        self._heap = heap
-        self._group: Group | None = None
-        self._known: dict[Source, Allocation] = {}
-
-    def acquire(self, stream: Stream, user: User, part: int, plan: Plan) -> Allocation:
-        resident = self._known.get(stream)
-        if resident is None:
-            array = stream.array if stream.origin is None else stream.on_device()
-            resident = self._known[stream] = Allocation(stream, self._heap.allocate(array.size), user, part)
-            stream.watch(self.inbox)
-            if type(stream) is VertexAdjacency:
-                self._sort(stream, resident, plan)
-            else:
-                plan.write(stream.label, resident.word, array)
-            if type(stream) is Poses:
-                self.poses[resident] = None
-                self.poses_version += 1
-            return resident
-        if resident.user is user:
-            resident.part |= part
-        elif resident.others is None:
-            resident.others = {user: part}
-        else:
-            resident.others[user] = resident.others.get(user, 0) | part
-        if self.waiting:
-            self.wake(resident)
-        return resident
-
-    def _sort(self, fans: VertexAdjacency, resident: Allocation, plan: Plan) -> None:
-        table = fans.elements
-        elements = self.acquire(table, _PASSING, 1, plan)
-        plan.sorts.append(AdjacencySort(resident.word, elements.word, table.vertex_count, table.array.size))
-        plan.computed[fans.label] += table.vertex_count
-        self.release(elements, _PASSING, 1)
-
-    def release(self, resident: Allocation, user: User, part: int) -> None:
-        others = resident.others
-        if resident.user is not user:
-            assert others is not None
-            if remaining := others.pop(user) & ~part:
-                others[user] = remaining
-        elif resident.part != part:
-            resident.part &= ~part
-        elif others:
-            resident.user, resident.part = others.popitem()
-        else:
-            stream = resident.stream
-            del self._known[stream]
-            stream.unwatch(self.inbox)
-            self._heap.free(resident.word, stream.array.size)
-            if self.waiting:
-                self.waiting.pop(stream, None)
-            if type(stream) is Poses:
-                del self.poses[resident]
-                self.poses_version += 1
-
-    def wake(self, resident: Allocation) -> None:
-        """Something shown may need it now."""
-        if resident.stream in self.waiting:
-            self.inbox.include(resident.stream, self.waiting.pop(resident.stream))
-
-    def disband(self) -> None:
-        """Call it before streams gain or lose users."""
-        self.inbox.spill()
-        self._group = None
-
-    def upload_joint(self, plan: Plan) -> Group | None:
-        """Plan the upload of a joint assignment as one, if it can be, or else leave it to `upload_edits`."""
-        joint, group = self.inbox.joint, self._group
-        if joint is None:
-            return None
-        if group is None or group.streams != joint.streams:
-            group = self._group = Group([self._known[stream] for stream in joint.streams])
-        if not (group.is_whole and group.members.isdisjoint(self.inbox)):
-            self.inbox.spill()
-            return None
-        self.inbox.joint, words, at = None, joint.rows.reshape(-1), 0
-        for word, count in group.runs:
-            plan.write(group.streams[0].label, word, words[at : at + count])
-            at += count
-        return group
-
-    def upload_edits(self, plan: Plan) -> None:
-        """Plan the uploads, and list them in `plan.edits`."""
-        for source, edits in self.inbox.items():
-            resident = self._known[source]
-            stream = resident.stream
-            if resident.is_wanted:
-                rows = None if edits is None else _rows(edits, len(stream.array))
-                plan.write(stream.label, resident.word, stream.on_device(rows), rows)
-                plan.edits.append((resident, rows))
-            else:
-                self.waiting.include(stream, edits)
-        self.inbox.clear()
-
     def close(self) -> None:
-        for stream in self._known:
-            stream.unwatch(self.inbox)
-        self._known.clear()
-        self._group = None
-        self.inbox.close()
-        self.waiting.close()
+        self._log.unwatch(self._ids)
 
+    def _upload(self, streams: list[Stream], ids: Array, plan: Plan) -> None:
+        words = self.word.take(ids).astype(np.int64)
+        if VertexAdjacency in map(type, streams):
+            for stream, word in zip(streams, words.tolist(), strict=True):
+                if isinstance(stream, VertexAdjacency) and not stream.is_edited:
+                    self._sort(stream, word, plan)
+                else:
+                    plan.write(stream.label, word, stream.array)
+        elif len(streams) == 1:
+            plan.write(streams[0].label, int(words[0]), streams[0].on_device())
+        else:
+            arrays = [stream.on_device() for stream in streams]
+            plan.write_each(streams[0].label, words, np.array([array.size for array in arrays]), arrays)
 
-class Pictures:
-    """The same for images, whose uploads the cache works out from each one's recent edits."""
-
-    def __init__(self) -> None:
-        self.inbox = Inbox()
-        self.users: dict[TextureKey, set[User]] = {}
-
-    def acquire(self, picture: TextureKey, user: User, plan: Plan) -> None:
-        if picture not in self.users:
-            if not self._forms(picture):
-                picture.texels.watch(self.inbox)
-            self.users[picture] = set()
-        self.users[picture].add(user)
-        plan.pictures[picture] = None
-
-    def release(self, picture: TextureKey, user: User, plan: Plan) -> None:
-        self.users[picture].discard(user)
-        if not self.users[picture]:
-            del self.users[picture]
-            plan.pictures.pop(picture, None)
-            plan.dropped_pictures.append(picture)
-            if not self._forms(picture):
-                picture.texels.unwatch(self.inbox)
-
-    def upload_edits(self, plan: Plan) -> None:
-        for texels in self.inbox:
-            for picture in self._forms(TextureKey(texels, False, False)):  # type: ignore[arg-type]
-                if any(user.wanted for user in self.users[picture]):
-                    plan.pictures[picture] = None
-        self.inbox.clear()
-
-    def close(self) -> None:
-        for texels in {picture.texels for picture in self.users}:
-            texels.unwatch(self.inbox)
-        self.users.clear()
-        self.inbox.close()
-
-    def _forms(self, picture: TextureKey) -> list[TextureKey]:
-        forms = (
-            TextureKey(picture.texels, srgb, mipmaps) for srgb in (False, True) for mipmaps in (False, True)
+    def _sort(self, adjacency: VertexAdjacency, word: int, plan: Plan) -> None:
+        table, nobody = adjacency.elements, np.zeros(1, np.int32)
+        elements = self.mirror([table], plan)
+        self.add_users(elements, nobody)
+        plan.sorts.append(
+            AdjacencySort(word, int(self.word[elements[0]]), table.vertex_count, table.array.size)
         )
-        return [form for form in forms if form in self.users]
+        plan.computed[adjacency.label] += table.vertex_count
+        self.release(elements, nobody)
 
 
-def _rows(edits: list[Edited], count: int) -> Edited | None:
-    """Past half of the rows, one copy of them all is cheaper, and at most twice the bytes."""
-    rows = edits[0] if len(edits) == 1 else merged(edits)
-    return rows if isinstance(rows, range) or 2 * len(rows) <= count else None
+def _edited_rows(dirty: DirtyRows, count: int) -> Edited | None:
+    """Those that the stream still has. Past half of them it is `None`: one copy of all is cheaper."""
+    rows: Edited = dirty.rows()
+    if isinstance(rows, range):
+        return range(min(rows.start, count), min(rows.stop, count))
+    if len(rows) and rows.max() >= count:
+        rows = rows[rows < count]
+    return rows if 2 * len(rows) <= count else None

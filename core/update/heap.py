@@ -6,10 +6,15 @@ which then costs a look-up: most are, while objects come and go or a mesh is rep
 
 from bisect import bisect_left, insort
 
+import numpy as np
+
+from deltaview.core.update.tables import split_by
 from deltaview.errors import LimitError
+from deltaview.geometry.arrays import Array
 
 _RESERVED = 4  # word 0 is the null reference, and what empty arrays point to
 _MOST_WORDS = 2**32 - 1
+_FEW = 8
 
 
 class Heap:
@@ -42,6 +47,26 @@ class Heap:
         if self.top > _MOST_WORDS:
             raise LimitError(f"the scene needs {4 * self.top:,} bytes, but {4 * _MOST_WORDS:,} are allowed")
         return start
+
+    def allocate_many(self, sizes: Array) -> Array:
+        """The first word of each. What no freed range of its own size awaits lies side by side, in order."""
+        if len(sizes) <= _FEW:
+            return np.array([self.allocate(size) for size in sizes.tolist()], np.int64)
+        starts = np.zeros(len(sizes), np.int64)
+        for size, places in split_by(sizes, np.arange(len(sizes))) if self._by_size else ():
+            if (waiting := self._by_size.get(size)) and (count := min(len(waiting), len(places))):
+                starts[places[:count]] = sorted(waiting[-count:])
+                del waiting[-count:]
+                self.live += size * count
+        rest = np.flatnonzero((starts == 0) & (sizes > 0))
+        if len(rest):
+            ends = sizes.take(rest).cumsum()
+            starts[rest] = self.allocate(int(ends[-1])) + ends - sizes.take(rest)
+        return starts
+
+    def free_many(self, starts: Array, sizes: Array) -> None:
+        self.live -= int(sizes.sum())
+        self._freed += [pair for pair in zip(starts.tolist(), sizes.tolist(), strict=True) if pair[1]]
 
     def free(self, start: int, words: int) -> None:
         """The range is reused only once it has been passed to `reclaim`."""

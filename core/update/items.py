@@ -1,190 +1,174 @@
-"""Render items: one shader on one object, as a record of references into the heap."""
+"""Render items: one shader on one object, as a record of references into the heap.
 
-import functools
-from typing import NamedTuple
+The records of an archetype's objects are gathered from the tables all at once. Only subsets of faces and
+clipping planes, which few objects have, cost Python for each.
+"""
+
+from collections import defaultdict
 
 import numpy as np
 
-from deltaview.core.scene.object import Object
-from deltaview.core.update.allocations import Allocation, Allocations, Pictures
-from deltaview.core.update.gpu_geometry import GpuGeometry
+from deltaview.core.scene.object import Object, Plane
+from deltaview.core.update.archetypes import ItemTemplate
+from deltaview.core.update.dependency_graph import Changes, Node
+from deltaview.core.update.objects import Group, ObjectChanges, RenderObjects
 from deltaview.core.update.options import Options
-from deltaview.core.update.plan import BatchKey, Plan, TextureKey
-from deltaview.core.update.requirements import PipelineKey, StreamBindings
+from deltaview.core.update.plan import BatchKey, ItemChanges, Plan
+from deltaview.core.update.requirements import OWN_FIELDS
+from deltaview.core.update.resolution import Resolution
+from deltaview.core.update.tables import SHARED
 from deltaview.errors import LimitError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.descriptor import GeometryDescriptor
-from deltaview.geometry.rows import distinct
-from deltaview.geometry.source import Source
+from deltaview.geometry.rows import NO_ROWS, distinct, merged
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.topology import Faces
-from deltaview.shaders.shader import Shader
-from deltaview.shaders.state import ShaderState
 
 ORDER_BITS = 8
 """An item's place in draw order is its object's id, and then this many bits of its place on the object."""
 _MOST_ELEMENTS = 2**32 - 2**8
 _ANCHOR_GRID = 4096
+_OBJECT, _BLOCK, _EXTRAS, _SUBSET, _SUBSET_COUNT, _ORDER = range(1, len(OWN_FIELDS))
 
 
-class Item(NamedTuple):
-    shader: Shader
-    match: StreamBindings
-    batch: BatchKey
+def draw_order(ids: Array, place: int) -> Array:
+    return ids.astype(np.int64) << ORDER_BITS | place
 
 
-class RenderObject:
-    """An object as one renderer last laid it out. While it is hidden it keeps its memory."""
+class RenderItems(Node):
+    """It reports an `ItemChanges` for each batch."""
 
-    __slots__ = ("held", "items", "mask", "object", "shape", "tables", "wanted")
+    name = "render items"
+    inputs = ("render objects", "stream uploads", "derived streams")
 
-    def __init__(self, obj: Object, shape: GpuGeometry) -> None:
-        self.object = obj
-        self.shape = shape
-        self.items: tuple[Item, ...] = ()
-        self.mask = 0
-        """The nodes of its shape that it needs; none while it is hidden."""
-        self.wanted = 0
-        self.held: tuple[Allocation, ...] = ()
-        self.tables: dict[str, tuple[object, Stream]] | None = None
-        """Its subsets and clipping plane, each with what it was made from."""
+    def __init__(self, objects: RenderObjects, resolution: Resolution, options: Options) -> None:
+        self._objects, self._resolution, self._options = objects, resolution, options
+        self._buffers = objects.geometries.allocations
+        self._side_tables: dict[int, dict[str, int]] = {}  # by slot and name, a row of `Allocations`
+        self._readers: defaultdict[int, set[int]] = defaultdict(set)  # the reverse
 
+    def update(self, changes: Changes, plan: Plan) -> dict[BatchKey, ItemChanges] | None:
+        objects, placed = self._objects, changes.get("render objects") or ObjectChanges()
+        batches: defaultdict[BatchKey, ItemChanges] = defaultdict(ItemChanges)
+        groups, old_tables = [*placed.entered], {}
+        if len(slots := self._resized(changes)):
+            for group in groups:
+                slots = slots[~np.isin(slots, group.slots)]
+            groups += objects.groups(slots)
+        for group in (*placed.left, *groups) if self._side_tables else ():
+            for slot in self._side_tables.keys() & group.slots.tolist():
+                old_tables[slot] = self._side_tables.pop(slot)
+        for archetype, _, ids in placed.left:
+            for place, item in enumerate(archetype.items):
+                batches[item.batch].dropped.append(draw_order(ids, place))
+        for group in groups:
+            self._put(group, batches, old_tables, plan)
+        for archetype, slots, ids in placed.toggled:
+            for place, item in enumerate(archetype.items):
+                batches[item.batch].toggled.append((draw_order(ids, place), objects.shown.take(slots)))
+        for slot, tables in old_tables.items():
+            for buffer in tables.values():
+                self._release(slot, buffer)
+        return dict(batches) or None
 
-def clip_of(obj: Object) -> tuple[float, ...] | None:
-    return next((member._clip for member in obj.ancestry() if member._clip), None)
+    def _resized(self, changes: Changes) -> Array:
+        """The objects whose items have counts or words that an edit in place may have changed."""
+        derived, edits = changes.get("derived streams"), changes.get("stream uploads")
+        slots = self._objects.using_geometries(derived.reshaped) if derived else NO_ROWS
+        readers = (
+            [slot for buffer in edits.resized for slot in self._readers.get(buffer, ())] if edits else []
+        )
+        return merged([slots, np.array(readers)]) if readers else slots
 
-
-def batch_key(
-    match: StreamBindings, state: ShaderState, descriptor: GeometryDescriptor, layer: Source | None
-) -> BatchKey:
-    variant = match.pipeline.variant
-    streamed = match.alpha_streams and (descriptor.translucent or match.alpha_streams != {"color"})
-    if not (variant.textures or streamed or layer):
-        return _plain_key(match.pipeline)
-    program, translucent, pictures = variant.program, variant.translucent or bool(streamed), []
-    for name in variant.textures:
-        texture, attributes = state.values[name], program.parameters[name].attributes
-        srgb = "Linear" not in attributes and texture.texels.array.dtype == np.uint8
-        pictures.append((TextureKey(texture.texels, srgb, texture.sampling.mipmaps), texture.sampling))
-        translucent |= variant.follows_alpha and "Alpha" in attributes and texture.texels.translucent
-    return BatchKey(match.pipeline, tuple(pictures), translucent, layer)
-
-
-@functools.lru_cache(maxsize=4096)
-def _plain_key(pipeline: PipelineKey) -> BatchKey:
-    return BatchKey(pipeline, (), pipeline.variant.translucent)
-
-
-class Items:
-    """Writes objects' items into a plan, and holds what they alone refer to."""
-
-    def __init__(self, residents: Allocations, pictures: Pictures, options: Options) -> None:
-        self._residents, self._pictures, self._options = residents, pictures, options
-
-    def put(
-        self, placed: RenderObject, items: tuple[Item, ...], descriptor: GeometryDescriptor, plan: Plan
+    def _put(
+        self,
+        group: Group,
+        batches: defaultdict[BatchKey, ItemChanges],
+        old_tables: dict[int, dict[str, int]],
+        plan: Plan,
     ) -> None:
-        obj, cells, residents = placed.object, placed.shape.cells, self._residents
-        first, held = obj._id << ORDER_BITS, []
-        if placed.wanted:
-            self.withdraw(placed, plan)
-        extras = 0
-        if (descriptor.copy_origin is not None or obj.scene.clipped) and (
-            table := _extras(placed, descriptor)
-        ):
-            held.append(residents.acquire(table, placed, 1, plan))
-            extras = held[-1].word
-        for order, (shader, match, batch) in enumerate(items):
-            block = residents.acquire(shader._state.block, placed, 1, plan)
-            held.append(block)
-            subset = subset_count = 0
-            if obj._faces is not None and (
-                table := _subset(placed, descriptor, match.elements, self._options.tessellation)
-            ):
-                held.append(residents.acquire(table, placed, 1, plan))
-                subset, subset_count = held[-1].word, len(table.array)
-            fields = match.fields(cells)
-            if (count := fields[0] * fields[1]) > _MOST_ELEMENTS:
+        objects, (archetype, slots, ids) = self._objects, group
+        if len(ids) > 1 and (ids[1:] < ids[:-1]).any():
+            by_id = np.argsort(ids)
+            slots, ids = slots.take(by_id), ids.take(by_id)
+        geometries, buffers, shown = objects.geometry.take(slots), self._buffers, objects.shown.take(slots)
+        for place, item in enumerate(archetype.items):
+            bindings = item.bindings
+            records = np.zeros((len(slots), bindings.pipeline.words), np.uint32)
+            columns = records.T
+            columns[_OBJECT] = slots
+            columns[_BLOCK] = objects.materials.word.take(objects.materials_of(archetype, item, slots))
+            if place:
+                columns[_ORDER] = place
+            for table, (fields, nodes) in ((buffers.word, bindings.words), (buffers.rows, bindings.counts)):
+                columns[fields] = values = table.take(objects.geometries.buffers_of(geometries, nodes))
+            if len(values) > 1 and (most := values.prod(axis=0, dtype=np.uint64)).max() > _MOST_ELEMENTS:
+                whose = self._resolution.objects_in(slots[[most.argmax()]])[0].label
                 raise LimitError(
-                    f"object {obj.label} draws {count:,} elements; {_MOST_ELEMENTS:,} are allowed"
+                    f"object {whose} draws {most.max():,} elements; {_MOST_ELEMENTS:,} are allowed"
                 )
-            records = plan.items.get(batch) or plan.items.setdefault(batch, {})
-            records[first | order] = (0, obj._slot, block.word, extras, subset, subset_count, order, *fields)
-            for picture, _ in batch.pictures:
-                self._pictures.acquire(picture, placed, plan)
-        if placed.held:
-            self.release(placed, plan, held, items)
-        placed.held, placed.items, placed.wanted = tuple(held), items, 1
+            if bindings.has_side_tables:
+                for slot, record in zip(slots.tolist(), records, strict=True):
+                    self._add_side_tables(slot, item, record, old_tables.get(slot, {}), plan)
+            batches[item.batch].put.append((draw_order(ids, place), records, shown))
 
-    def withdraw(self, placed: RenderObject, plan: Plan) -> None:
-        for order, item in enumerate(placed.items if placed.wanted else ()):
-            records = plan.items.get(item.batch) or plan.items.setdefault(item.batch, {})
-            records[placed.object._id << ORDER_BITS | order] = None
-        placed.wanted = 0
-
-    def release(
-        self, placed: RenderObject, plan: Plan, but: list[Allocation], but_of: tuple[Item, ...]
+    def _add_side_tables(
+        self, slot: int, item: ItemTemplate, record: Array, old: dict[str, int], plan: Plan
     ) -> None:
-        for resident in placed.held if len(placed.held) == 1 else set(placed.held):
-            if resident not in but:
-                self._residents.release(resident, placed, 1)
-        if self._pictures.users and (pictures := _pictures(placed.items)):
-            for picture in pictures - _pictures(but_of):
-                self._pictures.release(picture, placed, plan)
+        obj, tables = self._resolution.objects_in(np.array([slot]))[0], self._side_tables.setdefault(slot, {})
+        descriptor = self._objects.geometries.descriptor_of(self._objects.geometry[slot])
+
+        buffers = self._buffers
+
+        def keep(name: str, stream: Stream) -> int:
+            """An equal table that the object had before stays, and is not uploaded again."""
+            had = buffers.streams[old.get(name, 0)]
+            is_same = had is not None and type(had) is Stream and np.array_equal(had.array, stream.array)
+            held = buffers.mirror([had if is_same else stream], plan)
+            buffers.add_users(held, np.array([SHARED]))
+            buffers.wanted[held] += 1
+            tables[name] = buffer = int(held[0])
+            self._readers[buffer].add(slot)
+            return buffer
+
+        if obj.section[0] or descriptor.copy_origin is not None:
+            buffer = tables.get("extras") or keep("extras", _extras(obj, descriptor))
+            record[_EXTRAS] = buffers.word[buffer]
+        elements = item.bindings.elements
+        if elements and item.bindings.is_subset:
+            buffer = tables.get(elements) or keep(elements, _subset(obj, descriptor, elements, self._options))
+            record[_SUBSET], record[_SUBSET_COUNT] = buffers.word[buffer], buffers.rows[buffer]
+
+    def _release(self, slot: int, buffer: int) -> None:
+        self._buffers.wanted[buffer] -= 1
+        self._buffers.release(np.array([buffer]), np.array([SHARED]))
+        if buffer not in self._side_tables.get(slot, {}).values():
+            self._readers[buffer].discard(slot)
+            if not self._readers[buffer]:
+                del self._readers[buffer]
 
 
-def _pictures(items: tuple[Item, ...]) -> set[TextureKey]:
-    return {picture for item in items for picture, _ in item.batch.pictures}
-
-
-def _extras(placed: RenderObject, descriptor: GeometryDescriptor) -> Stream | None:
+def _extras(obj: Object, descriptor: GeometryDescriptor) -> Stream:
     """`Extras` of item.slang."""
-    clip, origin = clip_of(placed.object), descriptor.copy_origin
-    if clip is None and origin is None:
-        return None
-    numbers = (
-        *(_plane(clip, placed.object, descriptor) if clip else (0,) * 7),
-        *((0, 0, 0) if origin is None else origin),
-    )
-    tables = placed.tables = placed.tables or {}
-    if "extras" not in tables or tables["extras"][0] != numbers:
-        tables["extras"] = numbers, Stream("parameters", np.array(numbers, np.float32))
-    return tables["extras"][1]
+    planes, origin = obj.section[0], descriptor.copy_origin
+    clip = _plane(planes[0], obj, descriptor) if planes else (0,) * 7
+    return Stream("parameters", np.array([*clip, *((0, 0, 0) if origin is None else origin)], np.float32))
 
 
-def _plane(clip: tuple[float, ...], obj: Object, descriptor: GeometryDescriptor) -> tuple[float, ...]:
+def _plane(clip: Plane, obj: Object, descriptor: GeometryDescriptor) -> tuple[float, ...]:
     """`Plane` of frame.slang. Its anchor is on a coarse grid, so that it is zero in all but far scenes."""
     world, origin = obj.world_transform[:3], (0, 0, 0) if descriptor.origin is None else descriptor.origin
     anchor = (np.round(world @ (*origin, 1) / _ANCHOR_GRID) * _ANCHOR_GRID).astype(np.float32).tolist()
     return *clip[:3], float(np.dot(clip, (*anchor, 1))), *anchor
 
 
-def _subset(
-    placed: RenderObject, descriptor: GeometryDescriptor, elements: str | None, tessellation: int
-) -> Stream | None:
+def _subset(obj: Object, descriptor: GeometryDescriptor, elements: str, options: Options) -> Stream:
     """The triangles or edges of the object's faces."""
-    faces, topology, geometry = placed.object._faces, descriptor.topology, placed.shape.geometry
-    if elements not in ("index", "edge") or faces is None or not isinstance(topology, Faces):
-        return None
-    tables = placed.tables = placed.tables or {}
-    made_from = _Identities(faces, topology)
-    if elements not in tables or tables[elements][0] != made_from:
-        chosen: Array = geometry.refined_faces(
-            faces[faces < (geometry.topology.count(Domain.FACE) or 0)], tessellation
-        )
-        if elements == "index":
-            rows = topology.triangles_of(chosen)
-        else:
-            rows = distinct(topology.corner_edge.take(topology.corners_of(chosen)))
-        tables[elements] = made_from, Stream("index", rows)
-    return tables[elements][1]
-
-
-class _Identities:
-    def __init__(self, *things: object) -> None:
-        self._things = things
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identities) and all(
-            a is b for a, b in zip(self._things, other._things, strict=True)
-        )
+    faces, geometry, topology = obj.faces, obj.geometry, descriptor.topology
+    assert faces is not None and geometry is not None and isinstance(topology, Faces)
+    chosen = geometry.refined_faces(
+        faces[faces < (geometry.topology.count(Domain.FACE) or 0)], options.tessellation
+    )
+    if elements == "index":
+        return Stream("index", topology.triangles_of(chosen))
+    return Stream("index", distinct(topology.corner_edge.take(topology.corners_of(chosen))))

@@ -9,15 +9,21 @@ import numpy as np
 from pyglm import glm
 
 from deltaview.core.scene.environment import Environment
-from deltaview.core.scene.lights import MOST_LIGHTS as MOST_LIGHTS
-from deltaview.core.scene.lights import AreaLight, DirectionalLight, Light, PointLight, SpotLight
+from deltaview.core.scene.lights import MOST_LIGHTS, AreaLight, DirectionalLight, Light, PointLight, SpotLight
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
+from deltaview.core.update.dependency_graph import Changes, Node
+from deltaview.core.update.materials import Materials
+from deltaview.core.update.plan import Plan, Redraw, TextureKey
+from deltaview.core.update.textures import TextureUploads
+from deltaview.errors import LimitError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.colors import linear_color
+from deltaview.geometry.rows import NO_ROWS
+from deltaview.geometry.source import ChangeLog, Source
 from deltaview.shaders.compiler import library_struct
 from deltaview.shaders.kinds import UNLINKED, Linked
-from deltaview.shaders.shader import Shader
+from deltaview.shaders.shader import Shader, state_of
 from deltaview.shaders.texture import Texture
 
 _KINDS = {
@@ -64,9 +70,90 @@ class Setup(NamedTuple):
     backdrop: bool = False
 
 
-def shaders_of(scene: Scene, lights: dict[Object, Light]) -> list[Shader]:
-    """Its light shaders and its atmosphere."""
-    return [shader for shader in (*(light.shader for light in lights.values()), scene.atmosphere) if shader]
+class Lights(Node):
+    """An update that moves or hides other things costs it one look at where the lights are."""
+
+    name = "lights"
+    _SETTINGS = (
+        "objects with lights",
+        "light settings",
+        "environment",
+        "scene.environment",
+        "scene.atmosphere",
+        "scene.up",
+    )
+    inputs = (*_SETTINGS, "transforms", "visibility", "shader variants", "render objects")
+    outputs = ("parameters", "texels")
+
+    def __init__(self, scene: Scene, log: ChangeLog, materials: Materials, textures: TextureUploads) -> None:
+        self.setup = Setup()
+        self.lamps: list[Lamp] = []
+        self.casts = False
+        """Whether any lamp has shadows."""
+        self.materials = NO_ROWS
+        """Of the light shaders and the atmosphere."""
+        self._scene, self._log, self._materials, self._textures = scene, log, materials, textures
+        self._lights: dict[Object, Light] = {}
+        self._slots = NO_ROWS
+        self._watched: set[Source] = set()
+        self._lamps: dict[tuple[Object, bytes], Lamp] = {}
+        self._constants = b""
+
+    def update(self, changes: Changes, plan: Plan) -> Redraw | None:
+        scene, before = self._scene, self.setup
+        relinked = len(self.materials) > 0 and "shader variants" in changes
+        if relinked or not changes.keys().isdisjoint(self._SETTINGS):
+            self._take_settings(changes, plan)
+        elif not self._lights:
+            return None
+        shown = [
+            obj
+            for obj, is_shown in zip(self._lights, scene.table.shown.take(self._slots), strict=True)
+            if is_shown
+        ]
+        if len(shown) > MOST_LIGHTS:
+            raise LimitError(f"the scene shows {len(shown):,} lights, and {MOST_LIGHTS} are allowed")
+        keys = [(obj, scene.transforms.world[obj.slot].tobytes()) for obj in shown]
+        if keys == list(self._lamps) and not relinked and changes.keys().isdisjoint(self._SETTINGS):
+            return None
+        known, edited = self._lamps, changes.get("light settings", ())
+        self._lamps = {
+            (obj, place): (self._lights[obj] not in edited and known.get((obj, place)))
+            or Lamp.of(self._lights[obj], scene.transforms.world[obj.slot])
+            for obj, place in keys
+        }
+        self.lamps = list(self._lamps.values())
+        self.casts = any(lamp.light.shadows for lamp in self.lamps)
+        materials = self._materials
+        constants = packed(
+            scene, self.lamps, self.setup, lambda shader: int(materials.word[materials.rows[shader]])
+        )
+        if constants != self._constants:
+            plan.lighting = self._constants = constants
+            if self.lamps:
+                plan.uploaded["lights"] += len(constants)
+        return Redraw(before != self.setup) if plan.lighting or before != self.setup else None
+
+    def close(self) -> None:
+        self._log.unwatch(self._watched)
+
+    def _take_settings(self, changes: Changes, plan: Plan) -> None:
+        scene = self._scene
+        if "objects with lights" in changes:
+            self._lights = scene.fixtures.of_type(Light)
+            self._slots = np.array([obj.slot for obj in self._lights], np.int32)
+        sources: set[Source] = {*self._lights.values(), *filter(None, [scene.environment])}
+        self._log.unwatch(self._watched - sources)
+        self._log.watch(sources - self._watched)
+        shaders = list(filter(None, [*(light.shader for light in self._lights.values()), scene.atmosphere]))
+        held, self.materials = self.materials, self._materials.acquire_shared(shaders, plan)
+        self._materials.release_shared(held, plan)
+        self._watched, self.setup = sources, setup_of(scene, self._lights)
+        self._textures.hold(self.name, map(key_of, self.setup.panoramas), plan)
+
+
+def key_of(panorama: Texture) -> TextureKey:
+    return TextureKey(panorama.texels, srgb=False, mipmaps=panorama.sampling.mipmaps)
 
 
 def setup_of(scene: Scene, lights: dict[Object, Light]) -> Setup:
@@ -79,8 +166,8 @@ def setup_of(scene: Scene, lights: dict[Object, Light]) -> Setup:
         "FOLLOWS_CAMERA": rig,
         "ENVIRONMENT": _ENVIRONMENTS.index(environment._kind),
     }
-    texts = dict.fromkeys(light.shader._state.program.text for light in lights.values() if light.shader)
-    linked = Linked(tuple(texts), scene.atmosphere._state.program.text if scene.atmosphere else None)
+    texts = dict.fromkeys(state_of(light.shader).program.text for light in lights.values() if light.shader)
+    linked = Linked(tuple(texts), state_of(scene.atmosphere).program.text if scene.atmosphere else None)
     return Setup(tuple(constants.items()), linked, environment._images, environment.background)
 
 
@@ -102,7 +189,7 @@ def packed(scene: Scene, lamps: list[Lamp], setup: Setup, word_of: Callable[[Sha
     rows = [bytearray(lamp.row) for lamp in lamps]
     for row, lamp in zip(rows, lamps, strict=True):
         if shader := lamp.light.shader:
-            number = setup.linked.lights.index(shader._state.program.text) + 1
+            number = setup.linked.lights.index(state_of(shader).program.text) + 1
             library_struct("Light").write(row, shader=number, block=word_of(shader))
     return b"".join([head.ljust(library_struct("Lighting").fields["lights"].offset, b"\0"), *rows])
 

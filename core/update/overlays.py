@@ -7,14 +7,15 @@ import numpy as np
 
 from deltaview.core.scene.object import Object, as_shaders
 from deltaview.core.scene.scene import Scene
+from deltaview.core.scene.table import FIRST_HELPER_ID
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Points
 from deltaview.geometry.primitives import plane
+from deltaview.geometry.source import Column
 from deltaview.shaders.overlays import GroundGrid, Vectors
 from deltaview.shaders.shader import Shader
 
-FIRST_HELPER_ID = 2**32 - 16
-"""The grid and the axes are objects with ids from here, which their scene does not list."""
+_GRID, _AXES = range(2)  # helper slots
 _AXIS_COLORS = [(0.9, 0.25, 0.25), (0.45, 0.8, 0.2), (0.25, 0.5, 0.95)]
 
 
@@ -23,7 +24,9 @@ class Overlays:
 
     def __init__(self, scene: Scene) -> None:
         self.shaders: WeakKeyDictionary[Object, tuple[Shader, ...]] = WeakKeyDictionary()
-        self.helpers: dict[str, Object] = {}
+        self.helpers: dict[int, Object] = {}
+        """By slot: objects such as the grid, which their scene does not list."""
+        self.columns = self._objects, self._on_all = Column("objects"), Column("overlays")
         self._scene = scene
         self._on_faces: tuple[Shader, ...] = ()
 
@@ -41,7 +44,7 @@ class Overlays:
         else:
             del self.shaders[obj]
         if obj in self._scene:
-            self._scene.restructured(obj)
+            self._objects.changed_row(obj.slot)
 
     @property
     def on_faces(self) -> tuple[Shader, ...]:
@@ -50,44 +53,41 @@ class Overlays:
 
     @on_faces.setter
     def on_faces(self, shaders: Iterable[Shader]) -> None:
-        self._on_faces = as_shaders(tuple(shaders))
-        for obj in self._scene:
-            self._scene.restructured(obj)
+        self._on_faces = as_shaders(tuple(shaders) if isinstance(shaders, Iterable) else (shaders,))
+        self._on_all.changed()
 
     @property
     def grid(self) -> bool:
         """A ground grid through the origin, across the scene's `up` axis."""
-        return "grid" in self.helpers
+        return _GRID in self.helpers
 
     @grid.setter
     def grid(self, shown: bool) -> None:
-        self._drop("grid")
+        self._drop(_GRID)
         if shown:
-            self._add("grid", 0, plane(2), GroundGrid(z_up=self._scene.up == "z"))
+            self._add("grid", _GRID, plane(2), GroundGrid(z_up=self._scene.up == "z"))
 
     @property
     def axes(self) -> bool:
         """The world's x, y and z at the origin, in red, green and blue."""
-        return "axes" in self.helpers
+        return _AXES in self.helpers
 
     @axes.setter
     def axes(self, shown: bool) -> None:
-        self._drop("axes")
+        self._drop(_AXES)
         if shown:
             geometry = Points(np.zeros((3, 3)), tangent=np.eye(3), vector_color=_AXIS_COLORS)
             self._add(
                 "axes",
-                1,
+                _AXES,
                 geometry,
                 Vectors("tangent", color="white", length=60, size=2.5, hidden_opacity=0.4),
             )
 
-    def _add(self, name: str, number: int, geometry: Geometry, shader: Shader) -> None:
-        helper = self.helpers[name] = Object(self._scene, FIRST_HELPER_ID + number, geometry, (), name, None)
+    def _add(self, name: str, slot: int, geometry: Geometry, shader: Shader) -> None:
+        helper = self.helpers[slot] = Object(self._scene, slot, FIRST_HELPER_ID + slot, geometry, (), name)
         self[helper] = [shader]
 
-    def _drop(self, name: str) -> None:
-        if helper := self.helpers.pop(name, None):
+    def _drop(self, slot: int) -> None:
+        if helper := self.helpers.pop(slot, None):
             self[helper] = []
-            self._scene.transforms.remove(helper.slot)
-            helper._scene, helper._shown = None, False

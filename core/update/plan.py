@@ -1,21 +1,21 @@
 """What one update asks of the device, as plain data. Addresses are words of the heap."""
 
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from deltaview.core.update.dependency_graph import Changes
 from deltaview.core.update.requirements import PipelineKey
 from deltaview.core.update.stream_graph import StreamNode
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.rows import Edited, Rows
-from deltaview.geometry.source import Source
-from deltaview.shaders.texture import Sampling, Texels
-
-if TYPE_CHECKING:
-    from deltaview.core.scene.object import Object
-    from deltaview.core.update.allocations import Allocation
-    from deltaview.core.update.gpu_geometry import GpuGeometry
+from deltaview.shaders.state import ShaderState
+from deltaview.shaders.texture import Region, Sampling, Texels
 
 
 class TextureKey(NamedTuple):
@@ -30,16 +30,51 @@ class BatchKey(NamedTuple):
     """Items with the same key are one draw call."""
 
     pipeline: PipelineKey
-    pictures: tuple[tuple[TextureKey, Sampling], ...] = ()
+    textures: tuple[tuple[TextureKey, Sampling], ...] = ()
     translucent: bool = False
-    layer: Source | None = None
+    layer: ShaderState | None = None
     """The state of the shader that a pass draws the scene with; `None` for objects' own shaders."""
 
 
+class Redraw(NamedTuple):
+    """What a node reports whose changes are not told row by row."""
+
+    rerecord: bool
+    """Whether recorded commands no longer draw it rightly."""
+
+
+class Move(NamedTuple):
+    """Copies words within the heap. The ranges do not overlap."""
+
+    source: int
+    target: int
+    words: int
+
+
+class Renumbering(NamedTuple):
+    """Adds `amount` to the first word of each of some `records`, after they have been moved."""
+
+    word: int
+    records: int
+    stride: int
+    amount: int
+
+
+class Write(NamedTuple):
+    """Uploads arrays, one after another."""
+
+    word: int
+    words: int
+    arrays: Sequence[Array]
+
+
 class Scatter(NamedTuple):
+    """Uploads row i of `values` to `word + stride * rows[i]`."""
+
     word: int
     rows: Array
     values: Array
+    stride: int
 
 
 class AdjacencySort(NamedTuple):
@@ -51,45 +86,78 @@ class AdjacencySort(NamedTuple):
     places: int
 
 
-@dataclass(slots=True)
-class Dispatch:
-    """Derives one node of many shapes: all rows of those in `whole`, and some of those in `partial`."""
+class Dispatch(NamedTuple):
+    """Derives one node of many geometries: some rows of the first few, and all rows of the rest."""
 
     node: StreamNode
-    whole: list["GpuGeometry"] = field(default_factory=list)
-    partial: list[tuple["GpuGeometry", Rows]] = field(default_factory=list)
+    geometries: Array
+    rows: list[Rows]
+    """For each of those first few."""
+    ranges: Array
+    """(geometries, 1 + needs, 2): the first word and the row count of the result, and then of each need."""
+
+
+@dataclass(slots=True)
+class ItemChanges:
+    """For one batch, done in this order. Items are named by their places in draw order."""
+
+    dropped: list[Array] = field(default_factory=list)
+    put: list[tuple[Array, Array, Array]] = field(default_factory=list)
+    """Ascending places, their records, and whether each is shown."""
+    toggled: list[tuple[Array, Array]] = field(default_factory=list)
+    """Places, and whether each is now shown."""
 
 
 @dataclass(slots=True)
 class Plan:
     """Done in this order, with a barrier after each kind of work and each level of dispatches."""
 
-    writes: list[tuple[int, Array]] = field(default_factory=list)
+    before_transfer: list[Callable[[Any], None]] = field(default_factory=list)
+    """Each records commands, which see the scene as it was."""
+    moves: list[Move] = field(default_factory=list)
+    renumberings: list[Renumbering] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
     sorts: list[AdjacencySort] = field(default_factory=list)
     scatters: list[Scatter] = field(default_factory=list)
     dispatches: list[Dispatch] = field(default_factory=list)
-    items: dict[BatchKey, dict[int, tuple[int, ...] | None]] = field(default_factory=dict)
-    """For each batch, by the item's place in draw order: its new record, or `None` to drop it."""
-    pictures: dict[TextureKey, None] = field(default_factory=dict)
-    """Those to create or bring up to date."""
-    dropped_pictures: list[TextureKey] = field(default_factory=list)
+    textures: dict[TextureKey, list[Region] | None] = field(default_factory=dict)
+    """The regions to upload; `None` for the whole image, which may be new or have another size."""
+    dropped_textures: list[TextureKey] = field(default_factory=list)
     lighting: bytes | None = None
     """The new start of `Lighting` in the frame's constants."""
+    after_transfer: list[Callable[[Any], None]] = field(default_factory=list)
+
     uploaded: defaultdict[str, int] = field(default_factory=partial(defaultdict, int))
     computed: defaultdict[str, int] = field(default_factory=partial(defaultdict, int))
-
-    edits: list[tuple["Allocation", Edited | None]] = field(default_factory=list)
-    """Why: the streams that were edited, and the objects that were added, removed or restructured."""
-    restructured: list["Object"] = field(default_factory=list)
+    changes: Changes = field(default_factory=dict)
+    """Why: every root and node of the dependency graph that this update reached."""
 
     def write(self, label: str, word: int, values: Array, rows: Edited | None = None) -> None:
         """Upload `values` to `rows` of the array at `word`, or to all of it."""
-        if not (size := values.nbytes):
+        if not (size := values.size):
             return
-        self.uploaded[label] += size
+        self.uploaded[label] += 4 * size
         if rows is None:
-            self.writes.append((word, values))
+            self.writes.append(Write(word, size, (values,)))
         elif isinstance(rows, range) or len(rows) == 1:
-            self.writes.append((word + int(rows[0]) * (values.size // len(rows)), values))
+            self.writes.append(Write(word + int(rows[0]) * (size // len(rows)), size, (values,)))
         else:
-            self.scatters.append(Scatter(word, rows, values))
+            self.scatters.append(Scatter(word, rows, values, size // len(rows)))
+
+    def write_at(self, label: str, words: Array, values: Array) -> None:
+        """Upload each row of `values` to its own word."""
+        if len(words) == 1 or (len(words) and (np.diff(words) == values[0].size).all()):
+            self.write(label, int(words[0]), values)
+        elif len(words):
+            self.uploaded[label] += 4 * values.size
+            self.scatters.append(Scatter(0, words.astype(np.uint32), values, 1))
+
+    def write_each(self, label: str, words: Array, sizes: Array, arrays: list[Array]) -> None:
+        """Upload each array, which has so many words, to its own word. Neighbours become one copy."""
+        ends = words + sizes
+        cuts = [0, *(np.flatnonzero(words[1:] != ends[:-1]) + 1).tolist(), len(arrays)]
+        firsts, lasts = words.tolist(), ends.tolist()
+        for start, stop in pairwise(cuts):
+            if size := lasts[stop - 1] - firsts[start]:
+                self.uploaded[label] += 4 * size
+                self.writes.append(Write(firsts[start], size, arrays[start:stop]))

@@ -1,14 +1,17 @@
 """Matching a shader's requirements to a geometry's streams. Done once for each pair of kinds."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from operator import itemgetter
+from operator import or_
 from typing import NamedTuple
 
-from deltaview.core.update.stream_graph import ABSENT, MissingStreamError, StreamGraph, StreamNode
+import numpy as np
+
+from deltaview.core.update.stream_graph import MissingStreamError, StreamGraph, StreamNode
 from deltaview.errors import RequirementError, suggestion
 from deltaview.geometry import bvh
+from deltaview.geometry.arrays import Array
 from deltaview.geometry.descriptor import GeometryDescriptor
 from deltaview.geometry.polygons import CUT
 from deltaview.geometry.rules import cluster_bounds
@@ -16,19 +19,26 @@ from deltaview.geometry.stream import Domain, Layout
 from deltaview.shaders.compiler import library_struct
 from deltaview.shaders.kinds import PLACES, described
 from deltaview.shaders.program import ROLES, Program
-from deltaview.shaders.state import Variant
+from deltaview.shaders.variants import Variant
 
 _TABLES = {"faces": "index", "edges": "edge"}
 _ON_FACES = (Domain.CORNER, Domain.FACE)
 OWN_FIELDS = ("firstCluster", "object", "block", "extras", "subset", "subsetCount", "order")
-"""How `Item` in item.slang begins. The rest of it comes from the shape."""
+"""How `Item` in item.slang begins. The rest of it comes from the geometry."""
 
 
 class Traits(NamedTuple):
     """What an object adds to how its geometry is drawn."""
 
     subset: bool = False
-    clipped: bool = False
+    planes: int = 0
+    """How many cut it."""
+    cap: bool = False
+    pickable: bool = True
+    has_shaders: bool = True
+    """Whether it has any of its own, and not only overlays. If not, options and passes add none."""
+    is_subject: bool = False
+    """Whether it is the one object that the passes' shaders are for."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,7 +61,7 @@ class PipelineKey:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class StreamBindings:
-    """How one variant of a shader draws the geometries of one signature."""
+    """How one variant of a shader draws the geometries of one graph."""
 
     pipeline: PipelineKey
     streams: Mapping[str, StreamNode]
@@ -60,14 +70,21 @@ class StreamBindings:
     elements: str | None
     mask: int
     """Every node that must be up to date to draw it."""
-    fields: Callable[[Sequence[int]], tuple[int, ...]]
-    """Picks the rest of an item from a shape's cells."""
+    placing: int
+    """The nodes among those that decide where its surface lies, and not only how it looks."""
+    words: tuple[Array, Array]
+    """Columns of an item, and the nodes whose first words go there."""
+    counts: tuple[Array, Array]
+    """Likewise for row counts."""
     alpha_streams: frozenset[str]
     """Those whose alpha can make it translucent. Only `color` is watched; any other is assumed to."""
+    is_subset: bool
+    has_side_tables: bool
+    """Whether each object has a subset or `Extras` of its own."""
 
 
-def match(
-    signature: StreamGraph,
+def bind(
+    graph: StreamGraph,
     descriptor: GeometryDescriptor,
     variant: Variant,
     traits: Traits,
@@ -75,8 +92,9 @@ def match(
     whose: str,
 ) -> StreamBindings:
     """Raises a `RequirementError` that names the shader, the stream and, as `whose`, the object."""
+    key = variant, traits, demands
     try:
-        return _match(signature, descriptor, variant, traits, demands)
+        bindings: StreamBindings = graph.bindings.get(key) or _bind(graph, descriptor, *key)
     except MissingStreamError as missing:
         wanted, lacking = missing.args[0], missing.args[-1]
         cause = f"it has no such stream, and no rule derives one; {suggestion(wanted, descriptor.streams)}"
@@ -85,6 +103,8 @@ def match(
         raise RequirementError(
             f"the shader {variant.program.name!r} on object {whose} needs the stream {wanted!r}, but {cause}"
         ) from None
+    graph.bindings[key] = bindings
+    return bindings
 
 
 def _check_kind(program: Program, has_box: bool) -> None:
@@ -93,8 +113,8 @@ def _check_kind(program: Program, has_box: bool) -> None:
         raise RequirementError(f"{program.name!r} is {described(program.kind)}, which belongs {place}")
 
 
-def _match(
-    signature: StreamGraph,
+def _bind(
+    graph: StreamGraph,
     descriptor: GeometryDescriptor,
     variant: Variant,
     traits: Traits,
@@ -105,15 +125,15 @@ def _match(
     table = style.elements or _TABLES.get(primitive)
     if table == "edge" and descriptor.topology.primitive == "points":  # so that an outline suits any geometry
         primitive, table = "points", None
-    position = signature.node(descriptor, style.positions)
-    separate_cage = signature.optional(descriptor, "control_position") is not signature.optional(
+    position = graph.node(descriptor, style.positions)
+    separate_cage = graph.optional(descriptor, "control_position") is not graph.optional(
         descriptor, "position"
     )
 
     def feed(name: str, optional: bool) -> StreamNode | None:
         """The node, if it has a row for each thing that is drawn."""
         optional |= name == "normal" and primitive in ("edges", "points")  # shaded as tubes and balls
-        node = signature.optional(descriptor, name) if optional else signature.node(descriptor, name)
+        node = graph.optional(descriptor, name) if optional else graph.node(descriptor, name)
         if node is None or node.layout.domain is Domain.INSTANCE:
             return node
         off_faces = node.layout.domain in _ON_FACES and primitive in ("edges", "points")
@@ -125,26 +145,22 @@ def _match(
         return None
 
     def as_drawn(name: str) -> StreamNode | None:
-        return (name in CUT and signature.optional(descriptor, CUT[name])) or signature.optional(
-            descriptor, name
-        )
+        return (name in CUT and graph.optional(descriptor, CUT[name])) or graph.optional(descriptor, name)
 
     inputs = [
         feed(name, item.optional) if name else None
         for item, name in zip(program.inputs, variant.streams, strict=True)
     ]
-    demanded = [
-        signature.optional(descriptor, n) if n in bvh.NODES else feed(n, optional=True) for n in demands
-    ]
+    demanded = [graph.optional(descriptor, n) if n in bvh.NODES else feed(n, optional=True) for n in demands]
     by_corner = any(node and node.layout.domain in _ON_FACES for node in inputs)
     if primitive == "vectors" and by_corner:
         table = "index"
-    elements = (as_drawn(table) or signature.node(descriptor, table)) if table else None
+    elements = (as_drawn(table) or graph.node(descriptor, table)) if table else None
     has_corners = table == "index" and (
         by_corner or any(n and n.layout.domain in _ON_FACES for n in demanded)
     )
     subset = traits.subset and table in _TABLES.values()
-    places = signature.optional(descriptor, "instance_position")
+    places = graph.optional(descriptor, "instance_position")
     bounded = not (subset or places or program.displaces or primitive == "vectors")
     if program.kind != "surface":
         _check_kind(program, bounded and descriptor.topology.primitive == "faces")
@@ -154,19 +170,17 @@ def _match(
         "position": position,
         "elements": elements,
         "triangleCorner": as_drawn("triangle_corner") if has_corners else None,
-        "corner": signature.optional(descriptor, "corner") if has_corners else None,
-        "bounds": signature.node(descriptor, f"bounds of {table or position.name}", bounds)
-        if bounded
-        else None,
+        "corner": graph.optional(descriptor, "corner") if has_corners else None,
+        "bounds": graph.node(descriptor, f"bounds of {table or position.name}", bounds) if bounded else None,
         "instancePosition": places,
-        "instanceRotation": signature.optional(descriptor, "instance_rotation"),
-        "instanceScale": signature.optional(descriptor, "instance_scale"),
+        "instanceRotation": graph.optional(descriptor, "instance_rotation"),
+        "instanceScale": graph.optional(descriptor, "instance_scale"),
         "size": size,
     }
-    counts = {"count": (elements or position).cell + 1, "instances": (places.cell if places else ABSENT) + 1}
-    cells = counts | {name: node.cell if node else ABSENT for name, node in parts.items()}
-    columns = [cells[name] for name in list(library_struct("Item").fields)[len(OWN_FIELDS) :]]
-    columns += [node.cell if node else ABSENT for node in (*inputs, *demanded)]
+    column = {name: i for i, name in enumerate(library_struct("Item").fields)}
+    words = {column[name]: node for name, node in parts.items()}
+    words |= dict(enumerate((*inputs, *demanded), len(column)))
+    counts = {column["count"]: elements or position, column["instances"]: places}
 
     laid_out = {**parts, **{f"input{i}": node for i, node in enumerate(inputs)}}
     constants = {f"{name}Layout": node.layout.code for name, node in laid_out.items() if node}
@@ -176,7 +190,7 @@ def _match(
     constants |= {f"{name}Varies": True for name in variant.varying}
     constants |= {
         "IS_SUBSET": subset,
-        "IS_CLIPPED": traits.clipped,
+        "IS_CLIPPED": traits.planes > 0,
         "IS_OFFSET": descriptor.copy_origin is not None,
         "IS_MASKED": variant.masked,
         "IS_BIASED": variant.biased,
@@ -184,20 +198,30 @@ def _match(
     }
     layouts = tuple(node.layout if node else None for node in demanded)
     indexed = primitive == "faces" and not (by_corner or subset)
-    mask = 0
-    for node in (*laid_out.values(), *demanded):
-        mask |= node.upstream if node else 0
     streams = {name: node for name, node in zip(variant.streams, inputs, strict=True) if name and node}
     with_alpha = {variant.streams[i] for i in program.alpha_inputs if variant.follows_alpha}
     return StreamBindings(
-        _technique(variant, primitive, tuple(constants.items()), indexed, layouts),
+        _pipeline_key(variant, primitive, tuple(constants.items()), indexed, layouts),
         {style.positions: position, **streams, **({"size": size} if size else {})},
         {name: node for name, node in zip(demands, demanded, strict=True) if node},
         table,
-        mask,
-        itemgetter(*columns),
+        _upstream(*laid_out.values(), *demanded),
+        _upstream(*parts.values()),
+        _columns(words),
+        _columns(counts),
         frozenset(name for name, node in streams.items() if name in with_alpha and node.layout.width == 4),
+        subset,
+        subset or traits.planes > 0 or descriptor.copy_origin is not None,
     )
 
 
-_technique = functools.lru_cache(maxsize=4096)(PipelineKey)
+def _upstream(*nodes: StreamNode | None) -> int:
+    return functools.reduce(or_, (node.upstream for node in nodes if node), 0)
+
+
+def _columns(nodes: Mapping[int, StreamNode | None]) -> tuple[Array, Array]:
+    present = {column: node.index for column, node in nodes.items() if node}
+    return np.array([*present]), np.array([*present.values()])
+
+
+_pipeline_key = functools.lru_cache(maxsize=4096)(PipelineKey)

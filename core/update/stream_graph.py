@@ -1,14 +1,18 @@
-"""The dirty graph, built once for all geometries of the same kind with the same streams.
+"""The graph of a geometry's streams, built once for all geometries of the same kind with the same streams.
 
-networkx is the one statement of what depends on what. Each node's reachability is taken from it once
-and kept as a bit mask, so that dirtiness costs a frame one `|` for each edited stream.
+It is the inside of the dependency graph's node "derived streams". Each stream's reachability is taken from
+networkx once, and kept as a bit mask and as a matrix.
 """
 
+import itertools
+from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import reduce
-from operator import or_
+from typing import Any
 
-from deltaview.geometry.descriptor import FACES, GeometryDescriptor, Rule
+import numpy as np
+
+from deltaview.geometry.arrays import Array
+from deltaview.geometry.descriptor import FACES, GeometryDescriptor, Rule, registered
 from deltaview.geometry.stream import Domain, Layout, Stream
 from deltaview.shaders.kernel import kernel_module
 
@@ -38,26 +42,12 @@ class StreamNode:
     downstream: int = 0
     """A mask of all that needs it."""
     bit: int = field(init=False)
-    cell: int = field(init=False)
-    """Where a shape's `cells` hold its first word. Its row count follows."""
 
     def __post_init__(self) -> None:
-        self.bit, self.cell = 1 << self.index, 2 * self.index + 2
+        self.bit = 1 << self.index
 
 
-ABSENT = 0
-"""The cell of no node: word 0, and no rows."""
-
-
-class _Downstream(dict[int, int]):
-    """For a mask of nodes, a mask of all that needs any of them."""
-
-    def __init__(self, nodes: list[StreamNode]) -> None:
-        self._nodes = nodes
-
-    def __missing__(self, mask: int) -> int:
-        self[mask] = reduce(or_, (node.downstream for node in self._nodes if node.bit & mask), 0)
-        return self[mask]
+_numbers = itertools.count(1)
 
 
 class StreamGraph:
@@ -68,7 +58,11 @@ class StreamGraph:
 
         self.graph: nx.DiGraph[StreamNode] = nx.DiGraph()
         self.nodes: list[StreamNode] = []
-        self.downstream = _Downstream(self.nodes)
+        self.number = next(_numbers)
+        self.bindings: dict[Hashable, Any] = {}
+        """How shaders draw it, as requirements.py has worked out."""
+        self._reaches: Array | None = None
+        self._registered: dict[str, object] = {}  # for each name that was looked up, its registered rule
         self._named: dict[str, StreamNode] = {}
         self._selections: dict[int, list[StreamNode]] = {}
 
@@ -78,6 +72,7 @@ class StreamGraph:
         """The node for `name`, as `descriptor` or `rule` has it. Raises `MissingStreamError`."""
         if name in self._named:
             return self._named[name]
+        self._registered.setdefault(name, registered.get(name))
         found = rule or descriptor.find(name)
         if found is None or name in path:
             raise MissingStreamError(*path, name)
@@ -98,6 +93,18 @@ class StreamGraph:
             return self.node(descriptor, name, None, path)
         except MissingStreamError:
             return None
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a rule has been registered under a name that it has looked up."""
+        return any(registered.get(name) is not rule for name, rule in self._registered.items())
+
+    @property
+    def reaches(self) -> Array:
+        """Row i says which nodes are derived from node i, directly or not."""
+        if self._reaches is None:
+            self._reaches = np.array([[bool(a.downstream & b.bit) for b in self.nodes] for a in self.nodes])
+        return self._reaches
 
     def known(self, name: str) -> StreamNode | None:
         return self._named.get(name)
@@ -153,5 +160,5 @@ class StreamGraph:
             node.upstream |= ancestor.bit
             ancestor.downstream |= node.bit
         self._selections.clear()
-        self.downstream.clear()
+        self._reaches = None
         return node

@@ -255,13 +255,7 @@ class Subdivision(Surface, Neighbourhoods):
         edits.vertices, edits.faces = union(edits.vertices, vertices), union(edits.faces, faces)
         is_local = len(edits.vertices) <= max(_FEW_VERTICES, topology.vertex_count // _EDITED_SHARE)
         is_valid = topology.face_count and (self._scheme != "loop" or topology.has_only_triangles)
-        if (
-            live
-            and is_local
-            and is_valid
-            and not any(refined.topology.is_shared for refined in live)
-            and not self._inboxes
-        ):
+        if live and is_local and is_valid and not any(refined.topology.is_shared for refined in live):
             while self._keys:
                 self._withdraw(self._keys.popitem()[1])
             edits.changed()

@@ -33,7 +33,7 @@ class Surface(Geometry):
     __slots__ = ("_cage", "_kept", "_levels")
 
     def __init__(self, cage: Geometry, levels: int) -> None:
-        self._inboxes = ()
+        self._logs = ()
         self._cage = cage
         self._kept: list[Refined] = []
         self.levels = levels

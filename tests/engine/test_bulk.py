@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from pictures import FLAT, difference, fresh_frame, quad
+from pictures import FLAT, difference, fresh_frame, limits_of, quad
 
 import deltaview as dv
 
@@ -64,7 +64,7 @@ def test_each_renderer_and_colour_range_hears_of_its_own(renderer_for):
         for renderer in renderers:
             assert not difference(renderer.render(FLAT), fresh_frame(renderer, FLAT)).any()
         scenes[0].objects[0].shaders = [shader]
-    assert shader.limits == (-0.25, 0.25)
+    assert limits_of(renderers[0], shader) == (-0.25, 0.25)
 
 
 def test_a_stack_has_one_layer_for_each():

@@ -23,9 +23,10 @@ def test_the_device_sorts_what_numpy_does(renderer_for):
     stats = renderer.render(FLAT).stats
     assert (stats.uploaded["adjacency"], stats.computed["adjacency"]) == (0, 9001 + 4096)
     for obj in objects:
-        shape, named = renderer.engine.cache.sync.placed[obj].shape, obj.geometry.faces.ravel()
-        word, size = shape.cells[shape.signature.known("fans").cell :][:2]
-        fans = renderer.engine.read(renderer.engine.cache.buffer, [(4 * word, 4 * size)]).view("i4")
+        held, named = renderer.engine.cache.sync.view_of(obj).geometry, obj.geometry.faces.ravel()
+        fans = renderer.engine.read(
+            renderer.engine.cache.buffer, [held.range(held.graph.known("fans"))]
+        ).view("i4")
         head = 2 * len(obj.geometry.positions)
         ends = head + np.bincount(named, minlength=head // 2).cumsum()
         assert np.array_equal(fans[:head], np.stack([[head, *ends[:-1]], ends], axis=1).ravel())

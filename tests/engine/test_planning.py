@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import deltaview as dv
 from deltaview.core.update.heap import Heap
 from deltaview.core.update.options import Options
-from deltaview.core.update.scene_sync import PassRequirements, SceneSync
+from deltaview.core.update.scene_sync import SceneSync
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(1, 50)), max_size=80))
@@ -42,15 +42,15 @@ def test_no_dispatch_reads_what_its_own_level_or_a_later_one_writes():
     for geometry in (dv.geometry.nurbs_torus(), dv.geometry.box(), dv.Subdivision(dv.geometry.box())):
         scene.add(geometry, bumpy, dv.shaders.ControlPoints()).geometry.edit([0], position=(1, 1, 1))
     sync = SceneSync(scene, Options())
-    plan = sync.update(sync.resolve(PassRequirements()))
-    ready = {word: -1 for word, _ in plan.writes}
-    jobs = [(each.node, shape) for each in plan.dispatches for shape in each.whole]
-    ready |= {shape.cells[node.cell]: node.level for node, shape in jobs}
-    assert len(ready) == len(plan.writes) + len(jobs)
+    plan = sync.update(sync.resolve())
+    uploaded = {word for start, words, _ in plan.writes for word in range(start, start + words)}
+    jobs = [(each.node, words) for each in plan.dispatches for words in each.ranges[..., 0].tolist()]
+    levels = {words[0]: node.level for node, words in jobs}
+    assert len(levels) == len(jobs) and uploaded.isdisjoint(levels)
     assert [each.node.level for each in plan.dispatches] == sorted(
         each.node.level for each in plan.dispatches
     )
-    assert max(ready.values()) >= 3
-    for node, shape in jobs:
-        assert all(ready[shape.cells[need.cell]] < node.level for need in node.needs if need)
+    assert max(levels.values()) >= 3
+    for node, (_, *needs) in jobs:
+        assert all(word in uploaded or levels[word] < node.level for word in needs if word)
     sync.close()

@@ -32,11 +32,9 @@ def spiral(count):
 
 
 def drawn_triangles(renderer, obj):
-    shape = renderer.engine.cache.sync.placed[obj].shape
-    word, rows = shape.cells[shape.signature.known(CUT["index"]).cell :][:2]
-    return (
-        renderer.engine.read(renderer.engine.cache.buffer, [(4 * word, 12 * rows)]).view("i4").reshape(-1, 3)
-    )
+    held = renderer.engine.cache.sync.view_of(obj).geometry
+    region = held.range(held.graph.known(CUT["index"]))
+    return renderer.engine.read(renderer.engine.cache.buffer, [region]).view("i4").reshape(-1, 3)
 
 
 def covered(renderer, **options):

@@ -56,7 +56,7 @@ def test_why_tells_like_objects_apart(scene, inspector, draw):
         ("geometry or deformers replaced", lambda obj, _: setattr(obj, "geometry", dv.geometry.box())),
         ("topology changed", lambda obj, _: obj.geometry.replace(np.eye(3), [[0, 1, 2]])),
         ("kind or set of streams changed", lambda obj, _: obj.geometry.__setitem__("heat", np.zeros(256))),
-        ("options.textures changed", lambda _, renderer: setattr(renderer.options, "textures", False)),
+        ("options.mode changed", lambda _, renderer: setattr(renderer.options, "mode", "white")),
     ],
 )
 def test_a_restructuring_is_given_its_cause(scene, inspector, draw, cause, change):

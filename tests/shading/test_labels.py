@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from floor import X, dark_room
-from pictures import FLAT, difference, fresh_frame, quad
+from pictures import FLAT, difference, fresh_frame, limits_of, quad
 
 import deltaview as dv
 from deltaview.core.update.lettering import ticks
@@ -53,7 +53,7 @@ def test_an_automatic_range_follows_what_is_shown(renderer_for):
     ]:
         edit()
         renderer.render(FLAT)
-        assert shader.limits == limits and not renderer.stale
+        assert limits_of(renderer, shader) == limits and not renderer.stale
     shader.stream = "normal"
     with pytest.raises(dv.Error, match="needs range="):
         renderer.render(FLAT)

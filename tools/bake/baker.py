@@ -16,7 +16,7 @@ from deltaview.core.update.scene_sync import PassRequirements
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import LARGEST, Array, ArrayLike
 from deltaview.geometry.clouds import Instances
-from deltaview.shaders.shader import Shader
+from deltaview.shaders.shader import Shader, state_of
 from deltaview.shaders.surfaces import Lambert
 from deltaview.tools.bake.kinds import Job, KindShader, is_material
 from deltaview.tools.bake.maps import Map, follow_uv_set
@@ -43,14 +43,15 @@ def why_not_bakeable(obj: Object) -> str | None:
 class _Surfaces(Options):
     """Leaves out overlays. A shader that cannot run in compute has a grey stand-in."""
 
-    def shaders_of(self, obj: Object) -> tuple[Shader, ...]:
-        return tuple(
-            shader
-            if shader._state.program.computable
-            else Lambert(color=(0.5, 0.5, 0.5), opacity=0.5 if shader._state.variant().translucent else 1)
-            for shader in obj._shaders
-            if is_material(shader)
-        )
+    def shaders_of(self, objects: list[Object], own: list[tuple[Shader, ...]]) -> list[tuple[Shader, ...]]:
+        return [tuple(map(_computable, filter(is_material, shaders))) for shaders in own]
+
+
+def _computable(shader: Shader) -> Shader:
+    state = state_of(shader)
+    if state.program.computable:
+        return shader
+    return Lambert(color=(0.5, 0.5, 0.5), opacity=0.5 if state.variant().translucent else 1)
 
 
 class Baker:
@@ -109,7 +110,7 @@ class Baker:
         from deltaview.core.formats.common.progress import progress_bar
 
         shader = KindShader(job.traits.shader) if isinstance(job.kind, str) else job.kind
-        self._traces |= shader._state.program.traces or job.follows_paths or job.shadows
+        self._traces |= state_of(shader).program.traces or job.follows_paths or job.shadows
         self.scene.member(obj, "obj")
         sources = self._sources(obj, job.source) if job.kind == "normal" else []
         uv = self.uv_set(obj, job)
@@ -145,7 +146,7 @@ class Baker:
         if isinstance(shader, KindShader):
             only = obj.id if obj.faces is None else 0  # the parts of one mesh close each other
             given = {"passes": (first, samples, traits.each), "distance": distance, "only": only}
-            for name in given.keys() & shader._state.program.parameters:
+            for name in given.keys() & state_of(shader).program.parameters:
                 setattr(shader, name, given[name])
         if job.kind == "normal":
             follow_uv_set(shader, obj, uv)
@@ -176,7 +177,7 @@ class Baker:
         from deltaview.tools.bake.sheet import Chart
 
         self._engine.update(PassRequirements(STREAMS, (shader,), traces=self._traces, subject=obj))
-        batch = next(b for b in self._engine.cache.batches.ordered if b.key.layer is shader._state)
+        batch = next(b for b in self._engine.cache.batches.ordered if b.key.layer is state_of(shader))
         layout, word = demanded(batch, uv)
         return Chart(batch, batch.constants | {"UV_LAYOUT": layout, "UV_WORD": word}) if layout else None
 

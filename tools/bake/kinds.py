@@ -10,7 +10,7 @@ from deltaview.core.scene.camera import as_size
 from deltaview.core.scene.object import Object
 from deltaview.errors import InvalidTypeError, InvalidValueError, suggestion
 from deltaview.geometry.arrays import ArrayLike, as_array, as_choice, as_number
-from deltaview.shaders.shader import Shader, program_of
+from deltaview.shaders.shader import Shader, program_of, state_of
 
 SLANG = Path(__file__).with_name("slang")
 LONGEST_SIDE, MOST_SAMPLES, MOST_BOUNCES = 16384, 65536, 64
@@ -46,7 +46,7 @@ SHADED = Kind("", 4, is_light=True)
 
 def is_material(shader: Shader) -> bool:
     """Whether it draws a mesh's faces, unlike an overlay."""
-    return shader._state.program.style.primitive in (None, "faces")
+    return state_of(shader).program.style.primitive in (None, "faces")
 
 
 class KindShader(Shader):
@@ -85,7 +85,7 @@ class Job:
         if isinstance(self.kind, str) and self.kind not in KINDS:
             raise InvalidValueError(f"there is no kind of map {self.kind!r}; {suggestion(self.kind, KINDS)}")
         if isinstance(self.kind, Shader) and not (
-            is_material(self.kind) and self.kind._state.program.computable
+            is_material(self.kind) and state_of(self.kind).program.computable
         ):
             raise InvalidValueError(
                 f"{self.kind!r} cannot be baked: it draws no faces, discards, or uses ddx or ddy"
@@ -127,7 +127,7 @@ class Job:
 
     @property
     def name(self) -> str:
-        return self.kind if isinstance(self.kind, str) else self.kind._state.program.name
+        return self.kind if isinstance(self.kind, str) else state_of(self.kind).program.name
 
 
 def _whole(value: object, name: str, least: int, most: int) -> int:

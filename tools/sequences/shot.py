@@ -15,7 +15,7 @@ from deltaview.core.graph.model import RenderGraph
 from deltaview.core.renderer import as_aovs
 from deltaview.core.scene.camera import Camera, as_size
 from deltaview.core.scene.scene import Scene
-from deltaview.core.update.legends import Legends
+from deltaview.core.update.color_ranges import free_aspect
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.files import PathLike, as_path, stamp_of
 from deltaview.geometry.arrays import ArrayLike, as_number
@@ -131,7 +131,7 @@ class Shot:
         return turned
 
     def _framing(self) -> Camera:
-        scene, aspect, before = self.scene, Legends.free_aspect(self.scene, self.size), self.scene.time
+        scene, aspect, before = self.scene, free_aspect(self.scene, self.size), self.scene.time
         camera = self.camera = Camera.framing(scene, [], direction=self.direction)
         boxes, moves = [], not self.still
         for place in np.unique(np.linspace(0, len(self.frames) - 1, _FRAMED_POSES if moves else 1).round()):

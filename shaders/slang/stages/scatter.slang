@@ -8,6 +8,7 @@ struct Job
     Ref<uint> target;
     uint values; // a word of staging
     uint width;
+    uint stride; // the words from one row of the target to the next
 }
 
 struct Arguments
@@ -27,5 +28,5 @@ void main(uint3 id: SV_DispatchThreadID)
         return;
     Job job = Ref<Job>(arguments.jobs.word)[search(arguments.jobs, arguments.jobCount, arguments.jobWords, thread)];
     uint word = thread - job.firstThread;
-    job.target[job.rows.word != 0 ? job.rows[word / job.width] * job.width + word % job.width : word] = arguments.staging[job.values + word];
+    job.target[job.rows.word != 0 ? job.rows[word / job.width] * job.stride + word % job.width : word] = arguments.staging[job.values + word];
 }

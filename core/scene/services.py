@@ -1,0 +1,13 @@
+"""What a scene's methods need of the layers above it. Those layers fill these in as they are imported."""
+
+from collections.abc import Callable
+from typing import Any
+
+from deltaview.geometry.arrays import Array
+
+convert: Callable[[Any], tuple[Any, tuple[Any, ...]]]
+"""A mesh of another library as a geometry or a scene, with its shaders."""
+posed_bounds: Callable[[Any, set[Any]], Array | None]
+"""The box around deformed objects of a scene. Only a device knows where deformers put things."""
+free_aspect: Callable[[Any, tuple[float, float]], float]
+"""The width over the height of what a scene's colour bars leave free in a picture of a given size."""

@@ -1,0 +1,245 @@
+"""GPU geometries: the buffers of one geometry after one chain of deformers, shared by all objects with both.
+
+Each is a row, which holds a buffer for every node of its stream graph that an object needs. Laying many out
+costs a few NumPy calls for each node, and a look at each geometry for each stream that it supplies.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, repeat
+from typing import Any
+
+import numpy as np
+
+from deltaview.core.update.allocations import Allocations
+from deltaview.core.update.plan import Plan
+from deltaview.core.update.stream_graph import StreamGraph, StreamNode
+from deltaview.core.update.tables import ONE, Table, put, split_by
+from deltaview.geometry.arrays import Array
+from deltaview.geometry.base import Geometry
+from deltaview.geometry.descriptor import Deformer, GeometryDescriptor
+from deltaview.geometry.index_buffer import build_adjacency
+from deltaview.geometry.rows import distinct
+from deltaview.geometry.source import ChangeLog, Source
+from deltaview.geometry.stream import Poses
+from deltaview.geometry.topology import Faces
+
+GeometryKey = Geometry | tuple[Geometry, tuple[Deformer, ...]]
+
+
+class GpuGeometries(Table):
+    """Its users are the slots of objects."""
+
+    columns = ("keys", "graph", "buffers", "needed")
+
+    def __init__(self, allocations: Allocations, log: ChangeLog) -> None:
+        super().__init__()
+        self.keys: list[Any] = [None]
+        self.graph = np.zeros(1, np.int32)
+        """The `number` of its stream graph."""
+        self.buffers = np.zeros((1, 8), np.int32)
+        """By node index: a row of `allocations`, or 0 while no object needs the node."""
+        self.needed = np.zeros((1, 8), np.int32)
+        """By node index: how many objects need it, hidden ones too."""
+        self.rows: dict[GeometryKey, int] = {}
+        self.graphs: dict[int, StreamGraph] = {}
+        self.descriptors: dict[GeometryKey, GeometryDescriptor] = {}
+        """Of all but plain geometries, whose own are quick to make again."""
+        self.poses = np.empty((2, 0), np.int32)
+        """Each column is a slot, and the buffer of a skin's table that lists it."""
+        self.allocations, self._log = allocations, log
+        self._followers: dict[Source, set[int]] = {}  # the rows in `descriptors`, by each of their sources
+        self._predecessors: dict[GeometryKey, int] = {}
+        self._unwatched: list[Any] = []  # the sources of retired rows, which new rows may follow again
+
+    def descriptor_of(self, row: int) -> GeometryDescriptor:
+        key = self.keys[row]
+        return self.descriptors.get(key) or key.descriptor()
+
+    def graph_of(self, row: int) -> StreamGraph:
+        return self.graphs[int(self.graph[row])]
+
+    def by_graph(self, rows: Array) -> Iterator[tuple[StreamGraph, Array]]:
+        return ((self.graphs[number], some) for number, some in split_by(self.graph.take(rows), rows))
+
+    def buffers_of(self, rows: Array, nodes: Array) -> Array:
+        """(nodes, rows). NumPy is fastest with the long axis last."""
+        return self.buffers.take(self._cells(rows, nodes))
+
+    def holding(self, buffers: Array) -> Array:
+        return self.allocations.users_of(buffers, self.buffers)
+
+    def following(self, sources: Iterable[Any]) -> set[int]:
+        """The rows whose descriptors a change to these sources puts out of date."""
+        rows = {self.rows[source] for source in sources if source in self.rows}
+        return rows.union(*(self._followers.get(source, ()) for source in sources))
+
+    def retire(self, rows: Iterable[int]) -> None:
+        """Forget their keys. They keep their buffers until their objects leave, for new rows to take over."""
+        self._predecessors = {self.keys[row]: row for row in rows}
+        self._unwatched = self._forget(self._predecessors)
+
+    def acquire(
+        self, graph: StreamGraph, keys: list[GeometryKey], descriptors: list[GeometryDescriptor], slots: Array
+    ) -> Array:
+        """The row of each key. A new one has no buffers yet."""
+        known = self.rows
+        new = {key: descriptor for key, descriptor in zip(keys, descriptors, strict=True) if key not in known}
+        rows = self.take(len(new))
+        known.update(zip(new, rows.tolist(), strict=True))
+        put(self.keys, rows, new)
+        self.graph[rows], self.graphs[graph.number] = graph.number, graph
+        plain = []
+        for key, descriptor in new.items():
+            if descriptor.rules or descriptor.sources != (key,):
+                self.descriptors[key] = descriptor
+                for source in descriptor.sources:
+                    self._followers.setdefault(source, set()).add(known[key])
+                self._log.watch(descriptor.sources)
+            else:
+                plain.append(key)
+        self._log.watch(plain)  # type: ignore[arg-type]
+        if len(new) != len(keys):
+            rows = np.fromiter(map(known.__getitem__, keys), np.int32, len(keys))
+        self.add_users(rows, slots)
+        return rows
+
+    def release(self, rows: Array, slots: Array) -> None:
+        """After `unrequire`."""
+        unused = self.remove_users(rows, slots)
+        keys = {key: row for row in unused.tolist() if self.rows.get(key := self.keys[row]) == row}
+        self._unwatch(self._forget(keys))
+        put(self.keys, unused, repeat(None))
+        self.graph[unused] = 0
+
+    def settle(self) -> None:
+        """Call it once all objects have come and gone."""
+        self._unwatch(self._unwatched)
+        self._predecessors, self._unwatched = {}, []
+
+    def require(
+        self, rows: Array, nodes: Array, plan: Plan, descriptors: Sequence[GeometryDescriptor] = ()
+    ) -> None:
+        """Count one more object that needs `nodes` of each of `rows`, and make the buffers that they lack.
+
+        The rows have one graph. The nodes ascend, so that each comes after its needs.
+        """
+        if len(nodes) and (missing := nodes[-1] + 1 - self.buffers.shape[1]) > 0:
+            self.buffers, self.needed = (
+                np.pad(a, ((0, 0), (0, missing))) for a in (self.buffers, self.needed)
+            )
+        cells = self._cells(rows, nodes)
+        np.add.at(self.needed.reshape(-1), cells.reshape(-1), ONE)
+        lacking = self.buffers.take(cells) == 0
+        if not lacking.any():
+            return
+        graph, places = self.graph_of(rows[0]), np.flatnonzero(lacking.any(axis=0))
+        if len(places) > 1 and (self.users.take(rows) > 1).any():  # several objects may have one geometry
+            places = np.sort(places[np.unique(rows.take(places), return_index=True)[1]])
+        if len(places) < len(rows) or not descriptors:
+            rows, lacking = rows.take(places), lacking[:, places]
+            known = [descriptors[place] for place in places.tolist()] if descriptors else None
+            descriptors = known or list(map(self.descriptor_of, rows.tolist()))
+        for index, lacks in zip(nodes.tolist(), lacking, strict=True):
+            if len(some := rows[lacks]):
+                node = graph.nodes[index]
+                own = descriptors if len(some) == len(rows) else list(compress(descriptors, lacks.tolist()))
+                buffers = self._derived(node, some, own) if node.rule else self._supplied(node, own, plan)
+                self.buffers[some, index] = buffers
+                self.allocations.add_users(buffers, some)
+
+    def unrequire(self, rows: Array, nodes: Array) -> None:
+        """Count one object fewer for each of `rows`, and free what no other needs."""
+        cells, needed = self._cells(rows, nodes).reshape(-1), self.needed.reshape(-1)
+        np.subtract.at(needed, cells, ONE)
+        cells = distinct(cells[needed.take(cells) == 0])
+        freed = self.allocations.release(self.buffers.take(cells), cells // self.buffers.shape[1])
+        self.buffers.put(cells, 0)
+        if len(freed) and self.poses.size:
+            self.poses = self.poses[:, ~np.isin(self.poses[1], freed)]
+
+    def want(self, rows: Array, nodes: Array, change: Array | int) -> None:
+        """Count shown objects: `change` is +1 or -1, for all of `rows` or for each."""
+        buffers = self.buffers_of(rows, nodes)
+        amounts = np.int32(change) if isinstance(change, int) else np.tile(change, len(nodes))
+        np.add.at(self.allocations.wanted, buffers.reshape(-1), amounts)
+
+    def row_counts(self, node: StreamNode, rows: Array, descriptors: Sequence[GeometryDescriptor]) -> Array:
+        """Of a derived node, given the buffers of its needs."""
+        assert node.rule is not None
+        if node.like is None:
+            topologies = [descriptor.topology for descriptor in descriptors]
+            counts = {each: each.count(node.layout.domain) or 0 for each in dict.fromkeys(topologies)}
+            return np.fromiter(map(counts.__getitem__, topologies), np.int64, len(topologies))
+        like = self.allocations.rows.take(self.buffers[rows, node.like.index]).astype(np.int64)
+        counts: Array = -(-like // node.rule.every)
+        return counts
+
+    def close(self) -> None:
+        self._log.unwatch(self._forget(dict(self.rows)))
+
+    def _cells(self, rows: Array, nodes: Array) -> Array:
+        cells: Array = nodes[:, None] + rows.astype(np.intp) * self.buffers.shape[1]
+        return cells
+
+    def _supplied(self, node: StreamNode, descriptors: Sequence[GeometryDescriptor], plan: Plan) -> Array:
+        name, allocations = node.name, self.allocations
+        if node.of_topology:
+            topologies = [descriptor.topology for descriptor in descriptors]
+            samples = dict(zip(topologies, descriptors, strict=True))
+            if name == "fans":
+                build_adjacency([each.triangles for each in samples if isinstance(each, Faces)])
+            buffers = allocations.mirror([descriptor.stream(name) for descriptor in samples.values()], plan)
+            if len(samples) == 1:
+                return buffers.repeat(len(topologies))
+            return np.fromiter(
+                map(dict(zip(samples, buffers.tolist(), strict=True)).get, topologies), np.int32
+            )
+        streams = [descriptor.streams.get(name) or descriptor.stream(name) for descriptor in descriptors]
+        buffers = allocations.mirror(streams, plan)
+        if type(streams[0]) is Poses:
+            new = {buffer: s.array for buffer, s in zip(buffers.tolist(), streams, strict=True)}
+            pairs = [
+                np.broadcast_arrays(slots.ravel(), b) for b, slots in new.items() if not allocations.users[b]
+            ]
+            self.poses = np.concatenate([self.poses, *pairs], axis=1, dtype=np.int32)
+        return buffers
+
+    def _derived(self, node: StreamNode, rows: Array, descriptors: Sequence[GeometryDescriptor]) -> Array:
+        counts, buffers = self.row_counts(node, rows, descriptors), np.zeros(len(rows), np.int32)
+        if self._predecessors:
+            buffers[:] = [
+                self._inherited(node, *each) for each in zip(rows.tolist(), counts.tolist(), strict=True)
+            ]
+        new = buffers == 0
+        buffers[new] = created = self.allocations.create(counts[new], node.layout.width)
+        self.allocations.dirty[created] = True
+        return buffers
+
+    def _inherited(self, node: StreamNode, row: int, count: int) -> int:
+        """The predecessor's buffer of an equal node that was derived from the very same buffers, or 0."""
+        old = self._predecessors.get(self.keys[row])
+        if old is None:
+            return 0
+        had, has = self.buffers[old].tolist(), self.buffers[row].tolist()
+        needs = [has[need.index] if need else 0 for need in node.needs]
+        for other, buffer in zip(self.graph_of(old).nodes, had, strict=False):
+            alike = buffer and other.layout == node.layout and self.allocations.rows[buffer] == count
+            if alike and needs == [had[n.index] if n else 0 for n in other.needs] and other.rule == node.rule:
+                return int(buffer) * (buffer not in has)
+        return 0
+
+    def _forget(self, keys: dict[GeometryKey, int]) -> list[Any]:
+        """Returns the sources that they followed."""
+        sources: list[Any] = []
+        for key, row in keys.items():
+            del self.rows[key]
+            descriptor = self.descriptors.pop(key, None)
+            sources += descriptor.sources if descriptor else (key,)
+            for source in set(descriptor.sources) if descriptor else ():
+                self._followers[source].remove(row)
+                if not self._followers[source]:
+                    del self._followers[source]
+        return sources
+
+    def _unwatch(self, sources: list[Any]) -> None:
+        self._log.unwatch(each for each in sources if each not in self.rows and each not in self._followers)

@@ -1,0 +1,244 @@
+"""Materials: for each shader in use, a block of parameters in the heap, and its textures.
+
+Blocks are packed from the programs' parameter tables, many at a time. An edit uploads the words of that one
+parameter. One that nothing shown needs waits, and costs nothing.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from deltaview.core.update.dependency_graph import Changes, Node
+from deltaview.core.update.heap import Heap
+from deltaview.core.update.options import Options
+from deltaview.core.update.plan import Plan, TextureKey
+from deltaview.core.update.tables import SHARED, Table, put
+from deltaview.core.update.textures import TextureUploads
+from deltaview.geometry.arrays import Array, grown
+from deltaview.geometry.rows import NO_ROWS, merged, to_indices
+from deltaview.geometry.source import ChangeLog, DirtyRows
+from deltaview.shaders.parameters import ParameterColumn, ParameterTable, TableColumn
+from deltaview.shaders.reloading import ShaderFile
+from deltaview.shaders.shader import Shader, file_of, state_of
+from deltaview.shaders.state import ShaderState
+from deltaview.shaders.texture import Sampling
+from deltaview.shaders.variants import Variant
+
+_TABLE_KINDS = ("parameters", "shader variants", "shader settings")
+
+
+class Look(NamedTuple):
+    """All of a shader that decides which batch draws it."""
+
+    variant: Variant
+    layer: ShaderState | None = None
+    textures: tuple[tuple[TextureKey, Sampling], ...] = ()
+    translucent: bool = False
+    """Whether the alpha of a texture makes it so."""
+
+    @staticmethod
+    def of(shader: Shader, with_textures: bool) -> "Look":
+        state = state_of(shader)
+        variant, textures, translucent = state.variant(with_textures), [], False
+        for name in variant.textures:
+            texture, attributes = state.get(name), variant.program.parameters[name].attributes
+            srgb = "Linear" not in attributes and texture.texels.array.dtype == np.uint8
+            textures.append((TextureKey(texture.texels, srgb, texture.sampling.mipmaps), texture.sampling))
+            translucent |= variant.follows_alpha and "Alpha" in attributes and texture.texels.translucent
+        return Look(variant, state.layer, tuple(textures), translucent)
+
+
+class MaterialChanges(NamedTuple):
+    new: Array
+    edited: dict[ParameterColumn, Array]
+
+
+class Materials(Table, Node):
+    """Its users are the slots of objects, or `SHARED`."""
+
+    name = "materials"
+    inputs = ("parameters", "render objects", "lights", "colour ranges")
+    columns = ("shaders", "tables", "table_row", "word", "words", "wanted")
+
+    def __init__(self, heap: Heap, log: ChangeLog, textures: TextureUploads, options: Options) -> None:
+        super().__init__()
+        self.shaders: list[Any] = [None]
+        self.tables: list[Any] = [None]
+        self.table_row = np.zeros(1, np.int32)
+        """With `tables`, where its parameters were when it was made. A shader that is reloaded moves on."""
+        self.word, self.words = np.zeros(1, np.uint32), np.zeros(1, np.uint32)
+        self.wanted = np.zeros(1, np.int32)
+        """How many shown objects, and other users, need it."""
+        self.rows: dict[Shader, int] = {}
+        self.files: Counter[ShaderFile] = Counter()
+        """Those to poll, each with its number of materials."""
+        self.textured: set[int] = set()
+        self._heap, self._log, self._textures, self._options = heap, log, textures, options
+        self._by_table_row: dict[ParameterTable, Array] = {}
+        self._counts: Counter[ParameterTable] = Counter()
+        self._unpacked: list[tuple[ParameterTable, Array]] = []
+        self._overrides: dict[ParameterColumn, dict[int, Sequence[float]]] = {}
+        self._waiting: dict[ParameterColumn, Array] = {}
+        textures.is_wanted = self._is_wanted
+
+    def acquire(self, shaders: list[Shader], users: Array, plan: Plan) -> Array:
+        """The material of each shader. All have one program."""
+        known = self.rows
+        new = [shader for shader in dict.fromkeys(shaders) if shader not in known]
+        rows = self._create(new, plan) if new else NO_ROWS
+        if len(new) != len(shaders):
+            rows = np.fromiter(map(known.__getitem__, shaders), np.int32, len(shaders))
+        self.add_users(rows, users)
+        return rows
+
+    def acquire_shared(self, shaders: Sequence[Shader], plan: Plan) -> Array:
+        """For a user that is no object, and that is always shown."""
+        rows = np.array([self.acquire([shader], np.array([SHARED]), plan)[0] for shader in shaders], np.int32)
+        self.want(rows, 1)
+        self.wake()
+        return rows
+
+    def release_shared(self, rows: Array, plan: Plan) -> None:
+        self.want(rows, -1)
+        self.release(rows, np.full(len(rows), SHARED), plan)
+
+    def release(self, rows: Array, users: Array, plan: Plan) -> None:
+        unused = self.remove_users(rows, users)
+        if not len(unused):
+            return
+        self._heap.free_many(self.word.take(unused), self.words.take(unused))
+        shaders, tables = ([column[row] for row in unused.tolist()] for column in (self.shaders, self.tables))
+        for row, shader, table in zip(unused.tolist(), shaders, tables, strict=True):
+            if self.rows.get(shader) == row:
+                del self.rows[shader]
+            self._by_table_row[table][self.table_row[row]] = 0
+            self.shaders[row] = self.tables[row] = None
+            for overridden in self._overrides.values():
+                overridden.pop(row, None)
+        for row in self.textured.intersection(unused.tolist()):
+            self.textured.remove(row)
+            self._textures.hold(row, (), plan)
+        self.files -= Counter(filter(None, map(file_of, shaders)))
+        self._counts.subtract(tables)
+        for table in [table for table in set(tables) if not self._counts[table]]:
+            del self._counts[table], self._by_table_row[table]
+            self._log.unwatch(table.sources)
+            for column in table.columns.values():
+                self._waiting.pop(column, None), self._overrides.pop(column, None)
+
+    def want(self, rows: Array, change: Array | int) -> None:
+        np.add.at(self.wanted, rows, np.int32(change) if isinstance(change, int) else change)
+
+    def wake(self) -> None:
+        """Log again the edits that were waiting. Those that nothing shown needs yet go back to waiting."""
+        for column, table_rows in self._waiting.items():
+            self._log.note(column, table_rows)
+        self._waiting = {}
+        self._textures.wake()
+
+    def edited(self, changes: Changes, root: str) -> Array:
+        """The materials that the entries of a root of the parameter tables' columns name."""
+        found = [self._materials(column, dirty)[1] for column, dirty in changes.get(root, {}).items()]
+        return merged(found) if found else NO_ROWS
+
+    def refresh(self, rows: Array, plan: Plan) -> None:
+        """Follow changes to these shaders' textures. A reloaded one gets a new material from now on."""
+        for row in rows.tolist():
+            shader = self.shaders[row]
+            if state_of(shader).table is self.tables[row]:
+                self._hold_textures(row, plan)
+            elif self.rows.get(shader) == row:
+                del self.rows[shader]
+
+    def override(self, row: int, name: str, numbers: Sequence[float] | None) -> None:
+        """Give a parameter other numbers in this renderer alone, or with `None` the shader's own again."""
+        column = self.tables[row].columns[name]
+        overridden = self._overrides.setdefault(column, {})
+        if overridden.get(row) != numbers:
+            overridden.pop(row, None)
+            if numbers is not None:
+                overridden[row] = numbers
+            self._log.note(column, self.table_row[row : row + 1].copy())
+
+    def prune(self) -> None:
+        """Drop from the log the edits to shaders that only other renderers draw."""
+        for kind in _TABLE_KINDS:
+            for column, dirty in list(self._log.entries.get(kind, {}).items()):
+                if not len(self._materials(column, dirty)[1]):
+                    self._log.forget(column)
+
+    def update(self, changes: Changes, plan: Plan) -> MaterialChanges | None:
+        new, edited = [], {}
+        for table, rows in self._unpacked:
+            blocks = table.blocks(self.table_row.take(rows))
+            for column in self._overrides.keys() & table.columns.values():
+                first = column.field.offset // 4
+                blocks[:, first : first + len(column.default)] = self._words(column, rows)
+            plan.write_at("parameters", self.word.take(rows), blocks)
+            new.append(rows)
+        self._unpacked, packed = [], np.concatenate(new) if new else NO_ROWS
+        for column, dirty in changes.get("parameters", {}).items():
+            table_rows, rows = self._materials(column, dirty)
+            due = self.wanted.take(rows) > 0
+            if not due.all():
+                self._waiting[column] = merged([self._waiting.get(column, NO_ROWS), table_rows[~due]])
+            if len(rows := rows[due & ~np.isin(rows, packed)] if new else rows[due]):
+                plan.write_at(
+                    "parameters", self.word.take(rows) + column.field.offset // 4, self._words(column, rows)
+                )
+                edited[column] = rows
+        return MaterialChanges(packed, edited) if new or edited or plan.textures else None
+
+    def close(self) -> None:
+        self._log.unwatch(source for table in self._by_table_row for source in table.sources)
+
+    def _create(self, shaders: list[Shader], plan: Plan) -> Array:
+        states, rows = list(map(state_of, shaders)), self.take(len(shaders))
+        if len({state.table for state in states}) > 1:  # a program that fell out of a cache has two
+            self._free += rows[::-1].tolist()
+            return np.concatenate([self._create([shader], plan) for shader in shaders])
+        table, table_rows = states[0].table, np.array([state.row for state in states], np.int32)
+        self.rows.update(zip(shaders, rows.tolist(), strict=True))
+        put(self.shaders, rows, shaders)
+        put(self.tables, rows, repeat(table))
+        self.table_row[rows], self.words[rows] = table_rows, table.block_words
+        self.word[rows] = self._heap.allocate_many(np.full(len(rows), table.block_words))
+        if table not in self._by_table_row:
+            self._log.watch(table.sources)
+        by_row = self._by_table_row.get(table, NO_ROWS)
+        by_row = self._by_table_row[table] = (
+            by_row if len(by_row) >= table.capacity else grown(by_row, table.capacity)
+        )
+        by_row[table_rows] = rows
+        self._counts[table] += len(rows)
+        self.files.update(filter(None, map(file_of, shaders)))
+        for row in rows[[state.plain_variant is None for state in states]].tolist():
+            self._hold_textures(row, plan)
+        self._unpacked.append((table, rows))
+        return rows
+
+    def _hold_textures(self, row: int, plan: Plan) -> None:
+        shader = self.shaders[row]
+        (self.textured.add if state_of(shader).variant().textures else self.textured.discard)(row)
+        self._textures.hold(row, (key for key, _ in Look.of(shader, self._options.textures).textures), plan)
+
+    def _materials(self, column: TableColumn, dirty: DirtyRows | None) -> tuple[Array, Array]:
+        """The edited rows of the column's table that this renderer has materials for, and those materials."""
+        assert dirty is not None
+        by_row, table_rows = self._by_table_row.get(column.table, NO_ROWS), to_indices(dirty.rows())
+        table_rows = table_rows[table_rows < len(by_row)]
+        rows = by_row.take(table_rows)
+        return table_rows[rows != 0], rows[rows != 0]
+
+    def _words(self, column: ParameterColumn, rows: Array) -> Array:
+        numbers = column.numbers(self.table_row.take(rows))
+        if overridden := self._overrides.get(column):
+            for place, row in enumerate(rows.tolist()):
+                numbers[place] = overridden.get(row, numbers[place])
+        return column.words(numbers)
+
+    def _is_wanted(self, user: Hashable) -> bool:
+        return not isinstance(user, int) or bool(self.wanted[user])

@@ -1,0 +1,245 @@
+"""Finding the archetype of each object whose structure changed.
+
+This node changes nothing, and runs before all others. If an object lacks a stream that its shader needs, the
+error therefore leaves the renderer as it was, with every edit still in its log.
+"""
+
+from collections import ChainMap, defaultdict
+from collections.abc import Container, Hashable, MutableMapping
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from deltaview.core.scene.object import Drawables, Object
+from deltaview.core.scene.scene import Scene
+from deltaview.core.scene.table import HELPER_SLOTS
+from deltaview.core.update.archetypes import Archetype, ArchetypeKey, PassRequirements, templates
+from deltaview.core.update.dependency_graph import Changes, Node, dirty_rows
+from deltaview.core.update.geometries import GeometryKey
+from deltaview.core.update.materials import Look
+from deltaview.core.update.objects import Arrivals, RenderObjects, Resolved
+from deltaview.core.update.options import Options
+from deltaview.core.update.requirements import Traits
+from deltaview.core.update.stream_graph import StreamGraph
+from deltaview.core.update.textures import TextureUploads
+from deltaview.errors import RequirementError
+from deltaview.geometry.arrays import Array
+from deltaview.geometry.descriptor import GeometryDescriptor
+from deltaview.geometry.rows import merged
+from deltaview.shaders.shader import Shader, state_of
+
+_PLAIN = Traits()
+_MOST_GRAPHS = 256
+_BY_ARCHETYPE = (
+    "options.mode",
+    "options.control_points",
+    "options.textures",
+    "overlays",
+    "pass requirements",
+)
+
+
+class Resolution(Node):
+    name = "requirements"
+    inputs = (
+        *("objects", "visibility", "geometry", "derived-stream rules", "shader variants", "texture formats"),
+        *("options.tessellation", *_BY_ARCHETYPE),
+    )
+
+    def __init__(
+        self, scene: Scene, options: Options, objects: RenderObjects, textures: TextureUploads
+    ) -> None:
+        self.passes = PassRequirements()
+        self._scene, self._options, self._objects, self._textures = scene, options, objects, textures
+        self._graphs: dict[Hashable, StreamGraph] = {}
+
+    def objects_in(self, slots: Array) -> list[Any]:
+        """The scene's, or this renderer's helpers; `None` for an empty slot. `slots` ascend."""
+        objects, overlays = self._scene.table.objects(slots), self._options.overlays
+        for i, slot in enumerate(slots[:HELPER_SLOTS].tolist() if overlays else ()):
+            objects[i] = objects[i] or (overlays and overlays.helpers.get(slot))
+        return objects
+
+    def archetype_of(self, obj: Object) -> Archetype | None:
+        """As it would be now, shown or not, if no pass asked for anything."""
+        found = self._arrivals(
+            np.array([obj.slot]), self._objects.geometries.descriptors, PassRequirements(), {}
+        )
+        return found[0].archetype if found else None
+
+    def update(self, changes: Changes, plan: object) -> Resolved | None:
+        objects, shown = self._objects, self._scene.table.shown
+        objects.fit()
+        toggled = dirty_rows(changes, "visibility")
+        parts = [dirty_rows(changes, "objects"), toggled[objects.archetype.take(toggled) == 0]]
+        if changes.keys() == {"visibility"} and not len(parts[1]):
+            return None
+        outdated, materials = self._outdated_geometries(changes), self._changed_materials(changes)
+        parts += objects.using_geometries(np.array([*outdated], int)), objects.using_materials(materials)
+        if "pass requirements" in changes:
+            parts.append(
+                objects.members([each for key, each in objects.by_key.items() if key.traits.is_subject])
+            )
+            parts += (
+                [np.array([subject.slot])]
+                if (subject := self.passes.subject) and subject in self._scene
+                else []
+            )
+
+        slots = merged(parts) if any(map(len, parts[1:])) else parts[0]
+        archetypes: MutableMapping[ArchetypeKey, Archetype] = ChainMap({}, objects.by_key)
+        conversions: list[tuple[Archetype, Archetype, Array]] = []
+        if not changes.keys().isdisjoint(_BY_ARCHETYPE) or self._are_added_to_all(materials):
+            archetypes = {}
+            conversions, slots = self._conversions(slots, archetypes)
+        if not (len(slots) or conversions or len(materials)):
+            return None
+        keys = {objects.geometries.keys[row] for row in outdated}
+        arrivals = self._arrivals(slots[shown.take(slots)], keys, self.passes, archetypes)
+        return Resolved(slots, arrivals, conversions, outdated, materials)
+
+    def _outdated_geometries(self, changes: Changes) -> set[int]:
+        geometries = self._objects.geometries
+        rows = geometries.following(changes.get("geometry", ()))
+        if "options.tessellation" in changes:  # which only surfaces follow, and they are never plain
+            rows.update(map(geometries.rows.__getitem__, geometries.descriptors))
+        if "derived-stream rules" in changes or len(geometries.graphs) > 2 * _MOST_GRAPHS + len(
+            self._objects.by_key
+        ):
+            geometries.graphs = {key.graph.number: key.graph for key in self._objects.by_key}
+            self._graphs = {
+                k: g for k, g in self._graphs.items() if g.number in geometries.graphs and not g.is_outdated
+            }
+            for graph in geometries.graphs.values():
+                rows.update(
+                    np.flatnonzero(geometries.graph == graph.number).tolist() if graph.is_outdated else ()
+                )
+        return rows
+
+    def _changed_materials(self, changes: Changes) -> Array:
+        materials = self._objects.materials
+        rows = set(materials.textured if "options.textures" in changes else ())
+        for texels in map(self._textures.by_format.__getitem__, changes.get("texture formats", ())):
+            rows.update(user for user in self._textures.users_of(texels) if isinstance(user, int))
+        edited = materials.edited(changes, "shader variants")
+        return merged([edited, np.array([*rows], np.int32)]) if rows else edited
+
+    def _are_added_to_all(self, materials: Array) -> bool:
+        """Whether any of these is of a shader that overlays or passes add to whole archetypes."""
+        added = {*self.passes.shaders, *(self._options.overlays.on_faces if self._options.overlays else ())}
+        return bool(added) and not added.isdisjoint(
+            map(self._objects.materials.shaders.__getitem__, materials.tolist())
+        )
+
+    def _conversions(
+        self, leaving: Array, archetypes: MutableMapping[ArchetypeKey, Archetype]
+    ) -> tuple[list[tuple[Archetype, Archetype, Array]], Array]:
+        """Work out every archetype's items again, into `archetypes`. Also returns the slots that now leave.
+
+        Hidden objects of an archetype that changes do, so that they neither raise errors nor take memory.
+        """
+        objects, conversions = self._objects, []
+        remaining, parts = objects.archetype != 0, [leaving]
+        remaining[leaving] = False
+        for old, slots, _ in objects.groups(np.flatnonzero(remaining)):
+            shown = objects.shown.take(slots) & self._scene.table.shown.take(slots)
+            sample = slots[shown.argmax()]
+            descriptor, label = (
+                objects.geometries.descriptor_of(objects.geometry[sample]),
+                self.objects_in(np.array([sample]))[0].label,
+            )
+            try:
+                items = templates(old.key, descriptor, self._options, self.passes, label)
+            except RequirementError:
+                if shown.any():
+                    raise
+                parts.append(slots)
+                continue
+            new = archetypes[old.key] = old if items == old.items else Archetype(old.key, items)
+            if new is not old:
+                conversions += [(old, new, slots[shown])] if shown.any() else []
+                parts.append(slots[~shown])
+        return conversions, merged(parts)
+
+    def _arrivals(
+        self,
+        slots: Array,
+        outdated: Container[GeometryKey],
+        passes: PassRequirements,
+        archetypes: MutableMapping[ArchetypeKey, Archetype],
+    ) -> list[Arrivals]:
+        """Each pass over the objects is a comprehension, since there may be a million of them."""
+        objects = self.objects_in(slots)
+        if None in objects:  # a helper that has gone
+            slots, objects = slots[[obj is not None for obj in objects]], list(filter(None, objects))
+        geometries, own, deformers, has_subset = Drawables.of(objects)
+        shaders = self._options.shaders_of(objects, own)
+        if not (all(geometries_present := [each is not None for each in geometries]) and all(shaders)):
+            drawn = [
+                present and bool(some) for present, some in zip(geometries_present, shaders, strict=True)
+            ]
+            return self._arrivals(slots[drawn], outdated, passes, archetypes) if any(drawn) else []
+        keys: list[GeometryKey] = geometries
+        if any(deformers):
+            keys = [
+                (geometry, chain) if chain else geometry
+                for geometry, chain in zip(geometries, deformers, strict=True)
+            ]
+        descriptors, graphs = self._describe(keys, outdated)
+        translucent = [descriptor.translucent for descriptor in descriptors]
+        looks = [
+            (len(some) == 1 and state_of(some[0]).plain_variant) or self._looks(some) for some in shaders
+        ]
+        traits = [_PLAIN] * len(objects)
+        if self._scene.has_traits or any(has_subset) or shaders is not own or passes.subject:
+            traits = [_traits(*each, passes) for each in zip(objects, descriptors, strict=True)]
+
+        groups: defaultdict[Any, list[int]] = defaultdict(list)
+        for place, kind in enumerate(zip(graphs, translucent, traits, looks, strict=True)):
+            groups[kind].append(place)
+        arrivals = []
+        for (graph, see_through, its_traits, look), places in groups.items():
+            key = ArchetypeKey(graph, see_through, its_traits, look if type(look) is tuple else (Look(look),))
+            if key not in archetypes:
+                items = templates(
+                    key, descriptors[places[0]], self._options, passes, objects[places[0]].label
+                )
+                archetypes[key] = Archetype(key, items)
+            lists: Any = keys, descriptors, shaders
+            if len(groups) > 1:
+                lists = [[each[place] for place in places] for each in lists]
+            arrivals.append(
+                Arrivals(archetypes[key], slots.take(places) if len(groups) > 1 else slots, *lists)
+            )
+        return arrivals
+
+    def _describe(
+        self, keys: list[GeometryKey], outdated: Container[GeometryKey]
+    ) -> tuple[list[GeometryDescriptor], list[StreamGraph]]:
+        kept, tessellation = self._objects.geometries.descriptors, self._options.tessellation
+        descriptors, graphs = [], []
+        distinct_keys = dict.fromkeys(keys)
+        for key in distinct_keys:
+            if key in kept and key not in outdated:
+                descriptor = kept[key]
+            elif isinstance(key, tuple):
+                descriptor = key[0].descriptor(key[1], tessellation)
+            else:
+                descriptor = key.descriptor((), tessellation)
+            descriptors.append(descriptor)
+            kind = descriptor.key()
+            graphs.append(self._graphs.get(kind) or self._graphs.setdefault(kind, StreamGraph()))
+        if len(distinct_keys) == len(keys):
+            return descriptors, graphs
+        places = list(map(dict(zip(distinct_keys, count(), strict=False)).__getitem__, keys))
+        return [descriptors[place] for place in places], [graphs[place] for place in places]
+
+    def _looks(self, shaders: tuple[Shader, ...]) -> tuple[Look, ...]:
+        return tuple(Look.of(shader, self._options.textures) for shader in shaders)
+
+
+def _traits(obj: Object, descriptor: GeometryDescriptor, passes: PassRequirements) -> Traits:
+    planes, cap = obj.section
+    subset = obj.faces is not None and descriptor.topology.primitive == "faces"
+    return Traits(subset, len(planes), cap, obj.pickable, bool(obj.shaders), obj is passes.subject)

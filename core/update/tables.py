@@ -1,0 +1,89 @@
+"""Bookkeeping for a renderer's tables: free rows, and the way back from a row to those that refer to it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from deltaview.geometry.arrays import Array, grown
+from deltaview.geometry.rows import distinct
+
+ONE = np.int32(1)
+"""`np.add.at` is thirty times faster when the types are the same."""
+SHARED = -1
+"""As a user: whatever is no single row, such as a pass or a light."""
+
+
+class Table:
+    """Rows that are taken and given back in bulk. Row 0 is never taken, and stands for none.
+
+    A subclass names its columns, which are arrays or lists, in `columns`.
+
+    Each row counts its users, which are rows of another table, and adds up their numbers. While it has one
+    user, as most have, that sum is the user, so the way back needs no list of users for each row.
+    """
+
+    columns: tuple[str, ...] = ()
+
+    def __init__(self) -> None:
+        self.users = np.zeros(1, np.int32)
+        self._user_sum = np.zeros(1, np.int64)
+        self._free: list[int] = []
+
+    def take(self, count: int) -> Array:
+        size, free = len(self.users), self._free
+        if count > len(free):
+            larger = max(size + count, size + size // 2, 64)
+            free[:0] = range(larger - 1, size - 1, -1)
+            for name in ("users", "_user_sum", *self.columns):
+                column = getattr(self, name)
+                is_list = isinstance(column, list)
+                setattr(self, name, column + [None] * (larger - size) if is_list else grown(column, larger))
+        rows = np.array(free[: -count - 1 : -1], np.int32)
+        del free[len(free) - count :]
+        return rows
+
+    def add_users(self, rows: Array, users: Array) -> None:
+        np.add.at(self.users, rows, ONE)
+        np.add.at(self._user_sum, rows, users.astype(np.int64))
+
+    def remove_users(self, rows: Array, users: Array) -> Array:
+        """Returns the rows that this leaves unused. They are free, and the caller clears their columns."""
+        np.subtract.at(self.users, rows, ONE)
+        np.subtract.at(self._user_sum, rows, users.astype(np.int64))
+        unused = distinct(rows[self.users.take(rows) == 0])
+        self._free += unused[::-1].tolist()
+        return unused
+
+    def users_of(self, rows: Array, references: Array) -> Array:
+        """The distinct users of `rows`. `references` has the rows that each user refers to, along axis 0.
+
+        It is searched only if one of `rows` is shared, which takes NumPy about a nanosecond an entry.
+        """
+        if not len(rows):
+            return rows
+        if len(rows) == 1 and self.users[rows[0]] == 1:
+            return self._user_sum.take(rows if self._user_sum[rows[0]] != SHARED else rows[:0])
+        if (self.users.take(rows) == 1).all():
+            users = distinct(self._user_sum.take(rows))
+            return users.compress(users != SHARED)
+        chosen = np.zeros(len(self.users), bool)
+        chosen[rows] = True
+        found = np.flatnonzero(references == rows[0] if len(rows) == 1 else chosen.take(references))
+        return distinct(found // (references.size // len(references)))
+
+
+def put(column: list[Any], rows: Array, values: Any) -> None:
+    """`column[rows] = values`, for a list."""
+    for row, value in zip(rows.tolist(), values, strict=False):
+        column[row] = value
+
+
+def split_by(codes: Array, rows: Array) -> Iterator[tuple[int, Array]]:
+    """Each code that occurs, with those of `rows` that have it."""
+    if len(rows) and (len(rows) == 1 or (codes == codes[0]).all()):
+        yield int(codes[0]), rows
+    elif len(rows):
+        order = np.argsort(codes, kind="stable")
+        starts = np.flatnonzero(np.diff(codes.take(order), prepend=-1))
+        yield from zip(codes[order[starts]].tolist(), np.split(rows.take(order), starts[1:]), strict=True)
