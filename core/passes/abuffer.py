@@ -34,7 +34,7 @@ class Band(NamedTuple):
     area: Area
     fragments: tuple[int, ...] = (0,) * 6
     """`Fragments` of fragments.slang."""
-    heads: Buffer | None = None
+    counters: Buffer | None = None
 
 
 class FragmentPool:
@@ -68,7 +68,8 @@ class FragmentPool:
         """Empty the lists for each band in turn."""
         width, height = size
         rows = -(-height // self.bands)
-        head_bytes = _COUNTER_BYTES + 4 * width * rows * commands.views
+        counters = scratch.buffer("fragment counters", _COUNTER_BYTES)
+        head_bytes = 4 * width * rows * commands.views
         heads, pool = (
             scratch.buffer("heads", head_bytes),
             scratch.buffer("fragments", _NODE_BYTES * self.capacity),
@@ -76,18 +77,19 @@ class FragmentPool:
         owners = scratch.buffer("owners", 4 * self.capacity).address if self._longest > _DEEP else 0
         for first in range(0, height, rows):
             commands.barrier()
+            clear(commands, counters, _COUNTER_BYTES)
             clear(commands, heads, head_bytes)
             commands.barrier()
-            addresses = heads.address, heads.address + _COUNTER_BYTES, pool.address, owners
+            addresses = counters.address, heads.address, pool.address, owners
             yield Band(
-                (0, first, width, min(rows, height - first)), (*addresses, self.capacity, first), heads
+                (0, first, width, min(rows, height - first)), (*addresses, self.capacity, first), counters
             )
 
     def sort_deep(
         self, commands: Commands, scratch: Scratch, band: Band, samples: int, tints: int
     ) -> tuple[int, ...]:
         """Once a band's lists are filled. Returns `DeepLists` of fragments.slang."""
-        if self._longest <= _DEEP or band.heads is None:
+        if self._longest <= _DEEP or band.counters is None:
             return (0,) * 5
         list_bytes = _LIST_BYTES * band.area[2] * band.area[3] * commands.views
         lists, ranks = scratch.buffer("deep lists", list_bytes), scratch.buffer("ranks", 4 * self.capacity)
@@ -109,8 +111,8 @@ class FragmentPool:
         for entry in ("count", "allocate", "gather"):
             run(entry, self.capacity)
         for level in range(self._longest.bit_length() - 1):
-            run("merge", Indirect(band.heads, _SORTED), 1 << level)
+            run("merge", Indirect(band.counters, _SORTED), 1 << level)
             entries, spare = spare, entries
-        run("blend", Indirect(band.heads, _SORTED))
+        run("blend", Indirect(band.counters, _SORTED))
         commands.mark("deep lists")
         return deep()
