@@ -115,8 +115,13 @@ class Selection:
 
     def has_handles(self, obj: Object) -> bool:
         """Whether this view shows control points on it that can be moved."""
-        shaders = self._renderer.options.shaders_of(obj)
-        return not isinstance(obj.geometry, Instances) and any(isinstance(s, ControlPoints) for s in shaders)
+        renderer, geometry = self._renderer, obj.geometry
+        if geometry is None or isinstance(geometry, Instances):
+            return False
+        if renderer.options.control_points and obj.shaders and geometry.primitive != "points":
+            return True
+        on_faces = renderer.overlays.on_faces if geometry.primitive == "faces" else ()
+        return any(isinstance(s, ControlPoints) for s in (*obj.shaders, *renderer.overlays[obj], *on_faces))
 
     def is_posed(self, obj: Object) -> bool:
         """Whether deformers move the control points that this view shows on it."""

@@ -10,9 +10,9 @@ import numpy as np
 from deltaview.core.frame import Frame
 from deltaview.core.picking import Hit
 from deltaview.core.renderer import Renderer
+from deltaview.core.scene import services
 from deltaview.core.scene.camera import Camera
 from deltaview.core.scene.scene import Scene
-from deltaview.core.update.legends import Legends
 from deltaview.errors import InvalidValueError
 from deltaview.tools.viewport import navigation
 from deltaview.tools.viewport.canvases.base import Canvas
@@ -99,7 +99,7 @@ class Session:
         width, height = (max(side, 1) for side in self.canvas.size)
         size = width / self.canvas.ratio, height / self.canvas.ratio
         return min(
-            Legends.free_aspect(self.renderer.scene, size),
+            services.free_aspect(self.renderer.scene, size),
             max(width - 1.6 * self.panel.width, width / 3) / height,
         )
 
