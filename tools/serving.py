@@ -42,7 +42,7 @@ class Server:
             listener = socket.create_server((_LOOPBACK, int(as_number(port, "port", 0, 65535))))
         except OSError as error:
             raise InvalidValueError(f"cannot listen on port {port}: {error}") from None
-        self._application = application
+        self._application, self._listener = application, listener
         self._token = secrets.token_urlsafe(24)
         self.port: int = listener.getsockname()[1]
         self.url = f"http://{_LOOPBACK}:{self.port}/{self._token}/"
@@ -77,6 +77,7 @@ class Server:
         self._server.should_exit = True
         if threading.current_thread() is not self._thread:
             self._thread.join()
+            self._listener.close()  # Uvicorn may leave it open if it is stopped while it starts
 
     async def _guarded(self, scope: Message, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])

@@ -26,7 +26,7 @@ from deltaview.shaders.colormaps import ColorMap, Mapped
 
 MARGIN = 12
 """Pixels between the picture's edge and a bar, or a text that is placed there by name."""
-_LEAST_SHARE = 0.25
+_LEAST_SHARE = 0.15
 """Of a picture's width, that a scene is framed in however many bars there are."""
 _NO_EXTENT = (np.inf, -np.inf)
 

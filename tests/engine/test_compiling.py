@@ -6,6 +6,7 @@ import sys
 import threading
 
 import pytest
+from pictures import FLAT, quad
 
 import deltaview as dv
 from deltaview.shaders import compiler, compiler_pool
@@ -76,3 +77,26 @@ print(len(asked), module.files)
         subprocess.check_output([sys.executable, "-c", count], env=environment, text=True).strip() == "1 []"
     )
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_first_frame_starts_its_modules_before_it_waits_for_any(renderer_for, monkeypatch):
+    """The drawing stages of two new shaders are held back until both have been asked for."""
+    scene, asked, both = dv.Scene("black"), set(), threading.Event()
+    for x, color in (((-1, 0), "1, 0, 0"), ((0, 1), "0, 1, 0")):
+        source = f"""import deltaview; struct Inputs {{}}; struct Parameters {{}};
+            float4 shade(Inputs v, Parameters p, Shading s) {{ return float4({color}, 1); }}"""
+        scene.add(quad(x), dv.Shader(source))
+    load, compile = Module._load, compiler._compile
+
+    def held_back(texts, entry):
+        if "Inputs" in texts.get("user", Text("")).source:
+            asked.add(texts["user"].source)
+            if len(asked) == 2:
+                both.set()
+            assert both.wait(60)
+        return compile(texts, entry)
+
+    monkeypatch.setattr(Module, "_load", lambda self: None if "glue" in self._texts else load(self))
+    monkeypatch.setattr(compiler, "_compile", held_back)
+    pixels = renderer_for(scene).render(FLAT).pixels
+    assert both.is_set() and pixels[32, [8, 56], :3].tolist() == [[255, 0, 0], [0, 255, 0]]

@@ -15,7 +15,7 @@ import msgspec
 from deltaview.errors import Error, FileError, ShaderError
 from deltaview.files import replacing
 from deltaview.shaders import disk_cache
-from deltaview.tools.host import documents, standard
+from deltaview.tools.host import documents, standard, wire
 from deltaview.tools.host.documents import ProtocolError, require
 from deltaview.tools.host.manifest import Manifest, PassEntry, build_id
 from deltaview.tools.host.passes import ProjectPass
@@ -40,7 +40,7 @@ class ProjectSnapshot:
         self.root, self._folder, package = root, str(folder), f"deltaview_project_{next(_packages)}"
         weakref.finalize(self, _unload, package)
         for name, text in sources.items():
-            with replacing(folder / name) as temporary:
+            with replacing(folder / name, wire.replace) as temporary:
                 temporary.write_bytes(text)
         spec = spec_from_file_location(package, folder / entry, submodule_search_locations=[str(folder)])
         assert spec and spec.loader

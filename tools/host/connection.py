@@ -48,7 +48,7 @@ class HostProcess:
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(5)
         self.process.kill()
-        self._listener.join()
+        self._listener.join(5)  # a process that the host started may still hold its output open
 
     def _listen(self) -> None:
         with self.process:

@@ -12,7 +12,7 @@ import msgspec
 from deltaview.core.graph.declarations import Parameter
 from deltaview.errors import FileError
 from deltaview.files import replacing
-from deltaview.tools.host import documents, standard
+from deltaview.tools.host import documents, standard, wire
 from deltaview.tools.host.builds import ProjectSnapshot, read_sources
 from deltaview.tools.host.client import GraphBuilder
 from deltaview.tools.host.manifest import MARKER, Manifest, build_id
@@ -118,5 +118,5 @@ def _parameter(cls: type[ProjectPass], name: str, parameter: Parameter[Any]) -> 
 
 
 def _write(path: Path, text: str) -> None:
-    with replacing(path) as temporary:
+    with replacing(path, wire.replace) as temporary:
         temporary.write_text(text, "utf-8")
