@@ -50,6 +50,10 @@ class Texels(Source):
         super().__init__()
         self.array, self.translucent, self.structure = array, _has_alpha(array), _Format()
 
+    @property
+    def is_volume(self) -> bool:
+        return self.array.ndim == 4
+
     def assign(self, array: Array) -> None:
         before = self.array.shape, self.array.dtype, self.translucent
         self.array, self.translucent = array, _has_alpha(array)

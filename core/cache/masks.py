@@ -1,6 +1,7 @@
-"""What rays need of alpha masks: a table for each masked batch, and a byte for each texel of its alpha maps.
+"""What rays need of alpha masks: a table for each masked batch, in the layouts of masks.slang.
 
-The layouts are those of masks.slang. An edit of a texture uploads the rows that it touches.
+Rays sample alpha maps through the texture table. Where there is none, the heap has a byte for each of their
+texels, and an edit of a texture uploads the rows that it touches.
 """
 
 from collections.abc import Iterable
@@ -27,10 +28,10 @@ class _Plane:
 
 
 class Masks:
-    def __init__(self, heap: Heap) -> None:
+    def __init__(self, heap: Heap, indexes_textures: bool) -> None:
         self.words: dict[Batch, int] = {}
         """Where each masked batch's `AlphaMask` is."""
-        self._heap = heap
+        self._heap, self._indexes_textures = heap, indexes_textures
         self._planes: dict[Texels, _Plane] = {}
         self._word, self._tables = 0, b""
 
@@ -55,20 +56,25 @@ class Masks:
             stage("top_level", "place"),
         )
         program, factor = variant.program, module.struct("layoutAlphaFactor")
-        pictures, factors = dict(zip(variant.textures, batch.key.textures, strict=True)), []
+        bound, factors = dict(zip(variant.textures, batch.key.textures, strict=False)), []
         for name, field in program.parameters.items():
             if "Alpha" not in field.attributes:
                 continue
             if name not in program.textures:
                 factors.append(factor.pack(parameter=field.offset // 4 + len(field.codes) - 1))
-            elif name in pictures and field.type == "Texture":
-                picture, sampling = pictures[name]
+            elif name not in variant.textures or field.type != "Texture":
+                continue
+            elif self._indexes_textures:
+                factors.append(factor.pack(parameter=field.offset // 4, isTexture=True))
+            else:
+                key, sampling = bound[name]
                 factors.append(
                     factor.pack(
                         parameter=field.offset // 4,
-                        texels=self._plane(picture, stale, plan).word,
-                        width=picture.texels.array.shape[1],
-                        height=picture.texels.array.shape[0],
+                        isTexture=True,
+                        texels=self._plane(key, stale, plan).word,
+                        width=key.texels.array.shape[1],
+                        height=key.texels.array.shape[0],
                         wrapU=WRAPS[sampling.wrap_u],
                         wrapV=WRAPS[sampling.wrap_v],
                         nearest=int(sampling.filter == "nearest"),

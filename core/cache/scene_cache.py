@@ -10,7 +10,7 @@ from deltaview.core.cache.transfer import RowLists, Transfer
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.queue import Queue
 from deltaview.core.gpu.resources import Image
-from deltaview.core.gpu.rings import Staging
+from deltaview.core.gpu.staging import Staging
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.dependency_graph import Changes, DependencyGraph, Revision
 from deltaview.core.update.options import Options
@@ -129,9 +129,11 @@ class SceneCache:
             record(commands)
         if freed := heap.take_freed():
             self.queue.afterwards(lambda: heap.reclaim(freed))
+        if (slots := self.sync.materials.slots) and (emptied := slots.take_freed()):
+            self.queue.afterwards(lambda: slots.free.extend(emptied))
 
     def _start(self, scene: Scene, options: Options) -> None:
-        self.sync: SceneSync = SceneSync(scene, options, self.graph)
+        self.sync: SceneSync = SceneSync(scene, options, self.graph, self.queue.device.indexes_textures)
         self.batches: Batches = Batches(self.sync.heap)
         self.tlas: Tlas = Tlas(self.sync, self.batches)
         self.graph.add(self.batches, self.tlas)

@@ -3,13 +3,16 @@
 Vulkan calls follow the number of runs of layers, not of textures. An edit redoes its part of each level.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.resources import Image, Layer
 from deltaview.core.gpu.staging import PIECE, Staging, concatenate_into
 from deltaview.geometry.arrays import Array
+from deltaview.shaders.compiler import stage
 
 _ALIGNMENT = 16  # of the largest texel
 
@@ -20,6 +23,7 @@ class TexelUpload(NamedTuple):
     image: Image
     first_layer: int
     arrays: list[Array]
+    premultiplies: bool
     corner: tuple[int, ...] = (0, 0, 0)
     """As x, y and z."""
 
@@ -36,7 +40,7 @@ class TexelUpload(NamedTuple):
         return -(-len(self.arrays) * self.arrays[0].nbytes // _ALIGNMENT) * _ALIGNMENT
 
 
-def whole_uploads(layers: Sequence[Layer], arrays: Sequence[Array]) -> list[TexelUpload]:
+def whole_uploads(layers: Sequence[Layer], arrays: Sequence[Array], premultiplies: bool) -> list[TexelUpload]:
     """Fill each layer with its array."""
     uploads: list[TexelUpload] = []
     image, following = None, 0
@@ -44,7 +48,7 @@ def whole_uploads(layers: Sequence[Layer], arrays: Sequence[Array]) -> list[Texe
         if layer.image is image and layer.index == following:
             uploads[-1].arrays.append(array)
         else:
-            uploads.append(TexelUpload(layer.image, layer.index, [array]))
+            uploads.append(TexelUpload(layer.image, layer.index, [array], premultiplies))
         image, following = layer.image, layer.index + 1
     return uploads
 
@@ -73,30 +77,35 @@ def _parts(upload: TexelUpload) -> Iterator[TexelUpload]:
     arrays = upload.arrays
     if count := PIECE // arrays[0].nbytes:
         for first in range(0, len(arrays), count):
-            yield TexelUpload(
-                upload.image, upload.first_layer + first, arrays[first : first + count], upload.corner
+            yield upload._replace(
+                first_layer=upload.first_layer + first, arrays=arrays[first : first + count]
             )
         return
     count, axis = max(1, PIECE // arrays[0][0].nbytes), arrays[0].ndim - 2
     for layer, array in zip(upload.layers, arrays, strict=True):
         for first in range(0, len(array), count):
             corner = tuple(at + first * (i == axis) for i, at in enumerate(upload.corner))
-            yield TexelUpload(upload.image, layer, [array[first : first + count]], corner)
+            yield upload._replace(first_layer=layer, arrays=[array[first : first + count]], corner=corner)
 
 
 def _copy(parts: list[TexelUpload], size: int, commands: Commands, staging: Staging) -> None:
     arrays = [array for part in parts for array in part.arrays]
-    (buffer, memory), at = staging.take_piece(commands, size, arrays), 0
+    buffer, memory = staging.take_piece(commands, size, arrays)
+    offsets = [*accumulate((part.staged_bytes for part in parts[:-1]), initial=0)]
+    for part, at in zip(parts, offsets, strict=True):
+        concatenate_into(memory[at:], part.arrays)
+        if part.premultiplies:
+            format, count = part.image.format, len(part.arrays) * math.prod(part.extent)
+            constants = {"IS_FLOAT": format == "rgba32f", "IS_SRGB": format == "srgba8"}
+            commands.dispatch(stage("premultiply"), count, constants, texels=buffer.address + at, count=count)
     commands.barrier()
     written: set[tuple[Image, int]] = set()
-    for part in parts:
-        concatenate_into(memory[at:], part.arrays)
+    for part, at in zip(parts, offsets, strict=True):
         if (part.image, part.first_layer) in written:  # edits may overlap
             commands.barrier()
             written.clear()
         written.add((part.image, part.first_layer))
         commands.write_image(buffer, at, part.image, part.corner, part.extent, part.layers)
-        at += part.staged_bytes
 
 
 def _make_mip_maps(uploads: list[TexelUpload], commands: Commands) -> None:

@@ -56,7 +56,7 @@ class Tlas(Node):
         self.word = 0
         """Where its `Tree` is; 0 while there is nothing to hit."""
         self._sync, self._batches = sync, batches
-        self._masks = Masks(sync.heap)
+        self._masks = Masks(sync.heap, sync.materials.slots is not None)
         self._words = 0
         self._copies: _Copies | None = None
         self._order: Order | None = None

@@ -49,7 +49,7 @@ class Device:
             sizes.maxBufferSize, allocations.maxMemoryAllocationSize, self.memory_bytes
         )
 
-        self.indexes_textures = False
+        self.indexes_textures = adapter.indexes_textures
         """Whether shaders find their textures in one table, so that textures do not split batches."""
 
         families = vk.vkGetPhysicalDeviceQueueFamilyProperties(adapter.handle)

@@ -5,7 +5,6 @@ from collections import deque
 
 from deltaview.core.gpu.queue import Queue
 from deltaview.core.gpu.resources import Buffer
-from deltaview.core.gpu.staging import Staging as Staging
 from deltaview.geometry.arrays import Array
 
 _MOST_LOANS = 8

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from deltaview.core.scene.object import Object
+from deltaview.core.update.materials import textures_of
 from deltaview.core.update.scene_sync import SceneSync
 from deltaview.core.update.stream_graph import StreamNode
 from deltaview.core.update.views import BufferRange, GeometryView, ObjectView
-from deltaview.shaders.shader import Shader
+from deltaview.shaders.shader import Shader, state_of
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -79,10 +80,10 @@ def dependency_graph(sync: SceneSync) -> "nx.DiGraph[str]":
         parent = [f"transform:{obj.parent.id}"] if obj.parent else []
         add("transform", obj.id, f"transform of {obj.label}", *parent, row_of="object records", object=obj.id)
     for obj, geometry, items, shown in views:
-        for place, (shader, bindings, batch) in enumerate(items if shown else ()):
+        for place, (shader, bindings, _) in enumerate(items if shown else ()):
             textures = [
                 add("texture", f"{id(key.texels):x}", "texture", row_of="textures")
-                for key, _ in batch.textures
+                for key, _ in textures_of(state_of(shader), bindings.pipeline.variant)
             ]
             program = bindings.pipeline.variant.program.name
             material = add("shader", f"{id(shader):x}", program, *textures, row_of="materials")

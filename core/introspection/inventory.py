@@ -14,12 +14,13 @@ from xxhash import xxh32_hexdigest
 from deltaview.core.introspection.expanded import object_views
 from deltaview.core.scene.object import Object
 from deltaview.core.update.geometries import GeometryKey
+from deltaview.core.update.materials import textures_of
 from deltaview.core.update.requirements import StreamBindings
 from deltaview.core.update.scene_sync import SceneSync
 from deltaview.core.update.stream_graph import StreamGraph, StreamNode
 from deltaview.core.update.views import BufferRange, GeometryView, ObjectView
 from deltaview.geometry.stream import Poses
-from deltaview.shaders.shader import Shader
+from deltaview.shaders.shader import Shader, state_of
 from deltaview.shaders.texture import Texels
 
 _REVISIONS = itertools.count(1)
@@ -177,8 +178,8 @@ class Inventory:
             self.numbers[key] = number = next(self._counter)
             self._keys[number] = key
         items = tuple(
-            Drawn(shader, self._usage(geometry, bindings), tuple(each.texels for each, _ in batch.textures))
-            for shader, bindings, batch in (view.items if view.shown else ())
+            Drawn(shader, self._usage(geometry, bindings), _texels_of(shader, bindings))
+            for shader, bindings, _ in (view.items if view.shown else ())
         )
         self.entries[obj.id] = Entry(obj, self.numbers[key], items, view.shown)
         self.slots[obj.slot] = obj.id, self.group(geometry)
@@ -212,3 +213,7 @@ class Inventory:
             key = f"{self.group(geometry)}/item/{xxh32_hexdigest(repr((shader, reads)).encode())}"
             self._usages[match] = Usage(key, shader, *reads)
         return self._usages[match]
+
+
+def _texels_of(shader: Shader, bindings: StreamBindings) -> tuple[Texels, ...]:
+    return tuple(key.texels for key, _ in textures_of(state_of(shader), bindings.pipeline.variant))

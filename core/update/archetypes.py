@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deltaview.core.scene.object import Object
-from deltaview.core.update.materials import Look
+from deltaview.core.update.materials import Look, Materials
 from deltaview.core.update.options import Options
 from deltaview.core.update.plan import BatchKey
 from deltaview.core.update.requirements import StreamBindings, Traits, bind
@@ -76,12 +76,17 @@ class Archetype:
 
 
 def templates(
-    key: ArchetypeKey, descriptor: GeometryDescriptor, options: Options, passes: PassRequirements, whose: str
+    key: ArchetypeKey,
+    descriptor: GeometryDescriptor,
+    options: Options,
+    passes: PassRequirements,
+    materials: Materials,
+    whose: str,
 ) -> tuple[ItemTemplate, ...]:
     """The items of objects like the one called `whose`. Raises a `RequirementError` that names it."""
 
     def look_of(shader: int | Shader) -> Look:
-        return key.looks[shader] if isinstance(shader, int) else Look.of(shader, options.textures)
+        return key.looks[shader] if isinstance(shader, int) else materials.look_of(shader)
 
     shaders: list[int | Shader] = [*range(len(key.looks))]
     primitive, traits = descriptor.topology.primitive, key.traits

@@ -14,8 +14,9 @@ import numpy as np
 from deltaview.core.update.dependency_graph import Changes, Node
 from deltaview.core.update.heap import Heap
 from deltaview.core.update.options import Options
-from deltaview.core.update.plan import Plan, TextureKey
+from deltaview.core.update.plan import Plan, SampledTexture, TextureKey
 from deltaview.core.update.tables import SHARED, Table, put
+from deltaview.core.update.texture_slots import TextureSlots
 from deltaview.core.update.textures import TextureUploads
 from deltaview.geometry.arrays import Array, grown
 from deltaview.geometry.rows import NO_ROWS, merged, to_indices
@@ -24,10 +25,10 @@ from deltaview.shaders.parameters import ParameterColumn, ParameterTable, TableC
 from deltaview.shaders.reloading import ShaderFile
 from deltaview.shaders.shader import Shader, file_of, state_of
 from deltaview.shaders.state import ShaderState
-from deltaview.shaders.texture import Sampling
 from deltaview.shaders.variants import Variant
 
 _TABLE_KINDS = ("parameters", "shader variants", "shader settings")
+_SECOND_UV, _PREMULTIPLIED = 1, 2  # a `Texture`'s flags, in textures.slang
 
 
 class Look(NamedTuple):
@@ -35,20 +36,22 @@ class Look(NamedTuple):
 
     variant: Variant
     layer: ShaderState | None = None
-    textures: tuple[tuple[TextureKey, Sampling], ...] = ()
+    textures: tuple[SampledTexture, ...] = ()
+    """As in `BatchKey`."""
     translucent: bool = False
     """Whether the alpha of a texture makes it so."""
 
-    @staticmethod
-    def of(shader: Shader, with_textures: bool) -> "Look":
-        state = state_of(shader)
-        variant, textures, translucent = state.variant(with_textures), [], False
-        for name in variant.textures:
-            texture, attributes = state.get(name), variant.program.parameters[name].attributes
-            srgb = "Linear" not in attributes and texture.texels.array.dtype == np.uint8
-            textures.append((TextureKey(texture.texels, srgb, texture.sampling.mipmaps), texture.sampling))
-            translucent |= variant.follows_alpha and "Alpha" in attributes and texture.texels.translucent
-        return Look(variant, state.layer, tuple(textures), translucent)
+
+def textures_of(state: ShaderState, variant: Variant) -> list[SampledTexture]:
+    """One for each of the variant's `textures`."""
+    found, shows_alpha = [], variant.follows_alpha or variant.masked or variant.translucent
+    for name in variant.textures:
+        texture, attributes = state.get(name), variant.program.parameters[name].attributes
+        texels, sampling = texture.texels, texture.sampling
+        srgb = "Linear" not in attributes and texels.array.dtype == np.uint8
+        premultiplied = texels.translucent and shows_alpha and "Alpha" in attributes
+        found.append((TextureKey(texels, srgb, sampling.mipmaps, premultiplied), sampling))
+    return found
 
 
 class MaterialChanges(NamedTuple):
@@ -63,8 +66,17 @@ class Materials(Table, Node):
     inputs = ("parameters", "render objects", "lights", "colour ranges")
     columns = ("shaders", "tables", "table_row", "word", "words", "wanted")
 
-    def __init__(self, heap: Heap, log: ChangeLog, textures: TextureUploads, options: Options) -> None:
+    def __init__(
+        self,
+        heap: Heap,
+        log: ChangeLog,
+        textures: TextureUploads,
+        options: Options,
+        slots: TextureSlots | None,
+    ) -> None:
+        """Without `slots`, textures are bound batch by batch."""
         super().__init__()
+        self.slots = slots
         self.shaders: list[Any] = [None]
         self.tables: list[Any] = [None]
         self.table_row = np.zeros(1, np.int32)
@@ -83,6 +95,15 @@ class Materials(Table, Node):
         self._overrides: dict[ParameterColumn, dict[int, Sequence[float]]] = {}
         self._waiting: dict[ParameterColumn, Array] = {}
         textures.is_wanted = self._is_wanted
+
+    def look_of(self, shader: Shader) -> Look:
+        state = state_of(shader)
+        variant = state.variant(self._options.textures)
+        textures = textures_of(state, variant)
+        translucent = variant.follows_alpha and any([key.premultiplied for key, _ in textures])  # noqa: C419
+        if self.slots:
+            textures = [each for each in textures if each[0].texels.is_volume]
+        return Look(variant, state.layer, tuple(textures), translucent)
 
     def acquire(self, shaders: list[Shader], users: Array, plan: Plan) -> Array:
         """The material of each shader. All have one program."""
@@ -121,6 +142,8 @@ class Materials(Table, Node):
         for row in self.textured.intersection(unused.tolist()):
             self.textured.remove(row)
             self._textures.hold(row, (), plan)
+            if self.slots:
+                self.slots.hold(row, (), plan)
         self.files -= Counter(filter(None, map(file_of, shaders)))
         self._counts.subtract(tables)
         for table in [table for table in set(tables) if not self._counts[table]]:
@@ -149,19 +172,20 @@ class Materials(Table, Node):
         for row in rows.tolist():
             shader = self.shaders[row]
             if state_of(shader).table is self.tables[row]:
-                self._hold_textures(row, plan)
+                self._hold_textures(row, plan, is_new=False)
             elif self.rows.get(shader) == row:
                 del self.rows[shader]
 
-    def override(self, row: int, name: str, numbers: Sequence[float] | None) -> None:
+    def override(self, row: int, name: str, numbers: Sequence[float] | None, log: bool = True) -> None:
         """Give a parameter other numbers in this renderer alone, or with `None` the shader's own again."""
         column = self.tables[row].columns[name]
-        overridden = self._overrides.setdefault(column, {})
-        if overridden.get(row) != numbers:
-            overridden.pop(row, None)
-            if numbers is not None:
-                overridden[row] = numbers
-            self._log.note(column, self.table_row[row : row + 1].copy())
+        if self._overrides.get(column, {}).get(row) != numbers:
+            if numbers is None:
+                del self._overrides[column][row]
+            else:
+                self._overrides.setdefault(column, {})[row] = numbers
+            if log:
+                self._log.note(column, self.table_row[row : row + 1].copy())
 
     def prune(self) -> None:
         """Drop from the log the edits to shaders that only other renderers draw."""
@@ -220,10 +244,26 @@ class Materials(Table, Node):
         self._unpacked.append((table, rows))
         return rows
 
-    def _hold_textures(self, row: int, plan: Plan) -> None:
-        shader = self.shaders[row]
-        (self.textured.add if state_of(shader).variant().textures else self.textured.discard)(row)
-        self._textures.hold(row, (key for key, _ in Look.of(shader, self._options.textures).textures), plan)
+    def _hold_textures(self, row: int, plan: Plan, is_new: bool = True) -> None:
+        """A `Texture`'s slot and flags are this renderer's, so its parameter is overridden."""
+        state = state_of(self.shaders[row])
+        variant = state.variant()
+        (self.textured.add if variant.textures else self.textured.discard)(row)
+        variant = variant if self._options.textures else state.variant(False)
+        textures = textures_of(state, variant)
+        self._textures.hold(row, [key for key, _ in textures], plan)
+        images = {
+            n: each
+            for n, each in zip(variant.textures, textures, strict=True)
+            if not each[0].texels.is_volume
+        }
+        slots = self.slots.hold(row, [*images.values()], plan) if self.slots else [0] * len(images)
+        for (name, (key, _)), slot in zip(images.items(), slots, strict=True):
+            texture = state.get(name)
+            flags = _SECOND_UV * (texture.uv == "uv1") | _PREMULTIPLIED * key.premultiplied
+            self.override(row, name, (slot, flags, *texture.transform), log=not is_new)
+        for name in () if is_new else set(state.program.textures).difference(images):
+            self.override(row, name, None)
 
     def _materials(self, column: TableColumn, dirty: DirtyRows | None) -> tuple[Array, Array]:
         """The edited rows of the column's table that this renderer has materials for, and those materials."""
@@ -236,8 +276,9 @@ class Materials(Table, Node):
     def _words(self, column: ParameterColumn, rows: Array) -> Array:
         numbers = column.numbers(self.table_row.take(rows))
         if overridden := self._overrides.get(column):
-            for place, row in enumerate(rows.tolist()):
-                numbers[place] = overridden.get(row, numbers[place])
+            own = list(map(overridden.get, rows.tolist()))
+            if places := [place for place, each in enumerate(own) if each is not None]:
+                numbers[places] = [own[place] for place in places]
         return column.words(numbers)
 
     def _is_wanted(self, user: Hashable) -> bool:

@@ -24,13 +24,19 @@ class TextureKey(NamedTuple):
     texels: Texels
     srgb: bool
     mipmaps: bool
+    premultiplied: bool = False
+    """Whether its colours are stored times their alpha, so that filtering gives clear texels no weight."""
+
+
+SampledTexture = tuple[TextureKey, Sampling]
 
 
 class BatchKey(NamedTuple):
     """Items with the same key are one draw call."""
 
     pipeline: PipelineKey
-    textures: tuple[tuple[TextureKey, Sampling], ...] = ()
+    textures: tuple[SampledTexture, ...] = ()
+    """Those that are bound for the draw: its volume and, unless the device indexes them, its images."""
     translucent: bool = False
     layer: ShaderState | None = None
     """The state of the shader that a pass draws the scene with; `None` for objects' own shaders."""
@@ -123,6 +129,8 @@ class Plan:
     textures: dict[TextureKey, list[Region] | None] = field(default_factory=dict)
     """The regions to upload; `None` for the whole image, which may be new or have another size."""
     dropped_textures: list[TextureKey] = field(default_factory=list)
+    texture_slots: dict[int, SampledTexture | None] = field(default_factory=dict)
+    """What these slots of the texture table now hold."""
     lighting: bytes | None = None
     """The new start of `Lighting` in the frame's constants."""
     after_transfer: list[Callable[[Any], None]] = field(default_factory=list)

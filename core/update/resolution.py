@@ -150,7 +150,7 @@ class Resolution(Node):
                 self.objects_in(np.array([sample]))[0].label,
             )
             try:
-                items = templates(old.key, descriptor, self._options, self.passes, label)
+                items = templates(old.key, descriptor, self._options, self.passes, objects.materials, label)
             except RequirementError:
                 if shown.any():
                     raise
@@ -203,7 +203,12 @@ class Resolution(Node):
             key = ArchetypeKey(graph, see_through, its_traits, look if type(look) is tuple else (Look(look),))
             if key not in archetypes:
                 items = templates(
-                    key, descriptors[places[0]], self._options, passes, objects[places[0]].label
+                    key,
+                    descriptors[places[0]],
+                    self._options,
+                    passes,
+                    self._objects.materials,
+                    objects[places[0]].label,
                 )
                 archetypes[key] = Archetype(key, items)
             lists: Any = keys, descriptors, shaders
@@ -236,7 +241,7 @@ class Resolution(Node):
         return [descriptors[place] for place in places], [graphs[place] for place in places]
 
     def _looks(self, shaders: tuple[Shader, ...]) -> tuple[Look, ...]:
-        return tuple(Look.of(shader, self._options.textures) for shader in shaders)
+        return tuple(map(self._objects.materials.look_of, shaders))
 
 
 def _traits(obj: Object, descriptor: GeometryDescriptor, passes: PassRequirements) -> Traits:

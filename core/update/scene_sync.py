@@ -23,6 +23,7 @@ from deltaview.core.update.objects import RenderObjects
 from deltaview.core.update.options import Options
 from deltaview.core.update.plan import Plan
 from deltaview.core.update.resolution import Resolution
+from deltaview.core.update.texture_slots import TextureSlots
 from deltaview.core.update.textures import TextureUploads
 from deltaview.core.update.views import ObjectView
 from deltaview.geometry.descriptor import REGISTRY
@@ -32,14 +33,22 @@ __all__ = ["PassRequirements", "SceneSync"]
 
 
 class SceneSync:
-    def __init__(self, scene: Scene, options: Options, graph: DependencyGraph | None = None) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        options: Options,
+        graph: DependencyGraph | None = None,
+        indexes_textures: bool = False,
+    ) -> None:
         """Given the `graph` of one that has been closed, it takes the places of that one's nodes."""
         self.scene, self.options, self.graph = scene, options, graph or DependencyGraph()
         self.graph.log = log = ChangeLog()
         self.heap = heap = Heap()
         self.allocations, self.textures = Allocations(heap, log), TextureUploads(log)
         self.geometries = GpuGeometries(self.allocations, log)
-        self.materials = Materials(heap, log, self.textures, options)
+        self.materials = Materials(
+            heap, log, self.textures, options, TextureSlots() if indexes_textures else None
+        )
         self.objects = RenderObjects(scene.table, self.geometries, self.materials)
         self.resolution = Resolution(scene, options, self.objects, self.textures)
         self.records = ObjectRecords(scene, self.objects, heap)

@@ -7,6 +7,7 @@ from pictures import FLAT, difference, fresh_frame, quad
 import deltaview as dv
 from deltaview.core.cache import texel_uploads
 from deltaview.core.gpu import staging
+from deltaview.core.gpu.resources import Buffer
 from deltaview.shaders import PBR, Unlit
 
 UV = [(0, 1), (1, 1), (1, 0), (0, 0)]
@@ -42,7 +43,9 @@ def small_pieces(monkeypatch):
     sizes, take = [], staging.Staging.take
     for module in (staging, texel_uploads):
         monkeypatch.setattr(module, "PIECE", 8192)
-    monkeypatch.setattr(staging.Staging, "take", lambda self, size: sizes.append(size) or take(self, size))
+    monkeypatch.setattr(
+        staging.Staging, "take", lambda self, n, *rest: sizes.append(n) or take(self, n, *rest)
+    )
     return sizes
 
 
@@ -87,3 +90,83 @@ def test_an_aov_after_a_compute_pass_still_samples_the_shader_s_texture(renderer
     scene = dv.Scene()
     add_tile(scene, 0, 1, np.uint8([[(255, 0, 0)]]), PBR)
     assert renderer_for(scene, (8, 8)).render(FLAT, ["albedo"]).aovs["albedo"][4, 4].tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("mode", ["auto", "blend", "mask"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_clear_texels_lend_no_colour(renderer_for, mode, dtype):
+    """A yellow cut-out on yellow is invisible, magnified or minified, although its clear texels are black."""
+    texels = np.zeros((32, 32, 4), dtype)
+    texels[(np.indices((32, 32)) // 3).sum(axis=0) % 2 == 1] = np.multiply(
+        (1, 1, 0, 1), 255 if dtype is np.uint8 else 1
+    )
+    scene = dv.Scene(background="yellow")
+    add_tile(scene, 0, 1, texels, alpha_mode=mode)
+    for side in (7, 75):
+        assert_shows(renderer_for(scene, (side, side)), np.broadcast_to((255, 255, 0), (side, side, 3)))
+
+
+def test_a_translucent_texture_blends_its_own_colour_and_an_opaque_shader_keeps_it(renderer_for):
+    scene, texture = dv.Scene(background="black"), dv.Texture(np.uint8([[(200, 100, 50, 255)]]))
+    shader = add_tile(scene, 0, 1, texture).shaders[0]
+    renderer = renderer_for(scene, (2, 2))
+    assert_shows(renderer, np.broadcast_to((200, 100, 50), (2, 2, 3)))
+    for alpha in (128, 20, 0):
+        texture.edit(0, 0, np.uint8([[(200, 100, 50, alpha)]]))
+        linear = ((np.array((200, 100, 50)) / 255 + 0.055) / 1.055) ** 2.4 * alpha / 255
+        srgb = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+        assert_shows(renderer, np.broadcast_to(np.rint(255 * srgb), (2, 2, 3)))
+    shader.alpha_mode = "opaque"
+    assert_shows(renderer, np.broadcast_to((200, 100, 50), (2, 2, 3)))
+
+
+@pytest.mark.parametrize("rasterizer", ["raster", "compute"])
+def test_textures_split_batches_only_where_the_device_cannot_index_them(renderer_for, rasterizer):
+    scene, images = dv.Scene(), [noise(i, 2, 2) for i in range(144)]
+    tiles = [add_tile(scene, i, 12, image) for i, image in enumerate(images[:9])]
+    renderer = renderer_for(scene, (24, 24), rasterizer=rasterizer)
+    few = renderer.render(FLAT).stats.draw_calls
+    tiles += [add_tile(scene, i, 12, images[i]) for i in range(9, 144)]  # more than the first table holds
+    many = assert_shows(renderer, mosaic(images, 12)).stats.draw_calls
+    assert many == few if renderer.engine.device.indexes_textures else many > 130
+    for i in range(6):  # frames are in flight while slots are freed and taken again
+        images[i] = noise(200 + i, 2, 2)
+        tiles[i].shaders[0].color_map = images[i]
+        pending = renderer.submit(FLAT)
+    np.testing.assert_allclose(pending.result().pixels[..., :3], mosaic(images, 12), atol=1)
+    for textures in (False, True):
+        renderer.options.textures = textures
+        assert_shows(renderer, mosaic(images, 12) if textures else np.full((24, 24, 3), 255))
+
+
+def test_many_small_textures_take_few_vulkan_calls(renderer_for):
+    def calls(count):
+        scene = dv.Scene()
+        for i in range(count):
+            add_tile(scene, i, 10, noise(i, 16, 16))
+        renderer = renderer_for(scene, (8, 8))
+        renderer.engine.update()
+        return renderer.engine.commands.calls, renderer.engine.queue.allocations
+
+    assert calls(100) == calls(10)
+
+
+def test_the_memory_of_removed_textures_and_of_their_upload_goes_back(renderer_for):
+    def held():
+        resources = renderer.engine.queue._owned
+        return sum(each.size if isinstance(each, Buffer) else getattr(each, "bytes", 0) for each in resources)
+
+    scene = dv.Scene()
+    add_tile(scene, 0, 1, noise(0, 4, 4))
+    renderer = renderer_for(scene, (8, 8))
+    renderer.render(FLAT)
+    before, live, slabs = held(), renderer.gpu_bytes, renderer.engine.queue._slabs._slabs
+    tiles = [add_tile(scene, 0, 1, np.zeros((256 + i, 256, 3), np.uint8)) for i in range(40)]
+    renderer.render(FLAT)
+    assert held() > before + 10e6 and max(map(len, slabs.values())) > 2
+    for tile in tiles:
+        scene.remove(tile)
+    for step in range(2):
+        scene.time = step
+        renderer.render(FLAT)
+    assert renderer.gpu_bytes == live and held() < before + 2e6 and max(map(len, slabs.values())) == 1

@@ -1,5 +1,5 @@
-// Alpha masks, for rays. A ray can neither call another object's `shade` nor sample its images, so it
-// multiplies all that the shader marks `[Alpha]`, with the textures' alpha read from copies in the heap.
+// Alpha masks, for rays. A ray cannot call another object's `shade`, so it multiplies all that the shader marks
+// `[Alpha]`. Where the device cannot index textures, their alpha is read from copies in the heap.
 import deltaview.frame;
 import deltaview.shading;
 import deltaview.streams;
@@ -15,10 +15,11 @@ uint wrapped(int texel, int size, uint wrap)
     return turned < size ? turned : period - 1 - turned;
 }
 
-// One factor of alpha: a number in the shader's parameters or, if it has `texels`, a texture there.
+// One factor of alpha: a number or a texture in the shader's parameters.
 struct AlphaFactor
 {
     uint parameter;   // its word in the block
+    uint isTexture;
     Ref<uint> texels; // a byte each, in rows of whole words
     int width, height;
     uint wrapU, wrapV, nearest;
@@ -68,15 +69,16 @@ struct MaskedPoint
         for (uint i = 0; i < mask.factors; i++)
         {
             AlphaFactor factor = Ref<AlphaFactor>(maskWord + sizeof(AlphaMask) / 4)[i];
-            if (factor.texels.word == 0)
+            if (factor.isTexture == 0)
             {
                 alpha *= load<float>(block + factor.parameter);
                 continue;
             }
             Texture map = load<Texture>(block + factor.parameter);
-            bool first = map.uvSet == 0;
+            bool first = (map.flags & SECOND_UV) == 0;
             float3 uv = float3(read(mask, first ? mask.uv : mask.uv1, first ? mask.uvLayout : mask.uv1Layout).xy, 1);
-            alpha *= factor.sample(float2(dot(map.u, uv), dot(map.v, uv)));
+            float2 at = float2(dot(map.u, uv), dot(map.v, uv));
+            alpha *= INDEXES_TEXTURES ? textureTable[NonUniformResourceIndex(map.slot - 1)].SampleLevel(at, 0).a : factor.sample(at);
         }
         return alpha < load<Style>(block).alpha_cutoff;
     }

@@ -20,14 +20,19 @@ import deltaview.shading;
     else if (slot != 0) \
         USE(textureTable[NonUniformResourceIndex(slot - 1)])
 
+static const uint SECOND_UV = 1, PREMULTIPLIED = 2;
+
 // An image; white while it is not set.
 struct Texture
 {
     uint slot;
-    uint uvSet;
+    uint flags;
     float3 u, v; // the rows of its transform
 
     property bool present { get { return slot != 0; } }
+
+    // `pushed` is its place among its shader's textures, from 1, or 0 if it is not set.
+    [mutating] void specialize(uint pushed) { slot = INDEXES_TEXTURES && pushed != 0 ? max(slot, 1) : pushed; }
 
     // At the shaded point, through the texture's UV set and transform.
     float4 sample(Shading s) { return sample(coordinates(s)); }
@@ -37,7 +42,7 @@ struct Texture
         float4 texel = 1;
 #define SAMPLE(image) texel = image.SampleGrad(uv.at, uv.dx, uv.dy)
         WITH_IMAGE(SAMPLE);
-        return texel;
+        return straight(texel);
     }
 
     // At any coordinates, from one mip level.
@@ -46,7 +51,7 @@ struct Texture
         float4 texel = 1;
 #define SAMPLE_LEVEL(image) texel = image.SampleLevel(uv, level)
         WITH_IMAGE(SAMPLE_LEVEL);
-        return texel;
+        return straight(texel);
     }
 
     uint2 size()
@@ -74,9 +79,15 @@ struct Texture
         return result;
     }
 
+    // An image whose alpha shows is filtered premultiplied, so that the colour of clear texels does not.
+    float4 straight(float4 texel)
+    {
+        return (flags & PREMULTIPLIED) != 0 && texel.a > 0 ? float4(texel.rgb / texel.a, texel.a) : texel;
+    }
+
     Gradient<float2> coordinates(Shading s)
     {
-        Gradient<float2> uv = uvSet == 0 ? s.uv : s.uv1;
+        Gradient<float2> uv = (flags & SECOND_UV) == 0 ? s.uv : s.uv1;
         float2x2 linear = float2x2(u.xy, v.xy);
         return { mul(linear, uv.at) + float2(u.z, v.z), mul(linear, uv.dx), mul(linear, uv.dy) };
     }
@@ -88,6 +99,8 @@ struct Volume
     uint slot;
 
     property bool present { get { return slot != 0; } }
+
+    [mutating] void specialize(uint pushed) { slot = pushed; }
 
     float sample(float3 xyz) { return present ? volumeTexture.SampleLevel(xyz, 0).r : 0; }
 

@@ -48,7 +48,7 @@ struct Identity
 UserParameters parametersOf(Item item)
 {
     UserParameters p = load<UserParameters>(item.block + sizeof(Style) / 4);
-#define SET_SLOT(name) p.name.slot = name##Slot;
+#define SET_SLOT(name) p.name.specialize(name##Slot);
     TEXTURES(SET_SLOT)
 #define SET_DEFAULT(name, fallback) if (!name##Varies) p.name = fallback;
     SPECIALIZED(SET_DEFAULT)
