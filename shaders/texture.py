@@ -22,6 +22,8 @@ from deltaview.geometry.device_array import DeviceArray
 from deltaview.geometry.source import Source
 
 _WRAPS = ("repeat", "clamp", "mirror")
+_IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+_OPAQUE = np.uint32(255 << 24)
 
 Region = tuple[slice, ...]
 
@@ -88,9 +90,11 @@ class Texels(Source):
 class _Sampled:
     """Shaders copy how it is sampled when they are given it, so a later change would be lost."""
 
+    sampling: Sampling
+    texels: Texels
+
     def __setattr__(self, name: str, value: object) -> None:
-        is_first = name in ("sampling", "uv", "transform", "texels") and name not in self.__dict__
-        if not (is_first or isinstance(getattr(type(self), name, None), property)):
+        if not isinstance(getattr(type(self), name, None), property):
             kind = type(self).__name__
             raise InvalidTypeError(f"a {kind}'s {name!r} cannot be assigned; give the shader a new dv.{kind}")
         super().__setattr__(name, value)
@@ -105,6 +109,9 @@ class Texture(_Sampled):
     `"uv1"`, and `transform` is a (2, 3) matrix applied to (u, v, 1).
     """
 
+    uv: str
+    transform: tuple[float, ...]
+
     def __init__(
         self,
         image: ArrayLike,
@@ -113,19 +120,23 @@ class Texture(_Sampled):
         filter: str = "linear",
         mipmaps: bool = True,
         uv: str = "uv",
-        transform: ArrayLike = (1, 0, 0, 0, 1, 0),
+        transform: ArrayLike = _IDENTITY,
     ) -> None:
         wrap_u, wrap_v = wrap if isinstance(wrap, tuple | list) and len(wrap) == 2 else (wrap, wrap)
-        self.sampling = Sampling(
+        sampling = Sampling(
             as_choice(filter, ("linear", "nearest"), "filter"),
             as_choice(wrap_u, _WRAPS, "wrap"),
             as_choice(wrap_v, _WRAPS, "wrap"),
             bool(mipmaps),
         )
-        self.uv: str = as_choice(uv, ("uv", "uv1"), "uv")
-        flat = as_array(transform, "a texture's transform")
-        self.transform = as_floats(flat, 6, "a texture's transform")
-        self.texels: Texels = image.texels if isinstance(image, Texture) else Texels(_rgba(image))
+        if transform is not _IDENTITY:
+            transform = as_floats(as_array(transform, "a texture's transform"), 6, "a texture's transform")
+        vars(self).update(
+            sampling=sampling,
+            uv=as_choice(uv, ("uv", "uv1"), "uv"),
+            transform=transform,
+            texels=image.texels if isinstance(image, Texture) else Texels(_rgba(image)),
+        )
 
     @property
     def pixels(self) -> Array:
@@ -145,8 +156,8 @@ class Volume(_Sampled):
     """A (D, H, W) array of numbers for a shader's `Volume` parameter. Arrays become one by themselves."""
 
     def __init__(self, values: ArrayLike, *, filter: str = "linear") -> None:
-        self.sampling = Sampling(as_choice(filter, ("linear", "nearest"), "filter"))
-        self.texels = Texels(_voxels(values))
+        sampling = Sampling(as_choice(filter, ("linear", "nearest"), "filter"))
+        vars(self).update(sampling=sampling, texels=Texels(_voxels(values)))
 
     @property
     def values(self) -> Array:
@@ -193,6 +204,12 @@ def _rgba(image: ArrayLike) -> Array:
     if channels == 4:
         return array.astype(dtype, "C")
     rgba = np.empty((*array.shape[:2], 4), dtype)
+    if channels == 3 and dtype is np.uint8 and array.flags.c_contiguous:
+        # Each texel but the last is read with the byte after it as one word, whose top byte is then set.
+        words = rgba.reshape(-1).view("<u4")
+        np.bitwise_or(np.ndarray(len(words) - 1, "<u4", array, 0, 3), _OPAQUE, out=words[:-1])
+        words[-1] = int.from_bytes(array[-1, -1].tobytes() + b"\xff", "little")
+        return rgba
     for channel in range(3):  # several times faster than one strided copy of three
         rgba[..., channel] = array[..., channel if channels == 3 else 0]
     rgba[..., 3] = array[..., 1] if channels == 2 else 255 if dtype is np.uint8 else 1

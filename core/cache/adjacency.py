@@ -18,5 +18,6 @@ def sort_adjacency(commands: Commands, heap: Buffer, sorts: list[AdjacencySort])
         commands.barrier()
         for sort, threads in zip(sorts, counts, strict=True):
             tables = {"fans": sort.fans, "elements": sort.elements, "vertices": sort.vertices}
+            commands.declare("adjacency", writes=(sort,))
             commands.dispatch(stage("fans"), threads, step=step, threads=threads, **tables)
     commands.mark("adjacency")

@@ -44,20 +44,20 @@ def test_accesses_are_traced_to_the_pointers_that_they_go_through():
 
 
 @pytest.mark.parametrize(
-    ("file", "earlier", "later"),
+    ("place", "earlier", "later"),
     [
         ("transfer.py", "writes a buffer through `heap`", "writes a buffer through `heap`"),  # two levels
         ("transfer.py", "writes a buffer,", "a buffer through `heap`"),  # an upload, and what derives from it
         ("texel_uploads.py", "writes an image", "reads an image"),
-        ("abuffer.py", "through `memory`", "through `fragments"),
+        ("passes", "through `memory`", "through `fragments"),
     ],
 )
-def test_missing_barriers_are_noticed(renderer_for, monkeypatch, file, earlier, later):
+def test_missing_barriers_are_noticed(renderer_for, monkeypatch, place, earlier, later):
     """Only the check is kept from hearing of them, so the device never runs a race."""
     heard = Hazards.barrier
 
     def barrier(hazards):
-        if Path(sys._getframe(2).f_code.co_filename).name != file:
+        if place not in Path(sys._getframe(2).f_code.co_filename).parts:
             heard(hazards)
 
     monkeypatch.setattr(Hazards, "barrier", barrier)
