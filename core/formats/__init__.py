@@ -26,10 +26,10 @@ services.convert = converted
 
 
 def load(path: PathLike, **options: Any) -> Scene:
-    """The scene in a glTF, GLB, OBJ, PLY, STL or USD file. Nothing is fetched from the network.
+    """The scene in a glTF, OBJ, PLY, STL, USD, LAS or XYZ file. Nothing is fetched from the network.
 
     A file that cannot be read is a `dv.Error` that names it and the cause; a part that cannot be honoured
-    is a `dv.ContentWarning`. glTF takes `scene=`, an index or a name; USD takes `purposes=`.
+    is a `dv.ContentWarning`. glTF takes `scene=` and `variant=`; USD takes `purposes=`.
     """
     file = as_path(path)
     module = _format_of(file, "SUFFIXES", "read")
@@ -46,7 +46,7 @@ def load(path: PathLike, **options: Any) -> Scene:
 
 
 def save(what: Scene | Geometry, path: PathLike) -> None:
-    """Write a geometry, or all that a scene shows, as OBJ, PLY or GLB. On failure, old files stay whole.
+    """Write a geometry, or all that a scene shows, as OBJ, PLY, STL or GLB. On failure, old files stay.
 
     What the format cannot hold is named in a `dv.ContentWarning`.
     """

@@ -36,10 +36,11 @@ def read(reading: Reading) -> Scene:
     head = data[start : start + _LONGEST_HEADER]
     if not (first := _POINT.search(head)):
         raise DamagedError("it has no line that starts with x, y and z")
+    names = _column_names(head[: first.start()])
     data = _with_spaces(data, first[0])
     width = len(data[start + first.start() : start + first.end()].split())
     table = np.concatenate(list(scanned(reading, data, start + first.start(), lambda b: _rows(b, width))))
-    streams = _named(table, head[: first.start()]) or _guessed(table)
+    streams = _named(table, names) or _guessed(table)
     if "color" in streams:
         streams["color"] = unit_colors(streams["color"])
     scene, positions = unoriented_scene("z"), streams.pop("position")
@@ -64,11 +65,23 @@ def _rows(block: TextBlock, width: int) -> Array:
     return np.reshape(block.numbers(words)[(words.counts == width).repeat(words.counts)], (-1, width))
 
 
-def _named(table: Array, header: bytes) -> dict[str, Array]:
-    """By the last line of the header that is no count, if that names each column."""
-    lines = [line for line in as_text(header).splitlines() if line.strip("0123456789 \t,;")]
-    line = "".join(lines[-1:]).lstrip("/#% ").strip(",;\t ")
-    names = [name.strip(' "') for name in re.split(r"[,;\t]" if re.search(r"[,;\t]", line) else r" +", line)]
+def _column_names(header: bytes) -> list[str]:
+    """From the line that has x, y and z. A damaged first point must not pass for part of the header."""
+    names: list[str] = []
+    for number, line in enumerate(as_text(header).splitlines(), 1):
+        words = re.split(
+            r"[,;\t]" if re.search(r"[,;\t]", line) else r" +", line.lstrip("/#% ").strip(",;\t ")
+        )
+        words = [word.strip(' "') for word in words]
+        numbers = [word for word in words if re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", word)]
+        if {word.lower() for word in words} >= {"x", "y", "z"}:
+            names = words
+        elif len(numbers) >= max(len(words) - 1, 2) and not line.lstrip().startswith(("#", "//")):
+            raise DamagedError(f"line {number}: {line[:60]!r} does not start with three plain numbers")
+    return names
+
+
+def _named(table: Array, names: list[str]) -> dict[str, Array]:
     places = {name.lower(): place for place, name in enumerate(names)}
     streams: dict[str, Array] = {}
     for stream, spellings in _NAMES.items() if len(names) == table.shape[1] else ():

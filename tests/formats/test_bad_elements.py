@@ -1,5 +1,6 @@
 """One bad element does not cost the file, and faces that are there twice show the side that is seen."""
 
+import gc
 import json
 import struct
 
@@ -8,6 +9,7 @@ import pytest
 from formats.samples import QUAD, TRIANGLE, Gltf, rich_gltf, text_ply
 from numpy.testing import assert_allclose, assert_array_equal
 from pictures import difference
+from pxr import Sdf
 
 import deltaview as dv
 
@@ -103,6 +105,7 @@ def test_a_gltf_node_that_cannot_be_placed(load):
 
 
 def test_usd_prims_that_cannot_be_drawn(load):
+    gc.collect()  # the stages of other tests
     text = f"""#usda 1.0
 def Mesh "Hollow" {{ int[] faceVertexCounts = [3]\nint[] faceVertexIndices = [0, 1, 2]
     double3 xformOp:translate = (0, 0, 5)\nuniform token[] xformOpOrder = ["xformOp:translate"]
@@ -119,6 +122,7 @@ def Mesh "Cage" {{ point3f[] points = {[*QUAD, (0, 3, 0)]}
         caught, ["/Hollow: it has faces, but no points", "fewer than 3", "creases"], strict=True
     ):
         assert cause in str(warning.message)
+    assert all(layer.anonymous for layer in Sdf.Layer.GetLoadedLayers()), "or later loads need a process"
     assert scene["Sound"].shown and scene["Sound"].world_transform[2, 3] == 5
     roof = scene["Roof"]
     assert (list(roof.geometry["age"][roof.faces]), dict(roof.geometry.creases)) == ([8], {(2, 0): 2})

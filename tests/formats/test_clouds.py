@@ -21,6 +21,7 @@ PLAIN = "500000.25 4000000.5 3\n500001 4000002 -6.5\n"
         "A survey of 2 points\n\nX, Y, Z\n" + PLAIN.replace(" ", ", "),
         "# x y z\n" + PLAIN.replace(" ", ";").replace(".", ","),
         PLAIN.replace(".", ","),
+        "Y X Z\nm m m\n4000000.5 500000.25 3\n4000002 500001 -6.5",
         '"500000.25","4000000.5","3"\n"500001","4000002","-6.5"',
         "1\n" + PLAIN.replace("\n", "\n1\n", 1),
         "z,x,y\n3,500000.25,4000000.5\n-6.5,500001,4000002",
@@ -56,6 +57,7 @@ def test_xyz_columns(load, header, columns, expected):
         ("1 2 3\n4 5\n", "line 2: it has 2 numbers"),
         ("1\nwater\nO 0 0 0\n", "no line that starts with x"),
         ("1,2,3\n4,,6", "line 2"),
+        ("x,y,z\nn/a,2,3\n4,5,6", "line 2: 'n/a,2,3' does not start"),
     ],
 )
 def test_xyz_refusals(load, text, cause):

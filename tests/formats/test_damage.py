@@ -4,9 +4,10 @@ import json
 import os
 import re
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
-from formats.samples import MTL, OBJ, USDA, ply, rich_gltf, stl
+from formats.samples import MTL, OBJ, QUAD, USDA, ply, rich_gltf, stl, text_ply
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -27,6 +28,15 @@ FILES = {
     "text.stl": stl(True),
     "binary.stl": stl(False),
     "a.usda": USDA,
+    "a.xyz": b"X,Y,Z,R,G,B\n0,0,0,255,0,0\n1,2.5,3,0,255,0\n",
+    "painted.ply": text_ply(
+        "float rgb",
+        [(*point, 255) for point in QUAD],
+        "uchar r g b, list/uchar/float texcoord, int texnumber",
+        [(3, 0, 1, 2, 9, 9, 9, 6, *range(6), 0), (3, 2, 1, 0, 1, 2, 3, 0, 1)],
+        ["TextureFile maps/café wall.png"],
+    ).encode(),
+    "meshopt.glb": (Path(__file__).with_name("data") / "box-meshopt.glb").read_bytes(),
 }
 WORDS = [
     b"",

@@ -111,3 +111,10 @@ def test_a_vertex_that_is_not_finite_costs_its_faces():
     source = trimesh.Trimesh([*TRIANGLE, (np.nan, 0, 0)], [(0, 1, 3), (0, 1, 2)], process=False)
     with pytest.warns(dv.ContentWarning, match="not finite are left out: 1 of 2"):
         assert dv.Scene().add(source).geometry.faces.tolist() == [[0, 1, 2]]
+
+
+def test_the_normals_of_back_to_back_faces_do_not_cancel():
+    ball = trimesh.creation.icosphere(1)
+    doubled = trimesh.Trimesh(ball.vertices, [*ball.faces, *ball.faces[:, ::-1]], process=False)
+    outside, inside = dv.Scene().add(doubled).geometry["normal"].reshape(2, -1, 3, 3)
+    assert_allclose([outside, -inside[:, ::-1]], [ball.triangles] * 2, atol=1e-6)

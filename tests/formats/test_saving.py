@@ -177,3 +177,19 @@ def test_a_failed_save_leaves_the_old_files(tmp_path, monkeypatch):
     with pytest.raises(dv.Error, match="No space left"):
         dv.save(scene, tmp_path / "a.obj")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.obj", "old")]
+
+
+@pytest.mark.parametrize("suffix", [*SUFFIXES, ".stl"])
+@pytest.mark.parametrize(("made_in", "added_to"), ["yz", "zy", "zz"])
+def test_a_model_stands_in_any_scene(again, suffix, made_in, added_to):
+    source, scene = dv.Scene(up=made_in), dv.Scene(up=added_to)
+    source.add(dv.Mesh([(0, 0, 0), (1, 0, 0), 3 * np.eye(3)["xyz".index(made_in)]], [(0, 1, 2)]))
+    scene.add(again(source, suffix))
+    assert_allclose(scene.bounds(), [(0, 0, 0), (1, 3, 0) if added_to == "y" else (1, 0, 3)], atol=1e-6)
+
+
+def test_a_file_with_no_up_axis_keeps_its_coordinates(again, load):
+    for up, model in ("z", again(dv.Points([(1, 2, 3)]), ".ply")), ("y", load("a.xyz", "1 2 3")):
+        scene = dv.Scene(up=up)
+        scene.add(model)
+        assert_array_equal(scene.bounds()[0], (1, 2, 3))

@@ -75,7 +75,7 @@ def separate_sides(scene: Scene) -> None:
 
 
 def separate_normals(mesh: Mesh) -> None:
-    """For a mesh that one shader draws, whose two sides differ in nothing else."""
+    """For a mesh that is not yet an object: its doubled faces stay two-sided, but are lit as one."""
     for mask in _doubled([[FaceSet(mesh, None)]])[0]:
         if mask.any():
             _mend_normals(mesh, np.flatnonzero(mask))
@@ -96,8 +96,9 @@ def _placements(scene: Scene) -> list[list[list[Object]]]:
     """Groups of two-sided objects that lie in one space, listed with the groups that are their copies."""
     is_two_sided = functools.cache(lambda shader: shader.side == "both")
     spaces: dict[bytes, list[Object]] = defaultdict(list)
-    for obj in scene:
-        if type(obj.geometry) is Mesh and obj.shown and is_two_sided(obj.shaders[0]):
+    shaders = {obj: obj.shaders[0] for obj in scene if type(obj.geometry) is Mesh and obj.shown}
+    for obj, shader in shaders.items():
+        if is_two_sided(shader):
             spaces[obj.world_transform.tobytes()].append(obj)
     copies: dict[object, list[list[Object]]] = defaultdict(list)
     for objects in spaces.values():
@@ -105,7 +106,7 @@ def _placements(scene: Scene) -> list[list[list[Object]]]:
         if not (
             all("normal" in m and m.domain("normal") == "face" for m in meshes) and _sides_look_alike(objects)
         ):
-            key = [(o.geometry, o.shaders[0], o.faces is None or o.faces.tobytes()) for o in objects]
+            key = [(o.geometry, shaders[o], o.faces is None or o.faces.tobytes()) for o in objects]
             copies[tuple(key)].append(objects)
     return list(copies.values())
 
@@ -133,7 +134,7 @@ def _doubled(groups: list[list[FaceSet]]) -> list[list[Array]]:
 
 def _sample(faces: FaceSet, share: float, random: np.random.Generator) -> FaceSet:
     """Faces at random steps, so that no order of the pairs in the file can hide them."""
-    if share >= 1:
+    if share > 0.25:  # drawing a sample would take longer
         return faces
     rows = np.cumsum(random.geometric(share, math.ceil(share * faces.total()))) - 1
     rows = rows[rows < faces.total()]

@@ -9,6 +9,7 @@ import numpy as np
 
 from deltaview.core.formats.common.arrays import lines_with, polygons, polylines
 from deltaview.core.formats.common.axes import unoriented_scene
+from deltaview.core.formats.common.back_to_back import separate_normals, separate_sides
 from deltaview.core.formats.common.materials import srgb
 from deltaview.core.formats.common.repair import sound_mesh, sound_streams
 from deltaview.core.formats.common.streams import flipped, stream_name, stream_values
@@ -72,7 +73,9 @@ def _trimesh(mesh: Any) -> tuple[Geometry, tuple[Shader, ...]]:
         shaders = (_trimesh_material(visual.material, mapped=visual.uv is not None),)
     if "vertex_normals" in vars(mesh)["_cache"]:  # trimesh has no public way to tell given from computable
         streams["normal"] = mesh.vertex_normals
-    return sound_mesh(_warn, np.asarray(mesh.vertices), np.asarray(mesh.faces), streams), shaders
+    made = sound_mesh(_warn, np.asarray(mesh.vertices), np.asarray(mesh.faces), streams)
+    separate_normals(made)
+    return made, shaders
 
 
 def _trimesh_material(material: Any, mapped: bool) -> Shader:
@@ -95,6 +98,7 @@ def _trimesh_scene(source: Any) -> Scene:
     for node in source.graph.nodes_geometry:
         matrix, name = source.graph[node]
         scene.add(parts[name][0], *parts[name][1], name=str(node), transform=matrix)
+    separate_sides(scene)
     return scene
 
 

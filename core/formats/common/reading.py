@@ -76,7 +76,7 @@ class Reading:
     def pass_over(self, fault: DamagedError, outcome: str) -> None:
         """Turn the fault of one part into a warning, unless the file has asked for too much memory."""
         if self.allowance < 0:
-            raise fault
+            raise DamagedError(str(fault)) from fault
         self.warn(f"{fault}; {outcome}")
 
     def take_warnings(self) -> list[str]:

@@ -11,12 +11,15 @@ from deltaview.core.formats.gltf.asset import TRANSFORM, UNLIT, typed
 from deltaview.core.formats.gltf.builder import DocumentBuilder, appended
 from deltaview.core.formats.gltf.materials import BASE, CORE, FACTORS, MAPS
 from deltaview.geometry.colors import to_linear
+from deltaview.shaders.description import describe
 from deltaview.shaders.shader import Shader
-from deltaview.shaders.surfaces import Lambert, Unlit
+from deltaview.shaders.surfaces import PBR, Lambert, Unlit
 from deltaview.shaders.texture import Texture
 
 _WRAPS: dict[str, Any] = {name: code for code, name in schema.WRAPS.items()}
 _TRILINEAR = 9987
+_KEPT = {*FACTORS, *MAPS, *(slot.amount[1] for slot in MAPS.values() if slot.amount)}
+_KEPT |= {"opacity", "alpha_mode", "alpha_cutoff"}
 _STRENGTHS = {"emissive_map": "emissive_strength", "light_map": "light_map_intensity"}
 
 
@@ -27,7 +30,7 @@ def add_material(
     sections: dict[str, dict[str, Any]] = {CORE: {}, BASE: {}}
     values = _values(writing, shader)
     for parameter, (section, key, amount) in MAPS.items():
-        texture = getattr(shader, parameter, None)
+        texture = values.get(parameter)
         if texture and int(texture.uv == "uv1") >= uv_sets:
             writing.leave_out(f"the {parameter} where there are no UVs")
         elif texture:
@@ -36,10 +39,10 @@ def add_material(
                 peak = float(
                     texture.pixels[..., :3].max(initial=1, where=np.isfinite(texture.pixels[..., :3]))
                 )
-                values[_STRENGTHS[parameter]] *= peak
+                values[_STRENGTHS[parameter]] = values.get(_STRENGTHS[parameter], 1.0) * peak
             is_color = parameter.endswith(("color_map", "emissive_map", "light_map"))
             info = _reference(builder, writing, texture, is_color, 1 / peak)
-            info |= {amount[0]: values[amount[1]]} if amount else {}
+            info |= {amount[0]: values.get(amount[1], 1.0)} if amount else {}
             sections.setdefault(section, {}).update({key: info} if key else info)
     for parameter, (section, key, default, _) in FACTORS.items():
         value = values.get(parameter)
@@ -59,30 +62,23 @@ def add_material(
 
 
 def _values(writing: Writing, shader: Shader) -> dict[str, Any]:
-    """The shader's numbers, with colours in linear light, within glTF's ranges."""
-    names = [*FACTORS, *(slot.amount[1] for slot in MAPS.values() if slot.amount)]
-    writing.keep(
-        shader, {*names, *MAPS, "opacity", "alpha_mode", "alpha_cutoff", *["side"] * (shader.side != "back")}
-    )
-    values: dict[str, Any] = {"metallic": 0.0} | ({"specular": 0.0} if isinstance(shader, Lambert) else {})
-    for name in filter(set(dir(shader)).__contains__, names):
-        value = getattr(shader, name)
-        values[name] = (
-            np.array([*to_linear(np.array(value[:3])), *value[3:]]) if isinstance(value, tuple) else value
-        )
+    """What is set, with colours in linear light and within glTF's ranges. Other defaults are glTF's own."""
+    writing.keep(shader, _KEPT if shader.side == "back" else _KEPT | {"side"})
+    values: dict[str, Any] = {"color": shader.color, "metallic": 0.0}
+    values |= {"specular": 0.0} if isinstance(shader, Lambert) else {}
+    values |= {"roughness": shader.roughness} if isinstance(shader, PBR) else {}
+    values |= describe(shader).values
+    for name in [name for name in FACTORS if isinstance(values.get(name), tuple)]:
+        values[name] = np.array([*to_linear(np.array(values[name][:3])), *values[name][3:]])
     values["color"][3] *= shader.opacity
-    if "emissive" in values:
-        peak = max(values["emissive"].max(), 1.0)
-        values |= {
-            "emissive": values["emissive"] / peak,
-            "emissive_strength": max(values["emissive_strength"], 0) * peak,
-        }
+    peak = max(np.max(values.get("emissive", 0)), 1.0)
+    values["emissive"] = values.get("emissive", np.zeros(3)) / peak
+    values["emissive_strength"] = max(values.get("emissive_strength", 1.0), 0) * peak
     if 0 < values.get("ior", 1) < 1:
         writing.leave_out("an ior below 1")
         values["ior"] = 1.0
-    return values | {
-        name: writing.unit(values[name], "colours") for name in ("color", "sheen_color") if name in values
-    }
+    bounded = [name for name in ("color", "sheen_color") if name in values]
+    return values | {name: writing.unit(values[name], "colours") for name in bounded}
 
 
 def _reference(

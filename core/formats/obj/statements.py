@@ -156,8 +156,10 @@ def _corners(lines: TextBlock, table: Words) -> Array:
     slashes = np.flatnonzero(text == _SLASH)
     following = text[slashes + 1]
     numbered = (following != _SLASH) & (following != SPACE)
-    apart = text.copy() if len(slashes) else text
-    apart[slashes] = SPACE
+    apart = text
+    if len(slashes):
+        apart = text.copy()
+        apart[slashes] = SPACE
     numbers = parsed(apart.tobytes(), np.int64, count + int(numbered.sum()))
     words = table.words_at(slashes)
     if numbers is None or (words[2:] == words[:-2]).any():

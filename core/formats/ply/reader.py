@@ -61,8 +61,12 @@ def read(reading: Reading) -> Scene:
 def _add_mesh(scene: Scene, mesh: Mesh, name: str, textures: list[FileMaterial], plain: FileMaterial) -> None:
     """Where faces name several textures, a child draws those of each. A face that names none is plain."""
     subsets: list[tuple[int, Array | None]] = [(0, None)]
-    if textures and TEXTURE_NUMBER in mesh and mesh.domain(TEXTURE_NUMBER) == "face":
-        numbers = mesh[TEXTURE_NUMBER].reshape(mesh.topology.face_count, -1)[:, 0]
+    if (
+        textures
+        and TEXTURE_NUMBER in mesh
+        and (mesh.domain(TEXTURE_NUMBER), mesh[TEXTURE_NUMBER].ndim) == ("face", 1)
+    ):
+        numbers = mesh[TEXTURE_NUMBER]
         subsets = list(grouped(np.where((numbers >= 0) & (numbers < len(textures)), numbers, -1))) or subsets
     elif len(textures) > 1:
         plain.warn(

@@ -47,18 +47,18 @@ def built(reading: Reading, stage: Any, purposes: Collection[str]) -> Scene:
     count = _prim_count(stage)
     reading.claim(_PRIM_BYTES * count, f"its {count:,} prims")
     sync = StageSync(Scene(), stage, reading, purposes, stage.GetStartTimeCode())
-    faults: list[DamagedError] = []
+    faults: list[str] = []  # not the errors, whose frames would keep the stage's layers open
     for node in reading.track(sync.add(stage.GetPseudoRoot())):
         try:
             sync.refresh(node)
         except DamagedError as fault:
             reading.pass_over(fault, "it is left out")
-            faults.append(fault)
+            faults.append(str(fault))
             node.obj.visible = False
             with suppress(DamagedError):  # if it can be placed, its children are drawn
                 sync.place(node)
     if faults and not any(node.drawn for node in sync.nodes.values()):
-        raise faults[0]
+        raise DamagedError(faults[0])
     if channels := bake(sync):
         sync.scene.animation.add(Clip(reading.path.stem, channels))
     separate_sides(sync.scene)
