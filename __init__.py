@@ -23,6 +23,7 @@ from deltaview.core.scene.text import Text
 from deltaview.errors import ContentWarning, Error
 from deltaview.geometry import (
     Arrows,
+    Cells,
     Geometry,
     Instances,
     Lines,
@@ -34,6 +35,7 @@ from deltaview.geometry import (
     Skin,
     Subdivision,
     derived_stream,
+    per_cell,
     per_corner,
     per_edge,
     per_face,
@@ -56,6 +58,7 @@ __all__ = [
     "AreaLight",
     "Arrows",
     "Camera",
+    "Cells",
     "Channel",
     "Clip",
     "ContentWarning",
@@ -97,6 +100,7 @@ __all__ = [
     "load",
     "movie",
     "passes",
+    "per_cell",
     "per_corner",
     "per_edge",
     "per_face",

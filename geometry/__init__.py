@@ -3,6 +3,7 @@
 from deltaview.geometry.arrows import Arrows
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.bulk import set_positions
+from deltaview.geometry.cells import Cells
 from deltaview.geometry.clouds import Instances, Lines, Points
 from deltaview.geometry.deformers.morph import Morph
 from deltaview.geometry.deformers.skin import Skin
@@ -10,12 +11,13 @@ from deltaview.geometry.descriptor import derived_stream
 from deltaview.geometry.face_lists import Polygons
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.primitives import box, cone, cylinder, plane, sphere, torus
-from deltaview.geometry.stream import per_corner, per_edge, per_face
+from deltaview.geometry.stream import per_cell, per_corner, per_edge, per_face
 from deltaview.geometry.surfaces.nurbs import Nurbs, nurbs_torus
 from deltaview.geometry.surfaces.subdivision import Subdivision
 
 __all__ = [
     "Arrows",
+    "Cells",
     "Geometry",
     "Instances",
     "Lines",
@@ -31,6 +33,7 @@ __all__ = [
     "cylinder",
     "derived_stream",
     "nurbs_torus",
+    "per_cell",
     "per_corner",
     "per_edge",
     "per_face",

@@ -48,7 +48,7 @@ def table_of(batch: Batch) -> tuple[int, int, int, int]:
 
 def is_cut(batch: Batch) -> bool:
     """Whether its shader decides which of its points block the view, or the light."""
-    return batch.key.translucent or batch.key.pipeline.variant.masked
+    return batch.key.translucent or batch.key.pipeline.variant.masked or "CAPS_WORD" in batch.constants
 
 
 class Phase(IntEnum):
@@ -142,10 +142,15 @@ class HardwareRasterizer:
         """With a fragment `entry` of stages/draw.slang, or none, inside `commands.rendering`."""
         batch, constants = draw
         pipeline = batch.key.pipeline
-        variant = pipeline.primitive, constants["SAMPLES"] > 1 and bool(constants.get("HAS_RASTER"))
+        drawn = (
+            pipeline.primitive
+            + " sections" * ("HAS_SECTIONS" in constants)
+            + " caps" * ("CAPS_WORD" in constants)
+        )
+        variant = drawn, constants["SAMPLES"] > 1 and bool(constants.get("HAS_RASTER"))
         main = "clipped" if constants["IS_CLIPPED"] and pipeline.primitive == "faces" else "vertex"
         main += "Layered" if self._views > 1 else "Main"
-        vertex = pipeline.variant.program.stage("draw", main, pipeline.primitive)
+        vertex = pipeline.variant.program.stage("draw", main, drawn)
         lighting, fragment = self._lighting, None
         if entry:
             linked = lighting.linked if entry in ("colorMain", "layerMain") else UNLINKED

@@ -122,7 +122,7 @@ class Results:
                 STREAM_ABSENT=_NO_ID * is_id,
                 STREAM_WORD=pipeline.words - len(pipeline.demanded) + index,
                 STREAM_ROLE=_ROLES.get(name, 0),
-                INDEXED=pipeline.indexed and layout.domain not in (Domain.CORNER, Domain.FACE),
+                INDEXED=pipeline.indexed and layout.domain not in (Domain.CORNER, Domain.FACE, Domain.CELL),
             )
 
         write = self._aov(name, np.int32 if integer else np.float32, width) | {

@@ -149,10 +149,12 @@ class RenderItems(Node):
 
 
 def _extras(obj: Object, descriptor: GeometryDescriptor) -> Stream:
-    """`Extras` of item.slang."""
+    """`Extras` of item.slang, and then `Planes` of frame.slang."""
     planes, origin = obj.section[0], descriptor.copy_origin
-    clip = _plane(planes[0], obj, descriptor) if planes else (0,) * 7
-    return Stream("parameters", np.array([*clip, *((0, 0, 0) if origin is None else origin)], np.float32))
+    numbers = [number for plane in planes for number in _plane(plane, obj, descriptor)]
+    words = np.array([*((0, 0, 0) if origin is None else origin), 0, *numbers], np.float32).view(np.int32)
+    words[3] = len(planes)
+    return Stream("parameters", words)
 
 
 def _plane(clip: Plane, obj: Object, descriptor: GeometryDescriptor) -> tuple[float, ...]:

@@ -10,9 +10,9 @@ import numpy as np
 
 from deltaview.core.update.stream_graph import MissingStreamError, StreamGraph, StreamNode
 from deltaview.errors import RequirementError, suggestion
-from deltaview.geometry import bvh
+from deltaview.geometry import bvh, cell_topology
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.descriptor import GeometryDescriptor
+from deltaview.geometry.descriptor import GeometryDescriptor, registered_families
 from deltaview.geometry.polygons import CUT
 from deltaview.geometry.rules import cluster_bounds
 from deltaview.geometry.stream import Domain, Layout
@@ -22,7 +22,7 @@ from deltaview.shaders.program import ROLES, Program
 from deltaview.shaders.variants import Variant
 
 _TABLES = {"faces": "index", "edges": "edge"}
-_ON_FACES = (Domain.CORNER, Domain.FACE)
+_ON_FACES = (Domain.CORNER, Domain.FACE, Domain.CELL)
 OWN_FIELDS = ("firstCluster", "object", "block", "extras", "subset", "subsetCount", "order")
 """How `Item` in item.slang begins. The rest of it comes from the geometry."""
 
@@ -51,12 +51,19 @@ class PipelineKey:
     indexed: bool
     """Whether a vertex is the same in every triangle that uses it."""
     demanded: tuple[Layout | None, ...]
-    """The layouts of the streams that passes demand, which follow the shader's inputs in an item."""
+    """The layouts of the streams that passes demand, which come last in an item."""
+    section_words: int
+    """How many words for stages/cells.slang lie between the shader's inputs and those."""
 
     @property
     def words(self) -> int:
         """The size of one item."""
-        return library_struct("Item").size // 4 + len(self.variant.streams) + len(self.demanded)
+        return (
+            library_struct("Item").size // 4
+            + len(self.variant.streams)
+            + len(self.demanded)
+            + self.section_words
+        )
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -66,6 +73,8 @@ class StreamBindings:
     pipeline: PipelineKey
     streams: Mapping[str, StreamNode]
     """The requirements, by stream name."""
+    inputs: Mapping[str, StreamNode]
+    """What feeds each of the shader's inputs that is present, by the input's name."""
     demanded: Mapping[str, StreamNode]
     elements: str | None
     mask: int
@@ -161,7 +170,15 @@ def _bind(
     )
     subset = traits.subset and table in _TABLES.values()
     places = graph.optional(descriptor, "instance_position")
-    bounded = not (subset or places or program.displaces or primitive == "vectors")
+    column = {name: i for i, name in enumerate(library_struct("Item").fields)}
+    by_cell = any(node and node.layout.domain is Domain.CELL for node in (*inputs, *demanded))
+    is_cut = traits.planes > 0 and program.kind == "surface" and _TABLES.get(primitive, "") == table
+    first_word = len(column) + len(inputs)
+    sections, of_sections = _sections(
+        graph, descriptor, is_cut, traits.cap and primitive == "faces", by_cell, first_word
+    )
+    has_sections = "HAS_SECTIONS" in of_sections
+    bounded = not (has_sections or subset or places or program.displaces or primitive == "vectors")
     if program.kind != "surface":
         _check_kind(program, bounded and descriptor.topology.primitive == "faces")
     size = feed("size", optional=True) if style.primitive is None and primitive != "faces" else None
@@ -177,9 +194,8 @@ def _bind(
         "instanceScale": graph.optional(descriptor, "instance_scale"),
         "size": size,
     }
-    column = {name: i for i, name in enumerate(library_struct("Item").fields)}
     words = {column[name]: node for name, node in parts.items()}
-    words |= dict(enumerate((*inputs, *demanded), len(column)))
+    words |= dict(enumerate((*inputs, *sections, *demanded), len(column)))
     counts = {column["count"]: elements or position, column["instances"]: places}
 
     laid_out = {**parts, **{f"input{i}": node for i, node in enumerate(inputs)}}
@@ -188,7 +204,7 @@ def _bind(
         constants[f"input{i}Role"] = ROLES.get(item.name) or ROLES.get(stream or "", 0)
     constants |= {f"{name}Slot": slot for slot, name in enumerate(variant.textures, 1)}
     constants |= {f"{name}Varies": True for name in variant.varying}
-    constants |= {
+    constants |= of_sections | {
         "IS_SUBSET": subset,
         "IS_CLIPPED": traits.planes > 0,
         "IS_OFFSET": descriptor.copy_origin is not None,
@@ -197,22 +213,47 @@ def _bind(
         "SIDE": ("both", "front", "back").index(variant.side),
     }
     layouts = tuple(node.layout if node else None for node in demanded)
-    indexed = primitive == "faces" and not (by_corner or subset)
-    streams = {name: node for name, node in zip(variant.streams, inputs, strict=True) if name and node}
+    fed = [
+        (item, name, node)
+        for item, name, node in zip(program.inputs, variant.streams, inputs, strict=True)
+        if name and node
+    ]
+    by_nearest = any(item.nearest and node.layout.domain is Domain.VERTEX for item, _, node in fed)
+    indexed = primitive == "faces" and not (by_corner or by_nearest or subset or has_sections)
+    streams = {
+        name: node
+        for _, name, node in fed
+        if name.partition(":")[0] not in registered_families or name in descriptor.streams
+    }
     with_alpha = {variant.streams[i] for i in program.alpha_inputs if variant.follows_alpha}
     return StreamBindings(
-        _pipeline_key(variant, primitive, tuple(constants.items()), indexed, layouts),
+        _pipeline_key(variant, primitive, tuple(constants.items()), indexed, layouts, len(sections)),
         {style.positions: position, **streams, **({"size": size} if size else {})},
+        {item.name: node for item, _, node in fed},
         {name: node for name, node in zip(demands, demanded, strict=True) if node},
         table,
-        _upstream(*laid_out.values(), *demanded),
-        _upstream(*parts.values()),
+        _upstream(*laid_out.values(), *demanded, *sections),
+        _upstream(*parts.values(), *sections),
         _columns(words),
         _columns(counts),
         frozenset(name for name, node in streams.items() if name in with_alpha and node.layout.width == 4),
         subset,
         subset or traits.planes > 0 or descriptor.copy_origin is not None,
     )
+
+
+def _sections(
+    graph: StreamGraph, descriptor: GeometryDescriptor, is_cut: bool, cap: bool, by_cell: bool, word: int
+) -> tuple[list[StreamNode | None], dict[str, int]]:
+    """The nodes that stages/cells.slang finds from this `word` of an item on, and its constants."""
+    topology, sections = descriptor.topology, {"HAS_SECTIONS": True} if is_cut else {}
+    if isinstance(topology, cell_topology.CellTopology) and (is_cut or by_cell):
+        names = cell_topology.TABLES if is_cut else (cell_topology.FACE_CELLS,)
+        constants = {"CELLS_WORD": word, "CELL_WIDTH": topology.cells.layout.width, **sections}
+        return [graph.node(descriptor, name) for name in names], constants
+    if is_cut and cap:
+        return [graph.optional(descriptor, name) for name in bvh.NODES], {"CAPS_WORD": word, **sections}
+    return [], {}
 
 
 def _upstream(*nodes: StreamNode | None) -> int:

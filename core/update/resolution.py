@@ -8,6 +8,7 @@ from collections import ChainMap, defaultdict
 from collections.abc import Container, Hashable, MutableMapping
 from itertools import count
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -25,8 +26,10 @@ from deltaview.core.update.stream_graph import StreamGraph
 from deltaview.core.update.textures import TextureUploads
 from deltaview.errors import RequirementError
 from deltaview.geometry.arrays import Array
+from deltaview.geometry.cells import Cells
 from deltaview.geometry.descriptor import GeometryDescriptor
 from deltaview.geometry.rows import merged
+from deltaview.geometry.sections import Section
 from deltaview.shaders.shader import Shader, state_of
 
 _PLAIN = Traits()
@@ -53,6 +56,7 @@ class Resolution(Node):
         self.passes = PassRequirements()
         self._scene, self._options, self._objects, self._textures = scene, options, objects, textures
         self._graphs: dict[Hashable, StreamGraph] = {}
+        self._sections: WeakKeyDictionary[Object, Section] = WeakKeyDictionary()
 
     def objects_in(self, slots: Array) -> list[Any]:
         """The scene's, or this renderer's helpers; `None` for an empty slot. `slots` ascend."""
@@ -180,6 +184,8 @@ class Resolution(Node):
                 present and bool(some) for present, some in zip(geometries_present, shaders, strict=True)
             ]
             return self._arrivals(slots[drawn], outdated, passes, archetypes) if any(drawn) else []
+        if self._scene.has_traits and any(isinstance(each, Cells) for each in geometries):
+            deformers = [(*chain, *self._section(obj)) for obj, chain in zip(objects, deformers, strict=True)]
         keys: list[GeometryKey] = geometries
         if any(deformers):
             keys = [
@@ -218,6 +224,17 @@ class Resolution(Node):
                 Arrivals(archetypes[key], slots.take(places) if len(groups) > 1 else slots, *lists)
             )
         return arrivals
+
+    def _section(self, obj: Object) -> tuple[Section, ...]:
+        """The step that lists the cells which an object's planes cut. It is kept while they are dragged."""
+        planes, section = np.array(obj.section[0], np.float32), self._sections.get(obj)
+        if not (isinstance(obj.geometry, Cells) and len(planes)):
+            return ()
+        if section is None or len(section.planes.array) != len(planes):
+            section = self._sections[obj] = Section(obj.slot, planes)
+        elif not np.array_equal(section.planes.array, planes):
+            section.planes.assign(planes)
+        return (section,)
 
     def _describe(
         self, keys: list[GeometryKey], outdated: Container[GeometryKey]

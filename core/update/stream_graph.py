@@ -130,7 +130,8 @@ class StreamGraph:
             domain, like = Domain.INSTANCE, next(n for n in needs if n and n.layout.domain is Domain.INSTANCE)
         else:
             domain = Domain.CORNER if len(domains) > 1 else next(iter(domains), Domain.VERTEX)
-        if like is None and (descriptor.topology.count(domain) is None or Domain.INSTANCE in domains):
+        apart = Domain.INSTANCE in domains or (Domain.CELL in domains and len(domains | {domain}) > 1)
+        if like is None and (descriptor.topology.count(domain) is None or apart):
             raise MissingStreamError(*path, f"rows per {domain.name.lower()} for all that it needs")
         kernel_module(rule)  # a kernel that does not compile is refused before anything changes
         layout = Layout(domain, rule.width or (like.layout.width if like else 0), rule.integer)

@@ -108,7 +108,7 @@ struct Entry : IBounded
     uint object, item, instance;
     Ref<uint> subset;
     uint subsetCount;
-    Ref<Plane> clip;
+    Planes clip;
     uint translucent;
     uint mask; // the word of its `AlphaMask`, or 0
 

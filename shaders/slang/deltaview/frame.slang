@@ -114,6 +114,26 @@ struct Plane
     float height(float3 relative) { return dot(normal, relative - relativeTo(anchor, 0)) + offset; }
 }
 
+static const uint MOST_PLANES = 6;
+
+// The planes that cut an object. The heap has their number, and then each of them.
+struct Planes
+{
+    uint word;
+
+    property uint count { get { return load<uint>(word); } }
+    __subscript(uint i) -> Plane { get { return Ref<Plane>(word + 1)[i]; } }
+
+    // Whether any of them, but for the one numbered `spared`, cuts a point away.
+    bool cut(float3 relative, uint spared = MOST_PLANES)
+    {
+        bool gone = false;
+        for (uint i = 0; i < count; i++)
+            gone = gone || (i != spared && this[i].height(relative) < 0);
+        return gone;
+    }
+}
+
 float4 toClip(float3 relative) { return mul(frame.clipFromRelative, float4(relative, 1)); }
 
 float2 toPixel(float4 clip) { return (clip.xy / clip.w * 0.5 + 0.5) * frame.size; }

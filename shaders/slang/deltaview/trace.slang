@@ -145,7 +145,7 @@ bool isDrawn(Entry* entry, Hit hit, Ray ray)
             return false;
     if (entry.clip.word == 0)
         return true;
-    return entry.clip[0].height(ray.origin + hit.distance * ray.direction) >= 0;
+    return !entry.clip.cut(ray.origin + hit.distance * ray.direction);
 }
 
 // Where a ray meets a leaf's triangles. Those that share an edge compute one number for it, with opposite

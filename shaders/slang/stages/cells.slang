@@ -14,13 +14,12 @@ struct CellTables
     Ref<uint> faceCells; // the cell of each face of the boundary
     Ref<int> cells;      // their vertices, padded with -1
     Ref<uint> shapes;    // six faces for each number of vertices, with a byte for each corner
-    Ref<uint> cut;       // a count, and the cells that may be cut. It is null for instances, which try all.
-    uint count;
+    Ref<uint> cut;       // a count, and the cells that may be cut
 
     __init(uint item) { this = load<CellTables>(item + CELLS_WORD); }
 
-    property uint candidates { get { return cut.word != 0 ? cut[0] : count; } }
-    uint candidate(uint nth) { return cut.word != 0 ? cut[nth + 1] : nth; }
+    property uint candidates { get { return cut[0]; } }
+    uint candidate(uint nth) { return cut[nth + 1]; }
     int vertex(uint cell, uint k) { return cells[cell * CELL_WIDTH + k]; }
 }
 
@@ -32,7 +31,7 @@ bool isSection(uint element) { return HAS_SECTIONS && element >= SECTION; }
 uint cellOf(uint element) { return (element ^ SECTION) >> 3; }
 
 // The plane that an element lies in, and so is not clipped by; none of them, if it is no part of a section.
-uint planeOf(uint element) { return isSection(element) ? element & 7 : 7; }
+uint planeOf(uint element) { return isSection(element) ? element & 7 : MOST_PLANES; }
 
 // The most triangles, or segments, that one plane makes of one cell. A cap is a square.
 uint sectionSlots() { return CELLS_WORD == 0 ? 2 : 2 * CELL_WIDTH - (IS_WIDE ? 4 : 6); }
@@ -42,7 +41,7 @@ uint sectionCount(uint at)
 {
     if (!HAS_SECTIONS)
         return 0;
-    return (CELLS_WORD != 0 ? CellTables(at).candidates : 1) * sectionSlots();
+    return (CELLS_WORD != 0 ? CellTables(at).candidates : 1) * load<Item>(at).planes.count * sectionSlots();
 }
 
 // The samples of the pixel that a face covers, of those that the rasteriser gave it. Only a cap has fewer.

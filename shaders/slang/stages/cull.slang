@@ -5,6 +5,7 @@
 // Each view has its own results.
 import deltaview;
 import stages.boxes;
+import stages.cells;
 import stages.item;
 import stages.tiles;
 import stages.visibility;
@@ -134,7 +135,7 @@ void drawSegment(uint row, Item item, uint own)
     }
     else
         draw[1] = 1;
-    draw[0] = (end - first) * VERTICES;
+    draw[0] = (end - first + sectionCount(batch.itemAt(row))) * VERTICES; // an item with sections has no bounds
     draw[2] = (INDEXED ? item.elements.word : 0) + first * VERTICES;
     draw[INDEXED ? 4 : 3] = instancePositionLayout != 0 ? slot : number;
 }

@@ -175,16 +175,20 @@ Varyings vertexMain(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstance
 struct Clipped
 {
     Varyings varyings;
-    float height : SV_ClipDistance;
+    float heights[MOST_PLANES] : SV_ClipDistance;
 }
 
 // The rasteriser cuts faces sample by sample. A fragment's centre may lie far beyond one that is seen edge-on.
 [shader("vertex")]
 Clipped clippedMain(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint first: SV_StartInstanceLocation)
 {
-    Varyings varyings = vertexMain(id, instance, first);
-    Item item = load<Item>(arguments.batch.selectDraw(varyings.identity.x / 2));
-    return { varyings, item.extras[0].clip.height(varyings.vertex.relative) };
+    Clipped result;
+    result.varyings = vertexMain(id, instance, first);
+    uint3 identity = result.varyings.identity;
+    Planes planes = load<Item>(arguments.batch.selectDraw(identity.x / 2)).planes;
+    [ForceUnroll] for (uint i = 0; i < MOST_PLANES; i++)
+        result.heights[i] = i < planes.count && i != planeOf(identity.z) ? planes[i].height(result.varyings.vertex.relative) : 1;
+    return result;
 }
 
 // With many views, each is drawn into its own layer.

@@ -16,9 +16,9 @@ import deltaview;
 static const uint BOTH_SIDES = 0, FRONT_SIDE = 1;
 static const float WIDEST = 255; // of a point or a line, in pixels
 
+// Followed in the heap by its object's `Planes`.
 struct Extras
 {
-    Plane clip;
     float3 origin; // of the geometry that instances copy
 }
 
@@ -69,6 +69,7 @@ struct Item
     Ref<float3> instancePosition;
     uint instanceRotation, instanceScale, size;
 
+    property Planes planes { get { return Planes(extras.word + sizeof(Extras) / 4); } }
     property uint drawn { get { return IS_SUBSET ? subsetCount : count; } }
     property uint copies { get { return instancePositionLayout != 0 ? instances : 1; } }
     property uint clusters { get { return (drawn * copies + CLUSTER - 1) / CLUSTER; } }

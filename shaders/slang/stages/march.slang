@@ -99,9 +99,9 @@ void march(Ray ray, Item item)
     float3 start = mul(toUnit, ray.origin - placement.apply(box.least)), pace = mul(toUnit, ray.direction);
     float3 inverse = 1 / select(abs(pace) > 1e-20, pace, 1e-20), low = -start * inverse, high = (1 - start) * inverse;
     float t = max(largest(min(low, high)), 0), exit = -largest(-max(low, high));
-    if (IS_CLIPPED)
+    for (uint i = 0; IS_CLIPPED && i < item.planes.count; i++)
     {
-        Plane plane = item.extras[0].clip;
+        Plane plane = item.planes[i];
         float height = plane.height(ray.origin), climb = dot(plane.normal, ray.direction);
         t = climb > 0 ? max(t, -height / climb) : t;
         exit = climb < 0 ? min(exit, -height / climb) : climb == 0 && height < 0 ? 0 : exit;

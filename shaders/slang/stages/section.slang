@@ -9,7 +9,7 @@ struct LocalPlane
 
     __init(Item item, uint instance, uint index)
     {
-        Plane plane = item.extras[0].clip.planes[index];
+        Plane plane = item.planes[index];
         Placement placement = item.placement(instance, frame.objects[item.object].from(plane.anchor, 0));
         equation = float4(mul(plane.normal, placement.linear), dot(plane.normal, placement.translation) + plane.offset);
         outwards = -unit(plane.normal);
@@ -53,7 +53,7 @@ struct Cut
     __init(uint word, uint copy, uint nth)
     {
         Item item = load<Item>(word);
-        uint planes = item.extras[0].clip.count, pair = nth / sectionSlots();
+        uint planes = item.planes.count, pair = nth / sectionSlots();
         at = word;
         instance = copy;
         tables = CellTables(word);

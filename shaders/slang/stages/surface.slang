@@ -221,7 +221,7 @@ struct Surface
     bool cutAway()
     {
 #ifndef DRAWS_FACES
-        if (IS_CLIPPED && item.extras[0].clip.height(s.relative) < 0)
+        if (IS_CLIPPED && item.planes.cut(s.relative, planeOf(identity.element)))
             return true;
 #endif
         if (!drawsSide(s.front) || coveredSamples == 0)

@@ -51,7 +51,7 @@ void place(uint3 id: SV_DispatchThreadID)
     entry.instance = copy.instance;
     entry.subset = item.subset;
     entry.subsetCount = item.subsetCount;
-    entry.clip = Ref<Plane>(IS_CLIPPED ? item.extras.word : 0);
+    entry.clip = Planes(IS_CLIPPED ? item.planes.word : 0);
     entry.translucent = uint(IS_TRANSLUCENT);
     entry.mask = arguments.mask;
 
