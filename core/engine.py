@@ -17,6 +17,7 @@ from deltaview.errors import ClosedError, DeviceLostError
 from deltaview.geometry.arrays import Array
 
 _MOST_UNSENT = 4
+_LARGE_UPDATE = 4 << 20  # bytes
 
 
 class Engine(Workspace):
@@ -84,6 +85,11 @@ class Engine(Workspace):
     def start_uploads(self) -> None:
         """Let the device begin on new images' uploads, which take it long, while the host does more."""
         if self._stats.uploaded["texture"] and self.unsent:
+            self.flush()
+
+    def start_large_update(self) -> None:
+        """Let the device begin on an update that takes it longer than the host needs to submit the frame."""
+        if self._stats.staged > _LARGE_UPDATE and self.unsent:
             self.flush()
 
     def bounds(self, exact: bool = False) -> Array | None:

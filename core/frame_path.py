@@ -61,6 +61,7 @@ class FramePath:
         """Start one iteration. It is read back if the schedule publishes it, or `always`."""
         engine = self._engine
         request, revision = self.begin(graph, aovs)
+        engine.start_large_update()
         view = look if isinstance(look, View) else look()  # after the update: it may measure the scene
         settings = self.settings(view.size, samples)
         inputs = (

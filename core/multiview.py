@@ -1,10 +1,11 @@
-"""Many cameras in one call. The host's work for a camera that has not changed is one comparison.
+"""Many cameras in one call. The host's work for them is a few NumPy calls, or none if they are as they were.
 
 Views are drawn in groups, as large as the device and the graph allow, by one recording that is submitted once
 for each group. Where a submission cannot hold them all, the results of several are joined.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from operator import is_
 
 import numpy as np
@@ -18,31 +19,34 @@ from deltaview.core.graph.plan import CompiledGraph
 from deltaview.core.graph.resources import ImageSpec
 from deltaview.core.graph.schedule import Schedule
 from deltaview.core.iteration import FrameRequest
-from deltaview.core.passes.constants import packed_view
+from deltaview.core.passes.constants import packed_view, packed_views
 from deltaview.core.passes.drawing import DrawSettings
 from deltaview.core.scene.camera import Camera
 from deltaview.core.scene.view import View
+from deltaview.core.scene.view_arrays import view_arrays
+from deltaview.geometry.arrays import Array
 from deltaview.geometry.index_buffer import CLUSTER
+from deltaview.shaders.compiler import library_struct
 
 _SAMPLE_BYTES = 48
 """The most working memory that one sample takes, over the targets of both rasterisers."""
 _MOST_WORKING_BYTES, _MOST_RESULT_BYTES = 1 << 30, 1 << 30
-_MOST_CPU_SAMPLES = 1 << 16
-"""A CPU is fastest while a group's pixels stay in its cache."""
+_MOST_CPU_SAMPLES = 1 << 12
+"""On a CPU, a group saves a fixed cost for each view but makes each pixel dearer, so only tiny ones gain."""
 _MOST_CLUSTERS = 2**32 // (3 * CLUSTER) // 2
 """Of a group: the vertices of their triangles are numbered in 32 bits."""
+_FEW_CAMERAS = 16
+"""Fewer are quicker one by one than in NumPy."""
 _KEPT_GROUP_SIZES = 4
 """Each size of group has its own images."""
 
 Size = tuple[int, int]
-_Snapshot = tuple[tuple[object, ...], View, bytes]
-"""A camera's attributes, its view, and that as the device holds it."""
 
 
 class MultiView:
     def __init__(self, engine: Engine, path: FramePath) -> None:
         self._engine, self._path = engine, path
-        self._snapshots: dict[int, _Snapshot] = {}  # of the last call's cameras, by identity
+        self._last: tuple[Size, list[object], Array] | None = None  # size, cameras' attributes, and table
         self._group_sizes: set[int] = set()
 
     def render(
@@ -55,53 +59,60 @@ class MultiView:
         output: Readback,
     ) -> Frames:
         request, _ = self._path.begin(graph, aovs)
-        snapshots, settings = self._snapshot(cameras, size), self._path.settings(size, samples)
+        settings, bounds = self._path.settings(size, samples), self._engine.bounds
         if graph.jitters or graph.history_reads or graph.history_writes or len(graph.segments) > 1:
-            return _joined(self._one_by_one(request, settings, snapshots, output), len(cameras))
+            views = [camera.view(size, bounds) for camera in cameras]
+            return _joined(self._one_by_one(request, settings, views, output), len(cameras))
+        table = self._table(cameras, size)
         view_bytes = size[0] * size[1] * (4 + 16 * len(aovs))  # at most
         fitting = max(1, min(_MOST_RESULT_BYTES, self._engine.device.largest_buffer // 2) // view_bytes)
-        if len(cameras) <= fitting:
-            return self._together(request, settings, snapshots, output)
         step = _evenly(len(cameras), fitting)
-        parts = (snapshots[at : at + step] for at in range(0, len(cameras), step))
-        return _joined((self._together(request, settings, part, output) for part in parts), len(cameras))
+        parts = (
+            self._together(request, settings, cameras[at].view(size, bounds), table[at : at + step], output)
+            for at in range(0, len(cameras), step)
+        )
+        return next(parts) if step == len(cameras) else _joined(parts, len(cameras))
 
-    def _snapshot(self, cameras: Sequence[Camera], size: Size) -> list[_Snapshot]:
-        before, now = self._snapshots, []
-        for camera in cameras:
-            state, known = tuple(vars(camera).values()), before.get(id(camera))
-            unchanged = known and len(state) == len(known[0]) and all(map(is_, state, known[0]))
-            if not (known and unchanged and known[1].size == size and not camera.follows_scene):
-                view = camera.view(size, self._engine.bounds)
-                known = state, view, packed_view(view)
-            now.append(known)
-        self._snapshots = dict(zip(map(id, cameras), now, strict=True))
-        return now
+    def _table(self, cameras: Sequence[Camera], size: Size) -> Array:
+        """A `packed_view` in each row. A camera's attributes are immutable, so any change replaces one."""
+        state: list[object] = [*chain.from_iterable(map(dict.values, map(vars, cameras)))]
+        last = self._last
+        if last and last[0] == size and len(last[1]) == len(state) and all(map(is_, last[1], state)):
+            return last[2]
+        table = np.empty((len(cameras), library_struct("View").size // 4), np.float32)
+        remaining = np.ones(len(cameras), bool)
+        if len(cameras) >= _FEW_CAMERAS:
+            views = view_arrays(cameras, size)
+            table[views.cameras], remaining[views.cameras] = packed_views(views, size), False
+        for row in np.flatnonzero(remaining).tolist():
+            table[row] = np.frombuffer(packed_view(cameras[row].view(size, self._engine.bounds)), np.float32)
+        self._last = None if any(camera.follows_scene for camera in cameras) else (size, state, table)
+        return table
 
     def _together(
-        self, request: FrameRequest, settings: DrawSettings, snapshots: list[_Snapshot], output: Readback
+        self, request: FrameRequest, settings: DrawSettings, view: View, views: Array, output: Readback
     ) -> Frames:
-        """In one submission. The last view is repeated to fill the last group."""
-        count = len(snapshots)
+        """In one submission. `view` is the first of `views`; the last is repeated to fill the last group."""
+        count = len(views)
         group = _evenly(count, self._largest_group(request.graph, settings))
         self._make_room(group)
         drawn, history = -(-count // group) * group, History()
-        table = b"".join([packed for _, _, packed in snapshots]) + snapshots[-1][2] * (drawn - count + 1)
+        table = views.tobytes() + views[-1].tobytes() * (drawn - count + 1)
         progress = history.plan(self._engine.queue, Schedule(), None)
         request, settings = request._replace(views=drawn), settings._replace(views=group)
-        pending = self._path.start(request, settings, snapshots[0][1], history, progress, output, table=table)
+        pending = self._path.start(request, settings, view, history, progress, output, table=table)
         assert pending is not None
         frame = pending.result()
         frames = Frames(frame.pixels, frame.aovs, frame.stats)
         return frames if drawn == count else frames[:count]
 
     def _one_by_one(
-        self, request: FrameRequest, settings: DrawSettings, snapshots: list[_Snapshot], output: Readback
+        self, request: FrameRequest, settings: DrawSettings, views: list[View], output: Readback
     ) -> Iterator[Frames]:
         """For a graph that needs the host within a frame. Each view starts with an empty history."""
         path, history = self._path, History()
         try:
-            for _, view, _ in snapshots:
+            for view in views:
                 history.clear()
                 pending = None
                 while pending is None:
@@ -151,7 +162,7 @@ def _as_frames(frame: Frame) -> Frames:
 
 def _joined(parts: Iterator[Frames], count: int) -> Frames:
     """Each part is copied as it comes, so that its buffer serves the next."""
-    joined: list[np.ndarray] = []
+    joined: list[Array] = []
     stats, at = Stats(), 0
     for part in parts:
         arrays = [part.pixels, *part.aovs.values()]

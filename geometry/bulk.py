@@ -7,9 +7,11 @@ import numpy as np
 
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry import checks
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, is_finite, require_finite
+from deltaview.geometry.arrays import Array, ArrayLike, as_values, is_finite, require_finite
 from deltaview.geometry.base import Geometry
+from deltaview.geometry.device_array import DeviceArray
 from deltaview.geometry.source import all_changed
+from deltaview.geometry.stream import Stream
 
 
 def set_positions(geometries: Iterable[Geometry], positions: ArrayLike) -> None:
@@ -21,7 +23,7 @@ def set_positions(geometries: Iterable[Geometry], positions: ArrayLike) -> None:
         owners = [geometry._owner for geometry in geometries]
     except (TypeError, AttributeError):
         raise InvalidTypeError("set_positions takes a list of geometries, such as dv.Mesh") from None
-    counts, given = [owner._topology.vertex_count for owner in owners], as_array(positions, "positions")
+    counts, given = [owner._topology.vertex_count for owner in owners], as_values(positions, "positions")
     stacked = given.ndim == 3 and counts == [given.shape[1]] * len(given)
     rows = checks.position_values(given.reshape(-1, given.shape[2]) if stacked else given, finite=False)
     starts = np.cumsum([0, *counts])
@@ -38,10 +40,12 @@ def set_positions(geometries: Iterable[Geometry], positions: ArrayLike) -> None:
             owner.positions = part
         return
     all_changed(streams)
-    rows = rows.astype(np.float32, copy=False)
+    # On a device, the streams become views of one copy, which then goes to each renderer in one piece.
+    on_device = isinstance(rows, DeviceArray)
+    rows, write = rows.astype(np.float32, copy=on_device), Stream.adopt if on_device else Stream.overwrite
     for owner, stream, part in zip(owners, streams, _parts(rows, starts), strict=True):
         owner._moving(None, ())
-        stream.overwrite(part)
+        write(stream, part)
         owner._moved(None)
 
 
@@ -52,7 +56,7 @@ def _parts(rows: Array, starts: Array) -> Iterator[Array]:
 def _are_near(rows: Array, starts: Array) -> bool:
     """Whether none needs an origin."""
     ends = starts[:-1], (starts[:-1] + starts[1:]) // 2
-    first, middle = (rows.take(at, axis=0, mode="clip").T.astype(float) for at in ends)
+    first, middle = (np.asarray(rows[at.clip(max=len(rows) - 1)], float).T for at in ends)
     with np.errstate(invalid="ignore", over="ignore"):
         unclear = np.flatnonzero(~checks.clearly_near(*first, *middle)).tolist()
     return all(checks.origin_of(rows[starts[i] : starts[i + 1]]) is None for i in unclear)

@@ -160,8 +160,8 @@ class DeviceArray(NDArrayOperatorsMixin):
         """Slices give a view. Single numbers and lists of rows are fetched to the host."""
         if (view := self._sliced(key)) is not None:
             return view if view.shape else np.asarray(view)[()]
-        if is_row_list(key) and self.dtype in _WORDS and "host" not in self._remembered():
-            return np.array(self.rows(key))
+        if is_row_list(key) and self.itemsize >= 4 and self.ndim < 3 and "host" not in self._remembered():
+            return np.array(self[..., None].view(np.int32).rows(key)).view(self.dtype)[..., 0]
         return np.asarray(self)[key]
 
     def __setitem__(self, key: Any, values: Any) -> None:

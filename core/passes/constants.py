@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 from pyglm import glm
 
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.resources import Buffer
 from deltaview.core.scene.view import View
+from deltaview.core.scene.view_arrays import ViewArrays
 from deltaview.core.update.options import Options
+from deltaview.geometry.arrays import Array
 from deltaview.shaders.compiler import library_struct, stage
 
 
@@ -28,6 +31,27 @@ def packed_view(view: View) -> bytes:
         orthographic=view.orthographic,
     )
     return bytes(fields)
+
+
+def packed_views(views: ViewArrays, size: tuple[int, int]) -> Array:
+    """A row of float32 for each, with the bytes of `packed_view`."""
+    layout, matrices = library_struct("View"), views.clip_from_relative
+    rows = np.zeros((len(matrices), layout.size // 4), np.float32)
+    fields = {
+        "clipFromRelative": matrices.transpose(0, 2, 1).reshape(-1, 16),
+        "relativeFromClip": np.linalg.inv(matrices).transpose(0, 2, 1).reshape(-1, 16),
+        "whole": np.array([[0, 0, *size]]),
+        "eye": views.eye,
+        "eyeLow": views.eye - views.eye.astype(np.float32),
+        "right": views.right,
+        "up": views.up,
+        "forward": views.forward,
+        "pixelScale": 2 / (size[1] * np.abs((matrices[:, 1, :3] * views.up).sum(axis=1, keepdims=True))),
+    }
+    for name, values in fields.items():
+        first = layout.fields[name].offset // 4
+        rows[:, first : first + values.shape[1]] = values
+    return rows
 
 
 class FrameConstants:

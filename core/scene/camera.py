@@ -268,16 +268,17 @@ class Camera:
         moved = end + turn * (position - start), end + turn * (target - start), turn * up
         own.update(zip(_VECTORS, (vector(tuple(each)) for each in moved), strict=True), _pose=pose)
 
-    def _perspective(self, aspect: float, distance: float) -> glm.dmat4:
+    def _fractions(self, aspect: float) -> tuple[float, ...]:
+        """Its lens, in the form of `_lens`."""
         focal = 0.5 / math.tan(math.radians(self.fov / 2))
-        fx, skew, cx, fy, cy = self._lens or (focal / aspect, 0, 0.5, focal, 0.5)
-        near = min(distance * _NEAR_IN_DISTANCES, _FARTHEST_NEAR) if self.near is None else self.near
+        return self._lens or (focal / aspect, 0, 0.5, focal, 0.5)
+
+    def _perspective(self, aspect: float, distance: float) -> glm.dmat4:
+        near = default_near(distance, min) if self.near is None else self.near
         far = math.inf if self.far is None else self.far
         if not 0 < near < far:
             raise InvalidValueError(f"a perspective camera needs 0 < near < far, not {near:g} and {far:g}")
-        slope = near / (far - near)
-        columns = (2 * fx, 0, 0, 0), (-2 * skew, -2 * fy, 0, 0), (1 - 2 * cx, 1 - 2 * cy, slope, -1)
-        return glm.dmat4(*columns[0], *columns[1], *columns[2], 0, 0, near * (1 + slope), 0)
+        return glm.dmat4(*perspective_columns(self._fractions(aspect), near, far))
 
     def _parallel(
         self,
@@ -299,6 +300,18 @@ class Camera:
             raise InvalidValueError(f"a camera needs near < far, not {near:g} and {far:g}")
         x, y, z = 2 / (height * aspect), -2 / height, 1 / (far - near)
         return glm.dmat4(x, 0, 0, 0, 0, y, 0, 0, 0, 0, z, 0, 0, 0, far * z, 1)
+
+
+def default_near(distance: Any, least: Callable[..., Any] = np.minimum) -> Any:
+    """For a target at `distance`, or an array of them."""
+    return least(distance * _NEAR_IN_DISTANCES, _FARTHEST_NEAR)
+
+
+def perspective_columns(lens: Iterable[Any], near: Any, far: Any) -> tuple[Any, ...]:
+    """The 16 entries of a reverse-Z projection, column by column, from numbers or from arrays of them."""
+    (fx, skew, cx, fy, cy), slope = lens, near / (far - near)
+    columns = (2 * fx, 0, 0, 0), (-2 * skew, -2 * fy, 0, 0), (1 - 2 * cx, 1 - 2 * cy, slope, -1)
+    return *columns[0], *columns[1], *columns[2], 0, 0, near * (1 + slope), 0
 
 
 def as_size(size: ArrayLike) -> tuple[int, int]:

@@ -58,6 +58,12 @@ def test_edits_draw_as_the_hosts_do_in_any_renderer(library, renderer_for, monke
     assert renderers[1].pick(40, 50).vertex == renderers[0].pick(40, 50).vertex
 
 
+def test_edits_fetch_nothing(library):
+    with library.on_device_only():
+        for scene in story(library.to):
+            assert scene.objects[0].geometry.bounds[1, 0] > 0.6
+
+
 def test_frames_stay_on_the_gpu_while_they_are_held(library, renderer_for, tmp_path):
     scene, aovs = dv.Scene(), ["depth", "object_id", "normal"]
     panel = scene.add(quad((-0.5, 0.5), (-0.5, 0.5)), dv.shaders.Lambert(opacity=0.5))

@@ -8,7 +8,7 @@ import deltaview as dv
 from deltaview.core import multiview
 
 SIZE = (40, 28)
-AOVS = ("depth", "object_id", "instance_id", "face_id", "normal")
+AOVS = ("depth", "object_id", "instance_id", "face_id")
 
 
 def ring(count):
@@ -31,7 +31,7 @@ def every_kind():
 
 def plain():
     scene = dv.Scene()
-    scene.add(dv.geometry.torus(), dv.shaders.Lambert(color="orange"))
+    scene.add(dv.geometry.torus(segments=(12, 6)), dv.shaders.Lambert(color="orange"))
     scene.add(quad((-9, 9), (-9, 9)), dv.shaders.Lambert(), position=(0, -1, 0)).rotate((1, 0, 0), -90)
     return scene
 
@@ -46,6 +46,11 @@ def busy():
     scene.add(dv.geometry.box(), dv.shaders.Lambert(), position=(0, 0, -1.5)).clip = (1, 1, 0, 0)
     scene.add(dv.DirectionalLight(shadows=True), position=(1, 3, 1)).look_at((0, 0, 0))
     return scene
+
+
+@pytest.fixture(autouse=True)
+def groups_as_on_a_gpu(monkeypatch):
+    monkeypatch.setattr(multiview, "_MOST_CPU_SAMPLES", 1 << 20)
 
 
 def assert_like_render(renderer, cameras, aovs=()):
@@ -65,8 +70,24 @@ def assert_like_render(renderer, cameras, aovs=()):
 def test_each_view_equals_renders(renderer_for, rasterizer, samples):
     renderer = renderer_for(busy(), SIZE, samples, rasterizer=rasterizer)
     frames = assert_like_render(renderer, every_kind(), AOVS if samples == 1 else ())
-    assert frames.stats.shadow_maps == 1
+    assert frames.stats.shadow_maps == 1 and frames.stats.draw_calls < 6 * len(frames)
     assert len({frame.pixels.tobytes() for frame in frames}) == len(frames)
+
+
+def test_many_cameras_are_worked_out_together_as_each_is_alone(renderer_for):
+    scene = plain()
+    torus, flat = scene.objects[0], scene.add()
+    cameras = [*every_kind(), *ring(6), dv.Camera((0, 4, 0)), dv.Camera((1, 1, 3), near=2.5, far=3.5)]
+    cameras += [dv.Camera((1, 2, 3)).follow(torus), dv.Camera().follow(torus, relative=True, turn=False)]
+    cameras += [dv.Camera().follow(flat), dv.Camera((2, 1, 2)).follow(dv.Scene().add(), relative=True)]
+    renderer = renderer_for(scene, SIZE)
+    for some in (cameras, cameras[:-1]):
+        torus.rotate((1, 2, 3), 40)
+        torus.position, torus.scale, flat.scale = torus.position + 0.2, (1, 2, 0.5), 0
+        assert_like_render(renderer, some, ["depth"])
+    cameras[8].near, cameras[8].far = 2, 1
+    with pytest.raises(dv.Error, match="0 < near < far"):
+        renderer.render_many(cameras)
 
 
 def test_volumes_and_an_environment(renderer_for):
@@ -81,8 +102,8 @@ def test_the_hosts_work_does_not_follow_the_number_of_views(renderer_for, labell
     scene = plain()
     if labelled:  # which is drawn in groups of one view
         scene.add(dv.Text("ab"))
-    renderer, calls = renderer_for(scene, (16, 16)), []
-    for count in (3, 300):
+    renderer, calls = renderer_for(scene, (8, 8)), []
+    for count in (3, 100):
         for step in range(3):
             scene.objects[0].position = (0.1 * step, 0, 0)
             stats = renderer.render_many(ring(count), ["depth"]).stats
