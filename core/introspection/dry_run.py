@@ -6,7 +6,7 @@ from typing import Any
 
 from deltaview.core.cache.batches import Batches
 from deltaview.core.introspection.inventory import Entry, Inventory
-from deltaview.core.introspection.steps import Reading, Step, title_of
+from deltaview.core.introspection.steps import PlanReader, Step, title_of
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.options import Options
 from deltaview.core.update.plan import Plan
@@ -42,7 +42,7 @@ def dry_run(
         update()
         inventory = Inventory(sync)
         rewrite(deepcopy(geometry, copies), stream, ids)
-        return Reading(update(), sync, inventory).steps()
+        return PlanReader(update(), sync, inventory).steps()
     finally:
         sync.close()
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from deltaview.core.engine import Engine
 from deltaview.core.frame import Stats
 from deltaview.core.introspection.inventory import Inventory
-from deltaview.core.introspection.steps import Reading, Step
+from deltaview.core.introspection.steps import PlanReader, Step
 from deltaview.core.update.plan import Plan
 
 _SETTINGS = (
@@ -74,7 +74,7 @@ class Recorder:
         if self.sync is not self.engine.cache.sync:
             self.sync, setting = self.engine.cache.sync, "built again after a failed update"
             self.inventory.refresh(self.sync, [entry.object for entry in self.inventory.entries.values()])
-        self._steps += Reading(plan, self.sync, self.inventory, setting).steps()
+        self._steps += PlanReader(plan, self.sync, self.inventory, setting).steps()
         self.bytes = self._measured()
         self._overhead = 1e3 * (perf_counter() - started)
 

@@ -117,7 +117,7 @@ class _Told:
         return Step(**heading._asdict(), objects=tuple(self._names), parts=parts)
 
 
-class Reading:
+class PlanReader:
     """Making one brings `inventory` up to date with `plan`. `setting` says what changed for all objects."""
 
     def __init__(self, plan: Plan, sync: SceneSync, inventory: Inventory, setting: str = "") -> None:

@@ -28,7 +28,7 @@ _EXPONENTS_APART = bytes.maketrans(b"eE", b"  ")
 _EXACT_POWERS = 10.0 ** np.arange(23)
 
 
-class Words(NamedTuple):
+class WordTable(NamedTuple):
     """The words of some lines: `counts` on each, which lie in `text` from `starts` to `stops`."""
 
     text: Array
@@ -85,22 +85,22 @@ class TextBlock:
         keyword, *rest = as_text(self._data[start:stop]).split(None, 1) or [""]
         return keyword.lower(), "".join(rest).strip()
 
-    def table(self, lines: Array, skip: int) -> Words:
+    def table(self, lines: Array, skip: int) -> WordTable:
         """The words of `lines`, which is a mask, but for the first `skip` of each."""
         if skip <= 1 and lines.all():
             return self._whole_table(skip)
         first, counts = self._first[lines] + skip, self._counts[lines] - skip
         kept = runs(first, first + counts)
         if not len(kept):
-            return Words(self._text[:0], kept, kept, counts)
+            return WordTable(self._text[:0], kept, kept, counts)
         edges = np.stack([self._starts[first[counts > 0]], self._ends[lines][counts > 0]], axis=1)
         spans = np.diff(edges.ravel(), prepend=0, append=len(self._text))
         inside = np.zeros(len(spans), np.uint8)
         inside[1::2] = 255
         text = np.maximum(self._text & inside.repeat(spans), SPACE)
-        return Words(text, self._starts.take(kept), self._stops.take(kept), counts)
+        return WordTable(text, self._starts.take(kept), self._stops.take(kept), counts)
 
-    def _whole_table(self, skip: int) -> Words:
+    def _whole_table(self, skip: int) -> WordTable:
         """Most blocks have lines of one kind, so that only their first words need to be blanked."""
         text, starts, stops = np.maximum(self._text, SPACE), self._starts, self._stops
         if skip:
@@ -109,9 +109,9 @@ class TextBlock:
             kept = np.ones(len(starts), bool)
             kept[self._first] = False
             starts, stops = starts[kept], stops[kept]
-        return Words(text, starts, stops, self._counts - skip)
+        return WordTable(text, starts, stops, self._counts - skip)
 
-    def numbers(self, table: Words) -> Array:
+    def numbers(self, table: WordTable) -> Array:
         """All words of a table as float64."""
         values = _decimals(table)
         if values is None:
@@ -126,7 +126,7 @@ class TextBlock:
                 )
         return values
 
-    def first_fault(self, table: Words, pattern: bytes, expected: str) -> DamagedError:
+    def first_fault(self, table: WordTable, pattern: bytes, expected: str) -> DamagedError:
         """The error for the first word that does not match `pattern`."""
         text, valid = table.text.tobytes(), re.compile(pattern)
         for start, stop in zip(table.starts.tolist(), table.stops.tolist(), strict=True):
@@ -177,7 +177,7 @@ def _plainly(word: re.Match[bytes]) -> bytes:
     return (word[1] + (b"inf" if word[2] else b"nan")).ljust(len(word[0]))
 
 
-def _decimals(table: Words) -> Array | None:
+def _decimals(table: WordTable) -> Array | None:
     """Ordinary decimals, as whole numbers times powers of ten; `None` if there are others.
 
     NumPy parses whole numbers ten times faster than floats, and without the interpreter's lock.

@@ -29,7 +29,7 @@ from deltaview.geometry.rows import grouped, runs
 from deltaview.geometry.stream import per_corner
 
 
-class Labels(NamedTuple):
+class StatementValues(NamedTuple):
     """The distinct values of one kind of statement, and which of them holds for each element."""
 
     names: list[str]
@@ -71,12 +71,14 @@ class _ObjSceneBuilder:
     def _values(self, keyword: str) -> list[str]:
         return [value for _, key, value in self._statements.settings if key == keyword]
 
-    def _setting(self, keyword: str, lines: Array) -> Labels:
+    def _setting(self, keyword: str, lines: Array) -> StatementValues:
         starts = [line for line, key, _ in self._statements.settings if key == keyword]
         numbers = {"": 0}
         codes = [0, *(numbers.setdefault(value, len(numbers)) for value in self._values(keyword))]
         lengths = np.diff(np.searchsorted(lines, starts), prepend=0, append=len(lines))
-        return Labels(list(numbers), np.array(codes, np.min_scalar_type(len(numbers))).repeat(lengths))
+        return StatementValues(
+            list(numbers), np.array(codes, np.min_scalar_type(len(numbers))).repeat(lengths)
+        )
 
     def _add_elements(self, element: bytes) -> None:
         sizes, corners = self._statements.rows[element]
@@ -114,10 +116,17 @@ class _ObjSceneBuilder:
                 element, sizes[rows], own, smoothing_groups[rows], isinstance(rows, slice)
             )
             self._add(
-                geometry, *(Labels(names, codes[rows]) for names, codes in (objects, groups, materials))
+                geometry,
+                *(StatementValues(names, codes[rows]) for names, codes in (objects, groups, materials)),
             )
 
-    def _add(self, geometry: Geometry, objects: Labels, groups: Labels, materials: Labels) -> None:
+    def _add(
+        self,
+        geometry: Geometry,
+        objects: StatementValues,
+        groups: StatementValues,
+        materials: StatementValues,
+    ) -> None:
         name, group = objects.names[objects.codes[0]], groups.names[groups.codes[0]]
         several = groups.codes.min() != groups.codes.max()
         name = name or ("" if several else group) or self._reading.path.stem
@@ -191,7 +200,7 @@ def _colors(reading: Reading, statements: Statements) -> Array | None:
     return unit_colors(rgb)
 
 
-def _paired(codes: Array, setting: Labels) -> Array:
+def _paired(codes: Array, setting: StatementValues) -> Array:
     """A code for each combination."""
     count = len(setting.names)
     return codes if count == 1 else codes.astype(np.int64) * count + setting.codes

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deltaview.core.formats.common.reading import Bytes, DamagedError, Reading
-from deltaview.core.formats.common.text import SPACE, TextBlock, Words, parsed, scanned, text_start
+from deltaview.core.formats.common.text import SPACE, TextBlock, WordTable, parsed, scanned, text_start
 from deltaview.geometry.arrays import Array
 from deltaview.threads import in_parallel
 
@@ -150,7 +150,7 @@ def _scan(lines: TextBlock) -> Statements:
     return Statements(keywords, rows, [(line, *lines.words(line)) for line in settings], polypaint)
 
 
-def _corners(lines: TextBlock, table: Words) -> Array:
+def _corners(lines: TextBlock, table: WordTable) -> Array:
     """Each word, v or v/t or v//n or v/t/n, as a column of three numbers (0 for none), or of v alone."""
     text, count = table.text, len(table.starts)
     slashes = np.flatnonzero(text == _SLASH)
