@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deltaview.core.engine import Engine
-from deltaview.core.passes.picking import PickPass
+from deltaview.core.passes.picking import PickPass, is_pickable, shows_through
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.view import View
 from deltaview.core.update.views import Item, ObjectView
@@ -43,11 +43,16 @@ class Hit:
 class Picker:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._identities = PickPass(engine)
+        self._front, self._behind = PickPass(engine, is_pickable), PickPass(engine, shows_through)
 
     def pick(self, view: View, x: int, y: int, radius: float) -> Hit | None:
+        hits = (self._pick(layer, view, x, y, radius) for layer in self._layers())
+        front = next(hits)
+        return front if front and front.edge is None else next(hits, None) or front  # points go first
+
+    def _pick(self, layer: PickPass, view: View, x: int, y: int, radius: float) -> Hit | None:
         reach = int(radius)
-        window, left, top = self._window(view, x - reach, y - reach, x + reach + 1, y + reach + 1)
+        window, left, top = layer.read(view, x - reach, y - reach, x + reach + 1, y + reach + 1)
         rows, columns = np.nonzero(window["object"])
         distances = np.hypot(columns + (left - x), rows + (top - y))
         order = np.argsort(distances, kind="stable")[: np.count_nonzero(distances <= radius)]
@@ -73,7 +78,8 @@ class Picker:
         return self._hit(view, obj, item, int(pixels[i]["instance"]), int(pixels[i]["element"]), point)
 
     def pick_box(self, view: View, left: int, top: int, right: int, bottom: int) -> dict[Object, Array]:
-        pixels = self._window(view, left, top, right + 1, bottom + 1)[0].ravel()
+        windows = [layer.read(view, left, top, right + 1, bottom + 1)[0].ravel() for layer in self._layers()]
+        pixels = np.concatenate(windows)
         pixels = pixels[pixels["object"] != 0]
         keys = pixels["object"].astype(np.int64) << 8 | pixels["order"]
         found: dict[Object, Array] = {}
@@ -87,10 +93,16 @@ class Picker:
             found[obj] = read_only(np.union1d(found.get(obj, rows[:0]), rows).astype(np.int64))
         return found
 
-    def _window(self, view: View, left: int, top: int, right: int, bottom: int) -> tuple[Array, int, int]:
-        """The part of the rectangle that is in the frame, and its corner."""
+    def control_points(self, obj: Object, vertices: Array) -> Array:
+        """Where they are in the world, as posed. The object must be drawn with control points."""
         self._engine.update()
-        return self._identities.read(view, left, top, right, bottom)
+        return self._world_positions(obj, vertices, 0)
+
+    def _layers(self) -> list[PickPass]:
+        """What is in front and, if there are any, the handles that show through it."""
+        self._engine.update()
+        has_hidden = any(map(shows_through, self._engine.cache.batches.ordered))
+        return [self._front, self._behind] if has_hidden else [self._front]
 
     def _item(self, pixel: np.void) -> tuple[Object, Item]:
         obj = self._engine.scene[int(pixel["object"])]

@@ -71,7 +71,7 @@ class Renderer:
         self.engine = Engine(scene, Options(self.overlays))
         self._path = FramePath(self.engine)
         self._close = weakref.finalize(self._path, self.engine.close)  # pending frames hold the path too
-        self._picker = Picker(self.engine)
+        self.picker = Picker(self.engine)
         self._multiview = MultiView(self.engine, self._path)
         self._size = (0, 0)
         self._drawn: object = None
@@ -268,12 +268,12 @@ class Renderer:
         Points and lines are also hit within `radius` pixels, and points go before lines.
         """
         column, row = map(math.floor, as_floats((x, y), 2, "x and y"))
-        return self._picker.pick(self._last_view(), column, row, as_number(radius, "radius", 0, 256))
+        return self.picker.pick(self._last_view(), column, row, as_number(radius, "radius", 0, 256))
 
     def pick_box(self, x0: float, y0: float, x1: float, y1: float) -> dict[Object, Array]:
         """The objects that show between two corners, each with its points or instances that do."""
         x0, y0, x1, y1 = map(math.floor, as_floats((x0, y0, x1, y1), 4, "the corners"))
-        return self._picker.pick_box(self._last_view(), min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
+        return self.picker.pick_box(self._last_view(), min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
 
     def _last_view(self) -> View:
         self.engine.require_open()

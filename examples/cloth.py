@@ -1,12 +1,12 @@
-"""A cloth simulation with a colour bar of its stress. Select the ball, and drag it through the cloth."""
+"""A cloth simulation with a colour bar of its stress. Click the ball, and move it by its arrows."""
 
 import numpy as np
 
 import deltaview as dv
 
 SIDE, WIDTH, RADIUS = 41, 2.4, 0.5
-STIFFNESS, MASS, DAMPING, GRAVITY, STEP = 400.0, 4e-4, 0.994, (0, -9.81, 0), 1 / 1500
-"""N/m and kg for each thread and knot; the step is in seconds."""
+MASS, DAMPING, GRAVITY, STEP = 4e-4, 0.994, (0, -9.81, 0), 1 / 1500
+"""The mass of each knot is in kg, and the step in seconds."""
 
 cloth = dv.geometry.plane(WIDTH, SIDE - 1)
 cloth.positions = cloth.positions[:, [0, 2, 1]] * (1, 1, -1) + (0, 1.5, 0)
@@ -28,12 +28,12 @@ def step(centre):
     for ends, starts in threads:
         along = knots[ends] - knots[starts]
         length = np.linalg.norm(along, axis=-1, keepdims=True)
-        pull = STIFFNESS * np.maximum(length - spacing, 0)
+        pull = stiffness.value * np.maximum(length - spacing, 0)
         force[starts] += pull * along / length
         force[ends] -= pull * along / length
         tension[starts] += pull / 2
         tension[ends] += pull / 2
-    velocity[:] = DAMPING * velocity + STEP * (force / MASS + GRAVITY)
+    velocity[:] = DAMPING * velocity + STEP * (force / MASS + GRAVITY + (0, 0, wind.value))
     velocity[:: SIDE - 1, :: SIDE - 1] = 0  # the corners are pinned
     outward = knots + STEP * velocity - centre
     distance = np.linalg.norm(outward, axis=-1, keepdims=True)
@@ -46,6 +46,16 @@ viewport = dv.Viewport(
     scene, dv.Camera(position=(1.6, 2.9, 3.5), target=(0.1, 1.15, 0), fov=36), title="Cloth"
 )
 viewport.renderer.overlays.grid = True
+start = knots.copy()
+
+
+def drop_again():
+    knots[:], velocity[:] = start, 0
+
+
+stiffness = viewport.ui.slider("Thread (N/m)", 40.0, 400.0, 400.0)
+wind = viewport.ui.slider("Wind (m/s²)", -20.0, 20.0, 0.0)
+viewport.ui.button("Drop again", drop_again)
 
 
 @viewport.on("frame")

@@ -41,12 +41,18 @@ scene.add(cloud, colors, name="lidar")
 
 viewport = dv.Viewport(scene, dv.Camera(position=(6, 5, 8), target=(0, 0.6, 0), fov=40), title="Robot")
 viewport.playing = True
+reach = viewport.ui.slider("Reach", -0.5, 1.0, 0.35)
+viewport.ui.color("Paint", paint.color, lambda color: setattr(paint, "color", color))
+viewport.ui.choice(
+    "Lidar", ["turbo", "viridis", "gray"], on_change=lambda name: setattr(colors, "cmap", name)
+)
+viewport.ui.checkbox("Markers", True, lambda shown: setattr(scene["markers"], "visible", shown))
 
 
 @viewport.on("frame")
 def pose(event):
     t, offset = scene.time, 0.15
-    angles = 0.5 * t, 0.35 + 0.3 * np.sin(t), 1.1 + 0.4 * np.sin(1.7 * t), 0.7 * np.cos(2.3 * t)
+    angles = 0.5 * t, reach.value + 0.3 * np.sin(t), 1.1 + 0.4 * np.sin(1.7 * t), 0.7 * np.cos(2.3 * t)
     for joint, angle, (name, length, _) in zip(joints[1:], angles, LINKS, strict=True):
         axis = glm.vec3(0, 1, 0) if name == "waist" else glm.vec3(0, 0, 1)
         joint.transform, offset = glm.rotate(glm.translate(glm.vec3(0, offset, 0)), angle, axis), length

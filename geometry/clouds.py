@@ -8,7 +8,7 @@ import numpy as np
 
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry import checks
-from deltaview.geometry.arrays import Array, ArrayLike, read_only
+from deltaview.geometry.arrays import Array, ArrayLike, as_number, read_only
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.descriptor import Deformer, GeometryDescriptor
 from deltaview.geometry.editable import Editable
@@ -58,7 +58,6 @@ class Lines(Editable):
     def __init__(self, positions: ArrayLike, segments: ArrayLike = None, **streams: ArrayLike) -> None:
         positions = checks.position_values(positions, finite=False)
         super().__init__(positions, _segments(segments, len(positions)), streams)
-        # The vertex from which a polyline goes on; -1 if there is none, and `None` if it is no polyline.
         self._tail = len(positions) - 1 if segments is None else None
 
     def __repr__(self) -> str:
@@ -72,6 +71,16 @@ class Lines(Editable):
     def segments(self, segments: ArrayLike) -> None:
         self._replace(None, _segments(segments, self._topology.vertex_count), {})
         self._end_at(self._topology.vertex_count - 1 if segments is None else None)
+
+    @property
+    def tail(self) -> int | None:
+        """The vertex from which `append` goes on with a polyline; -1 to start one; `None` if it is none."""
+        return self._tail
+
+    @tail.setter
+    def tail(self, vertex: int | None) -> None:
+        last = self._topology.vertex_count - 1
+        self._end_at(None if vertex is None else int(as_number(vertex, "tail", -1, last)))
 
     def replace(self, positions: ArrayLike, segments: ArrayLike = None, **streams: ArrayLike) -> None:
         """Change counts and segments in one step. A stream left out must still fit; `name=None` drops it."""

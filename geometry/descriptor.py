@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -248,8 +248,9 @@ def derived_stream(
     """
     if not isinstance(name, str) or isinstance(needs, str) or not isinstance(needs, Iterable):
         raise InvalidTypeError(f"a derived stream has a name and a list of needs, not {name!r} and {needs!r}")
+    reaches = dict(needs) if isinstance(needs, Mapping) else dict.fromkeys(needs, "all")
     resolved: list[Need] = []
-    for need, reach in (needs if isinstance(needs, Mapping) else dict.fromkeys(needs, "all")).items():
+    for need, reach in reaches.items():
         if not (isinstance(need, str) and need.isidentifier()):
             raise InvalidValueError(f"{name!r} needs {need!r}, which cannot be a field of a Slang struct")
         how = as_choice(reach, tuple(_REACHES), f"the reach of {need!r}")
@@ -263,12 +264,16 @@ def derived_stream(
         as_choice(width, (1, 2, 3, 4), "width"),
         chosen and Domain[chosen.upper()],
     )
+    shape = {"width": rule.width, "domain": chosen, "relative": bool(relative)}
+    definitions[name] = {"name": name, "kernel": rule.kernel, "needs": reaches, **shape}
     REGISTRY.changed()
     return rule
 
 
 REGISTRY = Column("derived-stream rules")
 """Changes when a rule is registered."""
+definitions: dict[str, dict[str, Any]] = {}
+"""The arguments of each `derived_stream`, by name, for the scene file."""
 
 
 def slang_source(source: str | os.PathLike[str]) -> str | Path:

@@ -172,13 +172,15 @@ class Drawing:
                 sources.constants["HAS_TARGET_DEPTH"], sources.images[_TARGET_DEPTH] = True, depth.image
             self._layer_and_resolve(raster, layered, volumes, sources, color, depth, samples)
 
-    def channel(self, specialised: Callable[[Batch], Draw], writes: Sequence[dict[str, int]]) -> None:
+    def channel(self, specialised: Callable[[Batch], Draw | None], writes: Sequence[dict[str, int]]) -> None:
         """Draw something other than colour at each pixel's centre, with nothing translucent.
 
-        Each of `writes` has arguments for stages/gather.slang.
+        A batch for which `specialised` gives `None` is left out. Each of `writes` has arguments
+        for stages/gather.slang.
         """
         size, region = self.settings.size, self.region
-        both = self._rasterize("channel", size, 1, [specialised(b) for b in self.batches() if not b.guide])
+        draws = [draw for batch in self.batches() if not batch.guide and (draw := specialised(batch))]
+        both = self._rasterize("channel", size, 1, draws)
         if both.compute:
             both.compute.shade(self.images, None)
         constants, images, opaque = self._forward(both, [], "rgba32ui", "channelMain", size, 1)

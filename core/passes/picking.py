@@ -4,8 +4,11 @@ It draws by the stages that draw the frame, so that masks, clipping and deformer
 pick after an edit redraws the damaged tiles; every pick then reads a few pixels.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
+from deltaview.core.cache.batches import Batch
 from deltaview.core.gpu.resources import Buffer
 from deltaview.core.passes.damage import DamagedTiles, can_track, tiles_for
 from deltaview.core.passes.damage_log import Aspect, Cursor
@@ -19,9 +22,22 @@ from deltaview.geometry.arrays import Array
 PIXEL = np.dtype([("object", "u4"), ("instance", "u4"), ("element", "u4"), ("order", "u4"), ("depth", "f4")])
 
 
+def is_pickable(batch: Batch) -> bool:
+    return batch.key.pickable
+
+
+def shows_through(batch: Batch) -> bool:
+    """Whether it is handles that can be picked behind a surface, since `hidden_opacity` shows them there."""
+    return (
+        batch.key.pickable and batch.key.pipeline.variant.dimmed and batch.key.pipeline.primitive == "points"
+    )
+
+
 class PickPass:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    """It draws the batches that it `includes`."""
+
+    def __init__(self, workspace: Workspace, includes: Callable[[Batch], bool]) -> None:
+        self._workspace, self._includes = workspace, includes
         self._recordings = Recordings(workspace)
         self._tiles: DamagedTiles | None = None
         self._inputs: object = None
@@ -30,7 +46,9 @@ class PickPass:
     def read(self, view: View, left: int, top: int, right: int, bottom: int) -> tuple[Array, int, int]:
         """The `PIXEL`s of the part of a rectangle that is in the frame, and that part's corner."""
         workspace, (width, height) = self._workspace, view.size
-        buffer = workspace.scratch.buffer("identities", PIXEL.itemsize * width * height)
+        buffer = workspace.scratch.buffer(
+            f"identities {self._includes.__name__}", PIXEL.itemsize * width * height
+        )
         self._update(view, buffer)
         left, right = (min(max(column, 0), width) for column in (left, right))
         rows = range(max(top, 0), min(bottom, height))
@@ -59,7 +77,9 @@ class PickPass:
     def _recording(self, view: View, buffer: Buffer, damage: Damage | None) -> Recording[None]:
         def record(drawing: Drawing) -> None:
             writes = [{"target": buffer.address, "width": 4, "withDepth": 1}]
-            drawing.channel(lambda batch: identities(batch, with_elements=True), writes)
+            drawing.channel(
+                lambda batch: identities(batch, with_elements=True) if self._includes(batch) else None, writes
+            )
 
         settings = DrawSettings(view.size, 1, (), self._workspace.options.rasterizer, "", damage=damage)
         return self._recordings.get(buffer, settings, record)

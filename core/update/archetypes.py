@@ -109,7 +109,7 @@ def templates(
         bindings = bind(key.graph, descriptor, look.variant, traits, streams, whose)
         streamed = bindings.alpha_streams and (key.translucent or bindings.alpha_streams != {"color"})
         translucent = look.variant.translucent or look.translucent or bool(streamed)
-        batch = BatchKey(bindings.pipeline, look.textures, translucent, layer or look.layer)
+        batch = BatchKey(bindings.pipeline, look.textures, translucent, layer or look.layer, traits.pickable)
         items.append(ItemTemplate(shader, bindings, batch))
     return tuple(items)
 

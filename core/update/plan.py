@@ -40,6 +40,7 @@ class BatchKey(NamedTuple):
     translucent: bool = False
     layer: ShaderState | None = None
     """The state of the shader that a pass draws the scene with; `None` for objects' own shaders."""
+    pickable: bool = True
 
 
 class Redraw(NamedTuple):

@@ -7,7 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from deltaview.errors import InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_floats, require_finite
+from deltaview.geometry.arrays import (
+    Array,
+    ArrayLike,
+    as_array,
+    as_choice,
+    as_floats,
+    as_rows,
+    require_finite,
+)
 from deltaview.geometry.deformers.step import BaseDeformer, DeformerStage, SceneObject, following
 from deltaview.geometry.descriptor import KERNELS, GeometryDescriptor, Need, Rule, same_element
 from deltaview.geometry.followers import VertexData
@@ -39,6 +47,7 @@ class Morph(BaseDeformer):
         given = {"position": targets, "normal": normal, "tangent": tangent}
         self._offsets = {name: _offsets(name, v, shape) for name, v in given.items() if v is not None}
         self._weights = Stream("weights", np.zeros(shape[0], np.float32))
+        self._leader: Morph | None = None
         if weights is not None:
             self.weights = weights
 
@@ -61,6 +70,29 @@ class Morph(BaseDeformer):
         if (values != self._weights.array).any():
             self._weights.assign(values)
 
+    @property
+    def leader(self) -> "Morph | None":
+        """The morph whose weights it shares, as do the twins that one morph has on several geometries."""
+        return self._leader
+
+    @leader.setter
+    def leader(self, other: "Morph | None") -> None:
+        if other is None:
+            self._weights = Stream("weights", self._weights.array.copy()) if self._leader else self._weights
+        elif isinstance(other, Morph) and other.weights.shape == self.weights.shape:
+            self._weights = other._weights
+        else:
+            raise InvalidValueError(f"{self!r} cannot share the weights of {other!r}")
+        self._leader = other
+
+    def edit(self, ids: ArrayLike, **offsets: ArrayLike) -> None:
+        """Replace the (T, N, 3) `offsets` of some vertices, such as appended ones, which have none."""
+        rows = as_rows(ids, len(self._offsets["position"].array))
+        names = [as_choice(name, tuple(self._offsets), "a morph's offsets") for name in offsets]
+        new = {name: _offsets(name, offsets[name], (len(self.weights), len(rows), 3)) for name in names}
+        for name, values in new.items():
+            self._offsets[name].splice(len(self._offsets[name].array), rows, values.array)
+
     def apply(self, descriptor: GeometryDescriptor) -> GeometryDescriptor:
         step = DeformerStage(descriptor)
         step.require_vertices(len(self._offsets["position"].array), "each morph target")
@@ -76,13 +108,13 @@ class Morph(BaseDeformer):
         offsets = {name: following(stream, obj) for name, stream in self._offsets.items()}
         if offsets == self._offsets:
             return self
-        twin = copy.copy(self)  # twins share their weights
-        twin._offsets = offsets
+        twin = copy.copy(self)
+        twin._offsets, twin._leader = offsets, self._leader or self
         return twin
 
     def copied(self, copies: Mapping[Any, Any]) -> Self:
         twin = copy.copy(self)
-        twin._weights = Stream("weights", self._weights.array.copy())
+        twin._weights, twin._leader = Stream("weights", self._weights.array.copy()), None
         return twin
 
 

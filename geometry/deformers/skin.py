@@ -172,5 +172,6 @@ def _influences(indices: ArrayLike, weights: ArrayLike, joint_count: int) -> tup
         np.where(shares > 0, joints, 0), joint_count, "joint indices"
     )  # padding may be anything
     totals = shares.sum(axis=1, keepdims=True)
-    shares /= np.where(totals > 0, totals, 1)
+    is_scaled = np.abs(totals - 1) < 1e-6  # as another skin's are, whose last bits must stay
+    shares /= np.where((totals > 0) & ~is_scaled, totals, 1)
     return VertexData("joint_indices", used), VertexData("joint_weights", shares.astype(np.float32, "C"))

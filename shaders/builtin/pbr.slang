@@ -60,11 +60,17 @@ float3 tangentNormal(Texture map, float scale, Shading s)
     return map.present ? (map.sample(s).xyz * 2 - 1) * float3(scale, scale, 1) : float3(0, 0, 1);
 }
 
+// Whether a map is set, and so has a transform, while the render option `textures` is off. Files leave a factor
+// at 1 beside its map, which alone would make the whole surface glow, mirror or turn to glass.
+bool isWithheld(Texture map) { return !map.present && any(map.u != 0); }
+
 float3 inWorld(Inputs v, float3 local) { return unit(local.x * v.tangent + local.y * v.bitangent + local.z * v.normal); }
 
 float4 shade(Inputs v, Parameters p, Shading s)
 {
     float4 base = baseColor(v, p, s), factors = p.metallic_roughness_map.sample(s);
+    if (isWithheld(p.metallic_roughness_map))
+        factors.gb = float2(0.5, 0);
     float3 tilted = tangentNormal(p.normal_map, p.normal_scale, s);
     if (p.bump_map.present)
         tilted.xy -= p.bump_map.slope(s) * float2(1, -1) * (0.01 * p.bump_scale * tilted.z);
@@ -73,12 +79,12 @@ float4 shade(Inputs v, Parameters p, Shading s)
     m.metallic = p.metallic * factors.b;
     m.roughness = p.roughness * factors.g;
     m.occlusion = p.occlusion_map.present ? lerp(1, p.occlusion_map.sample(s).r, p.occlusion_strength) : 1;
-    m.emitted = p.emissive * p.emissive_strength * p.emissive_map.sample(s).rgb;
+    m.emitted = isWithheld(p.emissive_map) ? 0 : p.emissive * p.emissive_strength * p.emissive_map.sample(s).rgb;
     m.baked = bakedLight(s, p.light_map, p.light_map_intensity);
     m.ior = p.ior;
     m.specular = p.specular * p.specular_map.sample(s).a;
     m.specular_color = p.specular_color * p.specular_color_map.sample(s).rgb;
-    m.transmission = p.transmission * p.transmission_map.sample(s).r;
+    m.transmission = isWithheld(p.transmission_map) ? 0 : p.transmission * p.transmission_map.sample(s).r;
     m.sheen_color = p.sheen_color * p.sheen_color_map.sample(s).rgb;
     m.sheen_roughness = p.sheen_roughness * p.sheen_roughness_map.sample(s).a;
     m.clearcoat = p.clearcoat * p.clearcoat_map.sample(s).r;

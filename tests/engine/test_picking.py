@@ -98,3 +98,31 @@ def test_a_surface_is_picked_in_its_cages_numbering(renderer_for):
     hit = pick_at(renderer, FLAT, (0.5, 0.4, 0))
     assert (hit.vertex, hit.face) == (8, None)
     assert np.allclose(hit.position, (0.5, 0.4, 0), atol=1e-6)
+
+
+@pytest.mark.parametrize("rasterizer", ["raster", "compute"])
+def test_picks_pass_through_what_is_not_pickable(renderer_for, rasterizer):
+    scene = dv.Scene()
+    back, front = (scene.add(quad(), dv.shaders.Unlit(), position=(0, 0, z)) for z in (0, 0.5))
+    renderer = renderer_for(scene, rasterizer=rasterizer)
+    renderer.render(FLAT)
+    for pickable, expected in ((True, front), (False, back), (True, front)):
+        front.pickable = pickable
+        assert renderer.pick(30, 30).object is expected and list(renderer.pick_box(20, 20, 40, 40)) == [
+            expected
+        ]
+        assert renderer.render(FLAT, ["object_id"]).aovs["object_id"][30, 30] == front.id
+
+
+def test_handles_that_show_through_a_surface_are_picked_there(renderer_for):
+    scene, handles = dv.Scene(), dv.shaders.ControlPoints()
+    wall = scene.add(quad(), dv.shaders.Unlit(), position=(0, 0, 0.9))
+    hidden = scene.add(quad((-0.5, 0.5), (-0.5, 0.5)), dv.shaders.Unlit(), handles, position=(0, 0, -0.9))
+    renderer = renderer_for(scene)
+    renderer.render(FLAT)
+    x, y, _ = FLAT.project(hidden.geometry.positions[2], renderer.size)
+    assert renderer.pick(x, y).object is wall
+    handles.hidden_opacity = 0.3
+    hit = renderer.pick(x + 2, y)
+    assert (hit.object, hit.vertex) == (hidden, 2) and renderer.pick(32, 32).object is wall
+    assert renderer.pick_box(x - 3, y - 3, x + 3, y + 3)[hidden].tolist() == [2]

@@ -254,3 +254,15 @@ def test_a_stage_is_reloaded_when_a_sublayer_changes(viewport_for, tmp_path):
     viewport.watch(stage)
     layer.write_text('#usda 1.0\ndef Cube "Newer" {}')
     until(lambda: viewport.update() and "Newer" in viewport.scene)
+
+
+def test_without_textures_the_factors_of_maps_do_not_whiten_a_model(viewport_for):
+    """Files set a factor to 1 beside its map."""
+    scene, dark = dv.Scene(), np.zeros((1, 1, 3))
+    obj = scene.add(dv.geometry.sphere(), dv.shaders.PBR(roughness=0.5))
+    viewport = viewport_for(scene)
+    plain = shown(viewport)
+    maps = {"emissive_map": dark, "metallic_roughness_map": dark}
+    obj.shaders = [dv.shaders.PBR(emissive="white", metallic=1, roughness=1, **maps)]
+    key(viewport, "t")
+    assert np.array_equal(shown(viewport), plain)

@@ -7,6 +7,8 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -14,12 +16,17 @@ from gestures import until
 from PIL import Image
 from programs import SHEET, Program
 
+import deltaview as dv
+
 pytestmark = pytest.mark.system
 
-HEADLESS = {
-    k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "DELTAVIEW_CANVAS")
-}
 RED = (255, 0, 0)
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
 
 
 @pytest.fixture(scope="module")
@@ -28,10 +35,16 @@ def chromium():
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--force-device-scale-factor=2"]
+            executable_path=shutil.which("chromium"), args=["--force-device-scale-factor=2", *OFFLINE]
         )
         yield browser
         browser.close()
+
+
+def headless():
+    return {
+        k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "DELTAVIEW_CANVAS")
+    }
 
 
 def color(picture, at):
@@ -44,7 +57,7 @@ viewport = dv.Viewport(scene, dv.Camera(), title="</title><b>a", refine=False)
 answer(viewport)
 viewport.run()
 """
-    with Program(source, HEADLESS) as program:
+    with Program(source, headless()) as program:
         url = re.search(r"http\S+", program.process.stdout.readline())[0]
         page = chromium.new_page(viewport={"width": 400, "height": 300}, device_scale_factor=2)
         assert page.goto(url.rsplit("/", 2)[0]).status == 403
@@ -71,13 +84,141 @@ viewport.run()
         page.get_by_text("Disconnected").wait_for()
 
 
+def served(port=0):
+    source = f"""{SHEET}
+from deltaview.tools.viewport.canvases import browser
+sys.path.append({str(Path(__file__).parents[1])!r})
+import math
+from gestures import spot
+viewport = dv.Viewport(scene, dv.Camera(), browser.opened((99, 99), "a", {port}), samples=1, refine=False)
+answer(viewport)
+viewport.run()
+"""
+    program = Program(source, headless())
+    return program, re.search(r"http\S+", program.process.stdout.readline())[0]
+
+
+def test_a_second_window_leaves_the_first_as_it_was(chromium):
+    program, url = served()
+    with program:
+        first, second = (
+            chromium.new_page(viewport={"width": width, "height": 200}, device_scale_factor=2)
+            for width in (300, 160)
+        )
+        for page, width in ((first, 600), (second, 320)):
+            page.goto(url)
+            program.wait(f"viewport.renderer.size == ({width}, 400)")
+        until(lambda: color(first.screenshot(), (440, 230)) != RED == color(first.screenshot(), (330, 230)))
+        second.close()
+        program.wait("viewport.renderer.size == (600, 400)")
+        first.mouse.click(*np.divide(program.ask("pixel(13)"), 2))
+        program.wait("mesh.selected.tolist() == [13]")
+        program.ask("viewport.close()")
+
+
+def test_keys_need_no_mouse_and_the_browser_keeps_its_own(chromium):
+    program, url = served()
+    with program:
+        page = chromium.new_page(viewport={"width": 200, "height": 200}, device_scale_factor=2)
+        page.goto(url)
+        page.get_by_text("Loading").wait_for(state="hidden")
+        page.evaluate(
+            "addEventListener('keydown', (event) => { window.swallowed = event.defaultPrevented; })"
+        )
+        for chord, swallowed in [
+            ("F5", False),
+            ("Control+r", False),
+            ("Control+l", False),
+            ("Control+z", True),
+        ]:
+            page.keyboard.press(chord)
+            assert page.evaluate("window.swallowed") is swallowed, chord
+        page.keyboard.down("ArrowRight")
+        program.wait("scene.time > 3 / 24")
+        page.keyboard.up("ArrowRight")
+        assert program.is_idle()
+        program.ask("viewport.close()")
+
+
+def test_one_finger_orbits_and_two_zoom(chromium):
+    program, url = served()
+    with program:
+        page = chromium.new_page(
+            viewport={"width": 300, "height": 300}, device_scale_factor=2, has_touch=True
+        )
+        page.goto(url)
+        page.get_by_text("Loading").wait_for(state="hidden")
+        screen = page.context.new_cdp_session(page)
+
+        def touch(*steps):
+            kinds = ["touchStart", *["touchMove"] * (len(steps) - 1), "touchEnd"]
+            for kind, fingers in zip(kinds, [*steps, []], strict=True):
+                points = [{"x": x, "y": 280, "id": number} for number, x in enumerate(fingers)]
+                screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+        touch([120, 180], [105, 195], [90, 210])
+        program.wait("abs(math.dist(viewport.camera.position, viewport.camera.target) - 2) < 0.01")
+        assert program.ask("viewport.camera.position[0] - viewport.camera.target[0]") == pytest.approx(0)
+        touch([20], [50], [80])
+        program.wait("viewport.camera.position[0] < -0.5")
+        program.ask("viewport.close()")
+
+
+def test_after_a_restart_the_page_says_to_open_the_new_address(chromium):
+    program, url = served()
+    with program:
+        page = chromium.new_page(viewport={"width": 400, "height": 200}, device_scale_factor=2)
+        page.goto(url)
+        page.get_by_text("Loading").wait_for(state="hidden")
+        program.ask("viewport.close()")
+    page.get_by_role("button").click()
+    page.get_by_text("Nothing answers").wait_for()
+    program, _ = served(urlsplit(url).port)
+    with program:
+        page.get_by_role("button").click()
+        page.get_by_text("earlier run. Each run has its own: open the new address").wait_for()
+        program.ask("viewport.close()")
+
+
+def test_a_newcomer_hides_reshapes_and_saves_with_the_panel_alone(chromium, tmp_path):
+    program, url = served()
+    with program:
+        program.ask("setattr(scene.add(dv.geometry.box(), scale=0.1), 'name', 'Wing nut')")
+        page = chromium.new_page(viewport={"width": 760, "height": 480}, device_scale_factor=2)
+        page.goto(url)
+        page.get_by_text("Loading").wait_for(state="hidden")
+
+        def push(label):
+            program.wait(f"{label!r} in sys.modules['gestures'].controls(viewport)")
+            page.mouse.click(*program.ask(f"spot(viewport, {label!r})"))
+
+        push("search")
+        page.keyboard.type("wing")
+        push("Wing nut visible")
+        x, y = np.divide(program.ask("pixel(13)"), 2)
+        page.mouse.move(x, y)
+        page.mouse.down()
+        page.mouse.move(x + 30, y, steps=2)
+        page.mouse.up()
+        program.wait("len(viewport.history.done) == 2")
+        until(lambda: page.title().startswith("* "))
+        push("Save")
+        program.wait("viewport._session.panel.typing")
+        page.keyboard.type(str(tmp_path / "work"))
+        page.keyboard.press("Enter")
+        until(lambda: page.title() == "deltaview")
+        program.ask("viewport.close()")
+    saved = dv.load(tmp_path / "work.dv")
+    assert not saved["Wing nut"].visible and saved.objects[0].geometry.positions[13, 0] > 0.6
+
+
 @pytest.mark.parametrize("display", [{}, {"DISPLAY": ":4093"}], ids=["no display", "a dead display"])
 def test_view_prints_an_address_reloads_and_stops_on_ctrl_c(chromium, tmp_path, display):
     model = tmp_path / "a.obj"
     square = "v -1 -1 0 {0}\nv 1 -1 0 {0}\nv 1 1 0 {0}\nv -1 1 0 {0}\nf 1 2 3 4\n"
     model.write_text(square.format("1 0 0"))
     command = [sys.executable, "-m", "deltaview", "view", model]
-    with subprocess.Popen(command, env=HEADLESS | display, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, env=headless() | display, stdout=subprocess.PIPE, text=True) as process:
         try:
             page = chromium.new_page(viewport={"width": 200, "height": 200}, device_scale_factor=2)
             page.goto(re.search(r"http://127\.0\.0\.1\S+", process.stdout.readline())[0])
@@ -93,7 +234,7 @@ def test_view_prints_an_address_reloads_and_stops_on_ctrl_c(chromium, tmp_path, 
 def test_a_notebook_shows_one_widget_that_follows_later_cells():
     from jupyter_client.manager import run_kernel
 
-    with run_kernel(env=HEADLESS) as client:
+    with run_kernel(env=headless()) as client:
         messages = []
 
         def execute(code):

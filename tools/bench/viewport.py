@@ -7,7 +7,9 @@ the default 30 ticks a second, and an idle viewport takes 12.
 import operator
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import deltaview as dv
@@ -16,7 +18,11 @@ from deltaview.tools.bench import Bench, Figures, Row, once_ms, scenes
 
 FRAMES = 200
 SETTLING_SECONDS = 3.5
-CASES = {"status": "adds to a frame, orbiting", "keys": "adds to a frame, orbiting with the keys listed"}
+CASES = {
+    "status": "adds to a frame, orbiting",
+    "keys": "adds to a frame, orbiting with the keys listed",
+}
+TREE_OBJECTS = 100_000
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -27,6 +33,11 @@ def rows(bench: Bench) -> Iterator[Row]:
     added = bench.measure(_added, count, bench.size, bench.scaled(FRAMES, 40))
     for detail, name in CASES.items():
         yield Row.compare(detail, added, name=name, under=1)
+    large = bench.measure(_large, bench.scaled(TREE_OBJECTS), bench.size)
+    yield Row.compare("scroll", large, name="panel: scroll the tree", under=8)
+    yield Row.compare("search", large, name="panel: a keystroke in the search", under=100)
+    for verb in ("save", "load"):
+        yield Row.compare(verb, large, name=f"{verb} a .dv file of these objects")
 
 
 def _empty(seconds: float) -> Figures:
@@ -84,16 +95,40 @@ def _added(count: int, size: tuple[int, int], frames: int) -> Figures:
 
     canvas.request_draw(draw)
     viewport.update()
-    viewport.widget.submit_event({"event_type": "pointer_down", "x": 0, "y": 0, "button": 1})
+    viewport.widget.submit_event({"event_type": "pointer_down", "x": size[0] - 30, "y": 0, "button": 1})
     for detail in CASES:
         viewport.hud, ours, bare = detail, [], []
         for frame in range(frames):
             viewport.widget.submit_event(
-                {"event_type": "pointer_move", "x": 9 + frame % 20, "y": 0, "buttons": (1,)}
+                {"event_type": "pointer_move", "x": size[0] - 21 + frame % 20, "y": 0, "buttons": (1,)}
             )
             ours.append(once_ms(viewport.update) - viewport.stats.times["wait"])
             bare.append(once_ms(canvas.draw) - drawn[0].times["wait"])
         yield detail, median(map(operator.sub, ours, bare))
+
+
+def _large(count: int, size: tuple[int, int]) -> Figures:
+    """From an event on the panel to the canvas, in a scene of so many named objects."""
+    scene, box, shader = dv.Scene(), dv.geometry.box(), dv.shaders.Lambert()
+    for number in range(count):
+        scene.add(box, shader, name=f"part {number}", position=(2 * (number % 300), 2 * (number // 300), 0))
+    with dv.Viewport(scene, canvas="offscreen", size=size, samples=1, refine=False) as viewport:
+        viewport.panel = True
+        viewport.update()
+
+        def answer_to(kind: str, **fields: object) -> float:
+            viewport.widget.submit_event({"event_type": kind, **fields})
+            return once_ms(viewport.update)
+
+        yield "scroll", median(answer_to("wheel", x=150, y=200, dx=0, dy=100) for _ in range(40))
+        for kind in ("pointer_down", "pointer_up"):
+            answer_to(kind, x=150, y=117, button=1)
+        assert viewport._session.panel.typing, "the search field has moved"
+        yield "search", median(answer_to("char", data=letter) for letter in "part 12")
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "scene.dv")
+        yield "save", once_ms(lambda: dv.save(scene, path))
+        yield "load", once_ms(lambda: dv.load(path))
 
 
 def _field(count: int) -> dv.Scene:

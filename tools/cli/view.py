@@ -14,7 +14,7 @@ from deltaview.tools.viewport.canvases import module_of
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="glTF, GLB, OBJ, PLY, STL or USD.")],
+    file: Annotated[Path, typer.Argument(help="A .dv scene, glTF, GLB, OBJ, PLY, STL or USD.")],
     browser: Annotated[
         bool, typer.Option("--browser", help="Serve a page even if there is a display.")
     ] = False,

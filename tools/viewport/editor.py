@@ -9,6 +9,7 @@ import numpy as np
 from deltaview.core.scene.object import Object
 from deltaview.geometry.arrays import Array
 from deltaview.tools.viewport.gizmo import Gizmo, Handle, Stroke
+from deltaview.tools.viewport.keys import switches
 from deltaview.tools.viewport.movement import Movement, PlaneMovement, planes_of
 
 if TYPE_CHECKING:
@@ -31,7 +32,11 @@ class Editor:
         self.weld = True
         self.plane: int | None = None
         """Which clipping plane of the selected object the gizmo holds, in place of the object."""
+        self.deleted: set[Object] = set()
+        """Hidden, and left out of the tree and of files, until `remove_deleted`."""
         self._session = session
+        self._shown_for_mode: Callable[[], None] | None = None
+        """Takes back what was switched on to show the elements that can be selected."""
         self._change: _Change | None = None
         self._gizmo: Gizmo | None = None
         self._gizmo_for: object = None
@@ -73,11 +78,36 @@ class Editor:
             self._strokes[hot] = (*guides, *gizmo.strokes(hot))
         return self._strokes[hot]
 
-    def movement(self) -> Movement | PlaneMovement:
+    def movement(self, kind: str) -> Movement | PlaneMovement:
         selection = self._session.selection
         if self.plane is not None and selection.active is not None and self._held_plane() is not None:
             return PlaneMovement(selection.active, self.plane)
-        return Movement(self._session.renderer.scene, selection, self.soft_radius, self.weld)
+        return Movement(self._session.renderer.scene, selection, kind, self.soft_radius, self.weld)
+
+    def set_mode(self, mode: str) -> None:
+        """Choose what clicks select, and show those elements."""
+        session = self._session
+        if mode == session.selection.mode:
+            return
+        session.pointer.cancel()
+        if self._shown_for_mode:
+            self._shown_for_mode()
+        switch = switches(session.viewport)["Control points" if mode == "vertex" else "Hull"]
+        self._shown_for_mode = None
+        if mode != "object" and not switch.is_on():
+            switch.toggle()
+            self._shown_for_mode = lambda: switch.toggle() if switch.is_on() else None
+        selected, session.selection.mode = session.selection.get(), mode
+        session.select(
+            list(selected) if mode == "object" else {o: ids for o, ids in selected.items() if len(ids)}
+        )
+
+    def remove_deleted(self) -> None:
+        """Once nothing can be undone any more."""
+        scene = self._session.renderer.scene
+        while self.deleted:
+            if (obj := self.deleted.pop()) in scene:
+                scene.remove(obj)
 
     def assign(self, owner: object, name: str, value: object) -> None:
         """Set an attribute, as a step of undo."""

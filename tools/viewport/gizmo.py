@@ -120,7 +120,7 @@ class Gizmo:
                 ring = np.roll(ring[:-1], -(ring[:-1] @ self._sight).argmax(), axis=0)
                 yield (
                     Handle("ring", number),
-                    self._projected(ring[15:50] if facing < 0.95 else ring[np.r_[:64, 0]]),
+                    self._projected(ring[15:50] if facing < 0.8 else ring[np.r_[:64, 0]]),
                 )
                 continue
             shaft = self._projected(np.outer([_GAP, 1], axis))

@@ -28,10 +28,19 @@ class History:
     def __init__(self) -> None:
         self.done: deque[UndoStep] = deque(maxlen=_MOST_STEPS)
         self.undone: list[UndoStep] = []
+        self._first_state = object()
+
+    @property
+    def state(self) -> object:
+        """The very same object whenever undoing and redoing have come back to this point."""
+        return self.done[-1] if self.done else self._first_state
 
     def record(self, label: str, undo: Action, redo: Action) -> None:
         """Add a step that has just been made."""
-        self.done.append(UndoStep(label, as_callable(undo, "undo"), as_callable(redo, "redo")))
+        step = UndoStep(label, as_callable(undo, "undo"), as_callable(redo, "redo"))
+        if len(self.done) == _MOST_STEPS:
+            self._first_state = self.done[0]
+        self.done.append(step)
         self.undone.clear()
 
     @contextmanager
@@ -71,6 +80,7 @@ class History:
         self.record(label, undo, return_here())
 
     def clear(self) -> None:
+        self._first_state = self.state
         self.done.clear()
         self.undone.clear()
 

@@ -103,7 +103,7 @@ class Hud:
         draw.add_text(
             imgui.get_font(), imgui.get_font_size(), (x + padding, y + padding), word(color), text, room
         )
-        return height
+        return int(height)
 
     def _pixels(self, logical: float) -> int:
         return round(logical * self.shown.ratio)

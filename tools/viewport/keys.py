@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from deltaview.shaders.overlays import Hull, Isoparms, Vectors, Wireframe
 from deltaview.shaders.shader import Shader
-from deltaview.tools.viewport import gizmo, navigation
+from deltaview.tools.viewport import commands, gizmo, navigation
 from deltaview.tools.viewport.events import Event
+from deltaview.tools.viewport.selection import MODES as SELECT_MODES
 
 if TYPE_CHECKING:
     from deltaview.tools.viewport.session import Session
@@ -110,13 +111,29 @@ def _table(viewport: "Viewport", session: "Session") -> Iterator[tuple[str, dict
     def toggles(**names: str) -> dict[str, Callable[[], object]]:
         return {key: switches(viewport)[name].toggle for key, name in names.items()}
 
+    def editing(action: Callable[[], None]) -> Callable[[], None]:
+        return lambda: action() if viewport.editable else None
+
     def step(frames: int) -> None:
         session.playback.step(frames)
 
     sides = {
         key: partial(viewport.look_from, side) for key, side in zip("137", navigation.SIDES, strict=True)
     }
-    yield "next gizmo", {"q": partial(_next_gizmo, viewport)}
+    document = session.document
+    yield (
+        "save, save as, export",
+        {"ctrl+s": document.save, "ctrl+shift+s": document.save_as, "ctrl+e": document.export},
+    )
+    yield (
+        "next gizmo, kind of selection",
+        {"q": partial(_next_gizmo, viewport), "v": partial(_next_select_mode, viewport)},
+    )
+    yield "extrude, delete", {"e": editing(viewport.extrude), "delete": editing(viewport.delete)}
+    yield (
+        "hide, show all",
+        {"shift+h": partial(commands.hide, session), "alt+h": partial(commands.show_all, session)},
+    )
     yield "hold a move to an axis", {axis: partial(session.pointer.hold_to, axis) for axis in "xyz"}
     yield "undo, redo", {"ctrl+z": viewport.undo, "ctrl+y": viewport.redo}
     yield "cancel, or select nothing", {"escape": partial(_escape, session)}
@@ -132,7 +149,10 @@ def _table(viewport: "Viewport", session: "Session") -> Iterator[tuple[str, dict
     yield "save a picture", {"p": partial(save_picture, viewport)}
     yield "hide the panel", {"tab": lambda: setattr(viewport, "panel", not viewport.panel)}
     yield "hide this list", {"h": partial(toggle_list, viewport)}
-    yield "", {"ctrl+shift+z": viewport.redo, "home": viewport.frame_all}
+    yield (
+        "",
+        {"ctrl+shift+z": viewport.redo, "home": viewport.frame_all, "backspace": editing(viewport.delete)},
+    )
     yield "", {"shift+arrowleft": partial(step, -10), "shift+arrowright": partial(step, 10)}
 
 
@@ -148,6 +168,11 @@ def _next_gizmo(viewport: "Viewport") -> None:
     kinds = (*gizmo.KINDS, None)
     viewport.gizmo = kinds[(kinds.index(viewport.gizmo) + 1) % len(kinds)]
     viewport.notify(f"Gizmo: {viewport.gizmo or 'none'}")
+
+
+def _next_select_mode(viewport: "Viewport") -> None:
+    viewport.select_mode = SELECT_MODES[(SELECT_MODES.index(viewport.select_mode) + 1) % len(SELECT_MODES)]
+    viewport.notify(f"A click selects the {viewport.select_mode}")
 
 
 def _swap_up(viewport: "Viewport") -> None:

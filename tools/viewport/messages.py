@@ -9,6 +9,8 @@ from typing import Any
 
 from deltaview.errors import Error
 
+Answers = Mapping[str, Callable[..., object] | None]
+
 _NOTICE_SECONDS, _CHARACTERS_A_SECOND = 3.0, 20
 
 _log = logging.getLogger("deltaview")
@@ -19,7 +21,7 @@ class Question:
     """It stays over the picture until it is answered, and holds up nothing."""
 
     text: str
-    answers: Mapping[str, Callable[..., object] | None]
+    answers: Answers
     """What each button does. With a `path`, each action is given it, and Enter presses the first."""
     path: str | None = None
 

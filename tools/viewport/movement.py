@@ -1,6 +1,7 @@
 """Applying a transform of the world to what is selected. A step of it costs only those objects and rows."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from itertools import compress
 
 import numpy as np
@@ -12,18 +13,19 @@ from deltaview.geometry.arrows import Arrows
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances, Points
 from deltaview.geometry.deformers.skin import Skin
-from deltaview.tools.viewport.history import Action
+from deltaview.geometry.journal import Journal
 from deltaview.tools.viewport.selection import Selection
 
 _MOST_STEPS = 8
 _NUDGE, _CLOSE_ENOUGH, _COINCIDENT = 1e-3, 2e-5, 1e-6  # as shares of a geometry's size
 _OFFSET = "animation offset"
+_UNTURNED = 0.0, 0.0, 0.0, 1.0
 
 
 class Movement:
     """Points within `soft_radius` follow in part and, with `weld`, coincident ones in full."""
 
-    def __init__(self, scene: Scene, selection: Selection, soft_radius: float = 0, weld: bool = True) -> None:
+    def __init__(self, scene: Scene, selection: Selection, kind: str, soft_radius: float, weld: bool) -> None:
         self._scene, selected, driven = scene, selection.get(), animated(scene)
         chosen = [obj for obj, points in selected.items() if not len(points)]
         whole = dict.fromkeys([*chosen, *(joint for obj in chosen for joint in _joints(obj))])
@@ -39,13 +41,15 @@ class Movement:
         self._worlds = np.reshape(parents, (-1, 4, 4)) @ self._start
         self._to_parents = np.linalg.pinv(np.reshape(parents, (-1, 4, 4))[:, :3, :3])
         owners = {obj.geometry: obj for obj, points in selected.items() if len(points) and obj not in carried}
+        moving = {geometry: obj for geometry, obj in owners.items() if geometry and geometry not in driven}
         self._points = [
-            (_Copies if isinstance(geometry, Instances) else _Points)(
-                selection, obj, *_reached(obj, selected[obj], soft_radius, weld)
+            (_Copies if isinstance(geometry, Instances) and kind != "move" else _Points)(
+                selection, obj, *followers(obj, selected[obj], soft_radius, weld)
             )
-            for geometry, obj in owners.items()
-            if geometry not in driven
+            for geometry, obj in moving.items()
         ]
+        self._journal, self._has_begun, self._other = Journal(*moving), False, self._start
+        self.is_idle = not (tops or moving)
         self.remark = ""
         """What the user should know about it."""
         if len(self._points) < len(owners):
@@ -58,35 +62,38 @@ class Movement:
         change = (matrix - np.eye(4))[:3]
         self._transforms = self._start.copy()
         self._transforms[:, :3] += self._to_parents @ (change @ self._worlds)
-        for points in self._points:
-            points.aim(change)
-        self.remembered()()
+        self._put_transforms()
+        # Every step writes the same rows, so the first has all that undo needs.
+        with nullcontext() if self._has_begun else self._journal:
+            for points in self._points:
+                points.move(change)
+        self._has_begun = True
 
-    def remembered(self) -> Action:
-        """What puts it all where it is now, passing over objects that have been removed since."""
+    def reverse(self) -> None:
+        """Undo it or, if it has been undone, redo it."""
+        self._journal.reverse()
+        self._transforms, self._other = self._other, self._transforms
+        self._put_transforms()
+
+    def _put_transforms(self) -> None:
+        """Objects that have been removed since it began are passed over."""
         transforms, offsets = np.split(self._transforms, [len(self._plain)])
-        states = [points.state() for points in self._points]
-
-        def restore() -> None:
-            kept = [obj in self._scene for obj in self._plain]
-            if any(kept):
-                self._scene.set_transforms(compress(self._plain, kept), transforms[kept])
-            for obj, offset in zip(self._animated, offsets, strict=True):
-                if obj in self._scene:
-                    _set_offset(obj, offset)
-            for points, state in zip(self._points, states, strict=True):
-                points.put(state)
-
-        return restore
+        kept = [obj in self._scene for obj in self._plain]
+        if any(kept):
+            self._scene.set_transforms(compress(self._plain, kept), transforms[kept])
+        for obj, offset in zip(self._animated, offsets, strict=True):
+            if obj in self._scene:
+                _set_offset(obj, offset)
 
 
 class PlaneMovement:
     """The same for one of an object's clipping planes."""
 
-    remark = ""
+    remark, is_idle = "", False
 
     def __init__(self, obj: Object, number: int) -> None:
         self._object, self._number, self._start = obj, number, planes_of(obj)
+        self._other = self._start
 
     def place(self, matrix: Array) -> None:
         planes = self._start.copy()
@@ -94,9 +101,9 @@ class PlaneMovement:
         planes[self._number] = plane / np.linalg.norm(plane[:3])
         set_planes(self._object, planes)
 
-    def remembered(self) -> Action:
-        planes = planes_of(self._object)
-        return lambda: set_planes(self._object, planes)
+    def reverse(self) -> None:
+        planes, self._other = self._other, planes_of(self._object)
+        set_planes(self._object, planes)
 
 
 def planes_of(obj: Object) -> Array:
@@ -143,7 +150,7 @@ def _size(geometry: Geometry) -> float:
     return 1.0 if box is None else float(np.abs(box[1] - box[0]).max()) or 1.0
 
 
-def _reached(obj: Object, ids: Array, radius: float, weld: bool) -> tuple[Array, Array]:
+def followers(obj: Object, ids: Array, radius: float, weld: bool) -> tuple[Array, Array]:
     """The rows that follow `ids`, and (N, 1) by how much. Files split vertices along seams."""
     geometry, linear = obj.geometry, obj.world_transform[:3, :3]
     assert geometry is not None
@@ -178,19 +185,14 @@ class _Points:
         self._posed_start = selection.places(obj, ids)
         self._size = _size(obj.geometry) if selection.is_posed(obj) else 1.0
 
-    def state(self) -> dict[str, Array]:
-        return {"position": self._rest}
-
-    def put(self, state: dict[str, Array]) -> None:
-        self._geometry.edit(self._ids, **state)
-
-    def aim(self, change: Array) -> None:
-        """Find the rest positions that show them moved by the 3 × 4 `change` of where they began."""
+    def move(self, change: Array) -> None:
+        """Give them the rest positions that show them moved by the 3 × 4 `change` of where they began."""
         offsets = self._weights * (self._posed_start @ change[:, :3].T + change[:, 3])
         if self._object.geometry is self._geometry and self._selection.is_posed(self._object):
             self._approach(self._posed_start + offsets)
         else:
             self._rest = self._start + offsets @ self._to_local.T
+        self._geometry.edit(self._ids, position=self._rest)
 
     def _approach(self, targets: Array) -> None:
         """Newton's method, on a response that is measured, since a deformer can be any kernel.
@@ -216,52 +218,42 @@ class _Points:
 
 
 class _Copies(_Points):
-    """Some copies of `Instances`, which also turn and grow. Streams for that are added when needed."""
+    """Some copies of `Instances`, which also turn and grow."""
 
     def __init__(self, selection: Selection, obj: Object, ids: Array, weights: Array) -> None:
         super().__init__(selection, obj, ids, weights)
-        copies, self._from_local = self._geometry, obj.world_transform[:3, :3]
-        self._neutral = (
-            {} if isinstance(copies, Arrows) else {"rotation": (0.0, 0, 0, 1), "scale": (1.0, 1, 1)}
+        self._from_local = obj.world_transform[:3, :3]
+        self._given: dict[str, Array] = {}
+
+    def move(self, change: Array) -> None:
+        from scipy.spatial.transform import Rotation  # slow to import
+
+        super().move(change)
+        linear = self._to_local @ change[:, :3] @ self._from_local
+        self._given = given = self._given or self._streams()
+        if "vector" in given:
+            self._geometry.edit(
+                self._ids, vector=given["vector"] + self._weights * (given["vector"] @ linear.T)
+            )
+            return
+        left, _, right = np.linalg.svd(np.eye(3) + linear)
+        turn = Rotation.from_rotvec(self._weights * Rotation.from_matrix(left @ right).as_rotvec())
+        own = Rotation.from_quat(
+            np.where(given["rotation"].any(1, keepdims=True), given["rotation"], _UNTURNED)
         )
-        self._given = {name: np.tile(value, (len(ids), 1)) for name, value in self._neutral.items()}
-        for name in ["vector"] if isinstance(copies, Arrows) else filter(copies.__contains__, self._neutral):
-            self._given[name] = copies[name][ids].reshape(len(ids), -1) * np.ones(
-                4 if name == "rotation" else 3
+        stretch = np.linalg.norm((np.eye(3) + linear) @ own.as_matrix(), axis=1)
+        scale = given["scale"] * (1 + self._weights * (stretch - 1))
+        self._geometry.edit(self._ids, rotation=(turn * own).as_quat(), scale=scale)
+
+    def _streams(self) -> dict[str, Array]:
+        """The rows of those that turn and grow them, which are added or widened if need be."""
+        copies, count = self._geometry, len(self._geometry.positions)
+        if isinstance(copies, Arrows):
+            return {"vector": copies["vector"][self._ids]}
+        if "rotation" not in copies:
+            copies["rotation"] = np.tile(_UNTURNED, (count, 1))
+        if "scale" not in copies or copies["scale"].shape != (count, 3):
+            copies["scale"] = np.ones((count, 3)) * (
+                copies["scale"].reshape(count, 1) if "scale" in copies else 1
             )
-        self._shapes = self._given
-
-    def state(self) -> dict[str, Array]:
-        return super().state() | self._shapes
-
-    def put(self, state: dict[str, Array]) -> None:
-        copies = self._geometry
-        for name, neutral in self._neutral.items():
-            wide = name in copies and copies[name].shape[1:] == (len(neutral),)
-            if not wide and np.array_equal(state[name], self._given[name]):
-                state = {other: rows for other, rows in state.items() if other != name}
-            elif not wide:
-                count = len(copies.positions)
-                copies[name] = (
-                    copies[name].reshape(count, 1) if name in copies else np.ones((count, 1))
-                ) * neutral
-        super().put(state)
-
-    def aim(self, change: Array) -> None:
-        super().aim(change)
-        linear, given = self._to_local @ change[:, :3] @ self._from_local, self._given
-        if not linear.any():
-            self._shapes = given
-        elif "vector" in given:
-            self._shapes = {"vector": given["vector"] + self._weights * (given["vector"] @ linear.T)}
-        else:
-            from scipy.spatial.transform import Rotation  # slow to import
-
-            left, _, right = np.linalg.svd(np.eye(3) + linear)
-            turn = Rotation.from_rotvec(self._weights * Rotation.from_matrix(left @ right).as_rotvec())
-            own = Rotation.from_quat(
-                np.where(given["rotation"].any(1, keepdims=True), given["rotation"], (0, 0, 0, 1))
-            )
-            stretch = np.linalg.norm((np.eye(3) + linear) @ own.as_matrix(), axis=1)
-            scale = given["scale"] * (1 + self._weights * (stretch - 1))
-            self._shapes = {"rotation": (turn * own).as_quat(), "scale": scale}
+        return {name: copies[name][self._ids] for name in ("rotation", "scale")}

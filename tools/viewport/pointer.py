@@ -12,7 +12,7 @@ from deltaview.shaders.overlays import ControlPoints
 from deltaview.tools.viewport import navigation
 from deltaview.tools.viewport.events import LEFT, Event
 from deltaview.tools.viewport.gizmo import Gizmo, Handle, Stroke, along_axis
-from deltaview.tools.viewport.selection import NO_POINTS, joined, toggled
+from deltaview.tools.viewport.selection import NO_POINTS, Selected, joined, toggled
 
 if TYPE_CHECKING:
     from deltaview.core.picking import Hit
@@ -67,7 +67,7 @@ class Pointer:
             drag.cancel()
 
     def _pointer_down(self, event: Event) -> None:
-        if self._press is not None and event.button != self._press[0].button:
+        if self._press is not None and self._press[0].button in set(event.buttons) - {event.button}:
             return
         self.cancel()
         self._press, self._last, self.handle = (event, self._pick(event)), event, self._handle_at(event)
@@ -127,9 +127,24 @@ class Pointer:
             return
         session.picked = hit
         if not (press.shift or press.control):
-            session.select({hit.object: _points_of(hit)} if hit else None)
+            self._select({hit.object: self._elements_of(hit)} if hit else {})
         elif hit:
-            session.select(toggled(session.selection.get(), hit.object, _points_of(hit)))
+            self._select(toggled(session.selection.elements(), hit.object, self._elements_of(hit)))
+
+    def _elements_of(self, hit: "Hit") -> Array:
+        """What a click selects of the object: a copy, an element or, with neither, all of it."""
+        selection = self._session.selection
+        if hit.instance is not None:
+            return np.array([hit.instance])
+        if mesh := selection.polygons_of(hit.object):
+            if selection.mode == "face":
+                return mesh.faces_around([hit.vertex])[:1] if hit.face is None else np.array([hit.face])
+            return mesh.edges_around([hit.vertex])[:1] if hit.edge is None else mesh.find_edges([hit.edge])
+        return np.array([hit.vertex]) if _on_handle(hit) or selection.mode != "object" else NO_POINTS
+
+    def _select(self, elements: Selected) -> None:
+        selection = self._session.selection
+        self._session.select({obj: selection.points_of(obj, ids) for obj, ids in elements.items()}, elements)
 
     def _hover(self, event: Event) -> None:
         """A pick may have to draw the scene, so none is made where there are no control points."""
@@ -152,7 +167,7 @@ class Pointer:
             return self._holding(gizmo, self.handle, press)
         if hit and _on_handle(hit) and session.editor.enabled and not press.alt:
             if hit.vertex not in session.selection.get().get(hit.object, ()):
-                session.select({hit.object: _points_of(hit)})
+                session.select({hit.object: [hit.vertex]})
             if gizmo := session.editor.gizmo_of("move"):
                 return self._pulling(gizmo, hit.position)
         return _Drag(self._orbit)
@@ -180,14 +195,19 @@ class Pointer:
             self.box = (Stroke.of(corners, _BOX_COLOR, 1),)
 
         def finish(event: Event) -> None:
-            found = session.renderer.pick_box(press.x, press.y, event.x, event.y)
-            points = {
-                o: ids
-                for o, ids in found.items()
-                if len(ids) and (_is_cloud(o) or session.selection.has_handles(o))
-            }
-            inside = points or dict.fromkeys(found, NO_POINTS)
-            session.select(joined(session.selection.get(), inside) if press.shift else inside)
+            selection, corners = session.selection, (press.x, press.y, event.x, event.y)
+            if selection.mode in ("edge", "face"):
+                found = session.renderer.pick_box(*corners, kind=selection.mode)
+                inside = {obj: ids for obj, ids in found.items() if len(ids) and selection.polygons_of(obj)}
+            else:
+                found = session.renderer.pick_box(*corners)
+                inside = {
+                    o: ids
+                    for o, ids in found.items()
+                    if len(ids) and (_is_cloud(o) or selection.has_handles(o))
+                }
+                inside = inside or dict.fromkeys(found, NO_POINTS)
+            self._select(joined(selection.elements(), inside) if press.shift else inside)
 
         return _Drag(follow, finish)
 
@@ -207,8 +227,7 @@ class Pointer:
 
     def _transforming(self, label: str, transform: Callable[[Event, bool], tuple[Array, str]]) -> _Drag:
         session = self._session
-        movement = session.editor.movement()
-        undo = movement.remembered()
+        movement = session.editor.movement(label)
         if movement.remark:
             session.messages.notify(movement.remark)
 
@@ -222,11 +241,12 @@ class Pointer:
             session.edited(label)
 
         def finish(event: Event) -> None:
-            session.history.record(label, undo, movement.remembered())
+            if not movement.is_idle:
+                session.history.record(label, movement.reverse, movement.reverse)
             end()
 
         def cancel() -> None:
-            undo()
+            movement.reverse()
             end()
 
         return _Drag(follow, finish, cancel)
@@ -255,13 +275,6 @@ def _is_cloud(obj: "Object") -> bool:
 
 def _on_handle(hit: "Hit") -> bool:
     return isinstance(hit.shader, ControlPoints) and hit.instance is None
-
-
-def _points_of(hit: "Hit") -> Array:
-    """What a click selects of the object: a copy, a control point or, with neither, all of it."""
-    if hit.instance is not None:
-        return np.array([hit.instance])
-    return np.array([hit.vertex]) if _on_handle(hit) else NO_POINTS
 
 
 def _offset(view: "View", anchor: Array, cursor: Event, axis: str | None) -> Array:

@@ -1,6 +1,7 @@
 """Which objects, control points and copies are selected."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from types import MappingProxyType
 
@@ -12,13 +13,15 @@ from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_rows, box_of, read_only
 from deltaview.geometry.base import SELECTED, Geometry
 from deltaview.geometry.clouds import Instances, Points
-from deltaview.shaders.overlays import ControlPoints
+from deltaview.shaders.overlays import ControlPoints, SelectedFaces
 from deltaview.shaders.shader import Shader
+from deltaview.tools.viewport.modelling import Polygonal
 
 Selected = Mapping[Object, Array]
 """Each object with its selected control points, or copies. With none, the object is selected as a whole."""
 Selectable = Object | Iterable[Object] | Mapping[Object, ArrayLike] | None
 
+MODES = ("object", "vertex", "edge", "face")
 NO_POINTS = read_only(np.empty(0, np.int64))
 _HIGHLIGHT = f"""import deltaview;
 [Guide] struct Inputs {{ [Default(0)] int instance_state; }}
@@ -48,6 +51,7 @@ class Selection:
         self._hovered: Geometry | None = None
         self._anchor: Array | None = None
         """The middle of the selected objects, in the active one's space, so that it moves with them."""
+        self.mode = "object"
         self.version = 0
         self.outlined: Array = NO_POINTS
         """The sorted ids of the objects that are selected as a whole, and of their descendants."""
@@ -74,17 +78,57 @@ class Selection:
                 selected[obj] = points
         return MappingProxyType(selected)
 
-    def set(self, chosen: Selectable) -> None:
+    def elements(self) -> Selected:
+        """As `get`, but with a mesh's edges or faces in place of its points in those modes."""
+        return {obj: self._elements_of(obj, points) for obj, points in self.get().items()}
+
+    def points_of(self, obj: Object, elements: Array) -> Array:
+        """The reverse of `elements`, for one object."""
+        if not (len(elements) and (mesh := self.polygons_of(obj))):
+            return elements
+        return mesh.vertices_of(elements) if self.mode == "face" else np.unique(mesh.edges[elements])
+
+    def polygons_of(self, obj: Object) -> Polygonal | None:
+        """Its geometry, if it is edges or faces of that which clicks select."""
+        return obj.geometry if self.mode in ("edge", "face") and isinstance(obj.geometry, Polygonal) else None
+
+    def set(self, chosen: Selectable, elements: Selected | None = None) -> None:
+        """Without `elements`, the edges or faces are those whose vertices are all selected."""
         wanted = self._checked(chosen)
         for obj, by_points in self._by_points.items():
             if by_points and obj.geometry is not None:
                 obj.geometry.selected = []
+                if isinstance(obj.geometry, Polygonal):
+                    obj.geometry.selected_edges = obj.geometry.selected_faces = NO_POINTS
         for obj, points in wanted.items():
             if len(points) and obj.geometry is not None:
                 obj.geometry.selected = points
+                if mesh := self.polygons_of(obj):
+                    rows = elements_within(mesh, self.mode) if elements is None else elements[obj]
+                    setattr(mesh, f"selected_{self.mode}s", rows)
         self._by_points = {obj: len(points) > 0 for obj, points in wanted.items()}
         self.version, self.has_points, self._anchor = self.version + 1, any(self._by_points.values()), None
         self._mark()
+
+    @contextmanager
+    def lifted(self) -> Iterator[None]:
+        """Inside, geometries carry none of this view's marks, which do not belong in a file."""
+        hovered, point = self._hovered, None if self._hovered is None else self._hovered.hovered
+        marks = [
+            (obj.geometry, name, getattr(obj.geometry, name))
+            for obj, by_points in self._by_points.items()
+            for name in ("selected", "selected_edges", "selected_faces")
+            if by_points and hasattr(obj.geometry, name)
+        ]
+        self.hover(None)
+        for geometry, name, _ in marks:
+            setattr(geometry, name, NO_POINTS)
+        try:
+            yield
+        finally:
+            self.hover(hovered, point)
+            for geometry, name, rows in marks:
+                setattr(geometry, name, rows)
 
     def pivot(self) -> Array | None:
         """Where the gizmo stands in the world: amid the selected points or, if there are none, objects."""
@@ -131,8 +175,7 @@ class Selection:
         """Where they show in the world. Those that are posed are read from the device."""
         assert obj.geometry is not None
         if self.is_posed(obj):
-            self._renderer.engine.update()
-            return self._renderer._picker._world_positions(obj, points, 0)
+            return self._renderer.picker.control_points(obj, points)
         world = obj.world_transform
         placed: Array = obj.geometry.positions[points] @ world[:3, :3].T + world[:3, 3]
         return placed
@@ -144,6 +187,10 @@ class Selection:
             if len(points):
                 corners.append(self.places(obj, points))
         return box_of(np.concatenate([np.empty((0, 3)), *(part for part in corners if part is not None)]))
+
+    def _elements_of(self, obj: Object, points: Array) -> Array:
+        mesh = self.polygons_of(obj) if len(points) else None
+        return points if mesh is None else mesh.selected_faces if self.mode == "face" else mesh.selected_edges
 
     def _checked(self, chosen: Selectable) -> dict[Object, Array]:
         objects = () if chosen is None else chosen if isinstance(chosen, Iterable) else (chosen,)
@@ -163,8 +210,12 @@ class Selection:
     def _marked_points(self) -> Shader:
         return Shader(_MARKED_POINTS, alpha_mode="mask")
 
+    @cached_property
+    def _marked_faces(self) -> Shader:
+        return SelectedFaces()
+
     def _mark(self) -> None:
-        """Note which objects to outline, and highlight copies and the points of clouds."""
+        """Note which objects to outline, and highlight copies, faces and the points of clouds."""
         overlays = self._renderer.overlays
         for obj, mark in self._marks.items():
             if obj in self._renderer.scene:
@@ -174,12 +225,28 @@ class Selection:
             for obj, by_points in self._by_points.items()
             if by_points and isinstance(obj.geometry, Points) and not self.has_handles(obj)
         }
+        if self.mode == "face":
+            meshes = [
+                obj for obj, by_points in self._by_points.items() if by_points and self.polygons_of(obj)
+            ]
+            self._marks |= dict.fromkeys(meshes, self._marked_faces)
         whole = [obj for obj, by_points in self._by_points.items() if not by_points]
         self.outlined = np.unique(
             np.array([member.id for obj in whole for member in obj.subtree()], np.uint32)
         )
         for obj, mark in self._marks.items():
             overlays[obj] = [*overlays[obj], mark]
+
+
+def elements_within(mesh: Polygonal, kind: str) -> Array:
+    """The edges or faces all of whose vertices are selected."""
+    selected, topology = mesh.selected, mesh.topology
+    if kind == "edge":
+        edges = mesh.edges_around(selected)
+        return np.asarray(edges[np.isin(mesh.edges[edges], selected).all(axis=1)])
+    faces = mesh.faces_around(selected)
+    is_outside = ~np.isin(topology.vertices_at(topology.corners_of(faces)), selected)
+    return np.setdiff1d(faces, faces.repeat(topology.sizes_of(faces))[is_outside])
 
 
 def joined(first: Selected, second: Selected) -> Selected:

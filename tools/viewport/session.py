@@ -16,6 +16,7 @@ from deltaview.core.scene.scene import Scene
 from deltaview.errors import InvalidValueError
 from deltaview.tools.viewport import navigation
 from deltaview.tools.viewport.canvases.base import Canvas
+from deltaview.tools.viewport.document import Document
 from deltaview.tools.viewport.editor import Editor
 from deltaview.tools.viewport.events import EVENTS, INPUTS, Event, Handler, translated
 from deltaview.tools.viewport.frames import Frames, settings_of, unchanged
@@ -26,13 +27,11 @@ from deltaview.tools.viewport.layer.compositing import Compositor, Patch
 from deltaview.tools.viewport.layer.painter import Painter
 from deltaview.tools.viewport.messages import Messages
 from deltaview.tools.viewport.outline import Outline
-from deltaview.tools.viewport.panel.tree import Tree
 from deltaview.tools.viewport.panel.window import Panel
 from deltaview.tools.viewport.playback import Playback
 from deltaview.tools.viewport.pointer import Pointer
 from deltaview.tools.viewport.posts import Posts
-from deltaview.tools.viewport.selection import Selectable, Selection
-from deltaview.tools.viewport.watching import Watch
+from deltaview.tools.viewport.selection import Selectable, Selected, Selection
 
 if TYPE_CHECKING:
     from deltaview.tools.inspector import Inspector
@@ -46,7 +45,13 @@ class Session:
     """Nothing that goes wrong in a turn ends the loop: it is logged, and shown over the last good frame."""
 
     def __init__(
-        self, viewport: "Viewport", renderer: Renderer, camera: Camera, canvas: Canvas, framed: bool
+        self,
+        viewport: "Viewport",
+        renderer: Renderer,
+        camera: Camera,
+        canvas: Canvas,
+        framed: bool,
+        title: str,
     ) -> None:
         self.viewport, self.camera, self.canvas = viewport, camera, canvas
         self.frames, self.selection = Frames(renderer), Selection(renderer)
@@ -61,7 +66,7 @@ class Session:
         self.hud, self.panel = Hud(self._painter), Panel(self, self._painter)
         self.handlers: dict[str, tuple[Handler, ...]] = dict.fromkeys(EVENTS, ())
         self.bindings: dict[str, Binding] = {}
-        self.watch: Watch | None = None
+        self.document = Document(self, title)
         self.inspector: Inspector | None = None
         self.detail = "status"
         self.picked: Hit | None = None
@@ -75,7 +80,7 @@ class Session:
         self._ratio, self._repeat = 1.0, KeyRepeat()
         self._listing: Rows = ()
         self._status = summary(self.figures)
-        self._loading = canvas.shows_loading
+        self._loading = canvas.has_user and canvas.url is None  # a page says so by itself
         self._wanted = self._stepped = False
         self._last_step = perf_counter()
         self._chores_at = self._figures_at = self._busy_until = 0.0
@@ -95,12 +100,12 @@ class Session:
 
     @property
     def aspect(self) -> float:
-        """Of the part of the picture in which things are framed: the middle, mostly clear of the panel."""
+        """Of the part of the picture in which things are framed: the middle, clear of the panel."""
         width, height = (max(side, 1) for side in self.canvas.size)
         size = width / self.canvas.ratio, height / self.canvas.ratio
         return min(
             services.free_aspect(self.renderer.scene, size),
-            max(width - 1.6 * self.panel.width, width / 3) / height,
+            max(width - 1.85 * self.panel.width, width / 3) / height,
         )
 
     @property
@@ -137,13 +142,23 @@ class Session:
         if self.camera.height is not None:
             navigation.stand_back(self.camera, self.renderer.engine.bounds())
 
-    def select(self, chosen: Selectable) -> None:
+    def select(self, chosen: Selectable, elements: Selected | None = None) -> None:
         before = self.selection.get()
-        self.selection.set(chosen)
+        self.selection.set(chosen, elements)
         now, self.frames.wants_ids = self.selection.get(), len(self.selection.outlined) > 0
         if now.keys() != before.keys() or not all(np.array_equal(now[obj], before[obj]) for obj in now):
             self.editor.plane = None
             self.emit(Event("select", selection=now))
+
+    def remember_selection(self) -> Callable[[], None]:
+        """What selects again what is selected now, less any objects that have been removed."""
+        selected, elements, mode = self.selection.get(), self.selection.elements(), self.selection.mode
+
+        def restore() -> None:
+            kept = {obj: points for obj, points in selected.items() if obj in self.renderer.scene}
+            self.select(kept, elements if mode == self.selection.mode else None)
+
+        return restore
 
     def edited(self, label: str, finished: bool = True) -> None:
         self.edits += 1
@@ -152,6 +167,7 @@ class Session:
 
     def bind(self, chord: str, binding: Binding) -> None:
         self.bindings[chord], self._listing = binding, ()
+        self.canvas.claim_keys(self.bindings)
 
     def open_inspector(self) -> None:
         if self.inspector is None or self.inspector.closed:
@@ -181,11 +197,16 @@ class Session:
         self.editor.commit()
         self.selection.hover(None)
         self.select(None)
+        self.document.leave()
+        self.editor.remove_deleted()
         self.history.clear()
-        playing = self.playback.playing
+        self.document.mark_saved()
+        playing, mode = self.playback.playing, self.selection.mode
         self.frames.switch_to(new)
         self.selection, self.playback = Selection(new), Playback(scene)
-        self.playback.playing, self.picked, self.panel.tree = playing, None, Tree(self)
+        self.playback.playing, self.picked = playing, None
+        self.panel.follow_new_scene()
+        self.selection.mode = mode
         self.emit(Event("scene"))
 
     def _handle(self, raw: dict[str, Any]) -> None:
@@ -265,11 +286,7 @@ class Session:
 
     def _do_chores(self) -> None:
         self.playback.survey()
-        if self.watch and (scene := self.watch.poll()):
-            self.messages.errors.pop("file", None)
-            scene.up, scene.time = self.renderer.scene.up, self.renderer.scene.time
-            self.replace_scene(scene)
-            self.messages.notify("Reloaded")
+        self.document.poll()
 
     def _play(self, now: float) -> None:
         seconds, self._last_step = min(now - self._last_step, _LONGEST_STEP), now
@@ -325,6 +342,8 @@ class Session:
         if self.detail == "keys" and not self._listing:
             self._listing = listing(self.bindings)
         notices = [pointer.axis and f"Along {pointer.axis.upper()}", pointer.caption, self.messages.notice]
+        if self.document.modified and not self.panel.width:
+            notices.insert(0, "Unsaved edits: Ctrl+S saves")
         if playback.playing is False:
             notices.insert(0, f"Paused at {self.renderer.scene.time:.2f} s" if playback.span else "Paused")
         return Display(
@@ -341,6 +360,9 @@ class Session:
         self.pointer.cancel()
         self.selection.hover(None)
         self.posts.close()
+        self.editor.commit()
+        self.document.leave()
+        self.editor.remove_deleted()
         self.emit(Event("close"))
         for owner in (self.hud, self.panel, self._painter, self.renderer):
             owner.close()

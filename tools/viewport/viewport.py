@@ -18,12 +18,11 @@ from deltaview.errors import ClosedError, InvalidTypeError, InvalidValueError, M
 from deltaview.files import PathLike, as_path
 from deltaview.geometry.arrays import as_choice, as_number
 from deltaview.geometry.base import Geometry
-from deltaview.tools.viewport import gizmo, keys, navigation
+from deltaview.tools.viewport import commands, gizmo, keys, navigation
 from deltaview.tools.viewport.canvases import open_canvas
 from deltaview.tools.viewport.events import EVENTS, Handler, as_callable, as_chord
 from deltaview.tools.viewport.history import History
-from deltaview.tools.viewport.selection import Selectable, Selected
-from deltaview.tools.viewport.watching import Watch
+from deltaview.tools.viewport.selection import MODES, Selectable, Selected
 from deltaview.tools.viewport.widgets import Widgets
 
 if TYPE_CHECKING:
@@ -65,11 +64,12 @@ class Viewport:
         camera = Camera.framing(scene, size=size) if camera is None else _as_camera(camera)
         renderer = Renderer(scene, size, samples)
         try:
-            self._session = Session(self, renderer, camera, open_canvas(canvas, size, title), framed)
+            self._session = Session(self, renderer, camera, open_canvas(canvas, size, title), framed, title)
         except BaseException:
             renderer.close()
             raise
-        self._session.bindings = keys.standard(self, self._session)
+        for chord, binding in keys.standard(self, self._session).items():
+            self._session.bind(chord, binding)
         self.editable, self.refine = editable, refine
 
     def __enter__(self) -> Self:
@@ -123,6 +123,23 @@ class Viewport:
     @selection.setter
     def selection(self, chosen: Selectable) -> None:
         self._session.select(chosen)
+
+    @property
+    def select_mode(self) -> str:
+        """What clicks and boxes select: `"object"`, `"vertex"`, `"edge"` or `"face"`.
+
+        `selection` then has the vertices, and the geometry its `selected_edges` or `selected_faces`.
+        """
+        return self._session.selection.mode
+
+    @select_mode.setter
+    def select_mode(self, mode: str) -> None:
+        self._open().editor.set_mode(as_choice(mode, MODES, "select_mode"))
+
+    @property
+    def modified(self) -> bool:
+        """Whether undo has steps that have not been saved."""
+        return self._session.document.modified
 
     @property
     def history(self) -> History:
@@ -265,9 +282,16 @@ class Viewport:
         self._session.canvas.close()
 
     def watch(self, path: PathLike, load: Callable[[Path], Scene] = load_file) -> None:
-        """Replace the scene with `load(path)` whenever the file, or one that it names, has changed."""
+        """Take the scene to be that file's, and replace it with `load(path)` when the file changes.
+
+        The files that it names are followed too. If there are edits, the user is asked first.
+        """
         file, load = as_path(path).absolute(), as_callable(load, "load")
-        self._session.watch = Watch((file, *self.scene.files), lambda: _as_scene(load(file)))
+        self._open().document.follow(file, lambda path: _as_scene(load(path)))
+
+    def save(self, path: PathLike) -> None:
+        """Write the scene as `.dv`, after which Ctrl+S goes there too, or export it in another format."""
+        self._open().document.store(as_path(path).absolute())
 
     def inspect(self, port: int = 0) -> "Inspector":
         """Print the address of a page that follows this view, until either is closed. See `dv.Inspector`."""
@@ -319,9 +343,17 @@ class Viewport:
 
         It keeps only the rows that change. If the block raises, they are put back.
         """
-        with self.history.recording(label, things, self._remember_selection):
+        with self.history.recording(label, things, self._session.remember_selection):
             yield
         self._session.edited(label)
+
+    def extrude(self, distance: float | None = None) -> None:
+        """Lift the selected faces along their normals, by default by half their mean side."""
+        commands.extrude(self._open(), None if distance is None else as_number(distance, "distance"))
+
+    def delete(self) -> None:
+        """Delete what is selected. Objects stay in the scene, hidden, for as long as this can be undone."""
+        commands.delete(self._open())
 
     def undo(self) -> None:
         self._retrace("undo", self.history.undo)
@@ -337,14 +369,6 @@ class Viewport:
         if label is not None:
             self.scene.time = self.scene.time  # a clip's pose holds, whatever the step put back
             self._session.edited(verb)
-
-    def _remember_selection(self) -> Callable[[], None]:
-        selected = self.selection
-
-        def restore() -> None:
-            self.selection = {obj: points for obj, points in selected.items() if obj in self.scene}
-
-        return restore
 
     def _open(self) -> "Session":
         if self.closed:

@@ -1,25 +1,48 @@
 """Following the files of a model."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
-from deltaview.core.scene.scene import Scene
+from xxhash import xxh3_128
+
 from deltaview.files import stamp_of
 
 
 class Watch:
-    """Loads again once a change has held for two polls, so that a file is not read while it is written."""
+    """A change counts once it has held for two polls, so that a file is not read while it is written.
 
-    def __init__(self, files: tuple[Path, ...], load: Callable[[], Scene]) -> None:
-        self._load = load
-        self._loaded = self._seen = {file.absolute(): stamp_of(file) for file in files}
+    A poll costs one `stat` for each file. One that was only touched is told by its contents.
+    """
 
-    def poll(self) -> Scene | None:
-        """The new scene, if there is one. A version that fails raises once."""
+    def __init__(self, files: Iterable[Path]) -> None:
+        self._seen = self._settled = {file.absolute(): stamp_of(file) for file in files}
+        self._digests = {file: _digest(file) for file in self._seen}
+
+    @property
+    def files(self) -> list[Path]:
+        return list(self._seen)
+
+    def include(self, files: Iterable[Path]) -> None:
+        """Those followed so far stay, so that one which has gone is noticed when it is back."""
+        more = Watch(file for file in files if file.absolute() not in self._seen)
+        self._seen, self._settled = more._seen | self._seen, more._settled | self._settled
+        self._digests |= more._digests
+
+    def changed(self) -> list[Path]:
+        """The files whose contents differ from when they were last listed."""
         seen, self._seen = self._seen, {file: stamp_of(file) for file in self._seen}
-        if seen == self._loaded or seen != self._seen:
-            return None
-        self._loaded = seen
-        scene = self._load()
-        self._loaded = self._seen = {file.absolute(): stamp_of(file) for file in scene.files} | seen
-        return scene
+        if seen == self._settled or seen != self._seen:
+            return []
+        digests = {file: _digest(file) for file in seen if seen[file] != self._settled[file]}
+        differing = [file for file, digest in digests.items() if digest != self._digests[file]]
+        self._settled, self._digests = seen, self._digests | digests
+        return differing
+
+
+def _digest(file: Path) -> bytes | None:
+    try:
+        with file.open("rb") as opened:
+            return hashlib.file_digest(opened, xxh3_128).digest()  # type: ignore[arg-type, unused-ignore]
+    except OSError:
+        return None

@@ -37,7 +37,7 @@ from deltaview.shaders.texture import Texture
 _PLAIN = (Mesh, Lines, Arrows, Instances, Points)
 """The geometries that are no more than their streams and topology. A subclass comes before its base."""
 _DOMAINS = (Domain.VERTEX, Domain.CORNER, Domain.FACE, Domain.INSTANCE)
-_OF_GEOMETRY = ("positions", "faces", "segments", "smooth_angle", "edit_state")
+_OF_GEOMETRY = ("positions", "faces", "segments", "smooth_angle", "edit_state", "tail")
 """What `arrays` holds. It brings the normals up to date that `edit_state` calls stale."""
 _OF_OBJECT = {"name", "parent", "visible", "geometry", "faces", "shaders", "deformers"}
 _OF_OBJECT |= {"transform", "position", "rotation", "scale"}
@@ -87,7 +87,7 @@ class Writing:
 
     def contents(self) -> tuple[dict[Object, Geometry], dict[Object, Light]]:
         """The geometries and lights that are shown. All else that the scene has is named as left out."""
-        self.keep(self.scene, ("up", "time"))
+        self.keep(self.scene, ("up", "time", "next_id"))
         geometries, lights = {}, {}
         for obj in [obj for obj in self.scene if obj.shown]:
             self.keep(obj, _OF_OBJECT)

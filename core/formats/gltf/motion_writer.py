@@ -42,7 +42,7 @@ def kept_deformers(writing: Writing, obj: Object) -> tuple[Morph | None, Skin | 
         fits = not skin and same_vertices
         if fits and type(deformer) is Morph and not morph:
             morph = deformer
-            writing.keep(morph, ("weights",))
+            writing.keep(morph, ("weights", "leader"))
         elif fits and type(deformer) is Skin and not copied and all(j in obj.scene for j in deformer.joints):
             skin = deformer
             writing.keep(skin, ("inverse_binds",))

@@ -1,7 +1,7 @@
 """What a viewport needs of any rendercanvas canvas."""
 
 import webbrowser
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,8 @@ class Canvas:
     """
 
     url: str | None = None
-    shows_loading = False
-    """Whether somebody is looking at it while the first frame is made, with nothing else to see."""
+    has_user = False
+    """Whether it is known to be on somebody's screen, and not a script's or a test's."""
 
     def __init__(self, widget: Any) -> None:
         self.widget = widget
@@ -81,6 +81,13 @@ class Canvas:
         """Enter the event loop, unless one is running or the canvas has none."""
         if loop := self._canvas._rc_canvas_group.get_loop():
             loop.run()
+
+    def set_title(self, title: str) -> None:
+        if not self.closing:
+            self._canvas.set_title(title)
+
+    def claim_keys(self, chords: Iterable[str]) -> None:
+        """Say which keys are bound, so that whatever surrounds the canvas can have the others."""
 
     def open_link(self, url: str) -> None:
         webbrowser.open(url)

@@ -8,7 +8,7 @@ from deltaview.tools.viewport.canvases.base import Canvas
 
 
 class _Notebook(Canvas):
-    shows_loading = True
+    has_user = True
     _cell: int | None = None
 
     def run(self) -> None:

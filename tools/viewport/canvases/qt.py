@@ -22,7 +22,11 @@ class _Widget(QRenderWidget):  # type: ignore[misc]
 
 
 class _Qt(Canvas):
-    shows_loading = True
+    has_user = True
+
+    def set_title(self, title: str) -> None:
+        if not self.closing:
+            self.widget.setWindowTitle(title)
 
     def poll(self) -> None:
         QApplication.processEvents()

@@ -29,5 +29,5 @@ def opened(size: tuple[int, int], title: str) -> Canvas:
     if not connects():
         raise InvalidValueError("there is no display to open a window on; canvas='browser' needs none")
     canvas = Canvas(_Window(size=size, title=title))
-    canvas.shows_loading = True
+    canvas.has_user = True
     return canvas

@@ -42,6 +42,8 @@ class Layer:
         self._painter = painter
         self._context: imgui.WrappedContext | None = None
         self._ratio = self._ran_at = 0.0
+        self._fallback_fonts = 0
+        """How many of them the context has."""
         self._atlases: dict[int, Array] = {}
         self._windows: dict[int, _Window] = {}
         self._patches: dict[int, Patch] = {}
@@ -82,10 +84,18 @@ class Layer:
 
     def run(self, size: tuple[int, int], ratio: float, build: Callable[[], None]) -> None:
         """One frame of ImGui, in which `build` declares what there is."""
+        self._frame(size, ratio, build)
+        if self._fallback_fonts != len(theme.fallback_fonts):
+            self._frame(size, ratio, build)
+
+    def _frame(self, size: tuple[int, int], ratio: float, build: Callable[[], None]) -> None:
         if self._context is None or ratio != self._ratio:
             self._start(ratio)
         assert self._context is not None
         imgui.set_current_context(self._context)
+        for path in theme.fallback_fonts[self._fallback_fonts :]:
+            theme.add_font(path, ratio)
+        self._fallback_fonts = len(theme.fallback_fonts)
         io, now = self._context.io, perf_counter()
         io.display_size, io.delta_time, self._ran_at = size, min(max(now - self._ran_at, 1e-6), 1), now
         imgui.new_frame()  # type: ignore[no-untyped-call, unused-ignore]
@@ -109,7 +119,7 @@ class Layer:
 
     def _start(self, ratio: float) -> None:
         self.close()
-        self._context, self._ratio = imgui.create_context(), ratio
+        self._context, self._ratio, self._fallback_fonts = imgui.create_context(), ratio, 0
         imgui.set_current_context(self._context)
         io = self._context.io
         io.ini_filename = io.log_filename = None

@@ -7,11 +7,12 @@ import numpy as np
 from slimgui import imgui
 
 from deltaview.core.scene.animation.playback import Animation
-from deltaview.tools.viewport import gizmo, keys, navigation
+from deltaview.tools.viewport import commands, gizmo, keys, navigation
 from deltaview.tools.viewport.hud import summary
 from deltaview.tools.viewport.layer.theme import plain
 from deltaview.tools.viewport.panel.form import Form
 from deltaview.tools.viewport.panel.tree import caption
+from deltaview.tools.viewport.selection import MODES
 from deltaview.tools.viewport.widgets import Widget
 
 if TYPE_CHECKING:
@@ -41,11 +42,21 @@ def _widget(form: Form, widget: Widget[Any]) -> None:
 
 def tools(form: Form, session: "Session") -> None:
     viewport, editor = session.viewport, session.editor
+    modes: dict[str, Any] = {mode.title(): partial(editor.set_mode, mode) for mode in MODES}
+    form.buttons(modes, session.selection.mode.title())
     kinds = {kind.title(): None if kind == editor.tool else kind for kind in gizmo.KINDS}
     actions: dict[str, Any] = {
         name: partial(setattr, viewport, "gizmo", kind) for name, kind in kinds.items()
     }
     form.buttons(actions, editor.tool and editor.tool.title())
+    form.buttons(
+        {
+            "Extrude": viewport.extrude,
+            "Delete": viewport.delete,
+            "Hide": partial(commands.hide, session),
+            "Show all": partial(commands.show_all, session),
+        }
+    )
     form.checkbox("Snap", editor.snap, partial(setattr, viewport, "snap"))
     imgui.set_item_tooltip("To round distances, 15° and tenths. Ctrl does the opposite during a drag.")
     imgui.same_line()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from slimgui import imgui
 
-from deltaview.tools.viewport.layer.theme import CHOSEN, plain, word
+from deltaview.tools.viewport.layer.theme import CHOSEN, editable, plain, word
 
 Setter = Callable[[Any], object]
 
@@ -61,7 +61,7 @@ class Form:
             imgui.end_combo()
 
     def text(self, label: str, value: str, setter: Setter) -> None:
-        self._report(imgui.input_text(self._label(label), value.encode(errors="replace").decode()), setter)
+        self._report(imgui.input_text(self._label(label), editable(value)), setter)
 
     def color(self, label: str, value: Sequence[float], setter: Setter) -> None:
         edit: Any = imgui.color_edit3 if len(value) == 3 else imgui.color_edit4

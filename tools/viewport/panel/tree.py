@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from slimgui import imgui
 
 from deltaview.core.scene.object import Object
+from deltaview.geometry.source import ChangeLog
 from deltaview.tools.viewport.layer.theme import CHOSEN, plain, word
 from deltaview.tools.viewport.panel.form import Form
 from deltaview.tools.viewport.selection import NO_POINTS, toggled
@@ -37,6 +38,20 @@ class Tree:
         self._branches: set[Object] = set()
         self._rows_for: object = None
         self._revealed: Object | None = None
+        self._log, self._version, table = ChangeLog(), 0, session.renderer.scene.table
+        self._columns = table.structure, table.outline
+        self._log.watch(self._columns)
+
+    @property
+    def version(self) -> int:
+        """Rises when an object has come or gone, or has a new name or parent."""
+        if self._log.entries:
+            self._log.entries.clear()
+            self._version += 1
+        return self._version
+
+    def close(self) -> None:
+        self._log.unwatch(self._columns)
 
     def build(self, form: Form) -> None:
         imgui.set_next_item_width(-1)
@@ -98,10 +113,13 @@ class Tree:
         self._open[obj.id], self._rows_for = is_open, None
 
     def _listed(self) -> list[Object]:
+        deleted = self._session.editor.deleted
         scene, wanted = self._session.renderer.scene, self._search.strip().casefold()
-        state = scene, (scene._last_id, scene._removals, len(self._session.history.done)), wanted
+        state = self.version, wanted, len(deleted)
         if state != self._rows_for:
             self._rows_for, self._depths, self._branches, objects = state, {}, set(), scene.objects
+            gone = {member for obj in deleted if obj in scene for member in obj.subtree()}
+            objects = [obj for obj in objects if obj not in gone] if gone else objects
             self._starts_open = len(objects) <= _OPEN_UP_TO
             if wanted:
                 self._rows = [obj for obj in objects if wanted in caption(obj).casefold()]
@@ -115,6 +133,8 @@ class Tree:
         while waiting:
             rows.append(obj := waiting.pop())
             if obj in self._branches and self._is_open(obj):
-                waiting += reversed(obj.children)
+                waiting += (
+                    child for child in reversed(obj.children) if child not in self._session.editor.deleted
+                )
                 self._depths |= dict.fromkeys(obj.children, self._depths.get(obj, 0) + 1)
         return rows

@@ -11,7 +11,7 @@ from deltaview.tools.viewport.events import Event
 from deltaview.tools.viewport.layer.compositing import Patch
 from deltaview.tools.viewport.layer.context import Layer
 from deltaview.tools.viewport.layer.painter import Painter
-from deltaview.tools.viewport.layer.theme import ACCENT, plain, word
+from deltaview.tools.viewport.layer.theme import ACCENT, plain, rgba, word
 from deltaview.tools.viewport.messages import Question
 from deltaview.tools.viewport.panel import controls, details
 from deltaview.tools.viewport.panel.form import Form
@@ -37,7 +37,7 @@ class Panel:
     def __init__(self, session: "Session", painter: Painter) -> None:
         self.wanted_open: bool | None = None
         """Until this is set, it is open if the canvas is wide enough."""
-        self.tree = Tree(session)
+        self._tree = Tree(session)
         self._session, self._layer, self._form = session, Layer(painter), Form()
         self._buttons: set[int] = set()
         """Those that were pressed on it, and are still down."""
@@ -122,13 +122,21 @@ class Panel:
         while self._due and not session.closed:
             self._run(size)
 
+    def follow_new_scene(self) -> None:
+        self._tree.close()
+        self._tree = Tree(self._session)
+
     def close(self) -> None:
+        self._tree.close()
         self._layer.close()
 
     def _takes_key(self, event: Event) -> bool:
         taken = event.key in self._keys if event.type == "key_up" else self.typing or self._has_popup
         if event.chord == "ctrl+s" and event.type == "key_down":
             return False
+        if (event.type, event.key) == ("key_down", "escape") and "path" in self._session.messages.questions:
+            self._session.messages.answer("path", "Cancel")
+            return True
         if taken:
             if event.type != "char":
                 (self._keys.add if event.type == "key_down" else self._keys.discard)(event.key)
@@ -145,10 +153,11 @@ class Panel:
         session = self._session
         if not self.is_open:
             return None
-        editor, scene = session.editor, session.renderer.scene
+        editor = session.editor
         tools = editor.enabled, editor.tool, editor.snap, editor.soft_radius, session.frames.refine
-        versions = session.viewport.ui.version, session.selection.version, session.edits, scene._last_id
-        return session.frames.changes, id(session.figures), session.playing, tools, versions
+        versions = session.viewport.ui.version, session.selection.version, session.edits, self._tree.version
+        file = session.document.modified, session.document.path
+        return session.frames.changes, id(session.figures), session.playing, tools, versions, file
 
     def _run(self, size: tuple[int, int]) -> None:
         session, self._form = self._session, Form()
@@ -190,10 +199,16 @@ class Panel:
             form.later(setattr, self, "wanted_open", False)
         imgui.set_item_tooltip("Hide the panel (Tab)")
         imgui.same_line()
+        document = session.document
+        if document.modified:
+            imgui.text_colored(rgba(ACCENT), "Unsaved:")
+            imgui.same_line()
+        imgui.text(plain(document.name))
+        form.buttons({"Save": document.save, "Save as": document.save_as, "Export": document.export})
         form.buttons({"Undo": session.viewport.undo, "Redo": session.viewport.redo})
         if session.viewport.ui.widgets:
             _section("Controls", partial(controls.widgets, form, session))
-        _section("Objects", partial(self.tree.build, form))
+        _section("Objects", partial(self._tree.build, form))
         if session.editor.enabled:
             _section("Edit", partial(controls.tools, form, session))
         if session.playback.has_clips or session.playback.playing is not None or session.handlers["frame"]:
@@ -223,9 +238,8 @@ class Panel:
             if question is not self._asked:
                 imgui.set_keyboard_focus_here()
             imgui.set_next_item_width(-1)
-            entered, question.path = imgui.input_text(
-                "##path", question.path, imgui.InputTextFlags.ENTER_RETURNS_TRUE
-            )
+            flags = imgui.InputTextFlags.ENTER_RETURNS_TRUE | imgui.InputTextFlags.AUTO_SELECT_ALL
+            entered, question.path = imgui.input_text(f"##path {id(question)}", question.path, flags)
             if entered:
                 self._form.later(answer, next(iter(question.answers)))
         self._form.buttons({choice: partial(answer, choice) for choice in question.answers})

@@ -1,0 +1,32 @@
+"""`.dv`, the lossless scene file. docs/scene-file.md describes it.
+
+`archive` is the zip, `values` turns Python values into JSON and back, `kinds` says what each class is made
+of, and `scenes` puts a scene together. It goes by public names, which stay the same between releases.
+"""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from deltaview.core.formats.common.reading import Reading
+from deltaview.core.formats.common.writing import Writing
+from deltaview.core.scene.object import Object
+from deltaview.core.scene.scene import Scene
+
+SUFFIXES = WRITES = (".dv",)
+
+
+def read(reading: Reading) -> Scene:
+    from deltaview.core.formats.dv import scenes
+
+    return scenes.read(reading)
+
+
+def write(writing: Writing) -> None:
+    write_scene(writing.scene, writing.path)
+
+
+def write_scene(scene: Scene, path: Path, without: Collection[Object] = ()) -> None:
+    """All of it, hidden objects too, but for the objects `without` and their descendants."""
+    from deltaview.core.formats.dv import scenes
+
+    scenes.write(scene, path, without)

@@ -1,0 +1,193 @@
+"""A whole scene to a document and back: its objects, settings, animations and derived streams."""
+
+import gc
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deltaview.core.formats.common.reading import DamagedError, Reading
+from deltaview.core.formats.dv import archive, geometries, motion, shading, slang
+from deltaview.core.formats.dv.attributes import assign
+from deltaview.core.formats.dv.values import Decoder, Encoder, Fields
+from deltaview.core.scene.animation.state import AnimationState
+from deltaview.core.scene.camera import Camera
+from deltaview.core.scene.fixtures import Fixture
+from deltaview.core.scene.object import Object
+from deltaview.core.scene.scene import Scene
+from deltaview.errors import ContentWarning, Error
+from deltaview.geometry.base import Geometry
+from deltaview.geometry.descriptor import definitions, derived_stream, registered
+from deltaview.geometry.stream import Domain
+from deltaview.properties import settable
+from deltaview.shaders.compiler import Text
+
+KINDS = [*geometries.KINDS, *shading.KINDS, *motion.KINDS]
+SCENE_VARIABLES = ("cameras", "oriented")
+"""What a scene has beside its settable properties."""
+_OF_THE_TRANSFORM = ("transform", "position", "rotation", "scale")
+_MALFORMED = (
+    Error,
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
+
+
+def write(scene: Scene, path: Path, without: Collection[Object]) -> None:
+    omitted = {member for obj in without if obj in scene for member in obj.subtree()}
+    members = dict.fromkeys(obj for obj in scene if obj not in omitted)
+    encoder, blank = Encoder(KINDS, scene, members), Scene().add()
+    defaults = {name: getattr(blank, name) for name in settable(Object) if name not in _OF_THE_TRANSFORM}
+    transforms = np.array([obj.transform for obj in members]).reshape(-1, 4, 4)
+    is_ambiguous = (np.linalg.det(transforms[:, :3, :3]) <= 0).tolist()
+    animations = [
+        (root, AnimationState.of(animation)._asdict())
+        for root, animation in scene.animator.animations.items()
+        if root is None or root in members
+    ]
+    with _without_collecting():
+        document = {
+            "objects": [
+                _object(*each, defaults, encoder) for each in zip(members, is_ambiguous, strict=True)
+            ],
+            "transforms": encoder.value(transforms),
+            "scene": encoder.fields(
+                {name: getattr(scene, name) for name in (*settable(Scene), *SCENE_VARIABLES)}
+            ),
+            "animations": [encoder.fields({"root": root, **state}) for root, state in animations],
+            "derived_streams": [encoder.fields(each) for each in _derived_streams(encoder)],
+            "records": encoder.records,
+        }
+        archive.write(path, document, encoder.arrays)
+    if encoder.left_out:
+        warnings.warn(f"{path} is saved without {'; '.join(encoder.left_out)}", ContentWarning, stacklevel=4)
+
+
+def read(reading: Reading) -> Scene:
+    try:
+        with _without_collecting():
+            document, arrays = archive.read(reading)
+            decoder = Decoder(KINDS, document["records"], arrays)
+            _read_scene(document, decoder)
+            _register([decoder.fields(each) for each in document["derived_streams"]], reading)
+    except DamagedError:
+        raise
+    except _MALFORMED as error:
+        cause = error if isinstance(error, Error) else f"it is damaged ({type(error).__name__}: {error})"
+        raise DamagedError(cause) from error
+    return decoder.scene
+
+
+def _object(obj: Object, is_ambiguous: bool, defaults: Fields, encoder: Encoder) -> Fields:
+    """Only what differs from a new group's."""
+    fields = {"id": obj.id}
+    for name, default in defaults.items():
+        value = getattr(obj, name)
+        if name in ("shaders", "deformers"):
+            value = encoder.storable(value[:], obj.label) or default
+        if value is not default and (isinstance(value, np.ndarray) or value != default):
+            fields[name] = value
+    if (fixture := obj.fixture) is not None and encoder.storable([fixture], obj.label):
+        fields["fixture"] = fixture
+    if obj.faces is not None:  # it passes over those that its geometry has lost
+        count = obj.geometry.topology.count(Domain.FACE) if obj.geometry is not None else None
+        fields["faces"] = None if count is None else obj.faces[obj.faces < count]
+    if "deformers" in fields and obj.geometry is not None:
+        try:
+            obj.geometry.descriptor(fields["deformers"])
+        except Error:
+            del fields["deformers"]
+            encoder.left_out[f"the deformers of {obj.label}, which no longer fit its geometry"] = None
+    if is_ambiguous:  # a matrix cannot tell which axis was mirrored or flattened
+        fields |= {"rotation": obj.rotation, "scale": obj.scale}
+    ids = [child.id for child in obj.children if child in encoder.members]
+    if ids and (ids != sorted(ids) or ids[0] < obj.id):
+        fields["children"] = [encoder.scene[each] for each in ids]
+    return encoder.fields(fields)
+
+
+def _read_scene(document: dict[str, Any], decoder: Decoder) -> None:
+    scene, entries = decoder.scene, document["objects"]
+    objects = [_added(entry, decoder) for entry in entries]
+    next_id = document["scene"].pop("next_id")
+    scene.next_id = max(next_id, scene.next_id)
+    for obj, entry in zip(objects, entries, strict=True):
+        for child in decoder.value(entry.pop("children", [])):
+            child.parent = obj
+        if entry:
+            assign(obj, decoder.fields(entry))
+    scene.set_transforms(objects, decoder.value(document["transforms"]))
+    assign(scene, decoder.fields(document["scene"]), also=SCENE_VARIABLES)
+    scene.cameras = [_as_camera(camera) for camera in scene.cameras]
+    for fields in map(decoder.fields, document["animations"]):  # after the time, so that nothing is posed
+        root = fields.pop("root")
+        AnimationState(**fields).restore(scene.animator, root and scene.member(root, "an animation's root"))
+    for obj in decoder.temporary:
+        scene.remove(obj)
+
+
+def _added(entry: Fields, decoder: Decoder) -> Object:
+    """An object with what `Scene.add` takes, which leaves `entry`. The rest may name later objects."""
+    scene, number, parent = decoder.scene, entry.pop("id"), entry.pop("parent", None)
+    thing = decoder.value(entry.pop("fixture", None) or entry.pop("geometry", None))
+    if not isinstance(thing, Geometry | Fixture | None):
+        raise DamagedError(f"object {number} has {type(thing).__name__} for a geometry")
+    shaders = decoder.value(entry.pop("shaders", []))
+    if number != scene.next_id:
+        scene.next_id = number
+    parent = (
+        decoder.value(parent) if parent and parent["object"] < number else None
+    )  # or it lists its children
+    obj = scene.add(thing, *shaders, name=entry.pop("name", None), parent=parent)
+    if not shaders or "geometry" in entry:
+        entry["shaders"] = shaders  # having none is not the default
+    return obj
+
+
+def _as_camera(camera: object) -> Camera:
+    if not isinstance(camera, Camera):
+        raise DamagedError(f"it has {type(camera).__name__} for a camera")
+    return camera
+
+
+def _derived_streams(encoder: Encoder) -> Iterator[Fields]:
+    """Those of `dv.derived_stream` that the scene could read, directly or through one another."""
+    names = [name for name in encoder.wanted_streams if name in definitions]
+    for name in names:
+        yield definitions[name] | {"kernel": Text.of(definitions[name]["kernel"])}
+        names += [need for need in definitions[name]["needs"] if need in definitions and need not in names]
+
+
+def _comparable(definition: Fields) -> Fields:
+    return definition | {"kernel": slang.packed(Text.of(definition["kernel"]))}
+
+
+def _register(streams: list[Fields], reading: Reading) -> None:
+    """They hold for the whole process, so a file never replaces one."""
+    streams = [fields | {"kernel": slang.source_of(fields["kernel"])} for fields in streams]
+    for fields in streams:
+        name = fields["name"]
+        if name not in registered:
+            derived_stream(**fields)
+        elif name not in definitions or _comparable(definitions[name]) != _comparable(fields):
+            reading.warn(f"the derived stream {name!r} is already defined in another way, which is kept")
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The cycle collector would walk the growing document again and again, and free nothing."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()

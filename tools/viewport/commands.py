@@ -1,0 +1,120 @@
+"""What the keys and the panel do to the selection: hide, delete and extrude. Each is one step of undo."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from deltaview.core.scene.object import Object
+from deltaview.geometry.base import Geometry
+from deltaview.geometry.editable import Editable
+from deltaview.geometry.surfaces.subdivision import Subdivision
+from deltaview.tools.viewport import modelling
+from deltaview.tools.viewport.modelling import Polygonal
+from deltaview.tools.viewport.movement import animated, followers
+from deltaview.tools.viewport.selection import elements_within
+
+if TYPE_CHECKING:
+    from deltaview.tools.viewport.session import Session
+
+
+def hide(session: "Session") -> None:
+    session.editor.show([obj for obj in session.selection.get() if obj.visible], False)
+
+
+def show_all(session: "Session") -> None:
+    deleted = session.editor.deleted
+    session.editor.show(
+        [obj for obj in session.renderer.scene if not obj.visible and obj not in deleted], True
+    )
+
+
+def extrude(session: "Session", distance: float | None = None) -> None:
+    selection = session.selection
+    regions = {
+        geometry: (obj, faces)
+        for geometry, obj in _editable(session).items()
+        if isinstance(geometry, Polygonal)
+        and len(
+            faces := geometry.selected_faces
+            if selection.mode == "face"
+            else elements_within(geometry, "face")
+        )
+    }
+    if not regions:
+        session.messages.notify("Select some faces to extrude")
+        return
+    users = [obj for obj in session.renderer.scene if obj.geometry in regions]
+    with _step(session, "extrude", list(regions), lambda: _subsets_remembered(users)):
+        for geometry, (_, faces) in regions.items():
+            modelling.extrude(geometry, faces, [obj for obj in users if obj.geometry is geometry], distance)
+        tops = {obj: geometry.vertices_of(faces) for geometry, (obj, faces) in regions.items()}
+        session.select(tops, dict(regions.values()) if selection.mode == "face" else None)
+
+
+def delete(session: "Session") -> None:
+    """Objects are only hidden, and left out of files, until the viewport closes: undo needs the very same."""
+    mode, deleted = session.selection.mode, session.editor.deleted
+    whole = [obj for obj, points in session.selection.get().items() if not len(points)]
+    owners = {g: obj for g, obj in _editable(session).items() if isinstance(g, Editable | Subdivision)}
+    if not (whole or owners):
+        session.messages.notify("Select objects, or parts of a mesh, lines or points, to delete")
+        return
+
+    def remember() -> Callable[[], None]:
+        states = [(obj, obj.visible, obj in deleted) for obj in whole if obj in session.renderer.scene]
+
+        def restore() -> None:
+            for obj, visible, is_deleted in states:
+                obj.visible = visible
+                (deleted.add if is_deleted else deleted.discard)(obj)
+
+        return restore
+
+    with _step(session, "delete", list(owners), remember):
+        for geometry, obj in owners.items():
+            if isinstance(geometry, Polygonal) and mode == "face":
+                modelling.delete_faces(geometry, geometry.selected_faces)
+            elif isinstance(geometry, Polygonal) and mode == "edge":
+                modelling.delete_faces(geometry, geometry.faces_along(geometry.selected_edges))
+            else:
+                geometry.remove(followers(obj, geometry.selected, 0, session.editor.weld)[0])
+        for obj in whole:
+            obj.visible = False
+        deleted.update(whole)
+        session.select(None)
+
+
+def _editable(session: "Session") -> dict[Geometry, Object]:
+    """The geometries with selected points, but for those whose streams a clip sets."""
+    driven, selected = animated(session.renderer.scene), session.selection.get()
+    return {
+        obj.geometry: obj
+        for obj, points in selected.items()
+        if len(points) and obj.geometry is not None and obj.geometry not in driven
+    }
+
+
+@contextmanager
+def _step(
+    session: "Session", label: str, geometries: list[Geometry], remember: Callable[[], Callable[[], None]]
+) -> Iterator[None]:
+    def remember_all() -> Callable[[], object]:
+        restores = remember(), session.remember_selection()
+        return lambda: [restore() for restore in restores]
+
+    session.pointer.cancel()
+    session.editor.commit()
+    with session.history.recording(label, geometries, remember_all):
+        yield
+    session.picked = None  # its numbers may now mean other elements
+    session.edited(label)
+
+
+def _subsets_remembered(objects: list[Object]) -> Callable[[], None]:
+    subsets = {obj: obj.faces.copy() for obj in objects if obj.faces is not None}
+
+    def restore() -> None:
+        for obj, faces in subsets.items():
+            obj.faces = faces
+
+    return restore
