@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from deltaview.geometry.rows import merged
+from deltaview.geometry.rows import Rows, merged
 
 _MOST_PARTS = 64
 
@@ -20,23 +20,31 @@ _MOST_PARTS = 64
 class DirtyRows:
     """The rows of one source that were edited since its reader last looked."""
 
-    __slots__ = ("parts", "singles")
+    __slots__ = ("_ascending", "parts", "singles")
 
     def __init__(self) -> None:
         self.singles: set[int] = set()
         """Rows that were edited one at a time, as in a Python loop."""
         self.parts: list[Any] = []
         """Arrays and ranges of rows; for an image, regions."""
+        self._ascending: Any = None
 
     def rows(self) -> Any:
         """One range, or one array in which only a single edit can leave rows unordered or repeated."""
-        parts, singles = self.parts, self.singles
-        if len(singles) == 1 and not parts:
-            (row,) = singles
+        if len(self.singles) == 1 and not self.parts:
+            (row,) = self.singles
             return range(row, row + 1)
-        if singles:
-            return merged([*parts, np.fromiter(singles, np.int32, len(singles))])
-        return parts[0] if len(parts) == 1 else merged(parts)
+        return self.parts[0] if len(self.parts) == 1 and not self.singles else self.ascending()
+
+    def ascending(self) -> Rows:
+        """As an array without repeats. It is sorted once, however many nodes read it."""
+        parts, singles = self.parts, self.singles
+        if singles or len(parts) != 1 or parts[0] is not self._ascending:
+            loose = np.fromiter(singles, np.int32, len(singles))
+            self._ascending = merged([*parts, loose]) if parts or len(loose) > 1 else loose
+            self.parts, self.singles = [self._ascending], set()
+        rows: Rows = self._ascending
+        return rows
 
 
 Entries = dict[Any, DirtyRows | None]

@@ -22,10 +22,13 @@ def set_parameters(shaders: Iterable[Shader], /, **arrays: ArrayLike) -> None:
     try:
         shaders = list(shaders)
         states = list(map(state_of, shaders))
-        tables, rows = {state.table for state in states}, [state.row for state in states]
+        tables, rows = [state.table for state in states], [state.row for state in states]
     except (TypeError, AttributeError):
         raise InvalidTypeError("set_parameters takes a list of shaders, such as dv.shaders.PBR()") from None
-    columns = tables.pop().columns if len(tables) == 1 and _assign_plainly(shaders) else {}
+    # A class with rules of its own for assigning, as colour maps have, gets each value by an assignment.
+    kind: Any = type(shaders[0]) if shaders else None
+    is_plain = kind and kind.__setattr__ is Shader.__setattr__ and tables.count(tables[0]) == len(tables)
+    columns = tables[0].columns if is_plain else {}
     whole, one_by_one = {}, {}
     for name, values in arrays.items():
         if isinstance(values, str) or not isinstance(values, Sized) or _length(values) != len(shaders):
@@ -36,7 +39,7 @@ def set_parameters(shaders: Iterable[Shader], /, **arrays: ArrayLike) -> None:
             one_by_one[name] = values
     _assign_each(shaders, one_by_one)
 
-    indices = np.array(rows, np.int32)
+    indices = np.fromiter(rows, np.int32, len(rows))
     for column, numbers in whole.items():
         changing = _changing_facts(column, indices, numbers) if column.has_facts else []
         column.write_many(indices, numbers)
@@ -47,12 +50,6 @@ def set_parameters(shaders: Iterable[Shader], /, **arrays: ArrayLike) -> None:
 
 def _length(values: Sized) -> int | None:
     return len(values) if getattr(values, "ndim", 1) else None
-
-
-def _assign_plainly(shaders: list[Shader]) -> bool:
-    """Whether no class among them has rules of its own for assigning."""
-    kinds: set[Any] = set(map(type, shaders))
-    return all(kind.__setattr__ is Shader.__setattr__ for kind in kinds)
 
 
 def _checked(column: ParameterColumn, values: ArrayLike) -> Array | None:
@@ -66,9 +63,10 @@ def _checked(column: ParameterColumn, values: ArrayLike) -> Array | None:
     if column.is_color:
         for row in {int(numbers.argmin()), int(numbers.argmax())}:  # if these rows pass, all do
             as_color(numbers[row // numbers.shape[1]], field.name)
-        filled = np.ones((len(numbers), 4))
-        filled[:, : numbers.shape[1]] = numbers
-        return filled[:, :count]
+        filled = np.ones((len(numbers), count))
+        for channel in range(min(count, numbers.shape[1])):  # faster than one strided copy
+            filled[:, channel] = numbers[:, channel]
+        return filled
     if numbers.shape[1] != count:
         raise InvalidValueError(f"{field.name} needs {count} numbers a row, not {numbers.shape[1]}")
     low, high = field.attributes.get("Range", (-np.inf, np.inf)) if count == 1 else (-np.inf, np.inf)

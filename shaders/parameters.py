@@ -74,7 +74,8 @@ class ParameterColumn(TableColumn):
             return np.tile(np.array(self._stored_default, float), (len(rows), 1))
         with self.table.lock:
             stored = self._whole_rows().take(rows).view(float).reshape(len(rows), len(self.default))
-        stored[np.isnan(stored[:, 0])] = self._stored_default
+        if (unset := np.isnan(stored[:, 0])).any():
+            stored[unset] = self._stored_default
         return stored
 
     def numbers(self, rows: Array) -> Array:
@@ -84,11 +85,13 @@ class ParameterColumn(TableColumn):
     def linear(self, stored: Array) -> Array:
         """Convert colours in place."""
         if self.is_color:
-            stored[:, :3] = to_linear(stored[:, :3].copy())
+            stored[:, :3] = to_linear(stored[:, :3].astype(np.float32))  # whose powers NumPy vectorises
         return stored
 
     def words(self, numbers: Array) -> Array:
         """`numbers` in their 32-bit types."""
+        if self.field.type == "float32":
+            return numbers.astype(np.float32).view(np.int32)
         words, at = np.empty(numbers.shape, np.int32), 0
         for code, run in itertools.groupby(self.field.codes):
             span = slice(at, at := at + len(list(run)))
@@ -157,7 +160,7 @@ class ParameterTable:
 
     def blocks(self, rows: Array) -> Array:
         """(N, words): for each row a `Style`, and then the program's `Parameters`."""
-        blocks = np.tile(self._defaults, (len(rows), 1))
+        blocks = self._defaults[None].repeat(len(rows), axis=0)
         for column in self._used[:]:
             first = column.field.offset // 4
             blocks[:, first : first + len(column.default)] = column.words(column.numbers(rows))

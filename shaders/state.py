@@ -133,9 +133,9 @@ class ShaderState:
         name, (value, numbers) = field.name, converted(field, given)
         is_texture, replaced = name in program.textures, value is not self._objects.get(name)
         if is_texture and value is not None:
-            alike = [n for n in program.textures if n != name and program.parameters[n].type == field.type]
             allowed = TEXTURE_SLOTS if field.type == "Texture" else 1
-            if sum(self._objects.get(n) is not None for n in alike) >= allowed:
+            others = (n for n, held in self._objects.items() if n != name and held is not None)
+            if sum(program.parameters[n].type == field.type for n in others) >= allowed:
                 raise InvalidValueError(f"{program.name} cannot have more than {allowed} {field.type}s set")
         column.write(self.row, value if column.is_color else numbers)
         if is_texture or field.type == "matrix":

@@ -62,7 +62,7 @@ def facts_of(program: Program, field: Field, numbers: Array) -> Array:
     if "Transmits" in field.attributes:
         facts[:, 2] = numbers[:, 0] > 0
     if field.name in program.specialized:
-        facts[:, 3] = ~np.isclose(numbers, program.specialized[field.name], 1e-12, 0).all(axis=1)
+        facts[:, 3] = ~np.isclose(numbers, program.specialized[field.name], 1e-6, 0).all(axis=1)
     return facts
 
 

@@ -91,18 +91,20 @@ class Edits(RuleBasedStateMachine):
 
     @rule()
     def compare_rasterizers(self):
-        first, second = (renderer.options for renderer in self.renderers)
+        first, second = (renderer.options for renderer in self.renderers[:2])
         if (first.mode, first.textures, first.control_points) == (
             second.mode,
             second.textures,
             second.control_points,
         ):
-            frames = [renderer.render(self.camera) for renderer in self.renderers]
-            textured = any(
-                getattr(shader, "color_map", None) for obj in self.drawn() for shader in obj.shaders
-            )
             # Lavapipe takes a mip level from one difference for each four pixels, which so few pixels show.
-            assert textured or (difference(*frames) > 2).sum() <= 2
+            # The same texels are therefore compared without mipmaps.
+            shaders = [shader for obj in self.drawn() for shader in obj.shaders]
+            maps = {shader: shader.color_map for shader in shaders if getattr(shader, "color_map", None)}
+            dv.set_parameters(maps, color_map=[dv.Texture(each, mipmaps=False) for each in maps.values()])
+            frames = [renderer.render(self.camera) for renderer in self.renderers[:2]]
+            dv.set_parameters(maps, color_map=list(maps.values()))
+            assert (difference(*frames) > 2).sum() <= 2
 
     @rule(seed=seeds)
     def add(self, seed):
@@ -153,6 +155,15 @@ class Edits(RuleBasedStateMachine):
     def toggle(self, seed):
         obj = self.choose(seed)[1]
         obj.visible = not obj.visible
+
+    @has_objects
+    @rule(seed=seeds)
+    def show_and_recolour_many(self, seed):
+        random, objects = np.random.default_rng(seed), self.scene.objects
+        some = [objects[i] for i in random.integers(len(objects), size=3)]
+        self.scene.set_visible(some, random.random(3) < 0.7)
+        shaders = [each for obj in some for each in obj.shaders if type(each) is dv.shaders.Lambert]
+        dv.set_parameters(shaders, color=random.random((len(shaders), 3)))
 
     @has_objects
     @rule(seed=seeds, share=st.sampled_from([0.03, 0.3, 1]))

@@ -15,7 +15,7 @@ from deltaview.core.update.plan import BatchKey, ItemChanges, Move, Plan, Redraw
 from deltaview.errors import LimitError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.index_buffer import CLUSTER
-from deltaview.geometry.rows import distinct
+from deltaview.geometry.rows import NO_ROWS, distinct, places_in, without
 from deltaview.shaders.compiler import library_struct
 
 MOST_IN_COMPUTE = 8
@@ -48,9 +48,9 @@ class Batch:
         self.elements = 0
         """Of the items that are shown."""
         self.size_class = 0
-        """`elements`, rounded up to a power of two: what the choice of a rasteriser goes by."""
+        """The work, as a power of two, that chooses a rasteriser. No item is less than a cluster's."""
         self.live = 0
-        self._used = 0
+        self._used = self._shown_items = 0
         self._numbered = 0  # each item has a run of clusters, numbered through the batch
         self._first_shown = 0
         self._orders, self._spans = np.empty(0, np.int64), np.empty(0, np.int64)
@@ -86,67 +86,72 @@ class Batch:
         """The rows of items that it has."""
         return self._orders[: self._used].searchsorted(orders)
 
+    def words_of(self, orders: Array) -> Array:
+        """Where in the heap the records are, of those of these items that it has."""
+        return self.word + self.stride * self._present(np.sort(orders)).astype(np.int64)
+
     def apply(self, changes: ItemChanges, heap: Heap, plan: Plan) -> None:
-        if not changes.put and sum(map(len, changes.dropped)) == self.live:
-            self.live = self.elements = 0
+        if sum(map(len, changes.dropped)) == self.live and not changes.put:
+            self.live = self.elements = self._shown_items = 0
             return
         orders, records, shown = _joined(changes.put, self.stride)
-        places = self.find(orders) if self._used else np.zeros(len(orders), np.intp)
-        known = places < self._used
-        known[known] = self._orders.take(places[known]) == orders[known]
-
-        # The rows that the batch has are changed in place, and compared with what the device holds.
-        dropped = [self.find(each) for each in changes.dropped]
-        replaced = places[known]
+        replaced = self._present(orders)
         before = self._records[replaced]
-        for rows in dropped:
+        recounted = []  # the rows of which only the count changes
+        for dropped in changes.dropped:
+            rows = self.find(dropped)
             self._alive[rows], self.live = False, self.live - len(rows)
             self._show(rows, False)
+            recounted.append(without(rows, replaced))
+        for toggled, flags in changes.toggled:
+            if len(orders):  # what is put has its flag already
+                others = places_in(orders, toggled) < 0
+                toggled, flags = toggled[others], flags[others]
+            recounted.append(self.find(toggled))
+            self._show(recounted[-1], flags)
+        counts = np.concatenate(recounted) if recounted else NO_ROWS
+
+        new, rewritten, must_move = (orders, records, shown), NO_ROWS, self._used > 2 * self.live + CLUSTER
         if len(replaced):
+            known = places_in(self._orders.take(replaced), orders) >= 0
+            new = orders[~known], records[~known], shown[~known]
             self._show(replaced, False)
             self._put(replaced, records[known], shown[known])
             self._records[replaced, 0] = before[:, 0]
-        recounted = [rows[~self._alive.take(rows)] for rows in dropped]
-        for toggled, flags in changes.toggled:
-            rows = self.find(toggled)
-            if len(orders):  # what is put has its flag already
-                fresh = np.isin(toggled, orders)
-                rows, flags = rows[~fresh], flags[~fresh]
-            self._show(rows, flags)
-            recounted.append(rows)
-        rewritten = replaced[(self._records[replaced] != before).any(axis=1)]
-        counts = np.concatenate(recounted) if recounted else replaced[:0]
-
-        new = (
-            (orders, records, shown)
-            if not len(replaced)
-            else (orders[~known], records[~known], shown[~known])
-        )
-        outgrown = replaced[self._needed(replaced) > self._spans.take(replaced)]
-        is_appended = not len(new[0]) or places[~known][0] == self._used
-        is_sparse = self._used > 2 * self.live + CLUSTER
-        if (
-            is_appended
-            and not (len(outgrown) or is_sparse)
-            and _roomy(self._used + len(new[0])) <= len(self._orders)
-        ):
-            plan.write("items", self.word, self._records[rewritten], rewritten.astype(np.int32))
-            self._append(*new, plan)
-        else:
+            rewritten = replaced[(self._records[replaced] != before).any(axis=1)]
+            outgrown = replaced[self._needed(replaced) > self._spans.take(replaced)]
             self._spans[outgrown] = self._needed(outgrown) + self._needed(outgrown) // 4
-            counts = self._rebuild(new, rewritten, counts, is_sparse, heap, plan)
-        words = self.word + self.stride * counts + self._count
-        plan.write_at("items", words, self._records[:, self._count].take(counts)[:, None])
+            must_move = len(outgrown) > 0 or self._used > 2 * self.live + CLUSTER
+        if len(new[0]):
+            is_last = not self._used or new[0].item(0) > self._orders.item(self._used - 1)
+            must_move |= not is_last or _roomy(self._used + len(new[0])) > len(self._orders)
+        if must_move:
+            counts = self._rebuild(new, rewritten, counts, heap, plan)
+        else:
+            plan.write("items", self.word, self._records[rewritten], rewritten)
+            self._append(*new, plan)
+        if len(counts):
+            words = self.word + self._count + self.stride * counts
+            plan.write_at("items", words, self._records[counts, self._count, None])
+
         self.clusters = _roomy(self._numbered, 2048)
         if self._numbered > _MOST_CLUSTERS:
             asked, allowed = self._numbered * CLUSTER, _MOST_CLUSTERS * CLUSTER
             raise LimitError(f"one shader draws {asked:,} elements, but {allowed:,} are allowed")
         if self.elements:
-            self.size_class = 1 << self.elements.bit_length()
-            self._first_shown += int(self._shown[self._first_shown : self._used].argmax())
+            self.size_class = 1 << max(self.elements, CLUSTER * self._shown_items).bit_length()
+            if not self._shown[self._first_shown]:
+                self._first_shown += int(self._shown[self._first_shown : self._used].argmax())
 
     def free(self, heap: Heap) -> None:
         heap.free(self.word, self.words)
+
+    def _present(self, orders: Array) -> Array:
+        """The rows, dropped ones too, that have any of these ascending places in draw order."""
+        if not (len(orders) and self._used) or orders.item(0) > self._orders.item(self._used - 1):
+            return NO_ROWS
+        rows = places_in(self._orders[: self._used], orders)
+        return rows.compress(rows >= 0).astype(np.int32)
 
     def _elements(self, rows: Array | slice) -> Array:
         """That are drawn."""
@@ -161,10 +166,13 @@ class Batch:
         )
 
     def _show(self, rows: Array, shown: Array | bool) -> None:
-        self.elements -= int(self._elements(rows).sum())
-        self._shown[rows], self._records[rows, self._count] = shown, self._counts.take(rows) * shown
+        copies = 1 if self._instances is None else self._records[rows, self._instances].astype(np.int64)
+        counts, before = self._counts.take(rows).astype(np.int64), self._shown.take(rows)
+        change = np.subtract(shown, before, dtype=np.int64)
+        self.elements += int(np.dot(counts * copies, change))
+        self._shown_items += int(change.sum())
+        self._shown[rows], self._records[rows, self._count] = shown, counts * shown
         if shown is not False and len(rows):
-            self.elements += int(self._elements(rows).sum())
             self._first_shown = min(self._first_shown, int(rows.min()))
 
     def _put(self, rows: Array | slice, records: Array, shown: Array) -> None:
@@ -175,6 +183,7 @@ class Batch:
             records[:, self._count] *= shown
         self._records[rows], self._alive[rows], self._shown[rows] = records, True, shown
         self.elements += int(self._elements(rows).sum())
+        self._shown_items += int(np.count_nonzero(shown))
         self._first_shown = min(self._first_shown, rows.start if isinstance(rows, slice) else int(rows[0]))
 
     def _append(self, orders: Array, records: Array, shown: Array, plan: Plan) -> None:
@@ -197,13 +206,12 @@ class Batch:
         new: tuple[Array, Array, Array],
         rewritten: Array,
         recounted: Array,
-        compact: bool,
         heap: Heap,
         plan: Plan,
     ) -> Array:
         """Lay the table out anew. Returns the new rows of those `recounted` that are yet to upload."""
         old_word, old_words, used = self.word, self.words, self._used
-        kept = np.flatnonzero(self._alive[:used]) if compact else np.arange(used)
+        kept = np.flatnonzero(self._alive[:used]) if used > 2 * self.live + CLUSTER else np.arange(used)
         old = {name: getattr(self, name) for name in _COLUMNS}
         self._used = len(kept) + len(new[0])
         # A small table stays where it is, and is uploaded again.

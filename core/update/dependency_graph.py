@@ -8,7 +8,7 @@ edit reaches, and each hands its own dirty rows on.
 from typing import TYPE_CHECKING, Any
 
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.rows import NO_ROWS, merged, to_indices
+from deltaview.geometry.rows import NO_ROWS, merged
 from deltaview.geometry.source import ChangeLog
 
 if TYPE_CHECKING:
@@ -97,8 +97,8 @@ class DependencyGraph:
 
 
 def dirty_rows(changes: Changes, root: str) -> Array:
-    """The rows that were edited in a root's columns, which all number their rows alike. None is repeated."""
-    parts = [dirty.rows() for dirty in changes.get(root, {}).values()]
-    if len(parts) == 1 and isinstance(parts[0], range):
-        return to_indices(parts[0])
-    return merged(parts) if parts else NO_ROWS
+    """The rows that were edited in a root's columns, which all number them alike. They ascend."""
+    if root not in changes:
+        return NO_ROWS
+    parts: list[Array] = [dirty.ascending() for dirty in changes[root].values()]
+    return parts[0] if len(parts) == 1 else merged(parts)

@@ -130,17 +130,18 @@ class GpuGeometries(Table):
         cells = self._cells(rows, nodes)
         np.add.at(self.needed.reshape(-1), cells.reshape(-1), ONE)
         lacking = self.buffers.take(cells) == 0
-        if not lacking.any():
+        graph, places = self.graph_of(rows[0]), lacking.any(axis=0).nonzero()[0]
+        if not len(places):
             return
-        graph, places = self.graph_of(rows[0]), np.flatnonzero(lacking.any(axis=0))
         if len(places) > 1 and (self.users.take(rows) > 1).any():  # several objects may have one geometry
             places = np.sort(places[np.unique(rows.take(places), return_index=True)[1]])
         if len(places) < len(rows) or not descriptors:
             rows, lacking = rows.take(places), lacking[:, places]
             known = [descriptors[place] for place in places.tolist()] if descriptors else None
             descriptors = known or list(map(self.descriptor_of, rows.tolist()))
+        are_new = lacking.all()
         for index, lacks in zip(nodes.tolist(), lacking, strict=True):
-            if len(some := rows[lacks]):
+            if len(some := rows if are_new else rows[lacks]):
                 node = graph.nodes[index]
                 own = descriptors if len(some) == len(rows) else list(compress(descriptors, lacks.tolist()))
                 buffers = self._derived(node, some, own) if node.rule else self._supplied(node, own, plan)
@@ -157,19 +158,18 @@ class GpuGeometries(Table):
         if len(freed) and self.poses.size:
             self.poses = self.poses[:, ~np.isin(self.poses[1], freed)]
 
-    def want(self, rows: Array, nodes: Array, change: Array | int) -> None:
-        """Count shown objects: `change` is +1 or -1, for all of `rows` or for each."""
+    def want(self, rows: Array, nodes: Array, change: int) -> None:
+        """Count shown objects: `change` is +1 or -1."""
         buffers = self.buffers_of(rows, nodes)
-        amounts = np.int32(change) if isinstance(change, int) else np.tile(change, len(nodes))
-        np.add.at(self.allocations.wanted, buffers.reshape(-1), amounts)
+        np.add.at(self.allocations.wanted, buffers.reshape(-1), np.int32(change))
 
     def row_counts(self, node: StreamNode, rows: Array, descriptors: Sequence[GeometryDescriptor]) -> Array:
         """Of a derived node, given the buffers of its needs."""
         assert node.rule is not None
         if node.like is None:
             topologies = [descriptor.topology for descriptor in descriptors]
-            counts = {each: each.count(node.layout.domain) or 0 for each in dict.fromkeys(topologies)}
-            return np.fromiter(map(counts.__getitem__, topologies), np.int64, len(topologies))
+            rows_of = {each: each.count(node.layout.domain) or 0 for each in set(topologies)}
+            return np.fromiter(map(rows_of.__getitem__, topologies), np.int64, len(topologies))
         like = self.allocations.rows.take(self.buffers[rows, node.like.index]).astype(np.int64)
         counts: Array = -(-like // node.rule.every)
         return counts
@@ -178,14 +178,16 @@ class GpuGeometries(Table):
         self._log.unwatch(self._forget(dict(self.rows)))
 
     def _cells(self, rows: Array, nodes: Array) -> Array:
-        cells: Array = nodes[:, None] + rows.astype(np.intp) * self.buffers.shape[1]
+        width = self.buffers.shape[1]
+        cells: Array = nodes[:, None] + (rows.item() * width if len(rows) == 1 else rows * np.intp(width))
         return cells
 
     def _supplied(self, node: StreamNode, descriptors: Sequence[GeometryDescriptor], plan: Plan) -> Array:
         name, allocations = node.name, self.allocations
         if node.of_topology:
             topologies = [descriptor.topology for descriptor in descriptors]
-            samples = dict(zip(topologies, descriptors, strict=True))
+            is_shared = topologies.count(topologies[0]) == len(topologies)
+            samples = dict(zip(topologies[:1] if is_shared else topologies, descriptors, strict=False))
             if name == "fans":
                 build_adjacency([each.triangles for each in samples if isinstance(each, Faces)])
             buffers = allocations.mirror([descriptor.stream(name) for descriptor in samples.values()], plan)
@@ -205,14 +207,14 @@ class GpuGeometries(Table):
         return buffers
 
     def _derived(self, node: StreamNode, rows: Array, descriptors: Sequence[GeometryDescriptor]) -> Array:
-        counts, buffers = self.row_counts(node, rows, descriptors), np.zeros(len(rows), np.int32)
+        counts, allocations = self.row_counts(node, rows, descriptors), self.allocations
         if self._predecessors:
-            buffers[:] = [
-                self._inherited(node, *each) for each in zip(rows.tolist(), counts.tolist(), strict=True)
-            ]
-        new = buffers == 0
-        buffers[new] = created = self.allocations.create(counts[new], node.layout.width)
-        self.allocations.dirty[created] = True
+            pairs = zip(rows.tolist(), counts.tolist(), strict=True)
+            buffers = np.array([self._inherited(node, row, count) for row, count in pairs], np.int32)
+            buffers[buffers == 0] = created = allocations.create(counts[buffers == 0], node.layout.width)
+        else:
+            buffers = created = allocations.create(counts, node.layout.width)
+        allocations.dirty[created] = True
         return buffers
 
     def _inherited(self, node: StreamNode, row: int, count: int) -> int:

@@ -5,6 +5,7 @@ which then costs a look-up: most are, while objects come and go or a mesh is rep
 """
 
 from bisect import bisect_left, insort
+from operator import itemgetter
 
 import numpy as np
 
@@ -66,7 +67,7 @@ class Heap:
 
     def free_many(self, starts: Array, sizes: Array) -> None:
         self.live -= int(sizes.sum())
-        self._freed += [pair for pair in zip(starts.tolist(), sizes.tolist(), strict=True) if pair[1]]
+        self._freed += filter(itemgetter(1), zip(starts.tolist(), sizes.tolist(), strict=True))
 
     def free(self, start: int, words: int) -> None:
         """The range is reused only once it has been passed to `reclaim`."""

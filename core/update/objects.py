@@ -140,9 +140,11 @@ class RenderObjects(Node):
         if resolved := changes.get("requirements"):
             self._restructure(resolved, result, plan)
         slots = dirty_rows(changes, "visibility")
-        for group in self.groups(slots[self.shown.take(slots) != self._table.shown.take(slots)]):
+        slots = slots[self.shown.take(slots) != self._table.shown.take(slots)] if len(slots) else slots
+        for group in self.groups(slots):
             self.shown[group.slots] = shown = self._table.shown.take(group.slots)
-            self._want(group.archetype, group.slots, 2 * shown.astype(np.int32) - 1)
+            self._want(group.archetype, group.slots[shown], 1)
+            self._want(group.archetype, group.slots[~shown], -1)
             result.toggled.append(group)
         if result.entered or result.toggled:
             self.geometries.allocations.wake()
@@ -214,7 +216,9 @@ class RenderObjects(Node):
             self.origins[slots] = origins
         return rows
 
-    def _want(self, archetype: Archetype, slots: Array, change: Array | int) -> None:
+    def _want(self, archetype: Archetype, slots: Array, change: int) -> None:
+        if not len(slots):
+            return
         self.geometries.want(self.geometry.take(slots), archetype.nodes, change)
         for place in range(len(archetype.key.looks)):
             self.materials.want(self.material[:, place].take(slots), change)

@@ -51,9 +51,14 @@ class Table:
         """Returns the rows that this leaves unused. They are free, and the caller clears their columns."""
         np.subtract.at(self.users, rows, ONE)
         np.subtract.at(self._user_sum, rows, users.astype(np.int64))
-        unused = distinct(rows[self.users.take(rows) == 0])
+        unused = rows[self.users.take(rows) == 0]
+        unused = distinct(unused) if len(unused) > 1 else unused
         self._free += unused[::-1].tolist()
         return unused
+
+    def only_user(self, row: int) -> int | None:
+        """`users_of` for one row that is not shared, at a tenth of the cost; otherwise `None`."""
+        return user if self.users.item(row) == 1 and (user := self._user_sum.item(row)) != SHARED else None
 
     def users_of(self, rows: Array, references: Array) -> Array:
         """The distinct users of `rows`. `references` has the rows that each user refers to, along axis 0.
@@ -62,8 +67,8 @@ class Table:
         """
         if not len(rows):
             return rows
-        if len(rows) == 1 and self.users[rows[0]] == 1:
-            return self._user_sum.take(rows if self._user_sum[rows[0]] != SHARED else rows[:0])
+        if len(rows) == 1 and (user := self.only_user(rows.item())) is not None:
+            return np.array([user])
         if (self.users.take(rows) == 1).all():
             users = distinct(self._user_sum.take(rows))
             return users.compress(users != SHARED)
@@ -82,7 +87,7 @@ def put(column: list[Any], rows: Array, values: Any) -> None:
 def split_by(codes: Array, rows: Array) -> Iterator[tuple[int, Array]]:
     """Each code that occurs, with those of `rows` that have it."""
     if len(rows) and (len(rows) == 1 or (codes == codes[0]).all()):
-        yield int(codes[0]), rows
+        yield codes.item(0), rows
     elif len(rows):
         order = np.argsort(codes, kind="stable")
         starts = np.flatnonzero(np.diff(codes.take(order), prepend=-1))

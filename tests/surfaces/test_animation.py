@@ -208,3 +208,37 @@ def test_bad_clips_are_refused_and_nothing_is_added():
         with pytest.raises(dv.Error, match=message):
             scene.animation.add(dv.Clip("good", []), clip)
     assert list(scene.animation.clips) == ["walk", "run", "turn"]
+
+
+def test_a_new_member_of_a_crowd_costs_the_same_whatever_its_size():
+    def calls(count):
+        model, scene, made = walker(), dv.Scene(), []
+        for _ in range(count):
+            scene.add(model)
+        scene.time = 0.1
+        gc.collect()
+        sys.setprofile(lambda *event: made.append(event))
+        newcomer = scene.add(model)
+        scene.time = 0.2
+        sys.setprofile(None)
+        first = scene.objects[0]
+        for own, other in zip(newcomer.subtree(), first.subtree(), strict=True):
+            assert np.array_equal(own.transform, other.transform)
+        return len(made)
+
+    assert calls(300) < 1.1 * calls(30)
+
+
+@pytest.mark.parametrize("kind", [dv.Points, lambda points: dv.Mesh(points, [(0, 1, 2)])])
+def test_a_clip_that_no_longer_fits_says_so_and_can_be_stopped(kind):
+    scene, geometry = dv.Scene(), kind(np.eye(3))
+    scene.add(geometry)
+    scene.animation.add(
+        dv.Clip("grow", [dv.Channel(geometry, "position", [0, 1], [np.eye(3), 2 * np.eye(3)])])
+    )
+    geometry.append([(5, 5, 5)])
+    with pytest.raises(dv.Error, match="sets 3 rows of 'position'"):
+        scene.time = 0.5
+    scene.animation.remove("grow")
+    scene.time = 0.5
+    assert geometry.positions.tolist() == [*np.eye(3).tolist(), [5, 5, 5]]

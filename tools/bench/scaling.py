@@ -12,7 +12,7 @@ from deltaview.tools.bench.scenes import FRONT, Part, scripts, shapes
 
 GROWTH = 10
 MOST_COST = 12
-OBJECT_BYTES = 3000
+OBJECT_BYTES = 1000
 HELD_ONCE = 1.25
 """As a multiple of its arrays: a second copy of the positions alone would make it 1.33."""
 

@@ -69,7 +69,7 @@ class Clip:
         channels: Iterable[Channel],
         rest: Mapping[Object, tuple[ArrayLike, ArrayLike]] | None = None,
     ) -> None:
-        self.name, self.channels = name, tuple(channels)
+        self.name, self.channels = name, tuple(channels) if isinstance(channels, Iterable) else (channels,)
         if not isinstance(name, str) or not all(isinstance(channel, Channel) for channel in self.channels):
             raise InvalidTypeError("a Clip takes a name and a list of dv.Channel")
         self.start = min((float(channel.curve.times[0]) for channel in self.channels), default=0.0)

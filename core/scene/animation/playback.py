@@ -2,11 +2,12 @@
 
 import copy
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from deltaview.core.scene.animation.clips import Channel, Clip, Target
-from deltaview.core.scene.animation.posing import Poser
+from deltaview.core.scene.animation.posing import Poser, fits
 from deltaview.core.scene.object import Object
 from deltaview.errors import InvalidTypeError, InvalidValueError, NotFoundError, suggestion
 from deltaview.geometry.arrays import as_number
@@ -183,43 +184,81 @@ class Animation:
                 self._rest_parts[target] = (*rotation, *scale)
 
 
+@dataclass(slots=True, eq=False)
+class _Group:
+    """Animations that are posed together."""
+
+    animations: list[Animation]
+    poser: Poser | None = None
+
+
 class Animator:
     """All the animations of one scene, each under the root that it came with (`None` for the scene's own)."""
 
     def __init__(self, scene: "Scene") -> None:
         self.scene = scene
         self.animations: dict[Object | None, Animation] = {None: Animation(self)}
-        self._poser: Poser | None = None
+        self._groups: list[_Group] = []
+        self._group_of: dict[Animation, _Group] = {}
+        self._ungrouped = list(self.animations.values())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_poser": None}
+        return {**self.__dict__, "_groups": [], "_group_of": {}, "_ungrouped": list(self.animations.values())}
 
     def pose(self, time: float) -> None:
-        if self._poser is None:
-            self._poser = Poser(list(self.animations.values()), self.scene.transforms)
-        self._poser.pose(time)
+        if self._ungrouped:
+            self._add_group(self._ungrouped)
+        while unbuilt := [group for group in self._groups if group.poser is None]:
+            self._build(unbuilt[0])
+        for poser in filter(None, [group.poser for group in self._groups]):
+            poser.pose(time)
 
     def retimed(self, animation: Animation) -> None:
-        if self._poser is not None:
-            self._poser.retime()
+        if (group := self._group_of.get(animation)) and group.poser:
+            group.poser.retime()
         self._pose_one(animation)
 
     def recast(self, animation: Animation) -> None:
-        self._poser = None
+        if group := self._group_of.get(animation):
+            group.poser = None
         self._pose_one(animation)
 
     def removed(self, obj: Object) -> None:
-        if self.animations.pop(obj, None) or (self._poser is not None and obj in self._poser.targets):
-            self._poser = None
+        if animation := self.animations.pop(obj, None):
+            group = self._group_of.pop(animation, None)
+            (group.animations if group else self._ungrouped).remove(animation)
+            if group:
+                group.poser = None
+        for group in self._groups:
+            if group.poser and obj in group.poser.targets:
+                group.poser = None
 
     def adopt(self, other: "Animator", copies: Mapping[Any, Any]) -> None:
         """Take over the animations of a scene that has been copied into this one."""
         for root, original in list(other.animations.items()):
             if original.clips:
                 self.animations[copies[root]] = animation = original.copied(self, copies)
-                self._poser = None
+                self._ungrouped.append(animation)
                 if self.scene.time != other.scene.time:
                     self._pose_one(animation)
+
+    def _add_group(self, animations: list[Animation]) -> None:
+        """Groups shrink fourfold, so there are few, and a crowd's new member seldom rebuilds a large one."""
+        group, self._ungrouped = _Group(animations), []
+        while self._groups and len(self._groups[-1].animations) < 4 * len(group.animations):
+            group.animations[:0] = self._groups.pop().animations
+        self._groups.append(group)
+        self._group_of |= dict.fromkeys(group.animations, group)
+
+    def _build(self, group: _Group) -> None:
+        """All that drives one object must be posed together, so if groups share any, all become one."""
+        group.poser = poser = Poser(group.animations[:], self.scene.transforms)
+        if any(
+            other is not group and other.poser and not other.poser.targets.isdisjoint(poser.targets)
+            for other in self._groups
+        ):
+            self._groups = []
+            self._add_group(list(self.animations.values()))
 
     def _pose_one(self, animation: Animation) -> None:
         """Costs what that animation drives, so that setting up a crowd takes linear time."""
@@ -236,7 +275,8 @@ def _current(target: Target, name: str) -> Any:
 
 def _restore(target: Target, name: str, value: Any) -> None:
     if isinstance(target, Geometry):
-        target[name] = value
+        if fits(target, name, value):  # or else the geometry has been given other rows since
+            target[name] = value
     elif isinstance(target, Object) and name in ("rotation", "scale"):
         matrix = target.transform.copy()
         matrix[:3, :3] = value

@@ -13,6 +13,7 @@ import numpy as np
 from deltaview.core.scene.animation.curves import Curve, Sampler
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.transforms import Transforms
+from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
 
@@ -116,10 +117,19 @@ class Poser:
             if track.curve.interpolation == "step":
                 now = times[np.searchsorted(times, now, side="right") - 1]
             if now != last:
-                stream = track.target[track.name]
-                values = track.curve.at(now)
-                track.target[track.name] = values if stream.dtype.kind == "f" else values.astype(stream.dtype)
+                target, name, values = track.target, track.name, track.curve.at(now)
+                if not fits(target, name, values):
+                    raise InvalidValueError(
+                        f"a clip sets {len(values)} rows of {name!r}, which {target!r} no longer has; "
+                        "stop the clip with animation.play() or animation.remove()"
+                    )
+                target[name] = values if target[name].dtype.kind == "f" else values.astype(target[name].dtype)
                 self._streams[track] = now
+
+
+def fits(geometry: Geometry, name: str, values: Array) -> bool:
+    """Whether the geometry still has a stream with a row for each of these values."""
+    return name in geometry and len(geometry[name]) == len(values)
 
 
 def linear_parts(rotations: Array, scales: Array) -> Array:

@@ -72,6 +72,10 @@ def field(count: int) -> Script:
         matrices = near(slice(None), frame, 5)
         return lambda stage: stage.move_all(matrices)
 
+    def move_listed(frame: int) -> Action:
+        matrices = near(slice(None), frame, 5)
+        return lambda stage: stage.move(range(count), matrices)
+
     def churn(frame: int) -> Action:
         slots = few(frame, 6)
         new = shapes.small_tori(homes[slots], cell, seed=frame + 1)
@@ -83,7 +87,15 @@ def field(count: int) -> Script:
         return lambda stage: stage.deform(positions, normals)
 
     edits = {"orbit": orbit, "move 1%": move, "move all": _cycled(move_all), "churn": churn}
-    return _showing(parts, edits | {"move each": move_each, "deform all": _cycled(deform_all)})
+    return _showing(
+        parts,
+        edits
+        | {
+            "move all, listed": _cycled(move_listed),
+            "move each": move_each,
+            "deform all": _cycled(deform_all),
+        },
+    )
 
 
 def unrelated_field(count: int) -> Script:
