@@ -66,6 +66,7 @@ class DeviceArray(NDArrayOperatorsMixin):
         gpu = None if ordinal is None else device_memory.connect(ordinal)
         if gpu is None:
             return None
+        gpu.wake()
         try:
             capsule = (tensor.detach() if hasattr(tensor, "detach") else tensor).__dlpack__(stream=gpu.stream)
         except BufferError:  # PyTorch shares only what is on its current device

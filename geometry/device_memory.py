@@ -33,6 +33,9 @@ class Gpu(Protocol):
     def convert(self, rows: int, **arguments: Any) -> None:
         """Start stages/convert.slang."""
 
+    def wake(self) -> None:
+        """Queue a trifle. A GPU takes 0.1 ms to switch from Vulkan to CUDA, which the host can overlap."""
+
     def finish(self, every_stream: bool = False) -> None:
         """Wait for its own work or, with `every_stream`, for other libraries' too."""
 

@@ -95,7 +95,7 @@ class Stream(Source):
     def overwrite(self, values: Array) -> None:
         """`assign`, telling nobody. Unless a view is out, the memory is reused: new pages are slow."""
         array = self.array
-        if self.origin is None and DeviceArray in (type(values), type(array)):  # it moves to where they are
+        if self.origin is None and (isinstance(values, DeviceArray) or isinstance(array, DeviceArray)):
             self.adopt(copied(np.broadcast_to(values, array.shape), array.dtype.type))
             return
         if self._lent:

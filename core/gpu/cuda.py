@@ -47,6 +47,7 @@ class CudaDevice:
         self._pool = self._call(driver.cuMemPoolCreate, properties)
         threshold = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
         self._call(driver.cuMemPoolSetAttribute, self._pool, threshold, driver.cuuint64_t(_KEPT_BYTES))
+        self._trifle = self.allocate(4)
 
     def allocate(self, size: int) -> int:
         return int(self._call(self._driver.cuMemAllocFromPoolAsync, size + 4, self._pool, self._stream))
@@ -78,6 +79,9 @@ class CudaDevice:
         self._call(
             self._driver.cuLaunchKernel, kernel, *shape, 0, self._stream, ctypes.addressof(parameters), 0
         )
+
+    def wake(self) -> None:
+        self.clear(self._trifle, 1)
 
     def finish(self, every_stream: bool = False) -> None:
         if self._process != os.getpid():

@@ -79,6 +79,9 @@ class EmulatedGpu:
         threads = min(-(-rows // cuda.GROUP), 2) * cuda.GROUP
         self._run(lambda commands: commands.dispatch(kernel(), threads, threads=threads, **arguments))
 
+    def wake(self):
+        """It never sleeps."""
+
     def finish(self, every_stream=False):
         """All its work is done at once."""
 

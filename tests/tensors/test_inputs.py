@@ -112,7 +112,7 @@ def test_a_stream_on_the_device_is_read_copied_and_saved(library, tmp_path):
     mesh.positions = library.to(3 * positions)
     np.testing.assert_array_equal([before, doubled], [positions, 2 * positions])
     assert type(doubled) is np.ndarray and not doubled.flags.writeable
-    for suffix in ("ply", "glb", "obj"):
+    for suffix in ("ply", "glb", "obj", "dv"):
         dv.save(scene, tmp_path / f"a.{suffix}")
         np.testing.assert_allclose(dv.load(tmp_path / f"a.{suffix}").bounds(), scene.bounds(), atol=1e-6)
     for twin in (copy.copy(mesh), pickle.loads(pickle.dumps(mesh))):
