@@ -11,10 +11,15 @@ from deltaview.core.scene.view import View
 from deltaview.core.update.views import Item, ObjectView
 from deltaview.geometry.arrays import Array, read_only
 from deltaview.geometry.clouds import Instances
+from deltaview.geometry.editable import Editable
 from deltaview.geometry.index_buffer import IndexBuffer
-from deltaview.geometry.rows import grouped
+from deltaview.geometry.rows import NO_ROWS, distinct, grouped, union
+from deltaview.geometry.surfaces.surface import Surface
 from deltaview.geometry.topology import Faces, Segments
 from deltaview.shaders.shader import Shader
+
+Box = tuple[int, int, int, int]
+"""The first column and row, and the last."""
 
 _PRECEDENCE = {"points": 0, "edges": 1}
 _SLACK_PIXELS = 4
@@ -77,21 +82,76 @@ class Picker:
         )
         return self._hit(view, obj, item, int(pixels[i]["instance"]), int(pixels[i]["element"]), point)
 
-    def pick_box(self, view: View, left: int, top: int, right: int, bottom: int) -> dict[Object, Array]:
-        windows = [layer.read(view, left, top, right + 1, bottom + 1)[0].ravel() for layer in self._layers()]
-        pixels = np.concatenate(windows)
+    def pick_box(self, view: View, box: Box, kind: str | None) -> dict[Object, Array]:
+        window = box[0], box[1], box[2] + 1, box[3] + 1
+        pixels = np.concatenate([layer.read(view, *window)[0].ravel() for layer in self._layers()])
         pixels = pixels[pixels["object"] != 0]
-        keys = pixels["object"].astype(np.int64) << 8 | pixels["order"]
-        found: dict[Object, Array] = {}
-        for _, group in grouped(keys):
+        shown: dict[Object, dict[str, Array]] = {}
+        for _, group in grouped(pixels["object"].astype(np.int64) << 8 | pixels["order"]):
             obj, item = self._item(pixels[group[0]])
-            rows = np.empty(0, np.int64)
+            parts = shown.setdefault(obj, {})
             if isinstance(obj.geometry, Instances):
-                rows = pixels["instance"][group]
-            elif item.bindings.pipeline.primitive == "points":
-                rows = pixels["element"][group]
-            found[obj] = read_only(np.union1d(found.get(obj, rows[:0]), rows).astype(np.int64))
-        return found
+                parts["copy"] = union(parts.get("copy", NO_ROWS), pixels["instance"][group])
+            elif (drawn := self._kind_of(obj, item)) and (kind or drawn == "vertex"):
+                elements = distinct(pixels["element"][group].view(np.int32))
+                ids = self._own_ids(obj, item, elements[elements >= 0])  # the top bit marks a cut's cap
+                parts[drawn] = union(parts.get(drawn, NO_ROWS), ids)
+        return {
+            obj: read_only(self._parts(view, box, obj, parts, kind).astype(np.int64))
+            for obj, parts in shown.items()
+        }
+
+    def _kind_of(self, obj: Object, item: Item) -> str | None:
+        """Which of the geometry's own parts an item draws. A surface's refined edges are none of them."""
+        primitive, table = item.bindings.pipeline.primitive, item.bindings.elements
+        if primitive != "edges":
+            return {"points": "vertex", "faces": "face"}.get(primitive)
+        drawn = self._view(obj).geometry.descriptor.topology
+        is_own = (
+            table == "control_edge"
+            or isinstance(drawn, Segments)
+            or (obj.geometry and drawn is obj.geometry.topology)
+        )
+        return "edge" if is_own else None
+
+    def _own_ids(self, obj: Object, item: Item, elements: Array) -> Array:
+        if item.bindings.elements in (None, "control_edge") or obj.geometry is None:
+            return elements
+        drawn = self._view(obj).geometry.descriptor.topology
+        if isinstance(drawn, Faces):
+            if item.bindings.elements != "index":
+                return elements
+            elements = drawn.face_of(elements)
+        return obj.geometry.cage_face(elements, self._engine.options.tessellation)
+
+    def _parts(self, view: View, box: Box, obj: Object, shown: dict[str, Array], kind: str | None) -> Array:
+        """Those that were drawn in the box. If no item draws that kind, they follow from the others."""
+        if isinstance(obj.geometry, Instances) or kind is None:
+            return shown.get("copy", shown.get("vertex", NO_ROWS))
+        cage = obj.geometry and obj.geometry.topology
+        is_drawn = any(
+            self._kind_of(obj, item) == kind
+            for item in self._view(obj).items
+            if not item.bindings.pipeline.variant.program.guide
+        )
+        if (
+            is_drawn
+            or not isinstance(cage, Faces | Segments)
+            or not isinstance(obj.geometry, Editable | Surface)
+        ):
+            return shown.get(kind, NO_ROWS)
+        edges = shown.get("edge", NO_ROWS)
+        if kind == "face":
+            return cage.faces_along(edges) if isinstance(cage, Faces) else NO_ROWS
+        if isinstance(cage, Faces):
+            edges = union(edges, cage.edges_of(shown.get("face", NO_ROWS)))
+        ends = cage.edges.take(edges)
+        vertices = distinct(ends)
+        pixels = view.project(self._world_positions(obj, vertices, 0))
+        if kind == "vertex":
+            return vertices[_crosses(box, pixels, pixels, view.orthographic)]
+        first, second = pixels[vertices.searchsorted(ends.T)]
+        return edges[_crosses(box, first, second, view.orthographic)]
 
     def control_points(self, obj: Object, vertices: Array) -> Array:
         """Where they are in the world, as posed. The object must be drawn with control points."""
@@ -170,8 +230,8 @@ class Picker:
             held = self._view(obj).geometry
             node, descriptor = held.graph.known("control_position"), held.descriptor
             assert node is not None
-            regions = [(held.range(node).offset + 12 * vertex, 12) for vertex in vertices.tolist()]
-            local = engine.read(engine.cache.buffer, regions).view(np.float32).reshape(-1, 3).astype(float)
+            data = engine.read_rows(engine.cache.buffer, held.range(node).offset, 12, vertices)
+            local = data.view(np.float32).astype(float)
             origin = descriptor.position_origin
             local += 0 if origin is None else origin
         if isinstance(geometry, Instances):
@@ -179,6 +239,19 @@ class Picker:
         world = obj.world_transform
         placed: Array = local @ world[:3, :3].T + world[:3, 3]
         return placed
+
+
+def _crosses(box: Box, first: Array, second: Array, orthographic: bool) -> Array:
+    """Which segments between (column, row, depth) pixels lie in front of the eye and touch the box."""
+    start, run = first[:, :2], second[:, :2] - first[:, :2]
+    run = np.where(run == 0, 1e-30, run)
+    low, high = (np.array(box[:2]) - 0.5 - start) / run, (np.array(box[2:]) + 0.5 - start) / run
+    enters, leaves = (
+        np.minimum(low, high).max(axis=1, initial=0),
+        np.maximum(low, high).min(axis=1, initial=1),
+    )
+    crosses: Array = (enters <= leaves) & (orthographic | (np.minimum(first[:, 2], second[:, 2]) > 0))
+    return crosses
 
 
 def _triangle_along(triangles: IndexBuffer, edge: Array) -> int:

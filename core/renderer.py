@@ -33,8 +33,10 @@ from deltaview.errors import (
     NotFoundError,
     suggestion,
 )
-from deltaview.geometry.arrays import Array, as_choice, as_floats, as_number
+from deltaview.geometry.arrays import Array, ArrayLike, as_choice, as_floats, as_number, as_rows
 from deltaview.geometry.checks import stream_name
+from deltaview.geometry.rows import to_indices
+from deltaview.geometry.stream import Domain
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -270,10 +272,19 @@ class Renderer:
         column, row = map(math.floor, as_floats((x, y), 2, "x and y"))
         return self.picker.pick(self._last_view(), column, row, as_number(radius, "radius", 0, 256))
 
-    def pick_box(self, x0: float, y0: float, x1: float, y1: float) -> dict[Object, Array]:
-        """The objects that show between two corners, each with its points or instances that do."""
+    def pick_box(
+        self, x0: float, y0: float, x1: float, y1: float, kind: str | None = None
+    ) -> dict[Object, Array]:
+        """The objects that show between two corners, each with the ids of its parts that do.
+
+        `kind` is `"vertex"`, `"edge"` or `"face"`. By default the parts are the points and handles that are
+        drawn. Those of instances are always the copies.
+        """
         x0, y0, x1, y1 = map(math.floor, as_floats((x0, y0, x1, y1), 4, "the corners"))
-        return self.picker.pick_box(self._last_view(), min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
+        box = min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
+        return self.picker.pick_box(
+            self._last_view(), box, as_choice(kind, (None, "vertex", "edge", "face"), "kind")
+        )
 
     def _last_view(self) -> View:
         self.engine.require_open()
@@ -326,8 +337,11 @@ class Renderer:
         self.engine.update()
         return self.engine.cache.bytes
 
-    def read(self, obj: Object, stream: str) -> Array:
-        """A copy of a stream that one of the object's shaders needs, as the device holds it now."""
+    def read(self, obj: Object, stream: str, rows: ArrayLike = None) -> Array:
+        """A copy of a stream that one of the object's shaders needs, as the device holds it now.
+
+        With `rows`, which are indices, a mask or a slice, only those are read back.
+        """
         engine = self.engine
         engine.update()
         view = engine.cache.sync.view_of(self.scene.member(obj, "obj"))
@@ -337,13 +351,17 @@ class Renderer:
             raise NotFoundError(
                 f"nothing needs the stream {stream!r} of {obj.label}, so it is not built; {held}"
             )
-        data = engine.read(engine.cache.buffer, [view.geometry.range(node)])
-        rows = data.view(np.int32 if node.layout.integer else np.float32).reshape(-1, node.layout.width)
+        descriptor, (offset, size) = view.geometry.descriptor, view.geometry.range(node)
+        stride = 4 * node.layout.width
+        chosen = as_rows(slice(None) if rows is None else rows, size // stride, "rows")
+        if node.layout.domain is Domain.CORNER and (order := descriptor.topology.corner_rows) is not None:
+            chosen = order.take(to_indices(chosen))
+        data = engine.read_rows(engine.cache.buffer, offset, stride, chosen)
+        values = data.view(np.int32 if node.layout.integer else np.float32)
         if stream in ("position", "control_position", "instance_position"):
-            descriptor = view.geometry.descriptor
             origin = descriptor.origin if stream == "instance_position" else descriptor.position_origin
-            rows = rows if origin is None else rows + origin
-        return rows[:, 0] if node.layout.width == 1 else rows
+            values = values if origin is None else values + origin
+        return values[:, 0] if node.layout.width == 1 else values
 
     def close(self) -> None:
         """Free all that it holds on the device. Frames stay valid, and closing again does nothing."""

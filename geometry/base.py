@@ -244,10 +244,6 @@ class Geometry(Source):
             descriptor = deformer.apply(descriptor)
         return descriptor
 
-    def refined_faces(self, faces: Array, tessellation: int = 0) -> Array:
-        """The faces that are drawn for these of its own."""
-        return faces
-
     def cage_face(self, refined: Array, tessellation: int = 0) -> Array:
         """The faces of its own that these drawn ones come from."""
         return refined

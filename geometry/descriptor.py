@@ -116,6 +116,8 @@ class Rule:
     """Neighbouring threads that derive each row together. They must all return it."""
     label: str | None = None
     integer: bool = False
+    undeclared: str | None = None
+    """The reach of any `Faces` or `Fans` in `Sources` that `needs` omits. With `None` they are absent."""
 
 
 @dataclass(slots=True, eq=False)
@@ -240,8 +242,8 @@ def derived_stream(
 ) -> Rule:
     """Register how the stream `name` is derived on the GPU, for every geometry that lacks it.
 
-    `kernel` is Slang source or its path. `needs` names the fields of its `Sources`: streams, and `faces`
-    and `fans` for connectivity. As a mapping it also gives how far an edit to each reaches: `"row"`
+    `kernel` is Slang source or its path. `needs` names the streams among the fields of its `Sources`; its
+    `Faces` and `Fans` are filled anyway. As a mapping it also gives how far an edit to each reaches: `"row"`
     (the same element), `"ring"` (the neighbours too) or `"all"` (the default). The result has `width`
     numbers for each `"vertex"`, `"corner"` or `"face"`; by default, for the finest domain among its needs.
     A kernel that takes only differences of positions is `relative`, and stays exact far from zero.
@@ -263,6 +265,7 @@ def derived_stream(
         tuple(resolved),
         as_choice(width, (1, 2, 3, 4), "width"),
         chosen and Domain[chosen.upper()],
+        undeclared="ring" if reaches and "all" not in reaches.values() else "all",
     )
     shape = {"width": rule.width, "domain": chosen, "relative": bool(relative)}
     definitions[name] = {"name": name, "kernel": rule.kernel, "needs": reaches, **shape}

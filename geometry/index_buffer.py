@@ -39,25 +39,25 @@ class IndexBuffer(Stream):
     ) -> None:
         super().__init__(label, vertices, domain)
         self.vertex_count = vertex_count
-        self._adjacency: Adjacency | None = None
+        self._adjacency: VertexAdjacency | None = None
         self._last: tuple[Rows, Rows] | None = None  # normals and bounds ask about the same edit in turn
 
     def __getstate__(self) -> Any:
         """An edited adjacency is kept, since the order of its lists cannot be had by sorting."""
         attributes, slots = super().__getstate__()
-        adjacency = self._adjacency
-        kept = Adjacency(adjacency.array, adjacency.head) if adjacency and adjacency.is_edited else None
-        if kept:
-            kept.is_edited = True
-        return attributes, {**slots, "_adjacency": kept}
+        is_kept = self._adjacency and self._adjacency.is_edited
+        return attributes, {**slots, "_adjacency": self._adjacency if is_kept else None}
 
     @property
-    def adjacency(self) -> "Adjacency":
+    def adjacency(self) -> "VertexAdjacency":
         if self._adjacency is None:
+            head = 2 * self.vertex_count
             if self._is_large:
-                self._adjacency = VertexAdjacency(self)
+                self._adjacency = VertexAdjacency(
+                    np.broadcast_to(np.int32(0), head + self.array.size), head, self
+                )
             else:
-                self._adjacency = Adjacency(_sorted(self.array, self.vertex_count), 2 * self.vertex_count)
+                self._adjacency = VertexAdjacency(_sorted(self.array, self.vertex_count), head)
         return self._adjacency
 
     @property
@@ -103,19 +103,25 @@ class IndexBuffer(Stream):
             adjacency.compact(max(self.vertex_count, int(vertices.max(initial=0)) + 1))
 
 
-class Adjacency(Stream):
+class VertexAdjacency(Stream):
     """For each vertex, the places of an index buffer that name it. It is `Fans` in streams.slang.
 
     The first `head` words are a (begin, end) pair for each vertex, and for some spare ones. The lists
     follow. One that outgrows its room moves to the end, and the holes are squeezed out now and then.
     """
 
-    __slots__ = ("head", "is_edited")
+    __slots__ = ("_elements", "head", "is_edited")
 
-    def __init__(self, table: Array, head: int) -> None:
+    def __init__(self, table: Array, head: int, elements: IndexBuffer | None = None) -> None:
+        """With `elements`, `table` only has the right size, and the host sorts them once it needs to."""
         super().__init__("adjacency", table)
-        self.head = head
-        self.is_edited = False
+        self.head, self.is_edited = head, False
+        self._elements = weakref.ref(elements) if elements else None
+
+    @property
+    def elements(self) -> IndexBuffer | None:
+        """The large table that the device sorts for itself, which is quicker; `None` if this is uploaded."""
+        return self._elements() if self._elements else None
 
     def lists(self, vertices: Array) -> tuple[Array, Array]:
         """The lengths of their lists, and the lists one after another."""
@@ -131,12 +137,13 @@ class Adjacency(Stream):
         moved = offsets_of(np.where(counts > room, counts, 0)) + len(self.array)
         begins = np.where(counts > room, moved[:-1], self.array.take(2 * vertices))
         rows = np.concatenate([2 * vertices, 2 * vertices + 1, runs(begins, begins + counts)], dtype=np.int32)
-        self.is_edited = True
+        self.is_edited, self._elements = True, None
         self.splice(int(moved[-1]), rows, np.concatenate([begins, begins + counts, places]))
 
     def reserve(self, vertex_count: int) -> None:
         """Make the head hold so many vertices. The lists that are in its way move to the end."""
-        spans, old, self.is_edited = self._spans(), self.head, True
+        spans, old = self._spans(), self.head
+        self.is_edited, self._elements = True, None
         if 2 * vertex_count <= old:
             return
         head = 2 * (vertex_count + 128 + vertex_count // 512)
@@ -153,29 +160,9 @@ class Adjacency(Stream):
         self.changed()
 
     def _spans(self) -> Array:
+        if self._elements and not self.array.flags.writeable and (elements := self.elements):
+            self.array = _sorted(elements.array, self.head // 2)
         return self.array[: self.head].reshape(-1, 2)
-
-
-class VertexAdjacency(Adjacency):
-    """That of a large table, which the device sorts for itself. The host does so only once it needs it."""
-
-    __slots__ = ("_elements",)
-
-    def __init__(self, elements: IndexBuffer) -> None:
-        head = 2 * elements.vertex_count
-        super().__init__(np.broadcast_to(np.int32(0), head + elements.array.size), head)
-        self._elements = weakref.ref(elements)
-
-    @property
-    def elements(self) -> IndexBuffer:
-        elements = self._elements()
-        assert elements is not None
-        return elements
-
-    def _spans(self) -> Array:
-        if not self.array.flags.writeable:
-            self.array = _sorted(self.elements.array, self.head // 2)
-        return super()._spans()
 
 
 def build_adjacency(tables: Iterable[IndexBuffer]) -> None:
@@ -203,7 +190,9 @@ def _sort_together(tables: list[IndexBuffer]) -> None:
     for table, vertex, place in zip(tables, first_vertex.tolist(), first_place.tolist(), strict=False):
         head, start = 2 * table.vertex_count, joint_head + place
         spans = joint[2 * vertex : 2 * vertex + head] + (head - start)
-        table._adjacency = Adjacency(np.concatenate([spans, joint[start : start + table.array.size]]), head)
+        table._adjacency = VertexAdjacency(
+            np.concatenate([spans, joint[start : start + table.array.size]]), head
+        )
 
 
 def _joined(counts: Array, places: Array) -> Array:

@@ -30,7 +30,7 @@ _DRAWN = [
 
 def _direction(name: str, needs: dict[str, str], *more: Need, domain: str | None = None) -> Rule:
     rule = derived_stream(name, KERNELS / f"{name}.slang", needs, width=3, domain=domain, relative=True)
-    registered[name] = rule = replace(rule, needs=(*rule.needs, *more))
+    registered[name] = rule = replace(rule, needs=(*rule.needs, *more), undeclared=None)
     return rule
 
 

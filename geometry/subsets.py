@@ -6,6 +6,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from deltaview.geometry.arrays import Array, read_only
+from deltaview.geometry.base import Geometry
 from deltaview.geometry.descriptor import GeometryDescriptor
 from deltaview.geometry.rows import Edited, Rows, distinct, places_in, to_indices, union
 from deltaview.geometry.splices import Splice
@@ -25,6 +26,15 @@ class Subset:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Subset, (self.ids,)
+
+    def following(self, geometry: Geometry | None) -> "Subset":
+        """It, if it follows `geometry`; otherwise one with the same ids that does."""
+        if geometry is not None and geometry.has_follower(self):
+            return self
+        subset = Subset(self.ids)
+        if geometry is not None:
+            geometry.add_follower(subset)
+        return subset
 
     def table(self, descriptor: GeometryDescriptor, elements: str) -> Stream:
         """The rows that it draws of the descriptor's `"index"` or `"edge"`. It follows edits in place."""

@@ -1,9 +1,10 @@
 """Wrapping a rule's kernel so that one dispatch derives rows of many geometries."""
 
 import functools
+from dataclasses import replace
 from pathlib import Path
 
-from deltaview.geometry.descriptor import Rule
+from deltaview.geometry.descriptor import Rule, faces_needs, fans_needs
 from deltaview.geometry.stream import Layout
 from deltaview.shaders.compiler import Module, Text, compile_slang
 
@@ -12,6 +13,25 @@ import user;
 typealias UserSources = Sources;
 void userDerive(Sources s, Element e, uint word, Layout layout) { write(derive(s, e), word, layout); }
 """
+_PROBE = """import deltaview;
+import user;
+StructuredBuffer<Sources> sources;
+[shader("fragment")] float main() : SV_Target { return sizeof(Sources); }
+"""
+_CONNECTIVITY = {"Faces": faces_needs, "Fans": fans_needs}
+
+
+@functools.lru_cache(maxsize=256)
+def with_connectivity(rule: Rule) -> Rule:
+    """`rule`, with needs for each `Faces` and `Fans` that reflection finds in its `Sources`."""
+    if rule.undeclared is None:
+        return rule
+    fields = compile_slang(Text(_PROBE), "main", {"user": Text.of(rule.kernel)}).struct("sources").fields
+    needs, declared = rule.needs, {need.field.partition(".")[0] for need in rule.needs}
+    for name, field in fields.items():
+        if field.type in _CONNECTIVITY and name not in declared:
+            needs += _CONNECTIVITY[field.type](name, rule.undeclared)
+    return replace(rule, needs=needs, undeclared=None)
 
 
 def kernel_constants(rule: Rule, result: Layout, needs: list[Layout | None]) -> dict[str, int]:

@@ -15,7 +15,11 @@ from deltaview.core.passes.damage_log import DamageLog
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.options import Options
 from deltaview.geometry.arrays import Array
+from deltaview.geometry.rows import Edited
 from deltaview.shaders.compiler import library_struct
+
+_REGION_BYTES = 4096
+"""Each region of a copy takes about as long as so many more bytes."""
 
 
 class Workspace:
@@ -70,6 +74,19 @@ class Workspace:
         memory.data[: len(data)] = data
         self.commands.barrier()
         self.commands.copy(staging, buffer, [(0, 0, len(data))])
+
+    def read_rows(self, buffer: Buffer, offset: int, stride: int, rows: Edited) -> Array:
+        """The (N, `stride`) bytes of these rows of an array at `offset`."""
+        if not len(rows):
+            return np.empty((0, stride), np.uint8)
+        if isinstance(rows, range):
+            return self.read(buffer, [(offset + stride * rows.start, stride * len(rows))]).reshape(-1, stride)
+        span = range(int(rows.min()), int(rows.max()) + 1)
+        if stride * len(span) <= _REGION_BYTES * len(rows):
+            return self.read_rows(buffer, offset, stride, span).take(rows - span.start, axis=0)
+        return self.read(buffer, [(offset + stride * row, stride) for row in rows.tolist()]).reshape(
+            -1, stride
+        )
 
     def read(self, buffer: Buffer, regions: list[tuple[int, int]]) -> Array:
         """Flush, wait, and return a copy of these offsets and sizes of `buffer`, as bytes."""

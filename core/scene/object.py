@@ -18,6 +18,7 @@ from deltaview.geometry.deformers.step import BaseDeformer
 from deltaview.geometry.descriptor import Deformer
 from deltaview.geometry.rows import merged
 from deltaview.geometry.stream import Domain
+from deltaview.geometry.subsets import Subset
 from deltaview.shaders.shader import Shader
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class Object:
         self._slot, self._id, self._name = slot, object_id, name
         self._geometry, self._shaders = geometry, shaders
         self._deformers: tuple[Deformer, ...] = ()
-        self._faces: Array | None = None
+        self._faces: Subset | None = None
         self._clip: Plane | tuple[Plane, ...] | None = None
         self._cap, self._pickable = False, True
         self._given: rotations.Parts | None = None
@@ -113,6 +114,8 @@ class Object:
         scene = self.scene
         as_deformers(self._deformers, scene.as_geometry(geometry))
         self._geometry = geometry
+        self._faces = self._faces and self._faces.following(geometry)
+        self._deform(self._deformers)  # so that they follow this geometry's vertices
         if self._geometry is not None and not self._shaders:
             self._shaders = scene.default_shaders()
         scene.restructured(self)
@@ -151,14 +154,22 @@ class Object:
 
     @property
     def faces(self) -> Array | None:
-        """The faces that it draws, or `None` for all. Those that a later topology lacks are passed over."""
-        return self._faces
+        """The faces that it draws, or `None` for all. They follow edits that renumber the faces.
+
+        Those that a topology from `replace` lacks are passed over.
+        """
+        return self._faces.ids if self._faces else None
 
     @faces.setter
     def faces(self, faces: ArrayLike) -> None:
         scene = self.scene
         self._faces = as_subset(faces, self._geometry)
         scene.restructured(self)
+
+    @property
+    def subset(self) -> Subset | None:
+        """`faces`, as renderers draw them."""
+        return self._faces
 
     @property
     def clip(self) -> Plane | tuple[Plane, ...] | None:
@@ -419,10 +430,10 @@ def as_deformers(deformers: Iterable[Deformer], geometry: Geometry | None) -> tu
     return chain
 
 
-def as_subset(faces: ArrayLike, geometry: Geometry | None) -> Array | None:
+def as_subset(faces: ArrayLike, geometry: Geometry | None) -> Subset | None:
     if faces is None:
         return None
     count = None if geometry is None else geometry.topology.count(Domain.FACE)
     if count is None:
         raise InvalidValueError(f"faces= needs a geometry that has faces, not {geometry!r}")
-    return read_only(np.asarray(merged([as_rows(faces, count, "faces")])))
+    return Subset(merged([as_rows(faces, count, "faces")])).following(geometry)

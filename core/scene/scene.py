@@ -365,7 +365,7 @@ class Scene:
                     parent=copies[obj._parent] if obj._parent else stand,
                 )
                 self.transforms.local(made._slot)[...] = other.transforms.local(obj._slot)
-                made._faces, made._pickable = obj._faces, obj._pickable
+                made._faces, made._pickable = obj._faces and obj._faces.following(geometry), obj._pickable
                 made._clip, made._cap = obj._clip, obj._cap
                 made._shaders = made._shaders if shaders else obj._shaders  # having none is not the default
                 if not obj.visible:

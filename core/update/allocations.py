@@ -129,9 +129,9 @@ class Allocations(Table, Node):
 
     def _upload(self, streams: list[Stream], ids: Array, plan: Plan) -> None:
         words = self.word.take(ids).astype(np.int64)
-        if VertexAdjacency in map(type, streams):
+        if isinstance(streams[0], VertexAdjacency):
             for stream, word in zip(streams, words.tolist(), strict=True):
-                if isinstance(stream, VertexAdjacency) and not stream.is_edited:
+                if isinstance(stream, VertexAdjacency) and stream.elements:
                     self._sort(stream, word, plan)
                 else:
                     plan.write(stream.label, word, stream.array)
@@ -143,6 +143,7 @@ class Allocations(Table, Node):
 
     def _sort(self, adjacency: VertexAdjacency, word: int, plan: Plan) -> None:
         table, nobody = adjacency.elements, np.zeros(1, np.int32)
+        assert table is not None
         elements = self.mirror([table], plan)
         self.add_users(elements, nobody)
         plan.sorts.append(

@@ -123,7 +123,9 @@ class Derivation(Node):
         crowded, widened = len(edits.partial) > _MANY_GEOMETRIES, []
         for buffer, rows in edits.partial:
             count = counts[buffer]
-            if len(rows) > max(_FEW_ROWS, count // _EDITED_SHARE) or (crowded and count <= _FEW_ROWS):
+            # Integers are mostly topology, which costs the host more to edit than to follow.
+            share = _REACHED_SHARE if self._buffers.streams[buffer].layout.integer else _EDITED_SHARE
+            if len(rows) > max(_FEW_ROWS, count // share) or (crowded and count <= _FEW_ROWS):
                 widened.append(buffer)
                 continue
             for row in geometries.holding(np.array([buffer])).tolist():
@@ -216,13 +218,12 @@ def reach(
     descriptor: GeometryDescriptor, node: StreamNode, dirty: NodeRows, count: int, new: Rows | None
 ) -> Rows | None:
     """Those of a node's `count` rows that are `new`, or that its needs' `dirty` rows reach; `None` is all."""
-    assert node.rule is not None
     parts = [] if new is None else [new]
-    for need, source in zip(node.rule.needs, node.needs, strict=False):
+    for source, follow in node.reaches:
         if source in dirty:
             rows = dirty[source]
             if rows is not None:
-                rows = need.reach(descriptor, rows, source.layout.domain, node.layout.domain)
+                rows = follow(descriptor, rows, source.layout.domain, node.layout.domain)
             if rows is None or len(rows) > max(_FEW_ROWS, count // _REACHED_SHARE):
                 return None
             parts.append(rows)

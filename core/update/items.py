@@ -20,9 +20,8 @@ from deltaview.core.update.tables import SHARED
 from deltaview.errors import LimitError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.descriptor import GeometryDescriptor
-from deltaview.geometry.rows import NO_ROWS, distinct, merged
-from deltaview.geometry.stream import Domain, Stream
-from deltaview.geometry.topology import Faces
+from deltaview.geometry.rows import NO_ROWS, merged
+from deltaview.geometry.stream import Stream
 
 ORDER_BITS = 8
 """An item's place in draw order is its object's id, and then this many bits of its place on the object."""
@@ -136,7 +135,7 @@ class RenderItems(Node):
             record[_EXTRAS] = buffers.word[buffer]
         elements = item.bindings.elements
         if elements and item.bindings.is_subset:
-            buffer = tables.get(elements) or keep(elements, _subset(obj, descriptor, elements, self._options))
+            buffer = tables.get(elements) or keep(elements, obj.subset.table(descriptor, elements))
             record[_SUBSET], record[_SUBSET_COUNT] = buffers.word[buffer], buffers.rows[buffer]
 
     def _release(self, slot: int, buffer: int) -> None:
@@ -162,15 +161,3 @@ def _plane(clip: Plane, obj: Object, descriptor: GeometryDescriptor) -> tuple[fl
     world, origin = obj.world_transform[:3], (0, 0, 0) if descriptor.origin is None else descriptor.origin
     anchor = (np.round(world @ (*origin, 1) / _ANCHOR_GRID) * _ANCHOR_GRID).astype(np.float32).tolist()
     return *clip[:3], float(np.dot(clip, (*anchor, 1))), *anchor
-
-
-def _subset(obj: Object, descriptor: GeometryDescriptor, elements: str, options: Options) -> Stream:
-    """The triangles or edges of the object's faces."""
-    faces, geometry, topology = obj.faces, obj.geometry, descriptor.topology
-    assert faces is not None and geometry is not None and isinstance(topology, Faces)
-    chosen = geometry.refined_faces(
-        faces[faces < (geometry.topology.count(Domain.FACE) or 0)], options.tessellation
-    )
-    if elements == "index":
-        return Stream("index", topology.triangles_of(chosen))
-    return Stream("index", distinct(topology.corner_edge.take(topology.corners_of(chosen))))

@@ -147,7 +147,8 @@ def _bind(
             return node
         off_faces = node.layout.domain in _ON_FACES and primitive in ("edges", "points")
         off_cage = separate_cage and name.startswith("control_") != style.positions.startswith("control_")
-        if not (off_faces or off_cage or node.layout.domain is Domain.TABLE):
+        off_edges = node.layout.domain is Domain.EDGE and table not in ("edge", "control_edge")
+        if not (off_faces or off_edges or off_cage or node.layout.domain is Domain.TABLE):
             return node
         if not optional:
             raise MissingStreamError(name, f"a row for each vertex of {style.positions}")

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.descriptor import FACES, GeometryDescriptor, Rule, registered
+from deltaview.geometry.descriptor import FACES, GeometryDescriptor, Reach, Rule, nothing, registered
 from deltaview.geometry.stream import Domain, Layout, Stream
-from deltaview.shaders.kernel import kernel_module
+from deltaview.shaders.kernel import kernel_module, with_connectivity
 
 
 class MissingStreamError(Exception):
@@ -40,11 +40,18 @@ class StreamNode:
     upstream: int = 0
     """A mask of it and all that it needs."""
     downstream: int = 0
-    """A mask of all that needs it."""
+    """A mask of all that an edit to it may reach."""
     bit: int = field(init=False)
+    reaches: list[tuple["StreamNode", Reach]] = field(init=False)
+    """The needs whose edits reach it, and how far."""
 
     def __post_init__(self) -> None:
         self.bit = 1 << self.index
+        # A node with a row for each corner has the tables of `Faces` after its rule's needs.
+        pairs = zip(self.needs, (*(self.rule.needs if self.rule else ()), *FACES), strict=False)
+        self.reaches = [
+            (source, need.reach) for source, need in pairs if source and need.reach is not nothing
+        ]
 
 
 _numbers = itertools.count(1)
@@ -119,6 +126,7 @@ class StreamGraph:
     def _derive(
         self, descriptor: GeometryDescriptor, name: str, rule: Rule, path: tuple[str, ...]
     ) -> StreamNode:
+        rule = with_connectivity(rule)
         needs = self._needs(descriptor, rule, path)
         like = self.node(descriptor, rule.like) if rule.like else None
         domains = {need.layout.domain for need in needs if need} - {Domain.TABLE}
@@ -130,7 +138,9 @@ class StreamGraph:
             domain, like = Domain.INSTANCE, next(n for n in needs if n and n.layout.domain is Domain.INSTANCE)
         else:
             domain = Domain.CORNER if len(domains) > 1 else next(iter(domains), Domain.VERTEX)
-        apart = Domain.INSTANCE in domains or (Domain.CELL in domains and len(domains | {domain}) > 1)
+        apart = Domain.INSTANCE in domains or (
+            domains & {Domain.CELL, Domain.EDGE} and len(domains | {domain}) > 1
+        )
         if like is None and (descriptor.topology.count(domain) is None or apart):
             raise MissingStreamError(*path, f"rows per {domain.name.lower()} for all that it needs")
         kernel_module(rule)  # a kernel that does not compile is refused before anything changes
@@ -159,7 +169,9 @@ class StreamGraph:
         node.upstream = node.bit
         for ancestor in nx.ancestors(self.graph, node):
             node.upstream |= ancestor.bit
-            ancestor.downstream |= node.bit
+        for source, _ in node.reaches:
+            for other in self.nodes:
+                other.downstream |= node.bit * (other is source or bool(other.downstream & source.bit))
         self._selections.clear()
         self._reaches = None
         return node

@@ -80,9 +80,13 @@ def surface_descriptor(
     for name, stream in supplied.items():
         if name == "control_tint":
             streams[name] = stream
-        elif stream.layout.domain is Domain.EDGE and refined.topology.primitive == "faces":
-            streams[f"control_{name}"] = stream  # it is for the hull
-        elif stream.layout.domain is not Domain.TABLE:
+            continue
+        domain = stream.layout.domain
+        if domain is Domain.EDGE:
+            streams[f"control_{name}"] = stream  # for the hull; only a curve has it on what is refined too
+        if domain is not Domain.TABLE and (
+            domain is not Domain.EDGE or refined.topology.primitive == "edges"
+        ):
             rules |= _refining(name, adopted(name), stream.layout)
     if isinstance(refined, RefinedSpline):
         is_curve = refined.topology.primitive == "edges"

@@ -225,7 +225,8 @@ def _step(level: Level, scheme: Scheme) -> Stencils:
     sizes = np.concatenate([np.ones_like(vertices), level.sizes])
     weights = (1 / sizes).astype(np.float32).repeat(sizes)
     points = weights, np.concatenate([vertices, level.corners]), offsets_of(sizes)
-    return masks @ csr_array(points, shape=(vertex_count + face_count, vertex_count))
+    step: Stencils = masks @ csr_array(points, shape=(vertex_count + face_count, vertex_count))
+    return step
 
 
 def _vertex_rules(level: Level) -> tuple[Reals, Reals]:

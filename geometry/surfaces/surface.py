@@ -121,10 +121,6 @@ class Surface(Geometry):
         tables = self._refined(tessellation)
         return refined if tables is None else tables.parents.array[refined, 0]
 
-    def refined_faces(self, faces: Array, tessellation: int = 0) -> Array:
-        tables = self._refined(tessellation)
-        return faces if tables is None else tables.children(faces)
-
     def descriptor(self, deformers: Sequence[Deformer] = (), tessellation: int = 0) -> GeometryDescriptor:
         from deltaview.geometry.surfaces.evaluation import surface_descriptor
 
