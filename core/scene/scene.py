@@ -312,6 +312,19 @@ class Scene:
         found = np.array([box for box in boxes if box is not None])
         return np.array([found[:, 0].min(axis=0), found[:, 1].max(axis=0)]) if len(found) else None
 
+    def root_ids(self, roots: Iterable[Object] | None = None) -> Array:
+        """An int64 table to index with the AOV `object_id`: the id of the root that each object is part of.
+
+        That is its nearest ancestor, or itself, among `roots`, which by default are the objects with no
+        parent. The background, and an object under none of them, get 0.
+        """
+        chosen = [obj for obj in self if obj.parent is None] if roots is None else _listed(roots)
+        table = np.zeros(self.next_id, np.int64)
+        depths = {root: len([*self.member(root, "a root").ancestry()]) for root in chosen}
+        for root in sorted(depths, key=depths.__getitem__):  # inner ones overwrite outer ones
+            table[[obj.id for obj in root.subtree()]] = root.id
+        return table
+
     def member(self, obj: Object, what: str) -> Object:
         if not isinstance(obj, Object):
             raise InvalidTypeError(f"{what} must be an object that scene.add returned, not {obj!r}")

@@ -37,6 +37,18 @@ def test_ids_of_faces_and_instances(renderer_for, rasterizer):
     assert renderer.render(FLAT, ["face_id"]).aovs["face_id"][8, [4, 12]].tolist() == [1, 0]
 
 
+def test_object_ids_map_to_the_roots_of_loaded_scenes(renderer_for):
+    loaded, scene = dv.Scene(), dv.Scene()
+    loaded.add(quad((0, 0.5), (-1, 1)), dv.shaders.Unlit(), parent=loaded.add())
+    shelf = scene.add(quad((-1, -0.5)), dv.shaders.Unlit())
+    left, right = scene.add(loaded, position=(-0.5, 0, 0), parent=shelf), scene.add(loaded)
+    ids = renderer_for(scene, (4, 4)).render(FLAT, ["object_id"]).aovs["object_id"][0]
+    assert scene.root_ids()[ids].tolist() == [shelf.id, shelf.id, right.id, 0]
+    assert scene.root_ids([left, shelf])[ids].tolist() == [shelf.id, left.id, 0, 0]
+    with pytest.raises(dv.Error, match="a root"):
+        scene.root_ids(loaded)
+
+
 def test_calibration_projects_as_the_camera_does():
     points, size = np.random.default_rng(0).uniform(-1, 1, (9, 3)), (320, 200)
     given = [[300, 2, 150], [0, 280, 90], [0, 0, 1]]
