@@ -1,6 +1,6 @@
 """What is under the cursor, in the user's own numbering."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,10 +10,12 @@ from deltaview.core.scene.object import Object
 from deltaview.core.scene.view import View
 from deltaview.core.update.views import Item, ObjectView
 from deltaview.geometry.arrays import Array, read_only
+from deltaview.geometry.cell_topology import CellTopology
 from deltaview.geometry.clouds import Instances
 from deltaview.geometry.editable import Editable
 from deltaview.geometry.index_buffer import IndexBuffer
 from deltaview.geometry.rows import NO_ROWS, distinct, grouped, union
+from deltaview.geometry.sections import SECTION, cell_of
 from deltaview.geometry.surfaces.surface import Surface
 from deltaview.geometry.topology import Faces, Segments
 from deltaview.shaders.shader import Shader
@@ -37,12 +39,14 @@ class Hit:
     face: int | None
     edge: tuple[int, int] | int | None
     """The nearest: a pair of vertices or, on `Lines`, the segment's row."""
-    vertex: int
-    """The nearest of the face's or the edge's, or the point that was hit."""
+    vertex: int | None
+    """The nearest of the face's, the edge's or the cell's, or the point that was hit. A cap has none."""
     position: Array
     """In the world."""
     depth: float
     """Its distance along the view axis."""
+    cell: int | None = None
+    """On `Cells`."""
 
 
 class Picker:
@@ -175,6 +179,23 @@ class Picker:
 
     def _hit(self, view: View, obj: Object, item: Item, instance: int, element: int, point: Array) -> Hit:
         copies = obj.geometry if isinstance(obj.geometry, Instances) else None
+        topology = self._view(obj).geometry.descriptor.topology
+        if element >= SECTION and "HAS_SECTIONS" in dict(item.bindings.pipeline.constants):
+            hit = Hit(
+                obj,
+                item.shader,
+                instance if copies else None,
+                None,
+                None,
+                None,
+                read_only(point),
+                _depth(view, point),
+            )
+            if not isinstance(topology, CellTopology):
+                return hit
+            corners = topology.vertices_of_cell(cell_of(element))
+            away = np.linalg.norm(self._world_positions(obj, corners, instance) - point, axis=1)
+            return replace(hit, cell=cell_of(element), vertex=int(corners[away.argmin()]))
         face, edges, segment = self._numbering(obj, item, element)
         ends = self._world_positions(obj, edges.ravel(), instance).reshape(-1, 2, 3)
         along = ends[:, 1] - ends[:, 0]
@@ -188,9 +209,21 @@ class Picker:
         is_point = item.bindings.pipeline.primitive == "points"
         point = ends[0, 0] if is_point else point
         edge = None if is_point else (min(first, second), max(first, second)) if segment is None else segment
-        depth = float((point - np.array(view.eye)) @ np.array(view.forward))
+        cell = (
+            int(topology.face_cells.array[face])
+            if isinstance(topology, CellTopology) and face is not None
+            else None
+        )
         return Hit(
-            obj, item.shader, instance if copies else None, face, edge, vertex, read_only(point), depth
+            obj,
+            item.shader,
+            instance if copies else None,
+            face,
+            edge,
+            vertex,
+            read_only(point),
+            _depth(view, point),
+            cell,
         )
 
     def _numbering(self, obj: Object, item: Item, element: int) -> tuple[int | None, Array, int | None]:
@@ -252,6 +285,10 @@ def _crosses(box: Box, first: Array, second: Array, orthographic: bool) -> Array
     )
     crosses: Array = (enters <= leaves) & (orthographic | (np.minimum(first[:, 2], second[:, 2]) > 0))
     return crosses
+
+
+def _depth(view: View, point: Array) -> float:
+    return float((point - np.array(view.eye)) @ np.array(view.forward))
 
 
 def _triangle_along(triangles: IndexBuffer, edge: Array) -> int:

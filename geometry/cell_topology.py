@@ -64,6 +64,10 @@ class CellTopology(Faces):
     def count(self, domain: Domain) -> int | None:
         return len(self.cells.array) if domain is Domain.CELL else super().count(domain)
 
+    def vertices_of_cell(self, cell: int) -> Array:
+        padded: Array = self.cells.array[cell]
+        return padded.compress(padded >= 0)
+
     def convert(self, rows: Rows, source: Domain, target: Domain) -> Rows | None:
         if source is not target and Domain.CELL in (source, target):
             return None
