@@ -128,6 +128,20 @@ def test_unsaved_edits_outlive_closing_until_they_are_saved_or_discarded(opened,
     assert "Restore" not in controls(opened(model))
 
 
+def test_a_large_scene_is_kept_in_slices_that_start_again_after_an_edit(opened, model, monkeypatch):
+    for name in ("_FIRST_SLICE", "_SLICE"):
+        monkeypatch.setattr(f"deltaview.tools.viewport.document.{name}", 0)  # one object in each turn
+    viewport = opened(model)
+    groups, kept = [viewport.scene.add() for _ in range(12)], viewport._session.document._recovery.path
+    for group in (groups[-1], groups[0]):
+        with viewport.editing("lift", group):
+            group.position = (0, 1, 0)
+        polled(viewport)
+        assert not kept.exists()
+    until(kept.exists, viewport.update)
+    assert [dv.load(kept)[group.id].position[1] for group in groups] == [1, *[0] * 10, 1]
+
+
 @pytest.mark.system
 @pytest.mark.parametrize("ending", ["os._exit(9)", "raise KeyboardInterrupt"], ids=["a crash", "Ctrl+C"])
 def test_unsaved_edits_outlive_the_process(opened, model, ending):
@@ -137,7 +151,8 @@ viewport = dv.Viewport(dv.load(sys.argv[1]), canvas="offscreen", size=(32, 32), 
 viewport.watch(sys.argv[1])
 with viewport.editing("lift", square := viewport.scene["square"]):
     square.position = (0, 0.5, 0)
-time.sleep(0.3), viewport.update()
+for _ in range(5):
+    time.sleep(0.1), viewport.update()
 {ending}"""
     assert subprocess.run([sys.executable, "-c", code, model], capture_output=True).returncode
     viewport = opened(model)
@@ -158,6 +173,9 @@ def test_a_missing_texture_gets_a_notice_and_a_reload_when_it_is_back(opened, tm
     (tmp_path / "away.png").rename(texture)
     until(lambda: viewport.scene.objects[0].shaders[0].color_map, viewport.update)
     caplog.clear()
+    texture.unlink()
+    with pytest.warns(dv.ContentWarning, match="skin.png"):
+        assert "skin.png" in question(dv.show(model, canvas="offscreen", size=(64, 64), samples=1))
 
 
 def test_a_deleted_object_is_in_no_file_but_comes_back_with_undo(opened, model):

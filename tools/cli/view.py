@@ -11,6 +11,7 @@ from deltaview.tools.cli import _staging
 from deltaview.tools.cli.graph import PassFiles, define_passes
 from deltaview.tools.viewport import Viewport
 from deltaview.tools.viewport.canvases import module_of
+from deltaview.tools.viewport.viewport import on_file
 
 
 def command(
@@ -45,11 +46,13 @@ def command(
                 obj.shaders = [own]
         return scene
 
-    scene, title = load(file), f"{file.name} - deltaview"
-    canvas: Any = module_of("browser").opened((1100, 700), title, port) if browser or port else None
-    viewport = Viewport(scene, canvas=canvas, title=title)
+    def make(scene: dv.Scene) -> Viewport:
+        title = f"{file.name} - deltaview"
+        canvas: Any = module_of("browser").opened((1100, 700), title, port) if browser or port else None
+        return Viewport(scene, canvas=canvas, title=title)
+
+    viewport = on_file(file, load, make)
     viewport.renderer.overlays.on_faces = overlays
     if render_graph:
         viewport.renderer.graph = render_graph
-    viewport.watch(file, load)
     viewport.run()

@@ -2,13 +2,14 @@
 
 import atexit
 import logging
+import math
 import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from time import localtime, perf_counter, strftime
+from time import localtime, strftime
 from typing import TYPE_CHECKING
 
 from deltaview.core.formats import dv, load, save
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from deltaview.tools.viewport.session import Session
 
 _NEVER_SAVED = object()
+_FIRST_SLICE, _SLICE = 0.1, 0.008  # seconds of a turn that go to the recovery file
 
 _log = logging.getLogger("deltaview")
 
@@ -42,6 +44,8 @@ class Document:
         self._written: dict[Path, object] = {}
         """The stamps of the files that it wrote, which it may write again without asking."""
         self._recovery: Recovery | None = None
+        self._writing_at: object = None
+        """The counts of edits at which the recovery file was begun."""
         if session.canvas.has_user:  # a program's scene goes by the program
             self._look_for_recovery(f"{Path(sys.argv[0]).absolute()} {Path.cwd()} {title}")
 
@@ -97,9 +101,11 @@ class Document:
         session = self._session
         if session.history.state is not self._noted:
             self._note_state()
-        if self._recovery and self._recovery.due and not session.pointer.pressed:
-            session.messages.errors.pop("recovery", None)
-            session.messages.attempt("recovery", self._keep, self._recovery)
+        recovery = self._recovery
+        if recovery and recovery.due and not session.pointer.pressed:
+            self._writing_at = session.edits, session.panel.tree.version
+            with session.selection.lifted():
+                self._keep(recovery, _FIRST_SLICE)
         if self._watch and (changed := self._watch.changed()):
             if self.modified or session.history.done or session.history.undone:
                 what = f"{changed[0].name} has {'changed' if changed[0].exists() else 'gone'}."
@@ -108,11 +114,24 @@ class Document:
             else:
                 self._reload()
 
+    def go_on(self) -> bool:
+        """In every turn: write some more of a large scene's recovery file. Returns whether there was any."""
+        session, recovery = self._session, self._recovery
+        if not (recovery and recovery.is_writing):
+            return False
+        if self._writing_at == (session.edits, session.panel.tree.version):
+            self._keep(recovery, _SLICE)
+        else:
+            recovery.note_edit()
+        return True
+
     def leave(self) -> None:
         """Before the scene is replaced or closed: keep unsaved edits for the next start."""
         recovery = self._recovery
         if recovery and self.modified:
-            self._session.messages.attempt("recovery", self._keep, recovery)
+            recovery.note_edit()
+            with self._session.selection.lifted():
+                self._keep(recovery, math.inf)
             if recovery.path.exists():
                 print(
                     f"The unsaved edits are kept in {recovery.path}, which the next start offers.",
@@ -151,13 +170,12 @@ class Document:
         with self._session.selection.lifted():
             save(self._session.renderer.scene, path)
 
-    def _keep(self, recovery: Recovery) -> None:
-        start = perf_counter()
-        try:
-            recovery.prepare()
-            self._write(recovery.path)
-        finally:
-            recovery.note_write(perf_counter() - start)
+    def _keep(self, recovery: Recovery, seconds: float) -> None:
+        session = self._session
+        session.messages.errors.pop("recovery", None)
+        session.messages.attempt(
+            "recovery", recovery.write, session.renderer.scene, session.editor.deleted, seconds
+        )
 
     def _look_for_recovery(self, subject: str) -> None:
         self._recovery = Recovery(subject)

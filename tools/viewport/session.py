@@ -216,6 +216,7 @@ class Session:
         elif kind == "pointer_leave":
             self.selection.hover(None)
             self.panel.leave()
+            self.pointer.handle = self.pointer.handle if self.pointer.pressed else None
         elif kind == "focus_out":
             self._repeat.note(None)
         elif kind == "resize":
@@ -255,6 +256,8 @@ class Session:
         if chores and not self.closed:
             self._chores_at = now + _CHORES_EVERY
             self.messages.attempt("file", self._do_chores)
+        if not self.closed and self.document.go_on():
+            self._busy_until = now + _BUSY_FOR
         if not playing:
             self._last_step = now
         elif not (self._stepped or self.closed):  # one step for each frame that is drawn

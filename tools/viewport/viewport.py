@@ -1,6 +1,7 @@
 """`Viewport`: the public face of the live view."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -14,7 +15,14 @@ from deltaview.core.renderer import Renderer
 from deltaview.core.scene.camera import Camera, as_size
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
-from deltaview.errors import ClosedError, InvalidTypeError, InvalidValueError, MissingExtraError, suggestion
+from deltaview.errors import (
+    ClosedError,
+    ContentWarning,
+    InvalidTypeError,
+    InvalidValueError,
+    MissingExtraError,
+    suggestion,
+)
 from deltaview.files import PathLike, as_path
 from deltaview.geometry.arrays import as_choice, as_number
 from deltaview.geometry.base import Geometry
@@ -22,6 +30,7 @@ from deltaview.tools.viewport import commands, gizmo, keys, navigation
 from deltaview.tools.viewport.canvases import open_canvas
 from deltaview.tools.viewport.events import EVENTS, Handler, as_callable, as_chord
 from deltaview.tools.viewport.history import History
+from deltaview.tools.viewport.messages import Question
 from deltaview.tools.viewport.selection import MODES, Selectable, Selected
 from deltaview.tools.viewport.widgets import Widgets
 
@@ -30,6 +39,8 @@ if TYPE_CHECKING:
     from deltaview.tools.viewport.session import Session
 
 T = TypeVar("T")
+
+_MOST_LOSSES = 5
 
 
 class Viewport:
@@ -385,11 +396,24 @@ def show(what: Scene | Geometry | PathLike, camera: Camera | None = None, **opti
     With no display, this prints an address for a browser. In a notebook, it returns at once.
     """
     if isinstance(what, str | os.PathLike):
-        viewport = Viewport(load_file(what), camera, **options)
-        viewport.watch(what)
+        viewport = on_file(what, load_file, partial(Viewport, camera=camera, **options))
     else:
         viewport = Viewport(what, camera, **options)
     viewport.run()
+    return viewport
+
+
+def on_file(path: PathLike, load: Callable[[Path], Scene], make: Callable[[Scene], Viewport]) -> Viewport:
+    """A viewport that follows a file, and says on the picture what it could not read of it."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ContentWarning)
+        scene = load(as_path(path))
+    for each in caught:
+        warnings.warn(each.message, stacklevel=3)
+    viewport = make(scene)
+    viewport.watch(path, load)
+    if losses := [str(each.message) for each in caught if each.category is ContentWarning]:
+        viewport._session.messages.ask("losses", Question("\n".join(losses[:_MOST_LOSSES]), {"OK": None}))
     return viewport
 
 

@@ -4,7 +4,7 @@
 of, and `scenes` puts a scene together. It goes by public names, which stay the same between releases.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from deltaview.core.formats.common.reading import Reading
@@ -30,3 +30,10 @@ def write_scene(scene: Scene, path: Path, without: Collection[Object] = ()) -> N
     from deltaview.core.formats.dv import scenes
 
     scenes.write(scene, path, without)
+
+
+def writing_steps(scene: Scene, path: Path, without: Collection[Object] = ()) -> Iterator[None]:
+    """`write_scene` in small steps. Values may change between them, but not the hierarchy or a topology."""
+    from deltaview.core.formats.dv import scenes
+
+    return scenes.writing_steps(scene, path, without, copies=True)

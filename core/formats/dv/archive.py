@@ -25,16 +25,18 @@ _PARSED_BYTES = 20  # of Python objects, for a byte of JSON
 
 
 class ArrayWriter:
-    """It holds on to the arrays, and copies none that is contiguous."""
+    """It holds on to the arrays, or with `copies` to copies of them."""
 
-    def __init__(self) -> None:
+    def __init__(self, copies: bool) -> None:
         self.pieces: list[Any] = []
-        self._size = 0
+        self._size, self._copies = 0, copies
 
     def add(self, array: Array) -> list[Any]:
         """Its type, shape and offset."""
         name, offset, padding = array.dtype.name, self._size, -array.nbytes % _ALIGNMENT
-        self.pieces.append(np.ascontiguousarray(array, _TYPES[name]).reshape(-1).view(np.uint8))
+        self.pieces.append(
+            np.array(array, _TYPES[name], order="C", copy=self._copies or None).reshape(-1).view(np.uint8)
+        )
         if padding:
             self.pieces.append(bytes(padding))
         self._size += array.nbytes + padding

@@ -2,6 +2,7 @@
 
 import gc
 import warnings
+from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,33 +43,39 @@ _MALFORMED = (
 
 
 def write(scene: Scene, path: Path, without: Collection[Object]) -> None:
+    with _without_collecting():
+        deque(writing_steps(scene, path, without, copies=False), maxlen=0)
+
+
+def writing_steps(scene: Scene, path: Path, without: Collection[Object], copies: bool) -> Iterator[None]:
+    """It pauses after each object. Unless it `copies` arrays, nothing may be edited in the pauses."""
     omitted = {member for obj in without if obj in scene for member in obj.subtree()}
     members = dict.fromkeys(obj for obj in scene if obj not in omitted)
-    encoder, blank = Encoder(KINDS, scene, members), Scene().add()
+    encoder, blank = Encoder(KINDS, scene, members, archive.ArrayWriter(copies)), Scene().add()
     defaults = {name: getattr(blank, name) for name in settable(Object) if name not in _OF_THE_TRANSFORM}
     transforms = np.array([obj.transform for obj in members]).reshape(-1, 4, 4)
-    is_ambiguous = (np.linalg.det(transforms[:, :3, :3]) <= 0).tolist()
+    objects = []
+    for obj, is_ambiguous in zip(members, (np.linalg.det(transforms[:, :3, :3]) <= 0).tolist(), strict=True):
+        objects.append(_object(obj, is_ambiguous, defaults, encoder))
+        yield
     animations = [
-        (root, AnimationState.of(animation)._asdict())
+        {"root": root, **AnimationState.of(animation)._asdict()}
         for root, animation in scene.animator.animations.items()
         if root is None or root in members
     ]
-    with _without_collecting():
-        document = {
-            "objects": [
-                _object(*each, defaults, encoder) for each in zip(members, is_ambiguous, strict=True)
-            ],
-            "transforms": encoder.value(transforms),
-            "scene": encoder.fields(
-                {name: getattr(scene, name) for name in (*settable(Scene), *SCENE_VARIABLES)}
-            ),
-            "animations": [encoder.fields({"root": root, **state}) for root, state in animations],
-            "derived_streams": [encoder.fields(each) for each in _derived_streams(encoder)],
-            "records": encoder.records,
-        }
-        archive.write(path, document, encoder.arrays)
+    document = {
+        "objects": objects,
+        "transforms": encoder.value(transforms),
+        "scene": encoder.fields(
+            {name: getattr(scene, name) for name in (*settable(Scene), *SCENE_VARIABLES)}
+        ),
+        "animations": [encoder.fields(each) for each in animations],
+        "derived_streams": [encoder.fields(each) for each in _derived_streams(encoder)],
+        "records": encoder.records,
+    }
+    archive.write(path, document, encoder.arrays)
     if encoder.left_out:
-        warnings.warn(f"{path} is saved without {'; '.join(encoder.left_out)}", ContentWarning, stacklevel=4)
+        warnings.warn(f"{path} is saved without {'; '.join(encoder.left_out)}", ContentWarning, stacklevel=6)
 
 
 def read(reading: Reading) -> Scene:

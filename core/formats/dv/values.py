@@ -35,9 +35,10 @@ class Kind:
 
 
 class Encoder:
-    def __init__(self, kinds: Collection[Kind], scene: Scene, members: Collection[Object]) -> None:
-        self.scene, self.members = scene, members
-        self.arrays = ArrayWriter()
+    def __init__(
+        self, kinds: Collection[Kind], scene: Scene, members: Collection[Object], arrays: ArrayWriter
+    ) -> None:
+        self.scene, self.members, self.arrays = scene, members, arrays
         self.records: list[Fields] = []
         self.left_out: dict[str, None] = {}
         self.wanted_streams: dict[str, None] = {}

@@ -37,7 +37,7 @@ class Panel:
     def __init__(self, session: "Session", painter: Painter) -> None:
         self.wanted_open: bool | None = None
         """Until this is set, it is open if the canvas is wide enough."""
-        self._tree = Tree(session)
+        self.tree = Tree(session)
         self._session, self._layer, self._form = session, Layer(painter), Form()
         self._buttons: set[int] = set()
         """Those that were pressed on it, and are still down."""
@@ -123,11 +123,11 @@ class Panel:
             self._run(size)
 
     def follow_new_scene(self) -> None:
-        self._tree.close()
-        self._tree = Tree(self._session)
+        self.tree.close()
+        self.tree = Tree(self._session)
 
     def close(self) -> None:
-        self._tree.close()
+        self.tree.close()
         self._layer.close()
 
     def _takes_key(self, event: Event) -> bool:
@@ -155,7 +155,7 @@ class Panel:
             return None
         editor = session.editor
         tools = editor.enabled, editor.tool, editor.snap, editor.soft_radius, session.frames.refine
-        versions = session.viewport.ui.version, session.selection.version, session.edits, self._tree.version
+        versions = session.viewport.ui.version, session.selection.version, session.edits, self.tree.version
         file = session.document.modified, session.document.path
         return session.frames.changes, id(session.figures), session.playing, tools, versions, file
 
@@ -208,7 +208,7 @@ class Panel:
         form.buttons({"Undo": session.viewport.undo, "Redo": session.viewport.redo})
         if session.viewport.ui.widgets:
             _section("Controls", partial(controls.widgets, form, session))
-        _section("Objects", partial(self._tree.build, form))
+        _section("Objects", partial(self.tree.build, form))
         if session.editor.enabled:
             _section("Edit", partial(controls.tools, form, session))
         if session.playback.has_clips or session.playback.playing is not None or session.handlers["frame"]:
