@@ -134,7 +134,7 @@ class ShaderState:
         is_texture, replaced = name in program.textures, value is not self._objects.get(name)
         if is_texture and value is not None:
             allowed = TEXTURE_SLOTS if field.type == "Texture" else 1
-            others = (n for n, held in self._objects.items() if n != name and held is not None)
+            others = (n for n in program.textures if n != name and self._objects.get(n) is not None)
             if sum(program.parameters[n].type == field.type for n in others) >= allowed:
                 raise InvalidValueError(f"{program.name} cannot have more than {allowed} {field.type}s set")
         column.write(self.row, value if column.is_color else numbers)

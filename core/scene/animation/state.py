@@ -40,7 +40,10 @@ class AnimationState(NamedTuple):
                 raise InvalidValueError(f"an animation has no rest value for the {name} of {target!r}")
             if type(self.stand_ins.get(target, target)) is not type(target):
                 raise InvalidValueError(f"{self.stand_ins[target]!r} cannot be driven in place of {target!r}")
-        animation = Animation(animator)
+        if root not in animator.animations:
+            animator.animations[root] = Animation(animator)
+            animator._ungrouped.append(animator.animations[root])
+        animation = animator.animations[root]
         animation._clips = {clip.name: clip for clip in self.clips}
         animation._playing = tuple(map(animation._clip, self.playing))
         animation._offset, animation._speed = as_number(self.offset, "offset"), as_number(self.speed, "speed")
@@ -52,4 +55,5 @@ class AnimationState(NamedTuple):
         animation._rest_parts = {
             t: as_floats(parts, 7, "a rest pose") for t, parts in self.rest_parts.items()
         }
-        animator.animations[root], animator._poser = animation, None
+        if group := animator._group_of.get(animation):
+            group.poser = None
