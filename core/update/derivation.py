@@ -1,7 +1,7 @@
 """Pushing edits down each geometry's stream graph, and pulling what is wanted into dispatches.
 
 Whole-stream edits cost a few NumPy calls for each kind of geometry, however many there are. A partial edit
-costs the rows that it reaches, and nothing at all when it repeats the last one's rows, as a drag does.
+costs the rows that it reaches. Either costs nothing when it repeats the last, as a simulation or a drag does.
 """
 
 from typing import NamedTuple
@@ -47,8 +47,23 @@ class Derivation(Node):
         self._geometries, self._buffers = geometries, geometries.allocations
         self._deferred: set[int] = set()  # geometries with dirty buffers that nothing shown needs
         self._last_edits: dict[int, tuple[object, NodeRows]] = {}
+        self._last_whole: tuple[bytes, list[Dispatch], GeometryChanges | None] | None = None
 
     def update(self, changes: Changes, plan: Plan) -> GeometryChanges | None:
+        edits, last, self._last_whole = changes.get("stream uploads"), self._last_whole, None
+        is_posed = "object records" in changes and self._geometries.poses.size
+        if not edits or edits.partial or edits.resized or is_posed or "render objects" in changes:
+            return self._plan(changes, plan)
+        if last and last[0] == edits.whole.tobytes():
+            plan.dispatches += last[1]
+        else:
+            first = len(plan.dispatches)
+            reached = self._plan(changes, plan)
+            last = edits.whole.tobytes(), plan.dispatches[first:], reached
+        self._last_whole = last
+        return last[2]
+
+    def _plan(self, changes: Changes, plan: Plan) -> GeometryChanges | None:
         geometries, edits = self._geometries, changes.get("stream uploads")
         whole, due = [], []
         if "object records" in changes and geometries.poses.size:

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from pictures import FLAT, quad
+from pictures import FLAT, area_weighted_normals, quad
 
 import deltaview as dv
 from deltaview.core.gpu import cuda
@@ -127,3 +127,18 @@ def test_without_cuda_the_errors_say_so(renderer_for, monkeypatch):
         with pytest.raises(dv.Error, match="needs the 'cuda' extra"):
             call()
     assert renderer.render(FLAT).pixels.shape == (64, 64, 4)
+
+
+def test_a_simulations_repeated_assignments_derive_what_is_needed_at_the_time(renderer_for):
+    positions, faces = grid(8)
+    scene, mesh = dv.Scene(), dv.Mesh(positions, faces)
+    obj = scene.add(mesh, dv.shaders.Unlit())
+    renderer = renderer_for(scene)
+    for step in range(8):
+        if step == 4:
+            obj.shaders = [dv.shaders.Lambert()]
+        mesh.positions = positions + rng(step).random(positions.shape) / 9
+        assert renderer.render(FLAT).stats.computed["normal"] == 64 * (step >= 4)
+        if step >= 4:
+            expected = area_weighted_normals(mesh.positions, faces)
+            np.testing.assert_allclose(renderer.read(obj, "normal"), expected, atol=1e-5)
