@@ -184,7 +184,7 @@ def _voxels(values: ArrayLike) -> Array:
 
 
 def _rgba(image: ArrayLike) -> Array:
-    if isinstance(image, str | os.PathLike) or hasattr(image, "getbands"):
+    if type(image) is not np.ndarray and (isinstance(image, str | os.PathLike) or hasattr(image, "getbands")):
         image = _decoded(image)
     gaps = mask_of(image)
     if gaps is not None and np.asarray(image).dtype.kind != "f":  # integers cannot be NaN, so they are clear

@@ -1,10 +1,12 @@
 import os
 import signal
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from pipeline_log import logging_pipelines
 
 os.environ.setdefault("DELTAVIEW_VALIDATE", "1")
 # A shell's background job ignores Ctrl-C, and so would the programs that tests interrupt.
@@ -22,6 +24,13 @@ def assets():
     if not folder.is_dir():
         pytest.skip(f"the public sample assets are not in {folder}")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def logged_pipelines():
+    folder = os.environ.get("DELTAVIEW_TEST_PIPELINES")
+    with logging_pipelines(folder) if folder else nullcontext():
+        yield
 
 
 @pytest.fixture(autouse=True)

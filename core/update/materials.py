@@ -99,11 +99,14 @@ class Materials(Table, Node):
     def look_of(self, shader: Shader) -> Look:
         state = state_of(shader)
         variant = state.variant(self._options.textures)
-        textures = textures_of(state, variant)
-        translucent = variant.follows_alpha and any([key.premultiplied for key, _ in textures])  # noqa: C419
-        if self.slots:
-            textures = [each for each in textures if each[0].texels.is_volume]
-        return Look(variant, state.layer, tuple(textures), translucent)
+        parameters, translucent, is_bound = variant.program.parameters, False, not self.slots
+        for name in variant.textures:  # keys are made only if they are needed: there may be many thousands
+            field = parameters[name]
+            translucent |= "Alpha" in field.attributes and state.get(name).texels.translucent
+            is_bound |= field.type == "Volume"
+        textures = textures_of(state, variant) if is_bound else []
+        bound = [each for each in textures if each[0].texels.is_volume] if self.slots else textures
+        return Look(variant, state.layer, tuple(bound), translucent and variant.follows_alpha)
 
     def acquire(self, shaders: list[Shader], users: Array, plan: Plan) -> Array:
         """The material of each shader. All have one program."""

@@ -49,7 +49,7 @@ def test_accesses_are_traced_to_the_pointers_that_they_go_through():
         ("transfer.py", "writes a buffer through `heap`", "writes a buffer through `heap`"),  # two levels
         ("transfer.py", "writes a buffer,", "a buffer through `heap`"),  # an upload, and what derives from it
         ("texel_uploads.py", "writes an image", "reads an image"),
-        ("passes", "through `memory`", "through `fragments"),
+        ("passes", "writes a buffer through `fragments", "reads a buffer through `fragments"),
     ],
 )
 def test_missing_barriers_are_noticed(renderer_for, monkeypatch, place, earlier, later):

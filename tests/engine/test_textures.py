@@ -5,7 +5,7 @@ import pytest
 from pictures import FLAT, difference, fresh_frame, quad
 
 import deltaview as dv
-from deltaview.core.cache import texel_uploads
+from deltaview.core.cache import texel_uploads, transfer
 from deltaview.core.gpu import staging
 from deltaview.core.gpu.resources import Buffer
 from deltaview.shaders import PBR, Unlit
@@ -41,7 +41,7 @@ def assert_shows(renderer, expected):
 def small_pieces(monkeypatch):
     """Returns the sizes of the staging buffers that are asked for."""
     sizes, take = [], staging.Staging.take
-    for module in (staging, texel_uploads):
+    for module in (staging, texel_uploads, transfer):
         monkeypatch.setattr(module, "PIECE", 8192)
     monkeypatch.setattr(
         staging.Staging, "take", lambda self, n, *rest: sizes.append(n) or take(self, n, *rest)
@@ -170,3 +170,12 @@ def test_the_memory_of_removed_textures_and_of_their_upload_goes_back(renderer_f
         scene.time = step
         renderer.render(FLAT)
     assert renderer.gpu_bytes == live and held() < before + 2e6 and max(map(len, slabs.values())) == 1
+
+
+def test_large_geometry_is_staged_in_pieces(renderer_for, small_pieces):
+    scene, positions = dv.Scene(), np.random.default_rng(0).random((5000, 3), np.float32)
+    clouds = [scene.add(dv.Points(positions[:count]), Unlit()) for count in (10, 5000, 701)]
+    renderer = renderer_for(scene, (8, 8))
+    for cloud in clouds:
+        np.testing.assert_array_equal(renderer.read(cloud, "position"), cloud.geometry.positions)
+    assert sum(small_pieces) > 60_000 and max(small_pieces) <= 8192
