@@ -4,10 +4,8 @@ With `DELTAVIEW_TEST_PIPELINES` set to a folder, every test adds to it. Run as a
 builds them all on the default device.
 """
 
-import os
 import pickle
 import sys
-import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,14 +23,14 @@ class StoredModule:
 @contextmanager
 def logging_pipelines(folder):
     from deltaview.core.gpu.pipelines import Pipelines
+    from deltaview.files import replacing
     from deltaview.shaders.compiler import Module
 
     def store(data, suffix):
         path = Path(folder, xxh3_64_hexdigest(data) + suffix)
         if not path.exists():
-            draft = Path(folder, f"{os.getpid()}-{threading.get_ident()}.draft")  # others may be reading
-            draft.write_bytes(data)
-            draft.replace(path)
+            with replacing(path) as draft:  # other processes may be reading
+                draft.write_bytes(data)
         return path.name
 
     def logged(kind, method):

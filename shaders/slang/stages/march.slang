@@ -173,6 +173,7 @@ void main(uint3 id: SV_DispatchThreadID)
     if (any(pixel >= frame.size) || pixel.y - arguments.fragments.firstRow >= arguments.rows)
         return;
     float3 origin = unproject(pixel + 0.5, 1);
+    // Lavapipe 26 runs the body once more with no thread active, and still follows the pointers that it loads.
     for (uint row = 0; row < arguments.batch.rows; row++)
-        march(Ray(pixel, origin, -towardsEye(origin)), load<Item>(arguments.batch.itemAt(row)));
+        march(Ray(pixel, origin, -towardsEye(origin)), load<Item>(arguments.batch.itemAt(min(row, arguments.batch.rows - 1))));
 }
