@@ -7,6 +7,7 @@ import numpy as np
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry import polygons
 from deltaview.geometry.arrays import (
+    LARGEST,
     Array,
     ArrayLike,
     as_values,
@@ -56,6 +57,7 @@ _RESERVED = frozenset(
 ).union(polygons.NODES)
 _WIDEST = 4096
 
+_FLOAT32, _FEW_NUMBERS = np.dtype(np.float32), 1 << 16
 _FAR = 4096.0
 _FAR_IN_SIZES = 1024.0
 _WHOLE_IN_FLOAT32 = 2**24
@@ -134,6 +136,11 @@ def for_rows(name: str, values: Array, row: tuple[int, ...], count: int) -> Arra
 
 
 def position_values(value: ArrayLike, finite: bool) -> Array:
+    is_plain = type(value) is np.ndarray and value.dtype is _FLOAT32 and value.size < _FEW_NUMBERS
+    if (
+        is_plain and value.shape[1:] == (3,) and float(np.vdot(value, value)) < LARGEST
+    ):  # scenes have 100,000 of these
+        return value  # type: ignore[no-any-return]
     array = as_values(value, "positions")
     if array.ndim != 2 or array.shape[1] != 3:
         if array.size:

@@ -143,9 +143,15 @@ class GeometryDescriptor:
     """For instances, whose `origin` is that of their places: the origin of the geometry that they copy."""
 
     def key(self) -> Hashable:
-        layouts = [s.layout if s.origin is None else (s.layout, s.label) for s in self.streams.values()]
-        far = self.origin is not None, self.copy_origin is not None
-        return (self.kind, self.topology.kind, far, *self.streams, *layouts, *self.rules.items())
+        key: tuple[Hashable, ...] = (
+            self.kind,
+            self.topology.kind,
+            self.origin is None,
+            self.copy_origin is None,
+        )
+        for name, stream in self.streams.items():
+            key += name, stream.layout, stream.origin is None or stream.label
+        return (*key, *self.rules.items()) if self.rules else key
 
     @property
     def position_origin(self) -> Array | None:

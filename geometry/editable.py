@@ -11,7 +11,7 @@ from deltaview.geometry import checks, rewiring
 from deltaview.geometry.arrays import Array, ArrayLike, as_rows
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.followers import Follower
-from deltaview.geometry.rewiring import Patch
+from deltaview.geometry.rewiring import Patch, Rewired
 from deltaview.geometry.rows import Rows, merged, to_indices
 from deltaview.geometry.splices import Splice, Spliceable
 from deltaview.geometry.stream import Domain, PerElement
@@ -159,7 +159,7 @@ class Editable(Geometry):
         rewired = rewiring.apply(topology, patch, self._streams["position"].array)
         if rewired.restructured:
             self.changed()
-        self._rewired(patch, rewired.vertices)
+        self._rewired(patch, rewired)
 
     def _restore_patch(self, patch: Patch, saved: Values) -> None:
         self._apply(
@@ -167,8 +167,8 @@ class Editable(Geometry):
         )
         Editable._written(self, patch, self._streams.keys() & {"color"})
 
-    def _rewired(self, patch: Patch, vertices: Rows) -> None:
-        """Called after any patch, with the vertices whose faces it changed."""
+    def _rewired(self, patch: Patch, rewired: Rewired) -> None:
+        """Called after any patch."""
 
 
 def moved_by(splice: Splice) -> Moved:

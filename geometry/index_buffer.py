@@ -96,9 +96,16 @@ class IndexBuffer(Stream):
         super().splice(count, rows, values)
         places = places[places_in(stale, places // width) < 0]
         places = np.concatenate([places, (written[:, None] * width + np.arange(width)).ravel()])
-        owners = vertices.searchsorted(self.array.reshape(-1).take(places))
-        order = np.lexsort((places, owners) if group is None else (places, group(places // width), owners))
-        adjacency.write(vertices, counts, np.bincount(owners, minlength=len(vertices)), places.take(order))
+        owners = self.array.reshape(-1).take(places)
+        if group is None:
+            keys = owners.astype(np.int64) << 32 | places
+            keys.sort()
+            owners, places = keys >> 32, keys.astype(np.int32)
+        else:
+            order = np.lexsort((places, group(places // width), owners))
+            owners, places = owners.take(order), places.take(order)
+        lengths = owners.searchsorted(vertices, "right") - owners.searchsorted(vertices)
+        adjacency.write(vertices, counts, lengths, places)
         if len(adjacency.array) > 2 * (2 * self.vertex_count + self.array.size) + _TOLERATED_WASTE:
             adjacency.compact(max(self.vertex_count, int(vertices.max(initial=0)) + 1))
 
@@ -134,11 +141,13 @@ class VertexAdjacency(Stream):
 
     def write(self, vertices: Array, room: Array, counts: Array, places: Array) -> None:
         """Give new lists to `vertices`, whose old ones were `room` long."""
-        moved = offsets_of(np.where(counts > room, counts, 0)) + len(self.array)
-        begins = np.where(counts > room, moved[:-1], self.array.take(2 * vertices))
-        rows = np.concatenate([2 * vertices, 2 * vertices + 1, runs(begins, begins + counts)], dtype=np.int32)
+        outgrown, heads = counts > room, 2 * vertices
+        moved = offsets_of(counts * outgrown) + len(self.array)
+        begins = np.where(outgrown, moved[:-1], self.array.take(heads))
+        ends = begins + counts
+        rows = np.concatenate([heads, heads + 1, runs(begins, ends)], dtype=np.int32)
         self.is_edited, self._elements = True, None
-        self.splice(int(moved[-1]), rows, np.concatenate([begins, begins + counts, places]))
+        self.splice(int(moved[-1]), rows, np.concatenate([begins, ends, places]))
 
     def reserve(self, vertex_count: int) -> None:
         """Make the head hold so many vertices. The lists that are in its way move to the end."""

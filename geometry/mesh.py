@@ -19,8 +19,18 @@ from deltaview.geometry.editable import Editable, Moved, Values, moved_by
 from deltaview.geometry.face_lists import Polygons, checked_faces, listed_faces, regular_or_flat
 from deltaview.geometry.flags import ON_SELECTED_FACE, SELECTED, Flags
 from deltaview.geometry.neighbours import Neighbourhoods
-from deltaview.geometry.rewiring import Patch
-from deltaview.geometry.rows import NO_ROWS, Edited, Rows, distinct, merged, offsets_of, places_in, to_indices
+from deltaview.geometry.rewiring import Patch, Rewired
+from deltaview.geometry.rows import (
+    NO_ROWS,
+    Edited,
+    Rows,
+    distinct,
+    merged,
+    offsets_of,
+    places_in,
+    to_indices,
+    union,
+)
 from deltaview.geometry.splices import Splice
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.tangent_space import FRAME, TangentSpace
@@ -224,11 +234,13 @@ class Mesh(Editable, Neighbourhoods):
         ):
             self.changed()
 
-    def _rewired(self, patch: Patch, vertices: Rows) -> None:
+    def _rewired(self, patch: Patch, rewired: Rewired) -> None:
         if self._marks and "face_state" in self._marks:
             self._mark_selected_faces_edges()
         for surface in list(self._surfaces or ()):
-            surface.cage_rewired(patch, vertices)
+            # A surface's stencils name corners by their rows, so it minds when those move.
+            by_corner = any(stream.domain is Domain.CORNER for stream in self._streams.values())
+            surface.cage_rewired(patch, union(rewired.vertices, rewired.carried if by_corner else NO_ROWS))
 
     def _install(self, streams: dict[str, Stream], topology: Topology) -> None:
         if topology is not self._topology:

@@ -50,8 +50,10 @@ class Patch:
 class Rewired(NamedTuple):
     """What a patch did."""
 
-    vertices: Rows = NO_ROWS
-    """Those of the faces that it wrote, moved or removed."""
+    vertices: Array = NO_ROWS
+    """Those of the faces that it wrote or removed, or in which it renumbered a vertex, with repeats."""
+    carried: Array = NO_ROWS
+    """Those of the faces whose rows only moved."""
     restructured: bool = False
     """Whether the topology has other tables now."""
 
@@ -187,11 +189,11 @@ def _apply_to_faces(topology: Faces, patch: Patch, vertices: Splice, positions: 
             values = outlines.reshape(-1, 3)
         else:
             rows = np.concatenate([to_indices(corners.rows), corners.renumbered(carried_corners)])
-            cut = triangulation.triangulated(outlines, offsets_of(sizes), positions)
+            local = triangulation.triangulated(outlines, offsets_of(sizes), positions)
             _write_spans(topology, faces.count, ids, sizes, rows, triangles)
             topology.corners.splice(corners.count, rows, np.stack([outlines, ids.repeat(sizes)], axis=1))
-            triangles.apply(topology.triangle_corners, rows.take(cut))
-            values = np.concatenate([outlines.take(cut), table.take(triangles.sources)])
+            triangles.apply(topology.triangle_corners, rows.take(local))
+            values = np.concatenate([outlines.take(local), table.take(triangles.sources)])
         if topology.regular:
             rows = offsets_of(sizes)[:-1, None] + np.arange(topology.regular.layout.width)
             topology.regular.splice(faces.count, ids, outlines.take(rows, mode="clip"))
@@ -201,12 +203,13 @@ def _apply_to_faces(topology: Faces, patch: Patch, vertices: Splice, positions: 
     topology.corner_count = corners.count
     topology.forget_order()
 
-    touched = union(outlines, abandoned[abandoned < vertices.count])
+    changed = len(outlines) if len(vertices.sources) else len(patch.vertices)
+    touched = np.concatenate([outlines[:changed], abandoned[abandoned < vertices.count]])
     for index in list(vars(topology).get("indices", ())):
         edges = patch.splices.get(Domain.EDGE)
-        ends = union(touched, topology.edges.take(edges.targets)) if edges else touched
+        ends = union(touched, outlines, topology.edges.take(edges.targets) if edges else NO_ROWS)
         restructured |= index.follow(topology, np.sort(written), ends)
-    return Rewired(touched, restructured)
+    return Rewired(touched, outlines[changed:], restructured)
 
 
 def _accommodate(topology: Faces, sizes: Array) -> bool:

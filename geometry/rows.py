@@ -17,7 +17,9 @@ NO_ROWS: Rows = np.empty(0, np.int32)
 
 def distinct(numbers: NDArray[Any]) -> Rows:
     """`np.unique`, flattened, without the hashing that makes it ten times slower on short arrays."""
-    return without_repeats(np.sort(numbers, axis=None))
+    numbers = numbers.flatten()
+    numbers.sort()
+    return without_repeats(numbers)
 
 
 def without_repeats(ascending: NDArray[Any]) -> Rows:
@@ -59,7 +61,9 @@ def grouped(codes: NDArray[Any]) -> Iterator[tuple[int, NDArray[np.intp]]]:
 
 
 def union(*parts: NDArray[Any]) -> Rows:
-    return distinct(np.concatenate(parts, axis=None))
+    numbers = np.concatenate(parts, axis=None)
+    numbers.sort()
+    return without_repeats(numbers)
 
 
 def places_in(ascending: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.intp]:
@@ -77,5 +81,5 @@ def without(rows: NDArray[Any], ascending: NDArray[Any]) -> NDArray[Any]:
 def offsets_of(counts: NDArray[Any]) -> Rows:
     """Where each of consecutive runs of these lengths starts, and then where the last ends."""
     offsets = np.zeros(len(counts) + 1, np.int32)
-    np.cumsum(counts, out=offsets[1:])
+    np.add.accumulate(counts, out=offsets[1:])
     return offsets

@@ -30,7 +30,9 @@ _DRAWN = [
 
 def _direction(name: str, needs: dict[str, str], *more: Need, domain: str | None = None) -> Rule:
     rule = derived_stream(name, KERNELS / f"{name}.slang", needs, width=3, domain=domain, relative=True)
-    registered[name] = rule = replace(rule, needs=(*rule.needs, *more), undeclared=None)
+    # The fans of a triangle's vertices are written with it, and reach as far.
+    own = (need._replace(reach=nothing) if need.node == "index" else need for need in rule.needs)
+    registered[name] = rule = replace(rule, needs=(*own, *more), undeclared=None)
     return rule
 
 

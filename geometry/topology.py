@@ -10,7 +10,7 @@ from typing import Any, Protocol, Self
 from weakref import WeakSet, WeakValueDictionary
 
 import numpy as np
-from xxhash import xxh3_128_intdigest
+from xxhash import xxh3_128_digest
 
 from deltaview.geometry import triangulation
 from deltaview.geometry.arrays import Array, ArrayLike, read_only
@@ -133,13 +133,12 @@ class Faces(Topology):
     @staticmethod
     def of(faces: ArrayLike, positions: Array) -> "Faces":
         """The topology of users' `faces`, triangulated to suit `positions` if any is more than a quad."""
+        vertices, form = faces, b""
         if type(faces) is not np.ndarray or faces.dtype.kind not in "iu":
-            faces = regular_or_flat(faces)
-        if isinstance(faces, Polygons):
-            vertices, form = faces.vertices, xxh3_128_intdigest(np.ascontiguousarray(faces.sizes).data)
-        else:
-            vertices, form = faces, 0
-        digest = xxh3_128_intdigest(np.ascontiguousarray(vertices))  # type: ignore[arg-type, unused-ignore]
+            vertices = faces = regular_or_flat(faces)
+            if isinstance(faces, Polygons):
+                vertices, form = faces.vertices, xxh3_128_digest(np.ascontiguousarray(faces.sizes).data)
+        digest = xxh3_128_digest(np.ascontiguousarray(vertices))  # type: ignore[arg-type, unused-ignore]
         key = digest, form, vertices.shape, vertices.dtype, len(positions)
         topology = _known.get(key)
         if topology is None:

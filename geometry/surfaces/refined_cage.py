@@ -116,6 +116,7 @@ class RefinedCage(Refined):
         vertices = vertices[vertices < whole.vertex_count]
         # An island's stencils name one of its corners, which may be gone, and reach one ring further.
         region = whole.faces_around(whole.ring(vertices) if channels else vertices)
+        region = union(region, stale[stale < whole.face_count])
         context = whole.faces_around(whole.across_faces(region, Domain.FACE, Domain.VERTEX))
         self.parents.recount(max(self.parents.vertex_count, whole.face_count))
         old, ring = self.children(union(region, stale)), self._in_order(without(context, region))

@@ -129,6 +129,9 @@ def subdivide(cage: Level, scheme: Scheme, levels: int) -> Tessellation:
 
     # The halves of edge e are edges 2e and 2e + 1, so the cage's descendants always come first.
     on_cage = np.flatnonzero(level.corner_edges < len(cage.edges) << levels)
+    # A sharp edge has two sides. The one that is listed must not depend on how the cage's faces are numbered.
+    runs_back = level.edges[level.corner_edges[on_cage], 0] != level.corners[on_cage]
+    on_cage = on_cage[np.argsort(runs_back, kind="stable")]
     face, side = np.divmod(
         on_cage[np.unique(level.corner_edges[on_cage], return_index=True)[1]], faces.shape[1]
     )

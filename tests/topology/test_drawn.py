@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from pictures import FLAT, difference, fresh_frame
+from pictures import FLAT, difference, fresh_frame, quad
 from topology.mesh_model import Editor, Model, grid, sides
 
 import deltaview as dv
+from deltaview.geometry import ordering
 from deltaview.shaders import ColorMap, Hull, Isoparms, Lambert, SelectedFaces, Unlit, Wireframe
 
 CAMERA = dv.Camera((0.3, -1.2, 3))
@@ -13,6 +14,15 @@ READS = """import deltaview;
 struct Inputs { float3 first; float3 second; }
 struct Parameters {}
 float4 shade(Inputs v, Parameters p, Shading s) { return float4(abs(v.first + v.second) / 2, 1); }
+"""
+LOOKS_DOWN = """import deltaview;
+import deltaview.trace;
+struct Inputs {}
+struct Parameters {}
+float4 shade(Inputs v, Parameters p, Shading s)
+{
+    return float4(anyHit(leaving(s, float3(0, 0, -1), 9)) ? float3(1) : float3(0), 1);
+}
 """
 
 
@@ -219,3 +229,34 @@ def test_selected_edges_and_faces_show_and_are_found_by_a_box(renderer_for, leve
         renderer.pick_box(44, 44, 50, 50, kind="face")[obj].tolist() == [0] == surface.selected_faces.tolist()
     )
     assert renderer.pick(47, 47).face == 0
+
+
+@pytest.mark.parametrize("levels", [0, 1])
+def test_rays_see_edits_and_the_bvh_is_built_again_only_now_and_then(renderer_for, monkeypatch, levels):
+    monkeypatch.setattr(ordering, "_FEW_STRAYS", 60 + 900 * levels)
+    model, scene = Model(*grid(8, "mixed")), dv.Scene()
+    editor = Editor(dv.Subdivision(model.mesh(), levels), model, 2)
+    scene.add(editor.geometry, Unlit(), position=(0, 0, -1))
+    scene.add(quad(), dv.Shader(LOOKS_DOWN))
+    renderer, rebuilt = renderer_for(scene), []
+    for kind in (
+        "append",
+        "remove",
+        "extrude",
+        "remove_faces",
+        "split",
+        "move",
+        "remove",
+        "extrude",
+        "remove",
+    ):
+        editor.edit(kind)
+        frame = renderer.render(FLAT)
+        assert not difference(frame, fresh_frame(renderer, FLAT)).any()
+        rebuilt.append(
+            frame.stats.uploaded["bvh_order"] >= 4 * len(editor.geometry.descriptor().stream("index").array)
+        )
+    assert 1 < sum(rebuilt) < 5
+    scene.remove(scene.objects[1])
+    seen = renderer.render(FLAT).pixels[..., 0] == 255
+    assert (seen != (frame.pixels[..., 0] == 255)).mean() < 0.003

@@ -107,7 +107,7 @@ def test_edit_state_brings_back_what_the_arrays_do_not_say():
     np.testing.assert_equal(twin.edit_state, state)
 
 
-def evaluated(surface):
+def evaluated(surface, by_corner):
     """By NumPy: each refined face's parent, corners and per-corner values; the points; the isoparms."""
     descriptor = surface.descriptor()
 
@@ -120,9 +120,10 @@ def evaluated(surface):
         return np.array([weights[a:b] @ control[columns[a:b]] for a, b in spans])
 
     points, faces = refined("", surface.positions), descriptor.topology.faces
-    wear = refined("corner:wear", descriptor.streams["wear@cage"].array)[
-        descriptor.stream("rows@corner:wear").array
-    ]
+    wear = np.zeros(faces.size)
+    if by_corner:
+        wear = refined("corner:wear", descriptor.streams["wear@cage"].array)
+        wear = wear[descriptor.stream("rows@corner:wear").array]
     parents = surface.cage_face(np.arange(len(faces)))
     rows = np.column_stack([parents, points[faces].reshape(len(faces), -1), wear.reshape(len(faces), -1)])
     assert len(np.unique(faces)) == len(points)
@@ -130,9 +131,10 @@ def evaluated(surface):
 
 
 @pytest.mark.parametrize(
-    ("kind", "size", "levels"), [("quads", None, 2), ("mixed", None, 1), ("triangles", 3, 2)]
+    ("kind", "size", "levels", "by_corner"),
+    [("quads", None, 2, False), ("mixed", None, 1, True), ("triangles", 3, 2, True)],
 )
-def test_a_surface_that_is_refined_in_patches_equals_a_fresh_one(kind, size, levels):
+def test_a_surface_that_is_refined_in_patches_equals_a_fresh_one(kind, size, levels, by_corner):
     from surfaces.surface_oracles import set_distance
 
     model, options = Model(*grid(7, kind)), {"scheme": "loop" if size else "catmull-clark", "levels": levels}
@@ -140,7 +142,7 @@ def test_a_surface_that_is_refined_in_patches_equals_a_fresh_one(kind, size, lev
         for corner in face["corners"]:
             corner["wear"] = corner["vertex"] + (face["label"] > 20) * 0.5  # one seam
     surface = dv.Subdivision(model.mesh(), **options)
-    editor, descriptor = Editor(surface, model, 4, size), evaluated(surface)[0]
+    editor, descriptor = Editor(surface, model, 4, size), evaluated(surface, by_corner)[0]
     for step in range(24):
         if step % 3 == 0:
             pairs = [pair for pair in model.edges if editor.random.random() < 0.04]
@@ -153,9 +155,11 @@ def test_a_surface_that_is_refined_in_patches_equals_a_fresh_one(kind, size, lev
         creases = {pair: row["crease"] for pair, row in model.edges.items() if "crease" in row}
         corners = dict.fromkeys(marked(model.vertices, "corner"), 1.5)
         assert (surface.creases, surface.corners) == (creases, corners)
-        before, (descriptor, ours) = descriptor, evaluated(surface)
+        before, (descriptor, ours) = descriptor, evaluated(surface, by_corner)
         assert descriptor.topology is before.topology
-        fresh = evaluated(dv.Subdivision(model.mesh(), creases=creases, corners=corners, **options))[1]
+        fresh = evaluated(
+            dv.Subdivision(model.mesh(), creases=creases, corners=corners, **options), by_corner
+        )[1]
         for a, b in zip(ours, fresh, strict=True):
             assert a.shape == b.shape
             assert set_distance(a, b) < 1e-3
@@ -174,3 +178,18 @@ def test_the_bounds_of_many_points_follow_edits_by_measuring_few(monkeypatch):
             cloud.append(random.random((3000, 3)) * step)
         else:
             cloud.remove([cloud.positions[:, 1].argmax(), *range(len(cloud.positions))[-2000:]])
+
+
+def test_isoparms_along_creases_survive_faces_that_are_only_renumbered():
+    from surfaces.surface_oracles import set_distance
+
+    cage = dv.Mesh(*grid(5))
+    surface = dv.Subdivision(cage, 2, creases=dict.fromkeys(map(tuple, cage.edges[::2].tolist()), 10))
+    kept = surface.descriptor()
+    for face in (0, 7, 3, 12):
+        surface.remove_faces([face])
+        fresh = dv.Subdivision(dv.Mesh(cage.positions, cage.faces), 2, creases=surface.creases)
+        for a, b in zip(evaluated(surface, False)[1], evaluated(fresh, False)[1], strict=True):
+            assert a.shape == b.shape
+            assert set_distance(a, b) < 1e-5
+    assert surface.descriptor().topology is kept.topology

@@ -1,7 +1,9 @@
 """Edits of topology that should cost what they touch: on Big, a cloud of points and a cage"""
 
+import tracemalloc
 from collections.abc import Callable, Iterator
 from math import isqrt
+from statistics import median
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     import deltaview as dv
 
 POINTS, APPENDED = 10_000_000, 10_000
+RANDOM_EDITS = 10_000
 CAGE_QUADS, CAGE_LEVELS = 10_000, 3
 
 Size = tuple[int, int]
@@ -38,6 +41,15 @@ def rows(bench: Bench) -> Iterator[Row]:
     yield Row.compare("first", ours, name=f"{name}: the first edit")
     for edit in ("remove a face", "extrude a face", "crease an edge"):
         yield Row.compare(edit, ours, name=f"{name}: {edit}", under=10)
+
+    count = bench.scaled(RANDOM_EDITS, 200)
+    ours, name = (
+        bench.measure(session, count, bench.size),
+        f"{count:,} random local edits, last fifth ÷ second",
+    )
+    yield Row.quotient(f"{name}: time", ours.get("time 5"), ours.get("time 2"), under=1.2)
+    yield Row.quotient(f"{name}: host memory", ours.get("host 5"), ours.get("host 2"), under=1.2)
+    yield Row.quotient(f"{name}: GPU memory", ours.get("device 5"), ours.get("device 2"), under=1.2)
 
 
 class _View:
@@ -140,3 +152,29 @@ def cage(side: int, size: Size) -> Figures:
             ("crease an edge", crease),
         ):
             yield name, median_ms(view.after(edit), most=50)
+
+
+def session(count: int, size: Size) -> Figures:
+    """A modeller's work on 40,000 quads with UVs. A frame follows each round of five edits."""
+    import deltaview as dv
+
+    tracemalloc.start()  # it slows every edit alike
+    mesh, random = dv.geometry.torus(segments=200), np.random.default_rng(0)
+    mesh.selected_edges = [0]
+    view = _View(mesh, size)
+
+    def split_and_heal(frame: int) -> None:
+        face = int(random.integers(len(mesh.faces)))
+        old = mesh.faces[face].tolist()
+        (middle,) = mesh.append([mesh.positions[old[:2]].mean(axis=0)])
+        mesh.edit_faces(face, [old[0], middle, *old[1:]])
+        mesh.edit(old[:1], position=mesh.positions[old[:1]] + random.normal(0, 1e-3, 3))
+        mesh.remove([middle])
+        mesh.append(None, [old])
+
+    with view.renderer:
+        step = view.after(split_and_heal)
+        for fifth in range(1, 6):
+            yield f"time {fifth}", median(once_ms(lambda: step(0)) for _ in range(count // 25)) / 5
+            yield f"host {fifth}", tracemalloc.get_traced_memory()[0] / 2**20
+            yield f"device {fifth}", view.renderer.gpu_bytes / 2**20
