@@ -119,9 +119,7 @@ class Iteration:
         self._counters = counters.view("u4")[:4]  # a `Feedback`, and the pixels of the damage
         self._unsettled = any([part.uses_pool for part in parts])  # noqa: C419
         self._run()
-        self._tint = getattr(engine.options, "show_damage", False) and (
-            kept.mask() if kept and damage else True
-        )
+        self._tint = engine.options.show_damage and (kept.mask() if kept and damage else True)
         if not self._unsettled:
             history.commit(progress)
         elif read_back:

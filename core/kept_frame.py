@@ -12,11 +12,11 @@ from deltaview.core.engine import Engine
 from deltaview.core.gpu.queue import Ticket
 from deltaview.core.gpu.resources import Buffer
 from deltaview.core.graph.plan import CompiledGraph
-from deltaview.core.passes.damage import DamagedTiles, can_track, tiles_for
+from deltaview.core.passes.damage import CatchUp, DamagedTiles, can_track, tiles_for
 from deltaview.core.passes.damage_log import Aspect, Cursor
-from deltaview.core.passes.drawing import Choices, Damage
+from deltaview.core.passes.drawing import Choices, Redrawn
 from deltaview.core.passes.results import ResultLayout
-from deltaview.core.passes.tiles import Size
+from deltaview.core.passes.tiles import TILE, Size
 from deltaview.geometry.arrays import Array
 
 _TINT = np.array([255, 0, 255, 255], np.uint8)
@@ -46,6 +46,7 @@ class KeptFrame:
         self._boxes: range | None = None
         self._changed: DamagedTiles | None = None
         self._drawn: DamagedTiles | None = None  # more than those that change, if a pass reads around a pixel
+        self._planes: tuple[tuple[int, int], ...] = ()
         self._epoch = 0  # counts whole frames
         self._held: tuple[int, ...] | None = None  # the epoch and the stamp of what the new buffer holds
 
@@ -61,7 +62,7 @@ class KeptFrame:
         self._previous, self._kept = kept, None
         return None
 
-    def damage(self, graph: CompiledGraph, size: Size) -> Damage | None:
+    def damage(self, graph: CompiledGraph, size: Size) -> Redrawn | None:
         """Once the shadow maps are up to date: the tiles to record for, unless everything is to be drawn."""
         engine, previous = self._engine, self._previous
         if not (self._boxes and previous) or graph.reach is None or not can_track(size):
@@ -70,7 +71,7 @@ class KeptFrame:
             return None
         self._changed = tiles_for(engine, size, self._changed)
         self._drawn = tiles_for(engine, size, self._drawn) if graph.reach else self._drawn
-        return Damage(
+        return Redrawn(
             (self._drawn if graph.reach and self._drawn else self._changed).region, self._changed.region
         )
 
@@ -86,21 +87,22 @@ class KeptFrame:
         self._held = contents.get(buffer)
         return buffer, memory
 
-    def mark(self, reach: int, buffer: Buffer) -> Damage:
+    def mark(self, reach: int, buffer: Buffer) -> Redrawn:
         """Once the view is set: gather the finding of the tiles, and the copying of others into `buffer`."""
         engine, changed, previous = self._engine, self._changed, self._previous
         assert changed and previous and self._boxes
-        shadows = engine.shadows.damage_of(self._boxes)
-        drawn = region = changed.mark(self._boxes, Aspect.COLOR, reach, shadows)
-        if reach and self._drawn:
-            drawn = self._drawn.mark(self._boxes, Aspect.COLOR, 2 * reach + 16, shadows)
+        shadows, catch_up = (
+            engine.shadows.damage_of(self._boxes),
+            CatchUp(self._planes, previous.buffer.address),
+        )
         if buffer is not previous.buffer and self._held and self._held[0] == self._epoch:
-            missed = changed.earlier(self._held[1])
-            for offset, words in previous.layout.planes():
-                missed.copy(engine.commands, previous.buffer.address + offset, buffer.address + offset, words)
+            catch_up = catch_up._replace(held=self._held[1])
         elif buffer is not previous.buffer:
             engine.commands.copy(previous.buffer, buffer, [(0, 0, buffer.size)])
-        return Damage(drawn, region)
+        drawn = region = changed.mark(self._boxes, Aspect.COLOR, reach, shadows, catch_up)
+        if reach and self._drawn:
+            drawn = self._drawn.mark(self._boxes, Aspect.COLOR, 2 * reach + TILE, shadows)
+        return Redrawn(drawn, region)
 
     def keep(
         self, choices: Choices, layout: ResultLayout, buffer: Buffer, ticket: Ticket, whole: bool
@@ -108,6 +110,8 @@ class KeptFrame:
         """The frame has been submitted."""
         engine = self._engine
         self._epoch += whole
+        if not (self._previous and self._previous.layout is layout):
+            self._planes = tuple(layout.planes())
         self._output.contents[buffer] = self._epoch, self._changed.stamp if self._changed else 0
         state = self._inputs, self._time, engine.damage.cursor(), engine.shadows.epoch
         self._kept, self._previous = _Kept(*state, choices, layout, buffer, ticket), None

@@ -15,7 +15,7 @@ from deltaview.errors import LimitError
 from deltaview.shaders.compiler import stage
 
 _NODE_BYTES, _COUNTER_BYTES, _SORTED, _ENTRY_BYTES, _LIST_BYTES = 32, 32, 16, 12, 12  # as in fragments.slang
-_DEEP = 128
+_DEEP = 64
 _FIRST_NODES = 1 << 16
 _MOST_BYTES = 2 << 30
 

@@ -20,25 +20,26 @@ def measure(workspace: Workspace, among: Iterable[Batch], exact: bool = False, e
     batches = [batch for batch in among if batch.key.pipeline.primitive in ARITY and not batch.guide]
     if not batches:
         return np.full((2, 3, 1), np.nan)
-    high, low = workspace.cache.sync.records.translation(
-        batches[0].first_slot
-    )  # near enough to all for precision
+    # Boxes are relative to a point that is near enough to all of them to keep their precision.
+    high, low = workspace.cache.sync.records.translation(batches[0].first_slot)
     boxes, first = sum(batch.rows for batch in batches) if each else 1, 0
     box, commands = workspace.scratch.buffer("extent", 24 * boxes, slack=1.5), workspace.commands
-    with workspace.constants.replaced(commands, eye=high, eyeLow=low):
-        clear(commands, box, 24 * boxes)
-        commands.barrier()
-        for batch in batches:
-            commands.dispatch(
-                stage("extent"),
-                batch.clusters,
-                batch.constants | {"EXACT": exact},
-                box=box.address + 4 * first,
-                boxes=boxes,
-                batch=table_of(batch),
-                arity=ARITY[batch.key.pipeline.primitive],
-            )
-            first += batch.rows * each
+    commands.barrier()
+    clear(commands, box, 24 * boxes)
+    commands.barrier()
+    for batch in batches:
+        commands.dispatch(
+            stage("extent"),
+            batch.clusters,
+            batch.constants | {"EXACT": exact},
+            box=box.address + 4 * first,
+            boxes=boxes,
+            high=high,
+            low=low,
+            batch=table_of(batch),
+            arity=ARITY[batch.key.pipeline.primitive],
+        )
+        first += batch.rows * each
     ordered = workspace.read(box, [(0, 24 * boxes)]).view(np.uint32).reshape(2, 3, boxes)
     numbers = np.where(ordered >> 31, ordered & 0x7FFFFFFF, ~ordered).view(np.float32)  # zero gives NaN
     numbers[0] *= -1

@@ -1,8 +1,5 @@
 """The view's part of `Frame` in frame.slang, the uniform block that every shader reads."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 from pyglm import glm
 
@@ -79,12 +76,3 @@ class FrameConstants:
         first = self._layout.fields["readback"].offset  # the cache writes those before it
         commands.barrier()
         commands.update(self._buffer, self._values[first:], first)
-
-    @contextmanager
-    def replaced(self, commands: Commands, **constants: object) -> Iterator[None]:
-        """Commands that are recorded inside see these values."""
-        kept = bytes(self._values)
-        self.set(commands, **constants)
-        yield
-        self._values[:] = kept
-        self.set(commands)

@@ -1,10 +1,10 @@
 """What a renderer gives a pass to record with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from deltaview.core.gpu.commands import Target
 from deltaview.core.gpu.resources import Buffer, Image
-from deltaview.core.graph.base import Attachment
+from deltaview.core.graph.base import Attachment, PassStep
 from deltaview.core.graph.executor import NOTHING, GraphResources, StepRecorder
 from deltaview.core.graph.plan import CompiledGraph
 from deltaview.core.graph.resources import INTEGER_FORMATS
@@ -22,6 +22,11 @@ class PassContext(StepRecorder):
         )
         self.drawing = drawing
         self.blocks: list[Block] = []
+
+    def record(self, steps: Sequence[PassStep]) -> None:
+        for step in steps:
+            self.drawing.cleared = None
+            super().record([step])
 
     def image(self, socket: str) -> Image:
         """The image of a texture, or the colour of an `fbo`."""

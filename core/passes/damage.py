@@ -4,16 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deltaview.core.gpu.commands import Commands, Indirect
 from deltaview.core.passes.damage_log import CAPACITY, Aspect
-from deltaview.core.passes.tiles import GROUP_PIXELS, TILE, Area, Region, Size, TileList, clear, tile_count
+from deltaview.core.passes.tiles import (
+    GROUP_PIXELS,
+    ROWS,
+    TILE,
+    Area,
+    Region,
+    Size,
+    TileList,
+    clear,
+    tile_count,
+)
 from deltaview.core.passes.workspace import Workspace
 from deltaview.geometry.arrays import Array
-from deltaview.shaders.compiler import stage
+from deltaview.shaders.compiler import library_struct, stage
 
 MOST_TILES = 2**17
 """A larger view is drawn whole, since one indirect dispatch could not cover its tiles."""
 _AREA_STEP = 4 * TILE
 """Areas are rounded outwards to this, so that a recording serves several frames of a drag."""
+_ROWS_IN_GROUP = 32  # of `mark`
 _GROUP_WIDTHS, _GROUP_HEIGHTS = zip(*GROUP_PIXELS, strict=True)
 
 
@@ -30,56 +42,65 @@ def can_track(size: Size) -> bool:
     return columns * rows <= MOST_TILES
 
 
+class CatchUp(NamedTuple):
+    """How the results' buffer gets the tiles that it has missed."""
+
+    planes: tuple[tuple[int, int], ...] = ()
+    """The first word of each result, and its words in a pixel."""
+    previous: int = 0
+    """The address of the results that have them."""
+    held: int = 2**31 - 1
+    """The stamp of what the buffer holds."""
+
+
 class DamagedTiles:
     """Remembers when each tile was last damaged, and lists those of the last `mark`."""
 
     def __init__(self, workspace: Workspace, size: Size) -> None:
-        self.region = Region(size, TileList(workspace.queue, size))
+        queue = workspace.queue
+        self._listed, self._missed = TileList(queue, size), TileList(queue, size)
+        self.region = Region(size, self._listed)
         self.stamp = 0
         """Counts the calls of `mark`."""
         self._workspace, self._tiles = workspace, tile_count(size)
-        self._stamps = workspace.queue.buffer(length := 4 * self._tiles[0] * self._tiles[1])
-        self._earlier: TileList | None = None
+        self._marking = queue.buffer(library_struct("Marking").size)
+        self._stamps = queue.buffer(length := 4 * self._tiles[0] * self._tiles[1])
+        self._commands: Commands | None = None
+        self._recorded_for: object = None
         workspace.commands.fill(self._stamps, 0, length)
 
     def close(self) -> None:
-        lists = (self.region.tiles, self._earlier)
-        self._workspace.queue.release(self._stamps, *(each.buffer for each in lists if each))
+        lists = self._listed.buffer, self._missed.buffer
+        self._workspace.queue.release(*lists, self._marking, self._stamps, self._commands)
 
     def mark(
-        self, boxes: range, aspect: Aspect, margin: int = 0, shadows: ShadowDamage | None = None
+        self,
+        boxes: range,
+        aspect: Aspect,
+        margin: int = 0,
+        shadows: ShadowDamage = ShadowDamage(),  # noqa: B008
+        catch_up: CatchUp = CatchUp(),  # noqa: B008
     ) -> Region:
-        """Gather the listing of the tiles within `margin` pixels of these boxes, in the view that is set.
+        """Have the next flush list the tiles within `margin` pixels of these boxes, in the view that is set.
 
         On a CPU it waits to learn their area, since each pixel costs the raster pipeline much there.
         """
-        workspace, commands, shadows = self._workspace, self._workspace.commands, shadows or ShadowDamage()
-        assert self.region.tiles is not None
-        self.stamp += 1
-        commands.barrier()
-        commands.dispatch(
-            stage("damage", "mark"),
-            len(boxes) * self._tiles[1],
-            boxes=workspace.damage.buffer.address,
-            stamps=self._stamps.address,
+        workspace, self.stamp = self._workspace, self.stamp + 1
+        marking = library_struct("Marking").pack(
+            groups=(-(-self._tiles[1] // _ROWS_IN_GROUP), len(boxes), 1),
             firstBox=boxes.start % CAPACITY,
-            boxCount=len(boxes),
             aspect=aspect,
             lights=shadows.lights,
             isCoarse=shadows.is_coarse,
             margin=margin + 2,  # for rounding, and the least width of a point
             shadowMargin=shadows.margin,
             stamp=self.stamp,
+            previous=catch_up.previous,
+            held=catch_up.held,
         )
-        self._list(self.region.tiles, self.stamp - 1, self.stamp)
-        commands.mark("damage")
+        workspace.commands.update(self._marking, marking)
+        workspace.deferred.append(self._recorded(catch_up.planes))
         return self.region._replace(area=self._area()) if workspace.device.is_cpu else self.region
-
-    def earlier(self, stamp: int) -> Region:
-        """Gather the listing of the tiles that were damaged after `stamp`, but not by the last `mark`."""
-        self._earlier = self._earlier or TileList(self._workspace.queue, self.region.size)
-        self._list(self._earlier, stamp, self.stamp - 1)
-        return Region(self.region.size, self._earlier)
 
     def mask(self) -> Array:
         """Waits, and says for each pixel whether the last `mark` reached it."""
@@ -88,25 +109,54 @@ class DamagedTiles:
         marked: Array = (stamps == self.stamp).reshape(rows, columns)
         return marked.repeat(TILE, 0).repeat(TILE, 1)[:height, :width]
 
-    def _list(self, tiles: TileList, after: int, last: int) -> None:
-        commands = self._workspace.commands
-        clear(commands, tiles.buffer, tiles.list_offset)
+    def _recorded(self, planes: tuple[tuple[int, int], ...]) -> Commands:
+        queue = self._workspace.queue
+        if self._commands is None or self._recorded_for != (planes, queue.gpu_times is None):
+            commands = queue.record(replayed=True)
+            try:
+                self._record(commands, planes)
+            except BaseException:
+                queue.discard(commands)
+                raise
+            old, self._commands, self._recorded_for = (
+                self._commands,
+                commands,
+                (planes, queue.gpu_times is None),
+            )
+            queue.release(old)
+        return self._commands
+
+    def _record(self, commands: Commands, planes: tuple[tuple[int, int], ...]) -> None:
+        mark, gather, catch_up = (stage("damage", entry) for entry in ("mark", "list", "catchUp"))
+        common = {"marking": self._marking.address, "stamps": self._stamps.address}
+        groups = Indirect(self._marking, library_struct("Marking").fields["groups"].offset)
+        commands.dispatch(mark, groups, boxes=self._workspace.damage.buffer.address, **common)
+        lists = [self._listed, self._missed][: 1 + bool(planes)]
+        for tiles in lists:
+            clear(commands, tiles.buffer, tiles.list_offset)
         commands.barrier()
-        commands.dispatch(
-            stage("damage", "list"),
-            self._tiles[0] * self._tiles[1],
-            stamps=self._stamps.address,
-            tiles=tiles.buffer.address,
-            after=after,
-            stamp=last,
-            groupWidths=_GROUP_WIDTHS,
-            groupHeights=_GROUP_HEIGHTS,
-        )
+        for tiles in lists:
+            commands.dispatch(
+                gather,
+                self._tiles[0] * self._tiles[1],
+                tiles=tiles.buffer.address,
+                listsMissed=tiles is self._missed,
+                groupWidths=_GROUP_WIDTHS,
+                groupHeights=_GROUP_HEIGHTS,
+                **common,
+            )
         commands.barrier()
+        missed = Region(self.region.size, self._missed)
+        for first, words in planes:
+            commands.dispatch(
+                catch_up, missed.threads(ROWS), tiles=missed.argument, firstWord=first, words=words, **common
+            )
+        commands.mark("damage")
+        commands.end()
 
     def _area(self) -> Area:
-        assert self.region.tiles is not None
-        count, _, *corners = self._workspace.read(self.region.tiles.buffer, [(0, 24)]).view(np.int32).tolist()
+        self._workspace.flush()
+        count, _, *corners = self._workspace.read(self._listed.buffer, [(0, 24)]).view(np.int32).tolist()
         if not count:
             return 0, 0, 1, 1
         left, top = (~corner * TILE // _AREA_STEP * _AREA_STEP for corner in corners[:2])

@@ -5,7 +5,7 @@ buffer, a shadow map) holds a cursor, and finds its own tiles from the boxes aft
 a record for each item or run of clusters that it touches, and a dispatch for each batch.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import IntFlag
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 from deltaview.core.cache.batches import Batch
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.queue import Queue
-from deltaview.core.passes.raster import ARITY, is_cut
+from deltaview.core.passes.raster import ARITY
 from deltaview.core.update.plan import BatchKey
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.rows import without_repeats
@@ -24,6 +24,8 @@ CAPACITY = 4096  # as in damage_box.slang
 _MOST_RUNS = 256
 """Of one item's clusters. Past it, runs grow longer."""
 _ALL_CLUSTERS = 2**31
+WHOLE_ITEM = np.array([[0, _ALL_CLUSTERS]], np.uint32)
+"""As runs of clusters."""
 _THREADS, _CLUSTERS_IN_THREAD = 16384, 256
 _UPDATE_BYTES = 65536
 
@@ -36,6 +38,9 @@ class Aspect(IntFlag):
     """Which element each pixel shows."""
     SHADOW = 4
     ALL = 7
+
+
+_COLOR, _UNSHADOWED, _ALL = 1, 3, 7  # as plain numbers, which are several times faster
 
 
 class Cursor(NamedTuple):
@@ -51,17 +56,25 @@ def casts_shadows(key: BatchKey) -> bool:
     return key.pipeline.primitive == "faces" and key.layer is None and not is_overlay
 
 
-def aspects_of(batch: Batch, reshaped: bool) -> int:
+def aspects_of(key: BatchKey, reshaped: bool) -> int:
     """Of a change to a batch's items: to where their surfaces are if `reshaped`, or else to their look."""
-    constants, program = batch.constants, batch.key.pipeline.variant.program
-    shaped_by_look = is_cut(batch) or program.displaces or constants["IS_BIASED"]
-    if (reshaped or shaped_by_look) and casts_shadows(batch.key):
-        return Aspect.ALL.value
-    return Aspect.COLOR.value | Aspect.COVERAGE.value * bool(reshaped or shaped_by_look or _is_wide(batch))
+    variant, program = key.pipeline.variant, key.pipeline.variant.program
+    is_cut = key.translucent or variant.masked or not program.computable
+    if reshaped or is_cut or variant.biased or program.displaces or key.pipeline.primitive != "faces":
+        return _ALL if casts_shadows(key) else _UNSHADOWED
+    return _COLOR
 
 
-def _is_wide(batch: Batch) -> bool:
-    return batch.key.pipeline.primitive != "faces"
+def runs_of(clusters: Array, tail: int | None = None) -> Array:
+    """(N, 2): the first and the count of runs that hold these ascending clusters, and all from `tail` on."""
+    shift = 0
+    while len(clusters) > _MOST_RUNS:
+        clusters, shift = without_repeats(clusters >> 1), shift + 1
+    runs = np.empty((len(clusters) + (tail is not None), 2), np.uint32)
+    runs[: len(clusters), 0], runs[:, 1] = clusters << shift, 1 << shift
+    if tail is not None:
+        runs[-1] = tail, _ALL_CLUSTERS
+    return runs
 
 
 class DamageLog:
@@ -89,7 +102,7 @@ class DamageLog:
             return None
         return range(cursor.boxes, self._boxes)
 
-    def everything(self, aspects: int = Aspect.ALL) -> None:
+    def everything(self, aspects: int = _ALL) -> None:
         """Log a change that may show anywhere."""
         self._changes += 1
         for aspect in self._lost:
@@ -97,39 +110,50 @@ class DamageLog:
                 self._touched[aspect] = self._lost[aspect] = self._changes
 
     def add_items(
-        self, commands: Commands, batch: Batch, words: Array, aspects: int, clusters: Array | None = None
-    ) -> None:
-        """Log where these items are on the device now: all of each, or its ascending `clusters`.
+        self, commands: Commands, batch: Batch, words: Array, aspects: int, runs: Array
+    ) -> Callable[[Commands], None] | None:
+        """Log where these `runs` of clusters of these items are on the device now.
 
-        The heap must be behind a barrier, and stay as it is until the next one.
+        Returns what records the growing of the same boxes to where they are later, if they have boxes.
         """
-        pipeline = batch.key.pipeline
-        if pipeline.primitive not in ARITY or pipeline.variant.program.displaces:
-            return self.everything(aspects)
-        runs = np.array([[0, _ALL_CLUSTERS]]) if clusters is None else _runs(clusters)
-        count = len(words) * len(runs)
+        pipeline, count = batch.key.pipeline, len(words) * len(runs)
+        if (
+            pipeline.primitive not in ARITY
+            or pipeline.variant.program.displaces
+            or "HAS_SECTIONS" in batch.constants
+        ):
+            self.everything(aspects)
+            return None
         if not self._has_room(count, aspects):
             return None
         records = np.zeros((len(words), len(runs), self._words), np.uint32)
         records[..., 0], records[..., 1:3] = words[:, None], runs
-        longest = min(int(runs[0, 1]), batch.clusters)
-        lanes = max(min(longest, _THREADS // count), -(-longest // _CLUSTERS_IN_THREAD), 1)
-        commands.dispatch(
-            stage("damage", "logItems"),
-            count * lanes,
-            batch.constants | {"IS_WIDE": _is_wide(batch)},
-            **self._append(commands, records.reshape(count, -1), aspects),
-            lanes=lanes,
-            arity=ARITY[pipeline.primitive],
-        )
-        return None
+        arguments = self._append(commands, records.reshape(count, -1), aspects)
+        constants, run = batch.constants | {"IS_WIDE": pipeline.primitive != "faces"}, int(runs[-1, 1])
+
+        def measure(commands: Commands) -> None:
+            longest = min(run, batch.clusters)
+            lanes = max(min(longest, _THREADS // count), -(-longest // _CLUSTERS_IN_THREAD), 1)
+            commands.barrier()
+            commands.dispatch(
+                stage("damage", "logItems"),
+                count * lanes,
+                constants,
+                lanes=lanes,
+                arity=ARITY[pipeline.primitive],
+                **arguments,
+            )
+
+        measure(commands)
+        return measure
 
     def add_labels(self, commands: Commands, words: Array) -> None:
         """As `add_items`, for the labels at these words."""
-        if self._has_room(len(words), Aspect.COLOR):
+        if self._has_room(len(words), _COLOR):
             records = np.zeros((len(words), self._words), np.uint32)
             records[:, 0] = words
-            arguments = self._append(commands, records, Aspect.COLOR)
+            arguments = self._append(commands, records, _COLOR)
+            commands.barrier()
             commands.dispatch(stage("damage", "logLabels"), len(words), **arguments)
 
     def _has_room(self, count: int, aspects: int) -> bool:
@@ -142,10 +166,10 @@ class DamageLog:
     def _append(self, commands: Commands, records: Array, aspects: int) -> dict[str, int]:
         """Returns the arguments that name the new boxes."""
         records[:, 3], first = aspects, self._boxes % CAPACITY
+        commands.barrier()
         for at, part in self._pieces(first, records):
             commands.update(self.buffer, part.tobytes(), 4 * self._words * at)
             self.sources[at : at + len(part)] = part[:, 0]
-        commands.barrier()
         self._changes, self._boxes = self._changes + 1, self._boxes + len(records)
         for aspect in self._touched:
             if aspect & aspects:
@@ -157,13 +181,3 @@ class DamageLog:
             count = min(CAPACITY - at, _UPDATE_BYTES // (4 * self._words))
             yield at, records[:count]
             at, records = (at + count) % CAPACITY, records[count:]
-
-
-def _runs(clusters: Array) -> Array:
-    """(N, 2): the first and the count of aligned runs that hold these clusters."""
-    shift = 0
-    while len(clusters) > _MOST_RUNS:
-        clusters, shift = without_repeats(clusters >> 1), shift + 1
-    runs = np.full((len(clusters), 2), 1 << shift)
-    runs[:, 0] = clusters << shift
-    return runs

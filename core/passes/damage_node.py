@@ -1,46 +1,261 @@
-"""The node of the dependency graph that carries dirtiness to the damage log, and so to the pixels."""
+"""The node of the dependency graph that carries dirtiness to the damage log, and so to the pixels.
+
+It finds the items that an update changes, and of a partial edit their clusters, and has the device measure
+them before and after the transfer. Its cost follows those items, up to a limit that damages everything.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from deltaview.core.cache.scene_cache import SceneCache
-from deltaview.core.passes.damage_log import Aspect, DamageLog, aspects_of
+from deltaview.core.gpu.commands import Commands
+from deltaview.core.passes.damage_log import WHOLE_ITEM, Aspect, DamageLog, aspects_of, runs_of
+from deltaview.core.update.archetypes import ItemTemplate
 from deltaview.core.update.dependency_graph import Changes, Node
-from deltaview.core.update.derivation import GeometryChanges
-from deltaview.core.update.plan import Plan
+from deltaview.core.update.derivation import NodeRows
+from deltaview.core.update.items import draw_order
+from deltaview.core.update.labels import Labels, LabelTable
+from deltaview.core.update.lighting import Lights
+from deltaview.core.update.plan import BatchKey, Plan
+from deltaview.core.update.stream_graph import StreamNode
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.rows import to_indices
+from deltaview.geometry.descriptor import GeometryDescriptor, whole_faces
+from deltaview.geometry.index_buffer import CLUSTER, IndexBuffer
+from deltaview.geometry.polygons import CUT
+from deltaview.geometry.rows import NO_ROWS, Rows, distinct, merged, runs, to_indices, without
+from deltaview.geometry.stream import Domain
+from deltaview.shaders.compiler import library_struct
+
+_BY_TRIANGLE = {*CUT, *CUT.values()}
+"""The tables that have a row for each triangle."""
+_MOST_OBJECTS = 1000
+_HEAVY_ELEMENTS = 1 << 19
+_MOST_EDITS, _MOST_EDITS_ON_CPU = 16, 256
+"""Each costs the host two dispatches. More would take longer than drawing everything."""
+
+
+class _Edit(NamedTuple):
+    """A change to some items of one batch."""
+
+    batch: BatchKey
+    orders: Array
+    reshaped: bool
+    """Whether their surfaces may have moved, and not only changed their look."""
+    replaced: bool = False
+    """Whether they came, went or moved as a whole."""
+    runs: Array = WHOLE_ITEM
+
+
+class _TooManyError(Exception):
+    """The edits cannot be followed item by item."""
 
 
 class Damage(Node):
     name = "damage"
-    inputs = ("batches", "object records", "derived streams", "materials", "textures", "lights", "labels")
+    inputs = (
+        *("render items", "object records", "stream uploads", "derived streams"),
+        *("materials", "textures", "lights", "labels"),
+    )
+    outputs = ("batches",)  # it looks items up where they were
 
     def __init__(self, cache: SceneCache, log: DamageLog) -> None:
         self._cache, self._log = cache, log
+        self._most = _MOST_EDITS_ON_CPU if cache.queue.device.is_cpu else _MOST_EDITS
+        self._labels: LabelTable | None = None  # as the device has them
 
-    def update(self, changes: Changes, plan: Plan) -> int:
-        objects, batches, aspects = self._cache.sync.objects, self._cache.batches.by_key, Aspect.COLOR.value
-        for key in changes.get("render items", ()):
-            aspects |= aspects_of(batches[key], reshaped=True) if key in batches else Aspect.ALL.value
+    def update(self, changes: Changes, plan: Plan) -> bool:
+        edits: list[_Edit] = []
+        try:
+            if not self._log.has_readers:
+                raise _TooManyError
+            for edit in self._edits(changes):
+                edits.append(edit)
+                if len(edits) > self._most or self._is_most_of_the_scene(edit):
+                    raise _TooManyError
+        except _TooManyError:
+            edits = []
+            self._log.everything(self._all_aspects(changes))
+        if "lights" in changes or Lights.name in changes.get("textures", ()):
+            self._log.everything(Aspect.COLOR)
+        for edit in edits:
+            self._follow(edit, plan)
+        self._follow_labels(changes, plan)
+        return True
+
+    def _is_most_of_the_scene(self, edit: _Edit) -> bool:
+        """If so, and the scene is heavy, drawing it whole takes little longer and saves measuring it."""
+        batches = self._cache.batches
+        batch = batches.by_key.get(edit.batch) if edit.runs is WHOLE_ITEM and edit.reshaped else None
+        if batch is None or batch.elements < _HEAVY_ELEMENTS or len(edit.orders) < batch.live:
+            return False
+        return 2 * batch.elements > sum([each.elements for each in batches.ordered])
+
+    def _all_aspects(self, changes: Changes) -> int:
+        if not changes.keys().isdisjoint(
+            ("render items", "object records", "stream uploads", "derived streams")
+        ):
+            return Aspect.ALL
+        aspects = Aspect.COLOR.value
+        for batch in self._cache.batches.ordered:
+            aspects |= aspects_of(batch.key, reshaped=False)
+        return aspects
+
+    def _follow(self, edit: _Edit, plan: Plan) -> None:
+        """What stays in its place is measured twice into one box, or once if only its colour changes."""
+        log, batches, aspects = self._log, self._cache.batches.by_key, aspects_of(edit.batch, edit.reshaped)
+        old = batches.get(edit.batch) if aspects != Aspect.COLOR else None
+        old_words, logged = old.words_of(edit.orders) if old else NO_ROWS, []
+
+        def before(commands: Commands) -> None:
+            assert old is not None
+            logged.append(log.add_items(commands, old, old_words, aspects, edit.runs))
+
+        def after(commands: Commands) -> None:
+            if new := batches.get(edit.batch):
+                words = new.words_of(edit.orders)
+                if logged and logged[0] and not edit.replaced and words.tobytes() == old_words.tobytes():
+                    logged[0](commands)
+                else:
+                    log.add_items(commands, new, words, aspects, edit.runs)
+
+        if len(old_words):
+            plan.before_transfer.append(before)
+        plan.after_transfer.append(after)
+
+    def _follow_labels(self, changes: Changes, plan: Plan) -> None:
+        labels = self._cache.sync.labels
+        old, self._labels = self._labels, labels.table
+        if not (old or labels.table):
+            return
+        rows = labels.rows_of(to_indices(changes["object records"])) if "object records" in changes else []
+        edited = distinct(np.array(rows + (labels.edited if Labels.name in changes else []), np.int32))
+        width = library_struct("Label").size // 4
+        for table, steps in ((old, plan.before_transfer), (labels.table, plan.after_transfer)):
+            if table and len(edited):
+                words = table.word + width * edited[edited < table.rows]
+                steps.append(partial(self._log.add_labels, words=words))
+
+    def _edits(self, changes: Changes) -> Iterator[_Edit]:
+        sync = self._cache.sync
+        objects, derived = sync.objects, changes.get("derived streams")
+        if "stream uploads" in changes and sync.items.reads_any(changes["stream uploads"]):
+            raise _TooManyError
         if "object records" in changes:
-            aspects |= self._aspects(to_indices(changes["object records"]), -1)
-        derived: GeometryChanges | None = changes.get("derived streams")
+            for item, orders in self._items(changes["object records"]):
+                yield _Edit(item.batch, orders, reshaped=True, replaced=True)
         for _, rows, mask in derived.whole if derived else ():
-            aspects |= self._aspects(objects.using_geometries(rows), mask)
+            for item, orders in self._items(objects.using_geometries(_limited(rows))):
+                if item.bindings.mask & mask:
+                    yield _Edit(item.batch, orders, bool(item.bindings.placing & mask))
+        followed: dict[BatchKey, list[Array]] = {}
         for row, nodes in derived.partial.items() if derived else ():
-            aspects |= self._aspects(
-                objects.using_geometries(np.array([row])), sum(node.bit for node in nodes)
-            )
+            mask = sum([node.bit for node in nodes])
+            for item, orders in self._items(objects.using_geometries(np.array([row]))):
+                if item.bindings.mask & mask:
+                    touched = self._runs(row, item, nodes, resized=row in derived.reshaped)
+                    yield _Edit(item.batch, orders, bool(item.bindings.placing & mask), runs=touched)
+                    followed.setdefault(item.batch, []).append(orders)
+        if "render items" in changes:  # an item is also written again just because its geometry grew
+            yield from self._replaced(changes, {} if "render objects" in changes else followed)
         if "materials" in changes or "textures" in changes:
-            for batch in self._cache.batches.ordered:
-                aspects |= aspects_of(batch, reshaped=False)
-        self._log.everything(aspects)
-        return aspects
+            yield from self._restyled(changes)
 
-    def _aspects(self, slots: Array, nodes: int) -> int:
-        """Of a change to these nodes of these objects' stream graphs."""
-        aspects, batches = 0, self._cache.batches.by_key
-        for archetype, _, _ in self._cache.sync.objects.groups(slots):
-            for item in archetype.items:
-                aspects |= aspects_of(batches[item.batch], reshaped=bool(item.bindings.placing & nodes))
-        return aspects
+    def _replaced(self, changes: Changes, followed: dict[BatchKey, list[Array]]) -> Iterator[_Edit]:
+        for key, items in changes["render items"].items():
+            parts = [*items.dropped, *(each[0] for each in (*items.put, *items.toggled))]
+            orders = np.unique(_limited(np.concatenate(parts), 4))
+            if key in followed:
+                orders = np.setdiff1d(orders, np.concatenate(followed[key]))
+            if len(orders):
+                yield _Edit(key, orders, reshaped=True, replaced=True)
+
+    def _restyled(self, changes: Changes) -> Iterator[_Edit]:
+        objects, edited = self._cache.sync.objects, changes.get("materials")
+        parts = [*edited.edited.values()] if edited else []
+        parts.append(
+            np.array([user for user in changes.get("textures", ()) if isinstance(user, int)], np.int32)
+        )
+        materials = distinct(np.concatenate([_limited(part) for part in parts]))
+        slots = _limited(objects.using_materials(materials))
+        users = int(objects.materials.users.take(materials).sum())
+        if users != len(slots) and users > np.isin(objects.material[slots], materials).sum():
+            raise _TooManyError  # a light, an option or a pass uses one
+        for item, orders in self._items(slots):
+            yield _Edit(item.batch, orders, reshaped=False)
+
+    def _items(self, slots: Array | range) -> Iterator[tuple[ItemTemplate, Array]]:
+        """Those of these objects, by archetype, with their places in draw order."""
+        if len(slots) > _MOST_OBJECTS:
+            raise _TooManyError
+        for archetype, _, ids in self._cache.sync.objects.groups(to_indices(slots)):
+            for place, item in enumerate(archetype.items):
+                yield item, draw_order(ids, place)
+
+    def _runs(self, row: int, item: ItemTemplate, dirty: NodeRows, resized: bool) -> Array:
+        """The clusters of an item that read the dirty rows of one geometry."""
+        geometries, bindings, constants = (
+            self._cache.sync.geometries,
+            item.bindings,
+            dict(item.batch.pipeline.constants),
+        )
+        if "boundsLayout" not in constants or item.batch.pipeline.variant.program.kind == "volume":
+            return WHOLE_ITEM
+        counts = geometries.allocations.rows.take(geometries.buffers[row].take(bindings.counts[1])).tolist()
+        position = bindings.streams[item.batch.pipeline.variant.program.style.positions]
+        moved = dirty.get(position)
+        read, parts = bindings.words[1].tolist(), []
+        for node, rows in dirty.items():
+            if node.index not in read or (node is position and len(counts) == 1):
+                continue  # the bounds say which clusters the positions reach
+            clusters = None
+            if (
+                rows is not None
+                and len(counts) == 1
+                and node.layout.domain is Domain.VERTEX
+                and moved is not None
+            ):
+                rows = without(rows, moved)  # such as the normals around what moved
+            if rows is not None and len(counts) > 1:
+                clusters = _of_instances(rows, counts[0]) if node.layout.domain is Domain.INSTANCE else None
+            elif rows is not None:
+                clusters = _reading(geometries.descriptor_of(row), bindings.elements, node, rows)
+            if clusters is None:
+                return WHOLE_ITEM
+            parts.append(clusters)
+        last = max(int(np.prod(counts, dtype=np.int64)) // CLUSTER, 0) if resized else None
+        return runs_of(merged(parts) if parts else NO_ROWS, last)
+
+
+def _limited(rows: Array, each: int = 1) -> Array:
+    """`rows`, of which there may be `each` for an object."""
+    if len(rows) > each * _MOST_OBJECTS:
+        raise _TooManyError
+    return rows
+
+
+def _of_instances(instances: Rows, elements: int) -> Array | None:
+    """The clusters that hold them, if they are few."""
+    if len(instances) * elements > CLUSTER << 16:
+        return None
+    first = instances.astype(np.int64) * elements
+    return distinct(runs(first // CLUSTER, (first + elements - 1) // CLUSTER + 1))
+
+
+def _reading(descriptor: GeometryDescriptor, table: str | None, node: StreamNode, rows: Rows) -> Array | None:
+    """The clusters of the elements in `table` that read these rows of a node, if that can be told."""
+    domain = Domain.CORNER if node.name == "corner" else node.layout.domain
+    elements: Array | None = None
+    if node.label == "bounds" and domain is Domain.TABLE:
+        return rows
+    if node.name == table or (table is None and domain is Domain.VERTEX):
+        elements = rows
+    elif table == "index" and (
+        domain in (Domain.VERTEX, Domain.CORNER, Domain.FACE) or node.name in _BY_TRIANGLE
+    ):
+        elements = whole_faces(descriptor, rows, domain, Domain.TABLE)  # a polygon may be triangulated anew
+    elif table and domain is Domain.VERTEX and isinstance(indices := descriptor.stream(table), IndexBuffer):
+        elements = indices.touching(rows)
+    return None if elements is None else elements // CLUSTER

@@ -28,7 +28,7 @@ _TARGET_DEPTH, _RASTER_COLOR, _TARGET_COLOR = 18, 20, 21  # bindings
 _NOTHING = (0.0, 0.0, 0.0, 0.0)
 
 
-class Damage(NamedTuple):
+class Redrawn(NamedTuple):
     """The part of a view that is drawn again."""
 
     drawn: Region
@@ -69,7 +69,7 @@ class DrawSettings(NamedTuple):
     transparency: str
     views: int = 1
     """How many are drawn at once, each of `size`."""
-    damage: Damage | None = None
+    damage: Redrawn | None = None
 
     @property
     def stacked_size(self) -> Size:
@@ -104,6 +104,8 @@ class Drawing:
         commands.views = settings.views
         self.images: Images = {}
         self.uses_pool = False
+        self.cleared: Image | None = None
+        """The target of a pass that had nothing to draw, until another pass runs."""
         self.region = settings.damage.drawn if settings.damage else Region(settings.size)
         linked = cache.lighting.linked
         timed = any(batch.key.pipeline.variant.program.reads_time for batch in cache.batches.ordered)
@@ -129,6 +131,8 @@ class Drawing:
         self.color(color._replace(clear=_NOTHING) if backdrop else color, depth, samples, batches, volumes)
         if backdrop:
             self._backdrop(color.image)
+        elif color.clear and not (batches or volumes):
+            self.cleared = color.image
 
     def color(
         self,

@@ -8,7 +8,6 @@ from deltaview.core.passes.drawing import Choices, Drawing, DrawSettings
 from deltaview.core.passes.workspace import Workspace
 
 T = TypeVar("T")
-_MOST = 8
 
 
 class Recording(NamedTuple, Generic[T]):
@@ -21,8 +20,8 @@ class Recording(NamedTuple, Generic[T]):
 class Recordings:
     """One for each kind of frame that is asked for in turn, such as with AOVs and without."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, most: int = 8) -> None:
+        self._workspace, self._most = workspace, most
         self._known: dict[Hashable, Recording[object]] = {}
         self._valid_for: object = None
 
@@ -32,7 +31,7 @@ class Recordings:
         waits = False  # so that the first attempt starts every missing module, to compile side by side
         while self._valid_for != self._state() or key not in self._known:
             recording, waits = self._record(settings, record, waits), True
-            if self._valid_for != (state := self._state()) or len(self._known) >= _MOST:
+            if self._valid_for != (state := self._state()) or len(self._known) >= self._most:
                 queue.release(*(known.commands for known in self._known.values()))
                 self._known, self._valid_for = {}, state
             # It left out what is still compiling, or outgrew memory that it had already used.

@@ -48,9 +48,9 @@ class ResultLayout(NamedTuple):
     aovs: Mapping[str, ResultSlice] = {}
 
     def planes(self) -> Iterator[tuple[int, int]]:
-        """For one view: the offset in bytes of each result, and how many words it has in a pixel."""
+        """For one view: the first word of each result, and how many it has in a pixel."""
         for part in filter(None, (self.pixels, *self.aovs.values())):
-            yield 4 * part.word, math.prod(part.shape[2:]) * np.dtype(part.dtype).itemsize // 4
+            yield part.word, math.prod(part.shape[2:]) * np.dtype(part.dtype).itemsize // 4
 
 
 def streams_among(aovs: Sequence[str]) -> list[str]:
@@ -149,6 +149,7 @@ class Results:
         }
         cache, scratch = self._drawing.cache, self._drawing.scratch
         labels = None if content == "floats" else scenery.labels(commands, cache, scratch, region)
+        constants["IS_CLEARED"] = color is self._drawing.cleared
         constants["HAS_LABELS"] = labels is not None
         commands.barrier()
         images: Images = {18: (color, Sampling()), 19: labels or cache.textures.blank}

@@ -6,24 +6,29 @@ vast casters alone. A map is drawn whole when its light moves, or its projection
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from deltaview.core.cache.batches import Batch
 from deltaview.core.cache.lighting import SHADOW_MAP
+from deltaview.core.cache.scene_cache import SceneCache
 from deltaview.core.gpu.commands import Target
 from deltaview.core.gpu.formats import DEPTH
 from deltaview.core.passes.bounds import measure
 from deltaview.core.passes.damage import DamagedTiles, ShadowDamage, can_track, tiles_for
-from deltaview.core.passes.damage_log import CAPACITY, Aspect, Cursor, casts_shadows
+from deltaview.core.passes.damage_log import Aspect, Cursor, aspects_of, casts_shadows
+from deltaview.core.passes.drawing import Choices, Drawing, DrawSettings, Redrawn
 from deltaview.core.passes.raster import Draw, is_cut
 from deltaview.core.passes.rasterizers import RASTER_DEPTH, Rasterizers
+from deltaview.core.passes.recording import Recordings
 from deltaview.core.passes.shadow_views import CUBE, CasterExtent, LightView, light_view, projection
-from deltaview.core.passes.tiles import ROWS, Region
-from deltaview.core.passes.visibility import RESULT, chosen_for_compute
+from deltaview.core.passes.tiles import ROWS, Size
+from deltaview.core.passes.visibility import RESULT
 from deltaview.core.passes.workspace import Workspace
 from deltaview.core.scene.lights import DirectionalLight
+from deltaview.core.scene.view import View
 from deltaview.shaders.compiler import library_struct, stage
 
 _LARGEST_ATLAS = 8192
@@ -40,6 +45,12 @@ class _Map(NamedTuple):
     side: int
 
 
+class _Face(NamedTuple):
+    view: View
+    corner: Corner
+    only_vast: bool
+
+
 class ShadowMaps:
     def __init__(self, workspace: Workspace) -> None:
         self.epoch = 0
@@ -48,11 +59,12 @@ class ShadowMaps:
         self._drawn: Mapping[int, _Map] = {}
         self._cursor = Cursor()
         self._inputs: object = None
-        self._casters: list[Batch] = []
-        self._computed: dict[int, set[Batch]] = {}  # by the side of a face
         self._is_animated = False
         self._extent = CasterExtent(np.eye(2, 3))
-        self._tiles: dict[int, DamagedTiles] = {}  # by the side of a face
+        self._faces: dict[int, list[_Face]] = {}
+        self._choices: dict[Corner, Choices] = {}
+        self._tiles: dict[Size, DamagedTiles] = {}
+        self._recordings = Recordings(workspace, most=64)
 
     def update(self, resolution: int | None, time: float, sample: int) -> int:
         """Gather the drawing of outdated maps, and count them. With no `resolution` there are none."""
@@ -80,7 +92,11 @@ class ShadowMaps:
             wanted[index].corners.append((cell % columns * side, cell // columns * side))
         outdated = [index for index in wanted if boxes or wanted[index] != self._drawn.get(index)]
         for index in outdated:
-            self._draw(index, wanted[index], time, boxes if wanted[index] == self._drawn.get(index) else None)
+            is_placed = wanted[index] == self._drawn.get(index)
+            if not is_placed:
+                self._faces[index] = self._place(index, wanted[index])
+            for face in self._faces[index]:
+                self._draw(face, time, boxes if is_placed else None)
         self._drawn = wanted
         return len(outdated)
 
@@ -89,13 +105,18 @@ class ShadowMaps:
         cache, vast = self._workspace.cache, self._extent.vast
         if cache.shadow_map is None:
             return ShadowDamage()
-        sources = self._workspace.damage.sources.take(np.arange(boxes.start, boxes.stop) % CAPACITY)
+        sources = self._workspace.damage.sources
         # A point or a line is lit as at its axis, which may be many pixels away.
         pipelines = (batch.key.pipeline for batch in cache.batches.ordered)
         wide = any(each.primitive != "faces" and each.variant.program.reads_shadows for each in pipelines)
         return ShadowDamage(
             len(cache.sync.lights.lamps),
-            vast is not None and bool(np.isin(sources, vast).any()),
+            vast is not None
+            and bool(
+                np.isin(
+                    sources.take(np.arange(len(boxes)) + boxes.start % len(sources), mode="wrap"), vast
+                ).any()
+            ),
             wide * _WIDEST * self._workspace.options.pixel_ratio,
         )
 
@@ -106,85 +127,88 @@ class ShadowMaps:
             queue.release(old)
             for tiles in self._tiles.values():
                 tiles.close()
-            self._drawn, self._tiles, self.epoch = {}, {}, self.epoch + 1
+            self._drawn, self._tiles, self._choices, self.epoch = {}, {}, {}, self.epoch + 1
 
     def _survey(self, has_sun: bool, afresh: bool) -> None:
-        casters = [batch for batch in self._workspace.cache.batches.ordered if casts_shadows(batch.key)]
+        casters = _casters(self._workspace.cache)
         self._is_animated = any(
-            program.reads_time and (is_cut(batch) or program.displaces or not program.computable)
+            batch.key.pipeline.variant.program.reads_time and aspects_of(batch.key, False) & Aspect.SHADOW
             for batch in casters
-            for program in [batch.key.pipeline.variant.program]
         )
         extent = CasterExtent.of(casters, measure(self._workspace, casters, each=has_sun))
-        if afresh or extent.key != self._extent.key or not self._rasterizes_alike(casters):
-            self._drawn, self._computed = {}, {}
-        self._casters, self._extent = casters, extent
+        if afresh or extent.key != self._extent.key:
+            self._drawn, self._extent = {}, extent
 
-    def _rasterizes_alike(self, casters: list[Batch]) -> bool:
-        """Whether those that cast already keep their rasterisers, which round differently."""
-        device, rasterizer = self._workspace.device, self._workspace.options.rasterizer
-        shared = set(casters) & set(self._casters)
-        return all(
-            shared & computed == shared.intersection(chosen_for_compute(casters, device, face**2, rasterizer))
-            for face, computed in self._computed.items()
-        )
-
-    def _draw(self, index: int, wanted: _Map, time: float, boxes: range | None) -> None:
-        """A light's map: the tiles that `boxes` touch, or all of it."""
+    def _place(self, index: int, wanted: _Map) -> list[_Face]:
+        """Tell shaders where a light's map is and what it shows."""
         workspace, (light, corners, side) = self._workspace, wanted
         left, top = corners[0]
         if light.kind == CUBE:
             side //= 3
             corners = [(left + face // 2 * side, top + face % 2 * side) for face in range(6)]
         fields, views = projection(light, self._extent, side)
-        if not (boxes and can_track((side, side))):
-            self.epoch, boxes = self.epoch + 1, None
-            row = library_struct("Shadow").pack(
-                kind=light.kind, side=side, left=left, top=top, closeUp=corners[-1], **fields
-            )
-            offset = (
-                library_struct("Frame").fields["lighting"].offset
-                + library_struct("Lighting").fields["shadows"].offset
-            )
-            workspace.commands.barrier()
-            workspace.commands.update(workspace.queue.constants, row, offset + index * len(row))
-        for corner, view in zip(corners, views, strict=True):
-            workspace.constants.set_view(workspace.commands, view, time=time)
-            region = Region(view.size)
-            if boxes:
-                self._tiles[side] = tiles_for(workspace, view.size, self._tiles.get(side))
-                region = self._tiles[side].mark(boxes, Aspect.SHADOW)
-            self._draw_face(region, corner, only_vast=len(corners) == 2 and corner == corners[0])
-
-    def _draw_face(self, region: Region, corner: Corner, only_vast: bool) -> None:
-        workspace, vast, only = self._workspace, self._extent.vast, (0, 0)
-        cache, scratch, commands = workspace.cache, workspace.scratch, workspace.commands
-        assert cache.shadow_map is not None
-        if only_vast and vast is not None:
-            workspace.upload(listed := scratch.buffer("vast casters", vast.nbytes, slack=2), vast.tobytes())
-            only = listed.address, len(vast)
-        draws = [
-            Draw.of(b, 1, SIDE=0, IS_BLENDED=b.key.translucent, HAS_SHADOWS=False) for b in self._casters
-        ]
-        both = Rasterizers(commands, cache, scratch, region, 1, workspace.options.rasterizer, draws)
-        both.record(None, only)
-        self._computed[region.size[0]] = {batch for batch, in_compute in both.order.items() if in_compute}
-        depth = scratch.image("depth", DEPTH, region.size if both.forward else (1, 1), 1, 1)
-        if both.forward:
-            with commands.rendering(region.size, (), Target(depth, (0.0,)), 1, region.area):
-                for draw in both.forward:
-                    cut = is_cut(draw.batch) or not draw.batch.key.pipeline.variant.program.computable
-                    both.hardware.draw(
-                        commands, draw, "shadowMain" if cut else None, {SHADOW_MAP: cache.textures.blank}
-                    )
-            commands.barrier()
-        commands.dispatch(
-            stage("shadow_map"),
-            region.threads(ROWS),
-            {"HAS_RASTER": bool(both.forward), "HAS_VISIBILITY": bool(both.compute)},
-            {RASTER_DEPTH: depth, RESULT: cache.shadow_map},
-            opaque=both.visibility,
-            tiles=region.argument,
-            corner=corner,
+        row = library_struct("Shadow").pack(
+            kind=light.kind, side=side, left=left, top=top, closeUp=corners[-1], **fields
         )
-        commands.mark("shadows")
+        offset = (
+            library_struct("Frame").fields["lighting"].offset
+            + library_struct("Lighting").fields["shadows"].offset
+        )
+        workspace.commands.barrier()
+        workspace.commands.update(workspace.queue.constants, row, offset + index * len(row))
+        return [
+            _Face(view, corner, only_vast=len(corners) == 2 and corner == corners[0])
+            for view, corner in zip(views, corners, strict=True)
+        ]
+
+    def _draw(self, face: _Face, time: float, boxes: range | None) -> None:
+        """The tiles that `boxes` touch, or all of it."""
+        workspace, size, vast, only = self._workspace, face.view.size, self._extent.vast, (0, 0)
+        if face.only_vast and vast is not None:
+            listed = workspace.scratch.buffer("vast casters", vast.nbytes, slack=2)
+            workspace.upload(listed, vast.tobytes())
+            only = listed.address, len(vast)
+        workspace.constants.set_view(workspace.commands, face.view, time=time)
+        settings = DrawSettings(size, 1, (), workspace.options.rasterizer, "")
+        key, record, recording = (face.corner, only), partial(_record, face.corner, only), None
+        if boxes and can_track(size):
+            self._tiles[size] = tiles_for(workspace, size, self._tiles.get(size))
+            region = self._tiles[size].mark(boxes, Aspect.SHADOW)
+            recording = self._recordings.get(key, settings._replace(damage=Redrawn(region, region)), record)
+        if not (recording and recording.choices.agree(self._choices[face.corner])):
+            recording, self.epoch = self._recordings.get(key, settings, record), self.epoch + 1
+        self._choices[face.corner] = recording.choices
+        workspace.flush(recording.commands)
+
+
+def _casters(cache: SceneCache) -> list[Batch]:
+    return [batch for batch in cache.batches.ordered if casts_shadows(batch.key)]
+
+
+def _record(corner: Corner, only: tuple[int, int], drawing: Drawing) -> None:
+    """One face, into its cell of the atlas."""
+    cache, scratch, commands, region = drawing.cache, drawing.scratch, drawing.commands, drawing.region
+    assert cache.shadow_map is not None
+    draws = [Draw.of(b, 1, SIDE=0, IS_BLENDED=b.key.translucent, HAS_SHADOWS=False) for b in _casters(cache)]
+    both = Rasterizers(commands, cache, scratch, region, 1, drawing.settings.rasterizer, draws)
+    both.record(None, only)
+    drawing.choices.orders.append(both.order)
+    depth = scratch.image("depth", DEPTH, region.size if both.forward else (1, 1), 1, 1)
+    if both.forward:
+        with commands.rendering(region.size, (), Target(depth, (0.0,)), 1, region.area):
+            for draw in both.forward:
+                cut = is_cut(draw.batch) or not draw.batch.key.pipeline.variant.program.computable
+                both.hardware.draw(
+                    commands, draw, "shadowMain" if cut else None, {SHADOW_MAP: cache.textures.blank}
+                )
+        commands.barrier()
+    commands.dispatch(
+        stage("shadow_map"),
+        region.threads(ROWS),
+        {"HAS_RASTER": bool(both.forward), "HAS_VISIBILITY": bool(both.compute)},
+        {RASTER_DEPTH: depth, RESULT: cache.shadow_map},
+        opaque=both.visibility,
+        tiles=region.argument,
+        corner=corner,
+    )
+    commands.mark("shadows")

@@ -78,16 +78,13 @@ class Region(NamedTuple):
         first, end = max(top, band[1]), min(top + height, band[1] + band[3])
         return (left, first, width, end - first) if first < end else None
 
-    def copy(self, commands: Commands, source: int, target: int, words: int) -> None:
-        """Copy its pixels of so many `words` from one address to another. From address 0, zero them."""
-        commands.dispatch(
-            stage("tile_copy"),
-            self.threads(ROWS),
-            tiles=self.argument,
-            source=source,
-            target=target,
-            words=words,
-        )
+    def clear(self, commands: Commands, buffer: Buffer, words: int) -> None:
+        """Zero its pixels in a buffer that has so many `words` for each."""
+        if self.tiles:
+            arguments = {"tiles": self.argument, "memory": buffer.address, "words": words}
+            commands.dispatch(stage("clear_tiles"), self.threads(ROWS), **arguments)
+        else:
+            clear(commands, buffer, 4 * words * self.size[0] * self.size[1] * commands.views)
 
 
 def strip_of(commands: Commands) -> int:

@@ -19,6 +19,7 @@ RESULT = 26
 _MOST_CLUSTERS = (2**32 - 1) // CLUSTER // MOST_IN_COMPUTE
 _FEWEST_ON_CPU = 1 << 15
 """Triangles. With fewer, compiling another stage takes longer than it ever saves."""
+_PIECES_BYTES = 8 << 18  # as in rasterize.slang
 _CLUSTER_BYTES, _VISIBLE_BYTES, _QUEUE_BYTES, _WORK_BYTES, _DRAW_BYTES = 12, 8, 8, 16, 16
 
 
@@ -51,6 +52,11 @@ def _can_use_compute(batch: Batch) -> bool:
         and not cut
         and batch.clusters <= _MOST_CLUSTERS
     )
+
+
+def _huge_work(slot: int) -> int:
+    """Its offset, after all the draws."""
+    return _DRAW_BYTES * 2 * MOST_IN_COMPUTE + _WORK_BYTES * slot
 
 
 class _Tables(NamedTuple):
@@ -86,7 +92,10 @@ class ComputeRasterizer:
         self._pixels = region.size[0] * region.size[1] * views
         self._buffer = scratch.buffer("visibility", 8 * self._pixels * samples)
         self._work = scratch.buffer("visible counts", 2 * _WORK_BYTES * MOST_IN_COMPUTE)
-        self._large = scratch.buffer("large draws", 2 * _DRAW_BYTES * MOST_IN_COMPUTE)
+        self._large = scratch.buffer(
+            "large draws", 4 * _DRAW_BYTES * MOST_IN_COMPUTE
+        )  # with the huge ones' work
+        self._has_huge = has_few_raster_units(commands.device)
         self._shaded = 0
         self._clusters = sum(draw.batch.clusters for draw in draws)
         tables = [
@@ -100,7 +109,7 @@ class ComputeRasterizer:
         self._tables, first = [], 0
         for batch, constants in draws:
             run = CLUSTER // 2 if commands.device.is_cpu and not constants["IS_WIDE"] else 1
-            draw = Draw(batch, {**constants, "RUN": run})
+            draw = Draw(batch, {**constants, "RUN": run, "HAS_HUGE": self._has_huge})
             self._tables.append(_Tables(draw, first, *(address + size * first for address, size in tables)))
             first += batch.clusters
 
@@ -111,12 +120,9 @@ class ComputeRasterizer:
 
     def reset(self) -> None:
         commands = self._commands
-        if self._region.tiles:
-            self._region.copy(commands, 0, self._buffer.address, 2 * self._samples)
-        else:
-            clear(commands, self._buffer, 8 * self._pixels * self._samples)
+        self._region.clear(commands, self._buffer, 2 * self._samples)
         clear(commands, self._work, 2 * _WORK_BYTES * MOST_IN_COMPUTE)
-        clear(commands, self._large, 2 * _DRAW_BYTES * MOST_IN_COMPUTE)
+        clear(commands, self._large, 4 * _DRAW_BYTES * MOST_IN_COMPUTE)
 
     def cull(self, culling: Culling) -> None:
         name, size = f"hidden from {culling.history}", 4 * self._clusters
@@ -137,7 +143,7 @@ class ComputeRasterizer:
         common = {
             "visibility": self._buffer.address,
             "tiles": region.argument,
-            "largest": 64 if has_few_raster_units(commands.device) else 16,
+            "largest": 64 if self._has_huge else 16,
         }
         large = []
         commands.barrier()
@@ -146,6 +152,9 @@ class ComputeRasterizer:
                 tables.draw.constants,
                 {**common, **tables.numbering, "queue": tables.queue},
             )
+            if self._has_huge:
+                pieces = self._scratch.buffer(f"pieces {slot % MOST_IN_COMPUTE}", _PIECES_BYTES)
+                arguments |= {"hugeWork": self._large.address + _huge_work(slot), "pieces": pieces.address}
             commands.dispatch(
                 stage("rasterize"),
                 Indirect(self._work, _WORK_BYTES * slot),
@@ -160,6 +169,9 @@ class ComputeRasterizer:
             else:
                 large.append((slot, constants, arguments))
         commands.barrier()
+        for slot, constants, arguments in large if self._has_huge else ():
+            work = Indirect(self._large, _huge_work(slot))
+            commands.dispatch(stage("rasterize", "hugeMain"), work, constants, **arguments)
         commands.mark("compute raster")
         vertex, fragment = stage("rasterize", "vertexMain"), stage("rasterize", "fragmentMain")
         with commands.rendering(region.size, samples=self._samples, area=region.area):

@@ -42,6 +42,8 @@ class Workspace:
         """Whether an error or Ctrl-C cut some work short. The scene is whole, and is then uploaded again."""
         self.unsent = 0
         """How many updates `commands` holds."""
+        self.deferred: list[Commands] = []
+        """Replayed commands that the next `flush` submits straight after what has been gathered."""
         self._open: Commands | None = None
         self._host: Buffer | None = None
 
@@ -54,6 +56,7 @@ class Workspace:
     def flush(self, *replayed: Commands) -> Ticket:
         """Submit what has been gathered, and then `replayed`."""
         gathered, self._open, self.unsent = self._open, None, 0
+        replayed, self.deferred = (*self.deferred, *replayed), []
         within, self.half_done = self.half_done, True
         ticket = self.queue.submit(gathered, *replayed) if gathered else self.queue.submit(*replayed)
         self.half_done = within
@@ -63,7 +66,7 @@ class Workspace:
         """Drop what has been gathered."""
         if self._open is not None:
             self.queue.discard(self._open)
-        self._open, self.unsent = None, 0
+        self._open, self.unsent, self.deferred = None, 0, []
 
     def start_uploads(self) -> None:
         """Called before slow work on the host, in case the device could meanwhile do what is gathered."""

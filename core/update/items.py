@@ -9,6 +9,7 @@ from collections import defaultdict
 import numpy as np
 
 from deltaview.core.scene.object import Object, Plane
+from deltaview.core.update.allocations import StreamEdits
 from deltaview.core.update.archetypes import ItemTemplate
 from deltaview.core.update.dependency_graph import Changes, Node
 from deltaview.core.update.objects import Group, ObjectChanges, RenderObjects
@@ -69,6 +70,11 @@ class RenderItems(Node):
             for buffer in tables.values():
                 self._release(slot, buffer)
         return dict(batches) or None
+
+    def reads_any(self, edits: StreamEdits) -> bool:
+        """Whether any of these buffers is an object's own side table, which belongs to no geometry."""
+        buffers = (*edits.whole.tolist(), *(buffer for buffer, _ in edits.partial)) if self._readers else ()
+        return not self._readers.keys().isdisjoint(buffers)
 
     def _resized(self, changes: Changes) -> Array:
         """The objects whose items have counts or words that an edit in place may have changed."""

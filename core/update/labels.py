@@ -116,6 +116,8 @@ class Labels(Node):
         """`None` while there are no labels."""
         self.follows = np.zeros(0, bool)
         """By slot, whether an object has a text."""
+        self.edited: list[int] = []
+        """The rows that look different since the last update that reported any."""
         self._scene, self._options, self._log, self._heap = scene, options, log, heap
         self._textures, self._ranges = textures, ranges
         self._atlas = _Atlas(1)
@@ -161,8 +163,14 @@ class Labels(Node):
         if bars != self._bars:
             self._bars, self._shown[: len(bars)] = bars, self._bar_labels(bars)
             rows += range(len(bars))
-        self._upload(sorted(set(rows)), plan)
+        self.edited = sorted(set(rows))
+        self._upload(self.edited, plan)
         return Redraw(before != self.table) if rows or before != self.table else None
+
+    def rows_of(self, slots: Array) -> list[int]:
+        """Of the texts that these objects have."""
+        slots = slots[slots < len(self.follows)]
+        return [self._texts[slot][2] for slot in slots[self.follows.take(slots)].tolist()]
 
     def close(self) -> None:
         self._log.unwatch(self._slots)

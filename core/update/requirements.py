@@ -179,9 +179,9 @@ def _bind(
         graph, descriptor, is_cut, traits.cap and primitive == "faces", by_cell, first_word
     )
     has_sections = "HAS_SECTIONS" in of_sections
-    bounded = not (has_sections or subset or places or program.displaces or primitive == "vectors")
+    bounded = not (has_sections or subset or program.displaces or primitive == "vectors")
     if program.kind != "surface":
-        _check_kind(program, bounded and descriptor.topology.primitive == "faces")
+        _check_kind(program, bounded and not places and descriptor.topology.primitive == "faces")
     size = feed("size", optional=True) if style.primitive is None and primitive != "faces" else None
     bounds = cluster_bounds(elements.name if elements else None, position.name)
     parts = {

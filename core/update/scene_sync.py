@@ -55,10 +55,11 @@ class SceneSync:
         self.lights = Lights(scene, log, self.materials, self.textures)
         self.color_ranges = ColorRanges(self.objects, self.textures)
         self.labels = Labels(scene, options, log, heap, self.textures, self.color_ranges)
+        self.items = RenderItems(self.objects, self.resolution, options)
         self.graph.add(
             *(self.resolution, self.objects, self.records, self.allocations, Derivation(self.geometries)),
             *(self.color_ranges, self.lights, self.materials, self.labels, self.textures),
-            RenderItems(self.objects, self.resolution, options),
+            self.items,
         )
 
         self._passes = Column("pass requirements")

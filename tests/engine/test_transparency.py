@@ -112,7 +112,7 @@ def test_a_deep_list_of_crossing_layers_is_ordered_at_each_sample(renderer_for):
     assert np.abs(renderer_for(scene, (8, 8), 4).render(FLAT).pixels[..., :3] - expected).max() <= 1
 
 
-@pytest.mark.parametrize(("count", "opacity"), [(128, 0.05), (129, 0.05), (3000, 0.05), (6000, 0.0005)])
+@pytest.mark.parametrize(("count", "opacity"), [(64, 0.05), (65, 0.05), (3000, 0.05), (6000, 0.0005)])
 def test_a_pile_of_points_matches_a_numpy_composite(renderer_for, count, opacity):
     random, scene = np.random.default_rng(count), dv.Scene(background="black")
     depths = random.permutation(count) / count

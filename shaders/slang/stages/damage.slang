@@ -1,5 +1,6 @@
 // Damage, from edits to tiles: `logItems` and `logLabels` measure what an edit touches, before and after it;
-// `mark` stamps the tiles of a view that those boxes reach; and `list` gathers the tiles with certain stamps.
+// `mark` stamps the tiles of a view that those boxes reach; `list` gathers them; and `catchUp` copies the
+// tiles that the results' buffer missed while another held the frame.
 import deltaview;
 import stages.boxes;
 import stages.damage_box;
@@ -10,17 +11,14 @@ import stages.tiles;
 struct Arguments
 {
     DamageBox* boxes;
+    Marking* marking;
     int* stamps; // for each tile, when it was last damaged
     Tiles tiles;
-    uint firstBox, boxCount;
-    uint lanes; // threads for each box
+    uint firstBox, boxCount; // to log
+    uint lanes; // threads for each of them
     uint arity;
-    uint aspect; // of the boxes that count
-    uint lights; // how many may cast the boxes' shadows onto what the view shows
-    uint isCoarse; // whether a box may lie outside a directional light's close-up
-    float margin; // in pixels
-    float shadowMargin; // more, for shadows
-    int after, stamp; // `list` takes the stamps above the first, up to the second
+    uint listsMissed;
+    uint firstWord, words; // of one result: where it begins, and its size in a pixel
     uint4 groupWidths, groupHeights; // in pixels, for each of `TileTable.dispatches`
 }
 
@@ -92,47 +90,48 @@ struct Sweep
 
     void markRow(uint row, float2 shift, float2 margin)
     {
+        int stamp = arguments.marking.stamp;
         float2 least = float2(0, row * TILE) - shift - margin, greatest = least + TILE + 2 * margin;
         float2 inRow = between(clipped(float2(0, 1e38), float4(0, 0, 0, 1)), 1, least.y, greatest.y);
         for (uint column = 0; inRow.x <= inRow.y && column < tileCount().x; column++)
         {
             float2 span = between(inRow, 0, least.x + column * TILE, greatest.x + column * TILE);
             if (!(span.x > span.y))
-                arguments.stamps[row * tileCount().x + column] = arguments.stamp;
+                arguments.stamps[row * tileCount().x + column] = stamp;
         }
     }
 }
 
 float4x3 clipAxes(float3 reach) { return (float4x3)frame.clipFromRelative * float4x3(reach, reach, reach, reach); }
 
-// A thread for each box and row of tiles.
-[shader("compute")] [numthreads(128, 1, 1)]
+// A thread for each row of tiles and each box.
+[shader("compute")] [numthreads(32, 1, 1)]
 void mark(uint3 id: SV_DispatchThreadID)
 {
-    uint nth = threadNumber(id) / tileCount().y, row = threadNumber(id) % tileCount().y;
-    if (nth >= arguments.boxCount)
+    uint row = id.x;
+    if (row >= tileCount().y)
         return;
-    DamageBox entry = *boxAt(nth);
+    DamageBox entry = arguments.boxes[(arguments.marking.firstBox + id.y) % LOGGED_BOXES];
     Box box = grown(entry.bounds);
-    if (box.isEmpty || (entry.aspects & arguments.aspect) == 0)
+    if (box.isEmpty || (entry.aspects & arguments.marking.aspect) == 0)
         return;
     float3 centre = relativeTo(entry.high, entry.low) + (box.least + box.greatest) / 2, reach = (box.greatest - box.least) / 2;
     float2 anchor = (entry.high.xy * frame.whole.zw - frame.whole.xy) / frame.size * 2 - 1;
     Sweep sweep = { entry.isOnScreen != 0 ? float4(anchor, 0, 1) : toClip(centre), clipAxes(reach), float4(0), 0 };
-    sweep.markRow(row, entry.shift * frame.pixelRatio, entry.margin * frame.pixelRatio + arguments.margin);
+    sweep.markRow(row, entry.shift * frame.pixelRatio, entry.margin * frame.pixelRatio + arguments.marking.margin);
 
-    for (uint light = 0; light < ((entry.aspects & SHADOW_ASPECT) != 0 ? arguments.lights : 0); light++)
+    for (uint light = 0; light < ((entry.aspects & SHADOW_ASPECT) != 0 ? arguments.marking.lights : 0); light++)
     {
         if (frame.lighting.lights[light].casts == 0)
             continue;
         let map = frame.lighting.shadows[light];
         float3 source = relativeTo(map.high, map.low);
         bool isParallel = map.kind == PARALLEL_SHADOW;
-        float scale = !isParallel ? length(centre - source) + length(reach) : map.zoom > 0 && arguments.isCoarse == 0 ? 1 / map.zoom : 1;
+        float scale = !isParallel ? length(centre - source) + length(reach) : map.zoom > 0 && arguments.marking.isCoarse == 0 ? 1 / map.zoom : 1;
         sweep.axes = clipAxes(reach + SHADOW_REACH * 2 * scale / (map.side * length(map.x)));
         sweep.light = mul(frame.clipFromRelative, isParallel ? float4(-unit(map.z), 0) : float4(source, 1));
         sweep.spreads = isParallel ? 0 : 1;
-        sweep.markRow(row, 0, arguments.margin + arguments.shadowMargin);
+        sweep.markRow(row, 0, arguments.marking.margin + arguments.marking.shadowMargin);
     }
 }
 
@@ -142,7 +141,8 @@ void list(uint3 id: SV_DispatchThreadID)
 {
     uint index = threadNumber(id), nth;
     uint2 tile = uint2(index % tileCount().x, index / tileCount().x);
-    if (tile.y >= tileCount().y || arguments.stamps[index] <= arguments.after || arguments.stamps[index] > arguments.stamp)
+    int now = arguments.marking.stamp, stamp = tile.y >= tileCount().y ? -1 : arguments.stamps[index];
+    if (arguments.listsMissed != 0 ? stamp <= arguments.marking.held || stamp >= now : stamp != now)
         return;
     TileTable* table = arguments.tiles.table;
     uint2 size = min(TILE, frame.size - tile * TILE);
@@ -161,4 +161,10 @@ void list(uint3 id: SV_DispatchThreadID)
         table.dispatches[3 * i + 2] = 1;
         InterlockedMax(table.dispatches[3 * i + 1], (nth / TILES_IN_ROW + 1) * TILE / arguments.groupHeights[i]);
     }
+}
+
+[shader("compute")] [numthreads(32, 4, 1)]
+void catchUp(uint3 id: SV_DispatchThreadID)
+{
+    copyPixel(arguments.tiles.pixelAt(id.xy), arguments.marking.previous + arguments.firstWord, frame.readback + arguments.firstWord, arguments.words);
 }

@@ -1,4 +1,4 @@
-// The box around all that a batch draws, or around each item, relative to the eye.
+// The box around all that a batch draws, or around each item, relative to a point.
 import deltaview;
 import stages.boxes;
 import stages.item;
@@ -9,6 +9,7 @@ struct Arguments
     uint boxes; // 1, or else each row has its own
     Batch batch;
     uint arity;
+    float3 high, low; // the point, split as an object's translation is
 }
 
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
@@ -24,7 +25,7 @@ void main(uint3 id: SV_DispatchThreadID)
     Item item = load<Item>(arguments.batch.itemAt(row));
     if (cluster - item.firstCluster >= item.clusters)
         return;
-    float3 translation = frame.objects[item.object].from(frame.eye, frame.eyeLow);
+    float3 translation = frame.objects[item.object].from(arguments.high, arguments.low);
     Box box = Span(item, cluster - item.firstCluster).worldBox(item, translation, arguments.arity, EXACT);
     grow(arguments.box + (arguments.boxes > 1 ? row : 0), arguments.boxes, box);
 }

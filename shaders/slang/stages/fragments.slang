@@ -6,7 +6,7 @@ import deltaview;
 import stages.samples;
 import stages.work;
 
-static const uint DEEP = 128;
+static const uint DEEP = 64;
 static const int BATCH = 8; // how many fragments are sorted in registers
 
 struct Node

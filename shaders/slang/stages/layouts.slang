@@ -10,6 +10,7 @@ StructuredBuffer<Item> layoutItem;
 StructuredBuffer<Label> layoutLabel;
 StructuredBuffer<Light> layoutLight;
 StructuredBuffer<Lighting> layoutLighting;
+StructuredBuffer<Marking> layoutMarking;
 StructuredBuffer<Shadow> layoutShadow;
 StructuredBuffer<Surroundings> layoutSurroundings;
 StructuredBuffer<Style> layoutStyle;

@@ -1,5 +1,5 @@
 // Rasterises a batch into the visibility buffer: points and small triangles in compute, a thread for each
-// `RUN`, and large triangles through the raster pipeline.
+// `RUN`, and large triangles through the raster pipeline. Where that is slow, huge ones take many work groups.
 import deltaview;
 import stages.item;
 import stages.samples;
@@ -14,6 +14,8 @@ struct Arguments
     Cluster* clusters;
     uint2* visible; // as in cull.slang
     Work* work;
+    Work* hugeWork;
+    uint2* pieces; // of those: each is a triangle, numbered through the views, and a band of its rows
     uint* draw;  // an indirect draw of the queue
     uint* queue; // the halves of clusters that have large triangles, numbered through the views
     uint triangles;
@@ -22,7 +24,9 @@ struct Arguments
 }
 
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
+[SpecializationConstant] const bool HAS_HUGE = false; // whether huge triangles are rasterised in compute too
 static const uint HALF = CLUSTER / 2;
+static const uint PIECE = 8192, MOST_PIECES = 1 << 18, NO_PIECE = 0xffffffff; // a piece has about that many pixels
 
 Cluster* clusters() { return ofView(arguments.clusters, arguments.triangles); }
 
@@ -88,6 +92,38 @@ void fillDisc(Item item, Triangle point, Placement placement, uint number)
     }
 }
 
+// The pixels around a snapped triangle, in the frame, cut into bands of rows.
+struct Bands
+{
+    int2 first, size;
+
+    __init(int2 a, int2 b, int2 c)
+    {
+        first = max(min(a, min(b, c)) >> 8, 0);
+        size = max(min(max(a, max(b, c)) >> 8, int2(frame.size) - 1) - first + 1, 0);
+    }
+
+    property uint rows { get { return max(PIECE / max(size.x, 1), 1); } }
+    property uint count { get { return (size.y + rows - 1) / rows; } }
+}
+
+int64_t wideEdge(int2 a, int2 b, int2 point) { return int64_t(b.x - a.x) * (point.y - a.y) - int64_t(b.y - a.y) * (point.x - a.x); }
+
+// Leaves a triangle to `hugeMain` if it covers much of a large rectangle, which few raster units take long over.
+bool leaveToGroups(int2 a, int2 b, int2 c, uint number)
+{
+    Bands bands = Bands(a, b, c);
+    float2 u = float2(b - a) / SUBPIXELS, v = float2(c - a) / SUBPIXELS;
+    float pixels = float(bands.size.x) * bands.size.y;
+    if (!HAS_HUGE || pixels < 2 * PIECE || 4 * abs(u.x * v.y - u.y * v.x) < pixels)
+        return false;
+    uint first = reserve(arguments.hugeWork, bands.count, WORK_GROUP);
+    bool fits = first + bands.count <= MOST_PIECES;
+    for (uint band = 0; band < bands.count && first + band < MOST_PIECES; band++)
+        arguments.pieces[first + band] = uint2(viewIndex() * arguments.triangles + number, fits ? band : NO_PIECE);
+    return fits;
+}
+
 // Returns false if the triangle is left to the raster pipeline.
 bool fillTriangle(float4 p, float4 q, float4 r, Placement placement, uint number)
 {
@@ -95,8 +131,10 @@ bool fillTriangle(float4 p, float4 q, float4 r, Placement placement, uint number
     if (outside || !isFinite(p.xyw + q.xyw + r.xyw))
         return true;
     int2 a = snapped(p), b = snapped(q), c = snapped(r);
-    if (!(canSnap(p) && canSnap(q) && canSnap(r)) || any(max(a, max(b, c)) - min(a, min(b, c)) > arguments.largest * SUBPIXELS))
+    if (!(canSnap(p) && canSnap(q) && canSnap(r)))
         return false;
+    if (any(max(a, max(b, c)) - min(a, min(b, c)) > arguments.largest * SUBPIXELS))
+        return leaveToGroups(a, b, c, number);
     int area = edge(a, b, c);
     float3 depths = float3(p.z / p.w, q.z / q.w, r.z / r.w);
     if (area != 0 && (SIDE == BOTH_SIDES || drawsSide(area < 0 != placement.mirrors())))
@@ -170,6 +208,45 @@ void main(uint3 id: SV_DispatchThreadID)
         leaveToPipeline(first, large);
 }
 
+// One corner of a triangle that `main` has left to others.
+float4 cornerOf(uint number, uint k, out bool isMirrored)
+{
+    Item item = load<Item>(clusters()[number / CLUSTER].item);
+    Triangle triangle = Triangle(item, number);
+    Placement placement = item.placement(triangle.instance);
+    isMirrored = SIDE != BOTH_SIDES && placement.mirrors();
+    return toClip(placement.apply(item.position[item.elements[3 * item.element(triangle.element) + k]]));
+}
+
+// A work group for each piece of a huge triangle. Adjacent threads take adjacent samples.
+[shader("compute")] [numthreads(WORK_GROUP, 1, 1)]
+void hugeMain(uint3 id: SV_DispatchThreadID)
+{
+    uint nth = workThread(id, WORK_GROUP) / WORK_GROUP;
+    if (nth >= min(arguments.hugeWork.count, MOST_PIECES) || arguments.pieces[nth].y == NO_PIECE)
+        return;
+    selectView(arguments.pieces[nth].x / arguments.triangles);
+    uint number = arguments.pieces[nth].x - viewIndex() * arguments.triangles;
+    bool isMirrored;
+    float4 p = cornerOf(number, 0, isMirrored), q = cornerOf(number, 1, isMirrored), r = cornerOf(number, 2, isMirrored);
+    int64_t area = wideEdge(snapped(p), snapped(q), snapped(r));
+    if (area == 0 || !drawsSide(area < 0 != isMirrored))
+        return;
+    int2 a = snapped(p), b = snapped(area > 0 ? q : r), c = snapped(area > 0 ? r : q);
+    float3 depths = float3(p.z / p.w, q.z / q.w, r.z / r.w);
+    float2 slope = ((area > 0 ? depths.yz : depths.zy) - depths.x) / abs(float(area));
+    Bands bands = Bands(a, b, c);
+    uint top = arguments.pieces[nth].y * bands.rows, end = min(bands.rows, bands.size.y - top) * bands.size.x * SAMPLES;
+    for (uint at = id.x % WORK_GROUP; at < end; at += WORK_GROUP)
+    {
+        uint2 pixel = uint2(bands.first) + uint2(at / SAMPLES % bands.size.x, top + at / SAMPLES / bands.size.x);
+        int2 point = int2(pixel) * SUBPIXELS + sampleSixteenths(at % SAMPLES) * (SUBPIXELS / 16);
+        int64_t u = wideEdge(b, c, point), v = wideEdge(c, a, point), w = wideEdge(a, b, point);
+        if (u >= exclusive(b, c) && v >= exclusive(c, a) && w >= exclusive(a, b) && arguments.tiles.holds(pixel))
+            cover(pixel, at % SAMPLES, depths.x + dot(slope, float2(float(v), float(w))), number, false);
+    }
+}
+
 struct Large
 {
     float4 position : SV_Position;
@@ -184,13 +261,11 @@ Large vertexMain(uint id: SV_VulkanVertexID)
     number -= viewIndex() * arguments.triangles;
     if ((clusters()[number / CLUSTER].large[number / HALF % 2] >> number % HALF & 1) == 0)
         return { float4(0, 0, -1, 1), uint2(0) };
-    Item item = load<Item>(clusters()[number / CLUSTER].item);
-    Triangle triangle = Triangle(item, number);
-    Placement placement = item.placement(triangle.instance);
-    float4 clip = toClip(placement.apply(item.position[item.elements[3 * item.element(triangle.element) + id % 3]]));
+    bool isMirrored;
+    float4 clip = cornerOf(number, id % 3, isMirrored);
     if (canSnap(clip))
         clip.xy = (float2(snapped(clip)) / SUBPIXELS / frame.size * 2 - 1) * clip.w;
-    return { clip, uint2(number, 2 * viewIndex() + uint(SIDE != BOTH_SIDES && placement.mirrors())) };
+    return { clip, uint2(number, 2 * viewIndex() + uint(isMirrored)) };
 }
 
 [shader("fragment")]

@@ -85,3 +85,18 @@ struct Tiles
 
 // How many pixels of the strip from `first` are in the frame.
 uint stripLength(uint2 first) { return any(first >= frame.size) ? 0 : min(STRIP, frame.size.x - first.x); }
+
+// A thread's share of copying a tile's pixels of so many `words` each. From null, it writes zeros.
+// The threads of a row take turns at its words, so that each step touches adjacent ones.
+void copyPixel(uint2 pixel, uint* source, uint* target, uint words)
+{
+    if (any(pixel >= frame.size))
+        return;
+    uint lane = pixel.x % TILE, lanes = min(TILE, frame.size.x - (pixel.x - lane));
+    uint at = (pixelIndex(pixel) - lane) * words + lane;
+    do
+    {
+        target[at] = uint64_t(source) != 0 ? source[at] : 0;
+        at += lanes;
+    } while (--words != 0);
+}
