@@ -18,7 +18,7 @@ from deltaview.geometry.descriptor import (
     registered_tables,
 )
 from deltaview.geometry.ordering import FAN, Order
-from deltaview.geometry.polygons import CUT
+from deltaview.geometry.polygons import TRIANGULATED
 from deltaview.geometry.rows import Rows, distinct, offsets_of, runs, without_repeats
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.topology import Faces
@@ -103,7 +103,7 @@ registered[_LEVELS[0]] = _level(
     LEAF_WORDS,
     Need("order", _ORDER, _parents),
     Need("index", "index", _leaves_of),
-    Need("cut", CUT["index"], _leaves_of, optional=True),
+    Need("triangulated", TRIANGULATED["index"], _leaves_of, optional=True),
     Need("position", "position", _leaves_of),
 )
 registered |= {

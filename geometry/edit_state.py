@@ -31,8 +31,8 @@ def state_of(topology: Faces, positions: Array, space: TangentSpace | None) -> E
         own = topology.triangle_corners.take(topology.triangles_of(np.arange(topology.face_count)))
         own = own if order is None else np.argsort(order).astype(np.int32).take(own)
         fresh = Faces(topology.corner_vertex, topology.sizes, topology.vertex_count)
-        cut = (fresh.cut_for(positions) if fresh.largest > 4 else fresh).triangle_corners
-        if cut and not np.array_equal(own, cut.array):
+        triangles = (fresh.triangulated_for(positions) if fresh.largest > 4 else fresh).triangle_corners
+        if triangles and not np.array_equal(own, triangles.array):
             state["triangles"] = own
     for name, mask in space.stale.items() if space else ():
         rows = np.array(True) if mask is None else mask.array != 0
@@ -50,14 +50,14 @@ def topology_in(state: Mapping[str, ArrayLike], old: Faces, positions: Array) ->
         raise InvalidValueError(f"edit_state has no entry {unknown.pop()!r}; there are: {', '.join(_NAMES)}")
     topology = Faces(np.array(old.corner_vertex), old.sizes, old.vertex_count)
     if "triangles" in state:
-        cut = as_indices(state["triangles"], topology.corner_count, "edit_state's triangles")
+        triangles = as_indices(state["triangles"], topology.corner_count, "edit_state's triangles")
         faces = topology.face_of(np.arange(len(topology.triangles.array)))
-        fits = cut.shape == topology.triangles.array.shape and topology.largest > 3
-        if not (fits and (topology.corner_face.take(cut) == faces[:, None]).all()):
+        fits = triangles.shape == topology.triangles.array.shape and topology.largest > 3
+        if not (fits and (topology.corner_face.take(triangles) == faces[:, None]).all()):
             raise InvalidValueError("edit_state's triangles are not those of the mesh's faces")
-        topology = Faces(topology.corner_vertex, topology.sizes, topology.vertex_count, cut)
+        topology = Faces(topology.corner_vertex, topology.sizes, topology.vertex_count, triangles)
     elif topology.largest > 4:
-        topology = topology.cut_for(positions)
+        topology = topology.triangulated_for(positions)
     if "edges" in state:
         pairs = np.sort(checked_pairs(state["edges"], topology.vertex_count, "edit_state's edges"), axis=1)
         if not np.array_equal(np.sort(pair_keys(pairs)), pair_keys(topology.edges.array)):

@@ -193,7 +193,7 @@ class Mesh(Editable, Neighbourhoods):
 
     def triangulated(self) -> Faces:
         """Its topology, face after face, with triangles that suit the positions as they are now."""
-        return self._topology.cut_for(self._streams["position"].array)
+        return self._topology.triangulated_for(self._streams["position"].array)
 
     def add_surface(self, surface: CageUser) -> None:
         """Tell it of edits, for as long as something else holds it."""
@@ -312,8 +312,8 @@ class Mesh(Editable, Neighbourhoods):
         faces = faces[topology.sizes_of(faces) > _LONG].astype(np.int32)
         sizes, vertices = topology.sizes_of(faces), topology.vertices_at(topology.corners_of(faces))
         positions = self._streams["position"].array
-        cut = vertices.take(triangulation.triangulated(vertices, offsets_of(sizes), positions))
-        if not np.array_equal(cut, topology.triangles.take(topology.triangles_of(faces))):
+        triangles = vertices.take(triangulation.triangulated(vertices, offsets_of(sizes), positions))
+        if not np.array_equal(triangles, topology.triangles.take(topology.triangles_of(faces))):
             self._own_topology()
             if rewiring.triangulate_again(self._topology, faces, positions):
                 self.changed()

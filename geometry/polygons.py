@@ -14,10 +14,10 @@ MOST_CORNERS = 16384
 """Of a face that the GPU triangulates, as in face_area.slang."""
 
 AREAS = "face areas"
-CUT = {"index": "triangulated index", "triangle_corner": "triangulated corners"}
+TRIANGULATED = {"index": "triangulated index", "triangle_corner": "triangulated corners"}
 """The nodes that are drawn in the place of a topology's tables."""
 _TRAPEZOIDS = "trapezoidation"
-NODES = (SPANS, LONG_SPANS, SCATTERED, AREAS, _TRAPEZOIDS, *CUT.values())
+NODES = (SPANS, LONG_SPANS, SCATTERED, AREAS, _TRAPEZOIDS, *TRIANGULATED.values())
 _LABEL = "triangulation"
 
 POLYGONS = (Need("polygons.spans", SPANS, nothing), Need("polygons.scattered", SCATTERED, nothing))
@@ -41,6 +41,6 @@ registered |= {
         domain=Domain.CORNER,
         label=_LABEL,
     ),
-    CUT["triangle_corner"]: _CORNERS,
-    CUT["index"]: replace(_CORNERS, needs=(*_CORNERS.needs, Need("vertices", "corner", nothing))),
+    TRIANGULATED["triangle_corner"]: _CORNERS,
+    TRIANGULATED["index"]: replace(_CORNERS, needs=(*_CORNERS.needs, Need("vertices", "corner", nothing))),
 }

@@ -15,7 +15,7 @@ from deltaview.geometry.descriptor import (
     whole_faces,
 )
 from deltaview.geometry.index_buffer import CLUSTER, IndexBuffer
-from deltaview.geometry.polygons import AREAS, CUT, POLYGONS
+from deltaview.geometry.polygons import AREAS, POLYGONS, TRIANGULATED
 from deltaview.geometry.rows import Rows, without_repeats
 from deltaview.geometry.stream import Domain
 
@@ -24,7 +24,7 @@ _MAPPED = {**_AROUND, "uv": "ring", "normal": "row"}
 _DRAWN = [
     *(need._replace(field=f"drawn.{need.field}", optional=True) for need in POLYGONS),
     Need("drawn.areas", AREAS, whole_faces, optional=True),
-    *(Need(f"drawn.faces.{table}", node, whole_faces, optional=True) for table, node in CUT.items()),
+    *(Need(f"drawn.faces.{table}", node, whole_faces, optional=True) for table, node in TRIANGULATED.items()),
 ]
 
 
@@ -82,7 +82,7 @@ def cluster_bounds(elements: str | None, positions: str) -> Rule:
 
     def reach(descriptor: GeometryDescriptor, moved: Rows, source: Domain, target: Domain) -> Rows:
         if elements is not None:
-            table = descriptor.stream("index" if elements == CUT["index"] else elements)
+            table = descriptor.stream("index" if elements == TRIANGULATED["index"] else elements)
             assert isinstance(table, IndexBuffer)
             moved = table.touching(moved)
         return clusters(descriptor, moved, source, target)

@@ -111,7 +111,9 @@ class Faces(Topology):
     """(F, n): `faces`, once scattered ones have had one size again. Only rows of faces of that size hold."""
     _key: object = None
 
-    def __init__(self, corner_vertex: Array, sizes: int | Array, vertex_count: int, cut: Array | None = None):
+    def __init__(
+        self, corner_vertex: Array, sizes: int | Array, vertex_count: int, triangles: Array | None = None
+    ):
         self.vertex_count = vertex_count
         self.corner_vertex, self.sizes = corner_vertex, sizes
         self.stride = sizes if isinstance(sizes, int) else 0
@@ -122,11 +124,11 @@ class Faces(Topology):
         self.largest = sizes if isinstance(sizes, int) else int(sizes.max())
         """The most corners that a face has had."""
         self.kind = kind_for(self.largest)
-        self._is_cut = cut is not None
+        self._has_ears = triangles is not None  # whether any face is triangulated otherwise than as a fan
         if self.largest == 3:
             self.triangles = IndexBuffer(corner_vertex.reshape(-1, 3), vertex_count)
         else:
-            corners = triangulation.fan_corners(self.face_start) if cut is None else cut
+            corners = triangulation.fan_corners(self.face_start) if triangles is None else triangles
             self.triangle_corners = Stream("index", corners)
             self.triangles = IndexBuffer(corner_vertex.take(corners), vertex_count)
 
@@ -146,19 +148,23 @@ class Faces(Topology):
             topology._key = key
         else:
             topology.is_shared = True
-        return topology.cut_for(positions) if topology.largest > 4 else topology
+        return topology.triangulated_for(positions) if topology.largest > 4 else topology
 
-    def cut_for(self, positions: Array) -> "Faces":
+    def triangulated_for(self, positions: Array) -> "Faces":
         """These faces in order, with those triangulated anew that their fans do not cover at `positions`."""
         if self.triangle_corners is None:
             return self
-        is_plain = not (self._is_cut or self.is_edited)
+        is_plain = not (self._has_ears or self.is_edited)
         fanned = self if is_plain else Faces(self.corner_vertex.copy(), self.sizes, self.vertex_count)
         if fanned.triangle_corners is None:
             return fanned
         fans = fanned.triangle_corners.array, fanned.triangles.array
-        cut = triangulation.recut(positions, fanned.corner_vertex, self.face_start, *fans)
-        return fanned if cut is None else Faces(fanned.corner_vertex, self.sizes, self.vertex_count, cut)
+        triangles = triangulation.retriangulated(positions, fanned.corner_vertex, self.face_start, *fans)
+        return (
+            fanned
+            if triangles is None
+            else Faces(fanned.corner_vertex, self.sizes, self.vertex_count, triangles)
+        )
 
     def editable(self) -> Self:
         if self.is_shared:

@@ -1,4 +1,4 @@
-"""Cutting polygons into triangles. A polygon of n corners always gives n - 2, in face order."""
+"""Triangulating polygons. A polygon of n corners always gives n - 2, in face order."""
 
 import numpy as np
 
@@ -18,14 +18,14 @@ def triangulated(corner_vertex: Array, face_start: Array, positions: Array | Non
     fans = fan_corners(face_start)
     if positions is None or np.diff(face_start).max(initial=0) <= 4:
         return fans
-    cut = recut(positions, corner_vertex, face_start, fans, corner_vertex.take(fans))
-    return fans if cut is None else cut
+    triangles = retriangulated(positions, corner_vertex, face_start, fans, corner_vertex.take(fans))
+    return fans if triangles is None else triangles
 
 
-def recut(
+def retriangulated(
     positions: Array, corner_vertex: Array, face_start: Array, fans: Array, fan_vertices: Array
 ) -> Array | None:
-    """`fans` with each face that its fan would not cover exactly cut anew; `None` if there is none."""
+    """`fans`, with other triangles for each face that its fan would not cover; `None` if there is none."""
     areas = _areas(positions, fan_vertices)
     first = face_start - 2 * np.arange(len(face_start))
     normals = np.add.reduceat(areas, first[:-1], axis=1)
@@ -40,8 +40,8 @@ def recut(
     corners[first[quads] + 1] = face_start[quads, None] + [1, 3, 0]
     for face in faces[~is_quad]:
         start, stop = face_start[face : face + 2]
-        cut = _ear_clipped(positions[corner_vertex[start:stop]].astype(float), normals[:, face])
-        corners[first[face] : first[face + 1]] = start + cut
+        triangles = _ear_clipped(positions[corner_vertex[start:stop]].astype(float), normals[:, face])
+        corners[first[face] : first[face + 1]] = start + triangles
     return corners
 
 

@@ -24,12 +24,12 @@ from deltaview.core.update.stream_graph import StreamNode
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.descriptor import GeometryDescriptor, whole_faces
 from deltaview.geometry.index_buffer import CLUSTER, IndexBuffer
-from deltaview.geometry.polygons import CUT
+from deltaview.geometry.polygons import TRIANGULATED
 from deltaview.geometry.rows import NO_ROWS, Rows, distinct, merged, runs, to_indices, without
 from deltaview.geometry.stream import Domain
 from deltaview.shaders.compiler import library_struct
 
-_BY_TRIANGLE = {*CUT, *CUT.values()}
+_BY_TRIANGLE = {*TRIANGULATED, *TRIANGULATED.values()}
 """The tables that have a row for each triangle."""
 _MOST_OBJECTS = 1000
 _HEAVY_ELEMENTS = 1 << 19

@@ -13,7 +13,7 @@ from deltaview.errors import RequirementError, suggestion
 from deltaview.geometry import bvh, cell_topology
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.descriptor import GeometryDescriptor, registered_families
-from deltaview.geometry.polygons import CUT
+from deltaview.geometry.polygons import TRIANGULATED
 from deltaview.geometry.rules import cluster_bounds
 from deltaview.geometry.stream import Domain, Layout
 from deltaview.shaders.compiler import library_struct
@@ -155,7 +155,9 @@ def _bind(
         return None
 
     def as_drawn(name: str) -> StreamNode | None:
-        return (name in CUT and graph.optional(descriptor, CUT[name])) or graph.optional(descriptor, name)
+        return (name in TRIANGULATED and graph.optional(descriptor, TRIANGULATED[name])) or graph.optional(
+            descriptor, name
+        )
 
     inputs = [
         feed(name, item.optional) if name else None

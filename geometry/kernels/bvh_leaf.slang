@@ -2,7 +2,7 @@
 import deltaview;
 import deltaview.bvh;
 
-struct Sources { Stream<float3> position; Stream<uint3> index; Stream<uint3> cut; Stream<uint> order; }
+struct Sources { Stream<float3> position; Stream<uint3> index; Stream<uint3> triangulated; Stream<uint> order; }
 
 Leaf derive(Sources s, Element e)
 {
@@ -10,7 +10,7 @@ Leaf derive(Sources s, Element e)
     [ForceUnroll] for (uint k = 0; k < FAN; k++)
     {
         uint triangle = s.order[FAN * e.row + k];
-        uint3 corners = s.cut.present ? s.cut[triangle] : s.index[triangle];
+        uint3 corners = s.triangulated.present ? s.triangulated[triangle] : s.index[triangle];
         leaf.a[k] = s.position[corners.x];
         leaf.b[k] = s.position[corners.y];
         leaf.c[k] = s.position[corners.z];

@@ -8,7 +8,7 @@ from pictures import FLAT, difference, fresh_frame
 from scipy.spatial.transform import Rotation
 
 import deltaview as dv
-from deltaview.geometry.polygons import CUT, MOST_CORNERS
+from deltaview.geometry.polygons import MOST_CORNERS, TRIANGULATED
 
 
 def area_of(outline):
@@ -33,7 +33,7 @@ def spiral(count):
 
 def drawn_triangles(renderer, obj):
     held = renderer.engine.cache.sync.view_of(obj).geometry
-    region = held.range(held.graph.known(CUT["index"]))
+    region = held.range(held.graph.known(TRIANGULATED["index"]))
     return renderer.engine.read(renderer.engine.cache.buffer, [region]).view("i4").reshape(-1, 3)
 
 
@@ -126,7 +126,7 @@ def test_tilting_a_face_outdates_all_its_supplied_normals(renderer_for):
 
 def test_no_stream_takes_the_place_of_a_polygons_own():
     with pytest.raises(dv.Error, match="uses that name itself"):
-        dv.Mesh(ring(4), [range(4)], **{CUT["index"]: 1.0})
+        dv.Mesh(ring(4), [range(4)], **{TRIANGULATED["index"]: 1.0})
 
 
 def test_each_object_is_cut_for_its_own_deformers(renderer_for):

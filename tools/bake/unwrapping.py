@@ -23,7 +23,7 @@ def unwrap(geometry: Geometry, size: int) -> PerElement:
     if not isinstance(topology, Faces) or box is None or (box[0] == box[1]).all():
         raise InvalidValueError(f"{geometry!r} has no polygons to unwrap")
     points = ((geometry.positions - box[0]) * (_EXTENT / (box[1] - box[0]).max())).astype(np.float32)
-    topology = topology.cut_for(geometry.positions)
+    topology = topology.triangulated_for(geometry.positions)
     cut = topology.triangle_corners
     corners = np.arange(len(topology.corner_vertex)).reshape(-1, 3) if cut is None else cut.array
     atlas = _xatlas().Atlas()
