@@ -14,6 +14,7 @@ from deltaview.core.graph.schedule import Schedule
 from deltaview.core.passes import catalog as passes
 from deltaview.core.renderer import Renderer
 from deltaview.core.scene.animation.clips import Channel, Clip
+from deltaview.core.scene.axes import Axes
 from deltaview.core.scene.camera import Camera
 from deltaview.core.scene.environment import Environment
 from deltaview.core.scene.lights import AreaLight, DirectionalLight, PointLight, SpotLight
@@ -57,6 +58,7 @@ _device_memory.connect = _cuda.connect  # geometry holds CUDA arrays, but lies b
 __all__ = [
     "AreaLight",
     "Arrows",
+    "Axes",
     "Camera",
     "Cells",
     "Channel",

@@ -1,6 +1,7 @@
 """One scene on one device: what a renderer, a pick and a bake all start from."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -65,6 +66,12 @@ class Engine(Workspace):
         if self.unsent > _MOST_UNSENT:  # each holds a staging buffer, and no frame has come to send them
             self.queue.wait(self.flush())
         self._carry_out(sync.resolve())
+        if sync.color_ranges.unread or sync.guides.outdated:  # which follow what only the device knows
+            self.half_done = True
+            sync.color_ranges.read_back(partial(self.read, self.cache.buffer))
+            sync.guides.fit(partial(self._box, exact=True))
+            self.half_done = False
+            self.update()
         if traced != self.cache.batches.traces:  # the first shader that traces came, or the last went
             self.update()
 
@@ -77,7 +84,7 @@ class Engine(Workspace):
 
     def cast_shadows(self, resolution: int | None, time: float, sample: int = 0) -> None:
         """Between `update` and `set_view`: gather the drawing of shadow maps that are out of date."""
-        if self.cache.sync.lights.casts or self.cache.shadow_map:
+        if self.cache.sync.lights.casts or self.cache.sync.lights.ground or self.cache.shadow_map:
             self.half_done = True
             self._stats.shadow_maps += self.shadows.update(resolution, time, sample)
             self.half_done = False
@@ -95,6 +102,9 @@ class Engine(Workspace):
     def bounds(self, exact: bool = False) -> Array | None:
         """The (2, 3) box around what is drawn, as posed; unless `exact`, around its clusters' boxes."""
         self.update()
+        return self._box(exact)
+
+    def _box(self, exact: bool) -> Array | None:
         key = self.cache.bounds.number, exact
         if self._bounds[0] != key:
             box = measure(self, self.cache.batches.ordered, exact)[..., 0]

@@ -69,6 +69,10 @@ class KeptFrame:
             return None
         if graph.traces or engine.cache.batches.traces or previous.shadows != engine.shadows.epoch:
             return None
+        if engine.cache.sync.lights.ground and engine.damage.since(previous.cursor, Aspect.SHADOW) != range(
+            0
+        ):
+            return None  # the ground's shadow is blurred far beyond the reach of a light's
         self._changed = tiles_for(engine, size, self._changed)
         self._drawn = tiles_for(engine, size, self._drawn) if graph.reach else self._drawn
         return Redrawn(

@@ -23,7 +23,7 @@ from deltaview.core.scene.camera import Camera, as_size
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.core.scene.view import View
-from deltaview.core.update.color_ranges import free_aspect
+from deltaview.core.update.framing import free_share
 from deltaview.core.update.options import Options
 from deltaview.core.update.overlays import Overlays
 from deltaview.errors import (
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from deltaview.core.gpu.rings import Readback
     from deltaview.core.picking import Hit
 
-services.posed_bounds, services.free_aspect = measuring.posed_bounds, free_aspect
+services.posed_bounds, services.free_share = measuring.posed_bounds, free_share
 
 
 class Renderer:

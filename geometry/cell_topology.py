@@ -98,7 +98,7 @@ def _padded(cells: ArrayLike, vertex_count: int) -> Array:
         for cell in np.flatnonzero(~np.isin(sizes, list(SHAPES)))[:1]:
             raise InvalidValueError(f"cell {cell} has {sizes[cell]} vertices, but needs 4, 5, 6 or 8")
         used = np.arange(sizes.max(initial=4)) < sizes[:, None]
-        table = np.zeros(used.shape, cells.vertices.dtype)
+        table: Array = np.zeros(used.shape, cells.vertices.dtype)
         table[used] = cells.vertices
     else:
         table, used = as_array(cells, "cells"), None

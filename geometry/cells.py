@@ -28,7 +28,7 @@ class Cells(Geometry):
     _domains: ClassVar = (Domain.VERTEX, Domain.CELL)
 
     def __init__(
-        self, positions: ArrayLike, cells: ArrayLike, *, smooth_angle: float | None = 30, **streams: ArrayLike
+        self, positions: ArrayLike, cells: ArrayLike, *, smooth_angle: ArrayLike = 30, **streams: ArrayLike
     ) -> None:
         positions = position_values(positions, finite=True)
         super().__init__(positions, CellTopology(cells, positions), streams)

@@ -107,6 +107,19 @@ def everything(folder):
     )
     scene.add(cloud, mapped, position=np.subtract(next(places), 5e6))
     scene.add(cloud, dv.shaders.ColorMap("position", ["red", "blue"], (0, 1))).visible = False
+    corners = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1), (0.5, 0.5, -1)]) - 0.5
+    cells = dv.Cells(
+        corners, [(0, 1, 2, 3), (0, 1, 4, 2, 5)], smooth_angle=10, part=dv.per_cell([3, 8]), t=corners + 1
+    )
+    parts = dv.shaders.ColorMap(
+        "part", categories={3: "a", 8: "b"}, label="Part", label_side="left", label_size=6
+    )
+    banded = dv.shaders.ColorMap("t", scale="log", component=1, bands=4, isolines=True, format=".1f")
+    for x, shader in enumerate((parts, banded, dv.shaders.ColorMap("t", magnitude=True))):
+        scene.add(cells, shader, position=(x, 0, 1)).clip = (0, 0, -1, 1)
+    scene.add(
+        dv.Axes(("a", "b", "c"), bounds=[(0, 0, 0), (1, 1, 1)], grid=False, size=6, color="red", format="g")
+    )
     line = dv.Lines(random.random((5, 3)) - 0.5)
     line.remove([1])
     add(line, unlit)

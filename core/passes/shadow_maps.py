@@ -69,7 +69,7 @@ class ShadowMaps:
     def update(self, resolution: int | None, time: float, sample: int) -> int:
         """Gather the drawing of outdated maps, and count them. With no `resolution` there are none."""
         workspace = self._workspace
-        lamps = {i: lamp for i, lamp in enumerate(workspace.cache.sync.lights.lamps) if lamp.light.shadows}
+        lamps = {i: lamp for i, lamp in enumerate(workspace.cache.sync.lights.mapped) if lamp.light.shadows}
         if not (lamps and resolution):
             self._resize(None)
             self._inputs = None

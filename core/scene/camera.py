@@ -140,11 +140,14 @@ class Camera:
         aspect: float = 1.0,
         size: tuple[int, int] | None = None,
         fov: float = 35,
+        orthographic: bool = False,
+        pixel_ratio: float = 1.0,
     ) -> "Camera":
         """A camera that shows all of `scene`, or of `objects`, in pictures at least `aspect` wide to 1 high.
 
         `direction` points from the scene to the camera; by default, it is a little above the front. Colour
-        bars get the room that they take in a picture of `size`, which replaces `aspect`, or 720 pixels high.
+        bars and axes get the room that they take, at `pixel_ratio`, in a picture of `size`, which replaces
+        `aspect`, or in one 720 pixels high.
         """
         from deltaview.core.scene.scene import Scene  # which lists cameras
 
@@ -153,20 +156,29 @@ class Camera:
         y_up = scene.up == "y"
         if direction is None:
             direction = (0.35, 0.25, 1) if y_up else (0.35, -1, 0.25)
-        camera = cls(direction, (0, 0, 0), (0, 1, 0) if y_up else (0, 0, 1), fov)
+        camera = cls(
+            direction, (0, 0, 0), (0, 1, 0) if y_up else (0, 0, 1), fov, height=1 if orthographic else None
+        )
         picture = (_HEIGHT * as_number(aspect, "aspect", 1e-5), _HEIGHT) if size is None else as_size(size)
-        camera.frame(scene.bounds(objects), services.free_aspect(scene, picture))
+        share = services.free_share(scene, picture, as_number(pixel_ratio, "pixel_ratio", 0.1, 16))
+        camera.frame(scene.bounds(objects), picture[0] / picture[1], share)
         return camera
 
-    def frame(self, box: ArrayLike, aspect: float = 1.0) -> None:
-        """Move, without turning, to show a (2, 3) box with a margin. `None` stands for the unit cube."""
+    def frame(self, box: ArrayLike, aspect: float = 1.0, share: ArrayLike = (1, 1)) -> None:
+        """Move, without turning, to show a (2, 3) box with a margin. `None` stands for the unit cube.
+
+        The box stays within the `share` of the picture's width and height around its middle.
+        """
+        wide, high = (as_number(part, "each of share", 1e-3, 1) for part in as_floats(share, 2, "share"))
         box = np.array([[-0.5] * 3, [0.5] * 3]) if box is None else _matrix(box, [(2, 3)], "box")
         centre, view = box.mean(axis=0), self.view((1, 1))
         corners = (
             _corners(box) - centre if (box[1] > box[0]).any() else _corners(np.outer([-0.5, 0.5], [1] * 3))
         )
         across, up, ahead = (corners @ np.array(axis) for axis in (view.right, view.up, view.forward))
-        reach = 1.08 * np.maximum(np.abs(across) / as_number(aspect, "aspect", 1e-6), np.abs(up))
+        reach = 1.08 * np.maximum(
+            np.abs(across) / (wide * as_number(aspect, "aspect", 1e-6)), np.abs(up) / high
+        )
         distance = max((reach / math.tan(math.radians(self.fov / 2)) - ahead).max(), -1.1 * ahead.min())
         self.position, self.target = centre - np.array(view.forward) * distance, centre
         if self.height is not None:

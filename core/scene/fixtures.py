@@ -64,7 +64,7 @@ class Settable(Source):
 
 
 class Fixture(Settable):
-    """A light or a text. `Scene.add` makes an object that places it; several objects may share one."""
+    """A light, a text or axes. `Scene.add` makes an object that places it; several objects may share one."""
 
 
 def as_flag(value: object, name: str) -> bool:
@@ -80,13 +80,14 @@ def as_shader(value: object, name: str, kind: str) -> Shader | None:
 
 
 class Fixtures:
-    """A scene's lights and texts, by the objects that place them, oldest first."""
+    """A scene's lights, texts and axes, by the objects that place them, oldest first."""
 
     def __init__(self) -> None:
         self.placed: dict[Object, Fixture] = {}
         self.columns = {
             "light settings": Column("objects with lights"),
             "texts": Column("objects with texts"),
+            "axes settings": Column("objects with axes"),
         }
         """By the fixtures' `kind`. Each changes for the slot of an object that comes or goes with one."""
 

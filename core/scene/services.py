@@ -9,5 +9,5 @@ convert: Callable[[Any], tuple[Any, tuple[Any, ...]]]
 """A mesh of another library as a geometry or a scene, with its shaders."""
 posed_bounds: Callable[[Any, set[Any]], Array | None]
 """The box around deformed objects of a scene. Only a device knows where deformers put things."""
-free_aspect: Callable[[Any, tuple[float, float]], float]
-"""The width over the height of what a scene's colour bars leave free in a picture of a given size."""
+free_share: Callable[[Any, tuple[float, float], float], tuple[float, float]]
+"""What colour bars and axes leave free of the width and the height of a picture, at a pixel ratio."""

@@ -1,235 +1,354 @@
-"""The colour maps that are shown: their automatic ranges, and their bars. A scene without any pays nothing.
+"""The colour maps that are shown: their automatic ranges and categories. A scene without any pays nothing.
 
-A range costs one pass over each array that changed or came, and one NumPy call over the others' extents. It
-belongs to this renderer alone: the shader, which other scenes may share, is never written to.
+A range costs one pass over each array that changed or came, and one NumPy call over the others' summaries.
+Only the device has a derived stream, so that is read back first. The result belongs to this renderer alone.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.archetypes import ItemTemplate
+from deltaview.core.update.color_bars import Bar
+from deltaview.core.update.colored_values import PLACED_ROLES, POSITION, as_shaded, drawn_rows
 from deltaview.core.update.dependency_graph import Changes, Node
-from deltaview.core.update.lettering import Bar, Ink
+from deltaview.core.update.derivation import GeometryChanges
+from deltaview.core.update.heap import Heap
+from deltaview.core.update.lettering import Ink
 from deltaview.core.update.objects import Group, RenderObjects
+from deltaview.core.update.options import Options
 from deltaview.core.update.plan import Plan
+from deltaview.core.update.stream_graph import StreamNode
 from deltaview.core.update.textures import TextureUploads
-from deltaview.errors import RequirementError
-from deltaview.geometry.arrays import Array, grown
-from deltaview.geometry.clouds import Instances
-from deltaview.geometry.stream import Stream
+from deltaview.errors import InvalidValueError, RequirementError
+from deltaview.geometry.arrays import Array
+from deltaview.geometry.columns import split
+from deltaview.geometry.descriptor import GeometryDescriptor
+from deltaview.geometry.rows import to_indices
+from deltaview.geometry.source import Column
+from deltaview.geometry.stream import Domain, Stream
+from deltaview.shaders.color_scales import ColorScale, Measure
 from deltaview.shaders.colormaps import ColorMap, Mapped
-
-MARGIN = 12
-"""Pixels between the picture's edge and a bar, or a text that is placed there by name."""
-_LEAST_SHARE = 0.15
-"""Of a picture's width, that a scene is framed in however many bars there are."""
-_NO_EXTENT = (np.inf, -np.inf)
+from deltaview.shaders.program import ROLES
+from deltaview.shaders.shader import state_of
 
 Use = tuple[int, int]
 """An object's id, and a place among its items."""
 
+_FLOAT32_STEP = 1.3e-7
 
+
+class _Key(NamedTuple):
+    """Which values a colour map colours. The objects of one geometry have them in common, as a rule."""
+
+    material: int
+    geometry: int
+    name: str
+    node: StreamNode
+    column: StreamNode | None
+    """That of geometry/columns.py, if the shader reads one."""
+    slot: int
+    """The object's, if they depend on its transform or its subset of faces, and otherwise 0."""
+
+
+@dataclass(slots=True, eq=False)
+class _Values:
+    key: _Key
+    uses: int = 0
+    summary: bytes = b""
+    rows: Array | None = None
+    """A mask of the rows that are drawn; `None` for all."""
+    has_rows: bool = False
+
+
+@dataclass(slots=True, eq=False)
 class _Legend:
     """One colour map on the objects that are shown."""
 
-    def __init__(self, shader: Mapped) -> None:
-        self.shader = shader
-        self.limits: tuple[float, ...] = (0.0, 1.0)
-        self.uses: dict[Use, Stream | None] = {}
-        """With the stream that each colours by; `None` if that is derived, or for a volume."""
-        self.unmeasured: set[Stream] = set()
-        self.rows: dict[Stream, list[int]] = {}
-        """For each stream, its row of `extents` and its number of uses."""
-        self._extents, self._free = np.empty((0, 2)), list[int]()
-        self._derived = 0
-        self._first: Use | None = None
+    shader: Mapped
+    scale: ColorScale | None = None
+    measure: Measure | None = None
+    uses: dict[Use, _Values | None] = field(default_factory=dict)
+    summaries: Counter[bytes] = field(default_factory=Counter)
+    table: tuple[int, int] = (0, 0)
+    """The first word and the number of words of its categories."""
+    oldest: Use | None = None
 
-    @property
     def first(self) -> Use:
-        self._first = self._first or min(self.uses)
-        return self._first
+        self.oldest = self.oldest or min(self.uses)
+        return self.oldest
 
-    def add(self, use: Use, stream: Stream | None) -> None:
-        self.uses[use], self._first = stream, self._first and min(self._first, use)
-        self._derived += stream is None
-        if stream is not None and stream not in self.rows:
-            if not self._free:
-                self._free += range(len(self._extents), 2 * len(self._extents) + 1)
-                self._extents = grown(self._extents, 2 * len(self._extents) + 1, _NO_EXTENT)
-            self.rows[stream] = [self._free.pop(), 0]
-            self.unmeasured.add(stream)
-        if stream is not None:
-            self.rows[stream][1] += 1
-
-    def remove(self, use: Use) -> None:
-        stream, self._first = self.uses.pop(use), None if use == self._first else self._first
-        self._derived -= stream is None
-        if stream is not None:
-            self.rows[stream][1] -= 1
-            if not self.rows[stream][1]:
-                self._free.append(self.rows.pop(stream)[0])
-                self._extents[self._free[-1]] = _NO_EXTENT
-                self.unmeasured.discard(stream)
-
-    def fit(self) -> None:
-        shader = self.shader
-        if shader.range is not None:
-            self.limits = shader.range
-        elif not isinstance(shader, ColorMap):
-            self.limits = _limits([_extent(shader.values.texels.array, False)] if shader.values else [])
-        elif self._derived:
-            whose = next(use for use, stream in self.uses.items() if stream is None)[0]
-            raise RequirementError(
-                f"the ColorMap on object #{whose} needs range=, since {shader.stream!r} is derived"
-            )
-        else:
-            for stream in self.unmeasured:
-                self._extents[self.rows[stream][0]] = _extent(stream.array, shader.magnitude)
-            self.unmeasured, self.limits = set(), _limits(self._extents)
-
-    def bar(self, ink: Ink) -> Bar:
-        shader = self.shader
-        return Bar(shader.label or "", self.limits, shader.palette.texels, shader.label_size, ink)
+    def replace(self, values: _Values, summary: bytes) -> None:
+        if values.summary:
+            self.summaries[values.summary] -= 1
+            if not self.summaries[values.summary]:
+                del self.summaries[values.summary]
+        if summary:
+            self.summaries[summary] += 1
+        values.summary = summary
 
 
 class ColorRanges(Node):
-    """It reports the materials of the maps that it looked at again."""
+    """It reports the materials of the maps whose bars may have changed."""
 
     name = "colour ranges"
-    inputs = ("render objects", "stream uploads", "texels", "shader settings")
+    inputs = (
+        "render objects",
+        "derived streams",
+        "object records",
+        "texels",
+        "shader settings",
+        "read-back streams",
+    )
     outputs = ("parameters",)
 
-    def __init__(self, objects: RenderObjects, textures: TextureUploads) -> None:
+    def __init__(
+        self, scene: Scene, options: Options, objects: RenderObjects, textures: TextureUploads, heap: Heap
+    ) -> None:
         self.legends: dict[int, _Legend] = {}
         """By material."""
-        self._objects, self._textures = objects, textures
+        self.unread: set[_Values] = set()
+        """Derived streams, which wait for `read_back`."""
+        self.arrivals = Column("read-back streams")
+        self._scene, self._options, self._objects, self._textures, self._heap = (
+            scene,
+            options,
+            objects,
+            textures,
+            heap,
+        )
         self._materials: dict[Use, int] = {}
-        self._readers: dict[Stream, set[int]] = {}
+        self._values: dict[int, dict[_Key, _Values]] = {}  # by geometry
+        self._placed: set[_Values] = set()  # those that follow a transform
+        self._read: set[int] = set()
 
     def bars(self, ink: Ink) -> list[Bar]:
         """In the order of their oldest objects. Shaders that would draw the same bar share one."""
         labelled = [legend for legend in self.legends.values() if legend.shader.label is not None]
         if len(labelled) > 1:
-            labelled.sort(key=lambda legend: legend.first)
-        return list(dict.fromkeys(legend.bar(ink) for legend in labelled))
+            labelled.sort(key=_Legend.first)
+        return list(dict.fromkeys(Bar.of(each.shader, each.scale, ink) for each in labelled if each.scale))
+
+    def read_back(self, read: Callable[[list[tuple[int, int]]], Array]) -> None:
+        """Once the plan has been carried out. `read` gives the bytes at offsets and sizes of the heap."""
+        geometries, unread = self._objects.geometries, list(self.unread)
+        if not unread:
+            return
+        nodes = [each.key.column or each.key.node for each in unread]
+        buffers = [
+            geometries.buffers[each.key.geometry, node.index]
+            for each, node in zip(unread, nodes, strict=True)
+        ]
+        sizes = [
+            4 * int(geometries.allocations.rows[b]) * node.layout.width
+            for b, node in zip(buffers, nodes, strict=True)
+        ]
+        data = read(
+            [(4 * int(geometries.allocations.word[b]), size) for b, size in zip(buffers, sizes, strict=True)]
+        )
+        for values, node, part in zip(unread, nodes, np.split(data, np.cumsum(sizes)), strict=False):
+            rows = part.view(np.int32 if node.layout.integer else np.float32).reshape(-1, node.layout.width)
+            self._summarise(
+                values, geometries.descriptor_of(values.key.geometry), rows[:, :3], from_device=True
+            )
+            self._read.add(values.key.material)
+        self.unread = set()
+        self.arrivals.changed()
 
     def update(self, changes: Changes, plan: Plan) -> set[int] | None:
-        objects, materials, changed = self._objects, self._objects.materials, set[int]()
+        objects, changed, self._read = self._objects, self._read, set()
+        outdated, left = set[_Values](), list[_Values]()
         if placed := changes.get("render objects"):
             for group in (*placed.left, *placed.toggled):
-                changed.update(self._withdraw(group))
+                changed.update(self._withdraw(group, left))
             for archetype, slots, ids in (*placed.entered, *placed.toggled):
                 if any(map(_is_mapped, archetype.items)):
                     shown = objects.shown.take(slots)
-                    changed.update(self._enter(Group(archetype, slots[shown], ids[shown])))
+                    changed.update(self._enter(Group(archetype, slots[shown], ids[shown]), outdated))
         if not self.legends:
             return None
-        if edits := changes.get("stream uploads"):
-            streams = objects.geometries.allocations.streams
-            for buffer in (*edits.whole.tolist(), *(buffer for buffer, _ in edits.partial)):
-                for row in self._readers.get(streams[buffer], ()):
-                    self.legends[row].unmeasured.add(streams[buffer])
-                    changed.add(row)
-        users: Iterable[Any] = (
+        for values in {each for each in left if not each.uses}:
+            self._forget(values)
+        if edits := changes.get("derived streams"):
+            outdated.update(self._reached_by(edits))
+        if self._placed and "object records" in changes:
+            moved = set(to_indices(changes["object records"]).tolist())
+            outdated.update(values for values in self._placed if values.key.slot in moved)
+        users: Iterator[Any] = (
             user for texels in changes.get("texels", ()) for user in self._textures.users_of(texels)
         )
         changed.update(user for user in users if user in self.legends)
-        for row in self.legends.keys() & materials.edited(changes, "shader settings").tolist():
-            self.legends[row].unmeasured.update(self.legends[row].rows)
-            changed.add(row)
-        for row in changed:
-            if (legend := self.legends[row]).uses:
-                legend.fit()
-                materials.override(row, "limits", legend.limits if legend.shader.range is None else None)
-            else:
-                del self.legends[row]
+        changed.update(self.legends.keys() & objects.materials.edited(changes, "shader settings").tolist())
+        for legend in map(self.legends.__getitem__, changed):
+            if legend.measure != legend.shader.measure:
+                legend.measure = legend.shader.measure
+                outdated.update(filter(None, legend.uses.values()))
+        for values in outdated:
+            if self.legends[values.key.material].measure:
+                self._measure(values)
+                changed.add(values.key.material)
+        waiting = {values.key.material for values in self.unread}
+        for row in changed - waiting:
+            self._fit(row, plan)
         return changed or None
 
-    def _withdraw(self, group: Group) -> Iterator[int]:
+    def _withdraw(self, group: Group, left: list[_Values]) -> Iterator[int]:
         for place, item in enumerate(group.archetype.items):
-            for object_id in group.ids.tolist() if _is_mapped(item) else ():
-                if (row := self._materials.pop((object_id, place), None)) is not None:
+            for use in ((each, place) for each in group.ids.tolist()) if _is_mapped(item) else ():
+                if (row := self._materials.pop(use, None)) is not None:
                     legend = self.legends[row]
-                    stream = legend.uses[object_id, place]
-                    legend.remove((object_id, place))
-                    if stream is not None and stream not in legend.rows:
-                        self._readers[stream].remove(row)
-                        if not self._readers[stream]:
-                            del self._readers[stream]
+                    legend.oldest = None if use == legend.oldest else legend.oldest
+                    if values := legend.uses.pop(use):
+                        values.uses -= 1
+                        left.append(values)
                     yield row
 
-    def _enter(self, group: Group) -> Iterator[int]:
+    def _enter(self, group: Group, outdated: set[_Values]) -> Iterator[int]:
         objects, (archetype, slots, ids) = self._objects, group
         for place, item in enumerate(archetype.items):
             rows = objects.materials_of(archetype, item, slots).tolist() if _is_mapped(item) else []
             for object_id, slot, row in zip(ids.tolist(), slots.tolist(), rows, strict=False):
                 if isinstance(shader := objects.materials.shaders[row], Mapped):
-                    stream = self._stream_of(slot, item, shader) if isinstance(shader, ColorMap) else None
-                    (self.legends.get(row) or self.legends.setdefault(row, _Legend(shader))).add(
-                        (object_id, place), stream
+                    legend, use = (
+                        self.legends.get(row) or self.legends.setdefault(row, _Legend(shader)),
+                        (object_id, place),
                     )
-                    self._materials[object_id, place] = row
-                    if stream is not None:
-                        self._readers.setdefault(stream, set()).add(row)
+                    values = (
+                        self._values_of(row, slot, item, shader) if isinstance(shader, ColorMap) else None
+                    )
+                    if values and (values.key.slot or not values.has_rows):  # its subset may be another
+                        values.has_rows = False
+                        outdated.add(values)
+                    legend.uses[use], legend.oldest, self._materials[use] = (
+                        values,
+                        legend.oldest and min(legend.oldest, use),
+                        row,
+                    )
                     yield row
 
-    def _stream_of(self, slot: int, item: ItemTemplate, shader: ColorMap) -> Stream | None:
-        """The supplied stream of that name: the one that is drawn or, on a surface, the cage's."""
-        geometries, node = self._objects.geometries, item.bindings.streams[shader.stream]
-        row = self._objects.geometry[slot]
-        for source in geometries.graph_of(row).select(node.upstream):
-            if source.rule is None and source.label == shader.stream:
-                stream: Stream = geometries.allocations.streams[geometries.buffers[row, source.index]]
-                return stream
-        return None
+    def _values_of(self, material: int, slot: int, item: ItemTemplate, shader: ColorMap) -> _Values:
+        streams, name, geometry = item.bindings.streams, shader.stream, int(self._objects.geometry[slot])
+        if (width := streams[name].layout.width) <= (shader.component or 0):
+            whose = self._scene.table.handles[slot].label
+            raise RequirementError(
+                f"{name!r} of object {whose} has no component {shader.component}: it has {width}"
+            )
+        is_placed = ROLES.get(name) in PLACED_ROLES
+        column = item.bindings.inputs.get("column")
+        key = _Key(
+            material,
+            geometry,
+            name,
+            streams[name],
+            column,
+            slot if is_placed or item.bindings.is_subset else 0,
+        )
+        values = self._values.setdefault(geometry, {}).setdefault(key, _Values(key))
+        values.uses += 1
+        if is_placed:
+            self._placed.add(values)
+        return values
 
+    def _forget(self, values: _Values) -> None:
+        self.legends[values.key.material].replace(values, b"")
+        self._placed.discard(values)
+        del self._values[values.key.geometry][values.key]
+        if not self._values[values.key.geometry]:
+            del self._values[values.key.geometry]
 
-def free_aspect(scene: Scene, size: tuple[float, float]) -> float:
-    """The width over the height of the middle of a picture, as far as the scene's bars leave it free."""
-    legends: dict[Mapped, _Legend] = {}
-    for obj in scene:
-        for place, shader in enumerate(obj.shaders if obj.shown and obj.geometry is not None else ()):
-            if isinstance(shader, Mapped) and shader.label is not None:
-                legend = legends.get(shader) or legends.setdefault(shader, _Legend(shader))
-                legend.add((obj.id, place), _supplied(obj, shader))
-    for legend in legends.values():
-        with suppress(RequirementError):  # which drawing it will raise
-            legend.fit()
-    taken = sum(
-        bar.picture().shape[1] + MARGIN for bar in {legend.bar((0, 0, 0, 1)) for legend in legends.values()}
-    )
-    return max(size[0] - 2 * taken, size[0] * _LEAST_SHARE) / size[1]
+    def _reached_by(self, edits: GeometryChanges) -> Iterator[_Values]:
+        masks = Counter[int]()
+        for _, rows, mask in edits.whole:
+            masks.update(dict.fromkeys(self._values.keys() & rows.tolist(), mask))
+        for row in self._values.keys() & edits.partial.keys():
+            masks[row] |= sum(node.bit for node in edits.partial[row])
+        reshaped = set(edits.reshaped.tolist())
+        for row, mask in masks.items():
+            graph = self._objects.geometries.graph_of(row)
+            moved = {node.name for node in graph.select(mask)}
+            for values in self._values[row].values():
+                copies_moved = not moved.isdisjoint(
+                    ("instance_position", "instance_rotation", "instance_scale")
+                )
+                if row in reshaped or copies_moved or ("position" in moved and graph.known("index") is None):
+                    values.has_rows = False  # points, lines and instances may have gained or lost gaps
+                if not values.has_rows or mask & values.key.node.bit:
+                    yield values
 
+    def _measure(self, values: _Values) -> None:
+        descriptor = self._objects.geometries.descriptor_of(values.key.geometry)
+        if stream := descriptor.streams.get(values.key.name):
+            self._summarise(values, descriptor, stream.array, from_device=False)
+        else:
+            self.unread.add(values)
 
-def _supplied(obj: Object, shader: Mapped) -> Stream | None:
-    geometry = obj.geometry
-    if not isinstance(shader, ColorMap) or geometry is None:
-        return None
-    if isinstance(geometry, Instances) and shader.stream not in geometry:
-        geometry = geometry.geometry
-    return Stream(shader.stream, geometry[shader.stream]) if shader.stream in geometry else None
+    def _summarise(
+        self, values: _Values, descriptor: GeometryDescriptor, array: Array, from_device: bool
+    ) -> None:
+        key, legend = values.key, self.legends[values.key.material]
+        measure, role, domain = legend.measure, ROLES.get(key.name, 0), key.node.layout.domain
+        assert measure is not None
+        if not values.has_rows:
+            values.rows, values.has_rows = drawn_rows(descriptor, domain, self._faces(key.slot)), True
+        array = array if values.rows is None else array[values.rows]
+        if from_device and key.column:
+            origin = descriptor.stream(state_of(legend.shader).streams["column_origin"]).array[0, :2]
+            measure, array = measure._replace(component=0), array + origin.view(np.float32).sum(dtype=float)
+        elif from_device and role == POSITION and descriptor.position_origin is not None:
+            array = array + descriptor.position_origin
+        pieces = as_shaded(array, role, descriptor, self._scene.transforms.world[key.slot])
+        summary = measure.merged(map(measure.summary, pieces))
+        if measure.distinct and (stream := descriptor.streams.get(key.name)):
+            _require_distinct(summary, stream, measure)
+        legend.replace(values, summary.tobytes())
+
+    def _faces(self, slot: int) -> Array | None:
+        """Those that the object's subset draws."""
+        obj = self._scene.table.handles[slot]
+        if obj is None or obj.faces is None:
+            return None
+        own = obj.faces[obj.faces < (obj.geometry.topology.count(Domain.FACE) or 0)]
+        faces: Array = obj.geometry.refined_faces(own, self._options.tessellation)
+        return faces
+
+    def _fit(self, row: int, plan: Plan) -> None:
+        legend, materials = self.legends[row], self._objects.materials
+        shader, measure, before = legend.shader, legend.measure, legend.scale
+        if not legend.uses:
+            self._heap.free(*self.legends.pop(row).table)
+            return
+        found = np.frombuffer(b"".join(legend.summaries))
+        if measure and not isinstance(shader, ColorMap) and shader.values:
+            found = measure.summary(shader.values.values.reshape(-1))
+        scale = legend.scale = shader.color_scale(measure.merged([found]) if measure else found[:0])
+        shader.note_drawn(scale.limits)
+        materials.override(row, "limits", scale.limits if measure else None)
+        if isinstance(shader, ColorMap):
+            materials.override(
+                row, "_limits_low", [split(limit)[1] for limit in scale.limits] if measure else None
+            )
+        if scale.categories != (before and before.categories):
+            table = scale.category_table()
+            old, legend.table = legend.table, (self._heap.allocate(table.size), table.size)
+            self._heap.free(*old)  # afterwards, so that the parameter changes and what it colours is redrawn
+            plan.write("parameters", legend.table[0], table)
+            materials.override(row, "_categories", (legend.table[0], len(table)))
 
 
 def _is_mapped(item: ItemTemplate) -> bool:
     return "palette" in item.batch.pipeline.variant.program.textures
 
 
-def _limits(extents: Array | list[tuple[float, float]]) -> tuple[float, float]:
-    ends = np.reshape(extents, (-1, 2))
-    low, high = float(ends[:, 0].min(initial=np.inf)), float(ends[:, 1].max(initial=-np.inf))
-    return (low, high) if low <= high else (0.0, 1.0)
-
-
-def _extent(values: Array, magnitude: bool) -> tuple[float, float]:
-    """Of the finite ones."""
-    rows = values.reshape(-1, values.shape[-1] if values.ndim > 1 else 1)
-    numbers = np.linalg.norm(rows[:, :3].astype(float), axis=1) if magnitude else rows[:, 0]
-    if len(numbers) and not np.isfinite(extent := (float(numbers.min()), float(numbers.max()))).all():
-        numbers = numbers[np.isfinite(numbers)]
-        extent = float(numbers.min(initial=np.inf)), float(numbers.max(initial=-np.inf))
-    return extent if len(numbers) else _NO_EXTENT
+def _require_distinct(labels: Array, stream: Stream, measure: Measure) -> None:
+    """The GPU compares labels as float32, after taking off the stream's origin."""
+    relative = labels - (0 if stream.origin is None else stream.origin[measure.component or 0])
+    close = np.diff(labels) <= _FLOAT32_STEP / 2 * np.abs(relative[1:])
+    for at in np.flatnonzero(close)[:1]:
+        raise InvalidValueError(
+            f"the categories {labels[at]:.17g} and {labels[at + 1]:.17g} of {stream.label!r} are too "
+            "close for 32 bits; number them with np.unique(labels, return_inverse=True)"
+        )

@@ -7,10 +7,11 @@ import numpy as np
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.core.scene.text import LONGEST, PLACES, Text
-from deltaview.core.update.color_ranges import MARGIN, ColorRanges
+from deltaview.core.update.color_bars import MARGIN, Bar
+from deltaview.core.update.color_ranges import ColorRanges
 from deltaview.core.update.dependency_graph import Changes, Node, dirty_rows
 from deltaview.core.update.heap import Heap
-from deltaview.core.update.lettering import Bar, Ink, Words, ink_on
+from deltaview.core.update.lettering import Ink, Words, ink_on
 from deltaview.core.update.options import Options
 from deltaview.core.update.plan import Move, Plan, Redraw, TextureKey
 from deltaview.core.update.textures import TextureUploads
@@ -199,12 +200,15 @@ class Labels(Node):
         return {obj.slot for obj, _ in came}
 
     def _bar_labels(self, bars: list[Bar]) -> list[Label | None]:
-        """Side by side, from the right edge inwards."""
+        """Side by side, from each edge inwards."""
         ratio, labels = self._style[1], list[Label | None]()
-        right = MARGIN * ratio
+        taken = dict.fromkeys(PLACES, MARGIN * ratio)
         for bar in (bar._replace(size=max(bar.size * ratio, 1)) for bar in bars):
-            labels.append(Label(bar, _ON_SCREEN, PLACES["right"], PLACES["right"], (-right, 0)))
-            right += self._atlas.picture(bar).shape[1] + MARGIN * ratio
+            place = PLACES[bar.side]
+            labels.append(
+                Label(bar, _ON_SCREEN, place, place, tuple(taken[bar.side] * (1 - 2 * at) for at in place))
+            )
+            taken[bar.side] += self._atlas.picture(bar).shape[bar.upright] + MARGIN * ratio
         return labels
 
     def _upload(self, rows: list[int], plan: Plan) -> None:

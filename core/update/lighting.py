@@ -1,6 +1,7 @@
 """A scene's lights and environment as the frame's constants, and what they ask of every pipeline."""
 
 import copy
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -81,6 +82,7 @@ class Lights(Node):
         "scene.environment",
         "scene.atmosphere",
         "scene.up",
+        "scene.ground",
     )
     inputs = (*_SETTINGS, "transforms", "visibility", "shader variants", "render objects")
     outputs = ("parameters", "texels")
@@ -90,6 +92,8 @@ class Lights(Node):
         self.lamps: list[Lamp] = []
         self.casts = False
         """Whether any lamp has shadows."""
+        self.ground: Lamp | None = None
+        """One more, which lights nothing. The ground's shadow comes from its map."""
         self.materials = NO_ROWS
         """Of the light shaders and the atmosphere."""
         self._scene, self._log, self._materials, self._textures = scene, log, materials, textures
@@ -123,16 +127,25 @@ class Lights(Node):
             for obj, place in keys
         }
         self.lamps = list(self._lamps.values())
-        self.casts = any(lamp.light.shadows for lamp in self.lamps)
         materials = self._materials
         constants = packed(
             scene, self.lamps, self.setup, lambda shader: int(materials.word[materials.rows[shader]])
         )
-        if constants != self._constants:
+        self.casts = any(lamp.light.shadows for lamp in self.lamps)
+        before_ground, self.ground = (
+            self.ground,
+            _ground_lamp(scene.up) if scene.ground and len(shown) < MOST_LIGHTS else None,
+        )
+        if constants != self._constants or self.ground != before_ground:
             plan.lighting = self._constants = constants
             if self.lamps:
                 plan.uploaded["lights"] += len(constants)
         return Redraw(before != self.setup) if plan.lighting or before != self.setup else None
+
+    @property
+    def mapped(self) -> list[Lamp]:
+        """The lamps in the order of their shadow maps."""
+        return [*self.lamps, self.ground] if self.ground else self.lamps
 
     def close(self) -> None:
         self._log.unwatch(self._watched)
@@ -150,6 +163,14 @@ class Lights(Node):
         self._materials.release_shared(held, plan)
         self._watched, self.setup = sources, setup_of(scene, self._lights)
         self._textures.hold(self.name, map(key_of, self.setup.panoramas), plan)
+
+
+@functools.cache
+def _ground_lamp(up: str) -> Lamp:
+    """It shines upwards, and so sees the undersides."""
+    world = np.eye(4)
+    world[:3, 2] = -np.eye(3)["xyz".index(up)]
+    return Lamp.of(DirectionalLight(intensity=0, angle=0, shadows=True), world)
 
 
 def key_of(panorama: Texture) -> TextureKey:

@@ -1,6 +1,7 @@
 """What one renderer draws over a scene, without the scene or its other renderers showing it."""
 
 from collections.abc import Iterable
+from enum import IntEnum
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,8 +16,13 @@ from deltaview.geometry.source import Column
 from deltaview.shaders.overlays import GroundGrid, Vectors
 from deltaview.shaders.shader import Shader
 
-_GRID, _AXES = range(2)  # helper slots
 _AXIS_COLORS = [(0.9, 0.25, 0.25), (0.45, 0.8, 0.2), (0.25, 0.5, 0.95)]
+
+
+class Helper(IntEnum):
+    """The slots of the objects that a renderer adds."""
+
+    GRID, AXES, GROUND, AXES_LINES, AXES_TEXTS = range(5)
 
 
 class Overlays:
@@ -59,35 +65,32 @@ class Overlays:
     @property
     def grid(self) -> bool:
         """A ground grid through the origin, across the scene's `up` axis."""
-        return _GRID in self.helpers
+        return Helper.GRID in self.helpers
 
     @grid.setter
     def grid(self, shown: bool) -> None:
-        self._drop(_GRID)
-        if shown:
-            self._add("grid", _GRID, plane(2), GroundGrid(z_up=self._scene.up == "z"))
+        self.set_helper(Helper.GRID, (plane(2), GroundGrid(z_up=self._scene.up == "z")) if shown else None)
 
     @property
     def axes(self) -> bool:
         """The world's x, y and z at the origin, in red, green and blue."""
-        return _AXES in self.helpers
+        return Helper.AXES in self.helpers
 
     @axes.setter
     def axes(self, shown: bool) -> None:
-        self._drop(_AXES)
-        if shown:
-            geometry = Points(np.zeros((3, 3)), tangent=np.eye(3), vector_color=_AXIS_COLORS)
-            self._add(
-                "axes",
-                _AXES,
-                geometry,
-                Vectors("tangent", color="white", length=60, size=2.5, hidden_opacity=0.4),
+        self.set_helper(Helper.AXES, _origin_axes() if shown else None)
+
+    def set_helper(self, slot: Helper, drawn: tuple[Geometry, Shader] | None) -> None:
+        if old := self.helpers.pop(slot, None):
+            self[old] = []
+        if drawn:
+            name = slot.name.lower().replace("_", " ")
+            helper = self.helpers[int(slot)] = Object(
+                self._scene, int(slot), FIRST_HELPER_ID + slot, drawn[0], (), name
             )
+            self[helper] = [drawn[1]]
 
-    def _add(self, name: str, slot: int, geometry: Geometry, shader: Shader) -> None:
-        helper = self.helpers[slot] = Object(self._scene, slot, FIRST_HELPER_ID + slot, geometry, (), name)
-        self[helper] = [shader]
 
-    def _drop(self, slot: int) -> None:
-        if helper := self.helpers.pop(slot, None):
-            self[helper] = []
+def _origin_axes() -> tuple[Geometry, Shader]:
+    geometry = Points(np.zeros((3, 3)), tangent=np.eye(3), vector_color=_AXIS_COLORS)
+    return geometry, Vectors("tangent", color="white", length=60, size=2.5, hidden_opacity=0.4)

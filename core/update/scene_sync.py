@@ -13,6 +13,7 @@ from deltaview.core.update.color_ranges import ColorRanges
 from deltaview.core.update.dependency_graph import DependencyGraph
 from deltaview.core.update.derivation import Derivation
 from deltaview.core.update.geometries import GpuGeometries
+from deltaview.core.update.guides import Guides
 from deltaview.core.update.heap import Heap
 from deltaview.core.update.items import RenderItems
 from deltaview.core.update.labels import Labels
@@ -53,12 +54,13 @@ class SceneSync:
         self.resolution = Resolution(scene, options, self.objects, self.textures)
         self.records = ObjectRecords(scene, self.objects, heap)
         self.lights = Lights(scene, log, self.materials, self.textures)
-        self.color_ranges = ColorRanges(self.objects, self.textures)
+        self.color_ranges = ColorRanges(scene, options, self.objects, self.textures, heap)
         self.labels = Labels(scene, options, log, heap, self.textures, self.color_ranges)
         self.items = RenderItems(self.objects, self.resolution, options)
+        self.guides = Guides(scene, options, log, self.lights)
         self.graph.add(
             *(self.resolution, self.objects, self.records, self.allocations, Derivation(self.geometries)),
-            *(self.color_ranges, self.lights, self.materials, self.labels, self.textures),
+            *(self.color_ranges, self.lights, self.materials, self.labels, self.textures, self.guides),
             self.items,
         )
 
@@ -69,6 +71,7 @@ class SceneSync:
         self._sources += (
             scene.table.visibility,
             REGISTRY,
+            self.color_ranges.arrivals,
             *(options.overlays.columns if options.overlays else ()),
         )
         log.watch(self._sources)
@@ -134,6 +137,7 @@ class SceneSync:
             self.textures,
             self.lights,
             self.labels,
+            self.guides,
         ):
             part.close()
         self.graph.log.entries.clear()

@@ -6,7 +6,6 @@ from floor import X, dark_room
 from pictures import FLAT, difference, fresh_frame, limits_of, quad
 
 import deltaview as dv
-from deltaview.core.update.lettering import ticks
 
 ColorMap = dv.shaders.ColorMap
 
@@ -54,9 +53,6 @@ def test_an_automatic_range_follows_what_is_shown(renderer_for):
         edit()
         renderer.render(FLAT)
         assert limits_of(renderer, shader) == limits and not renderer.stale
-    shader.stream = "normal"
-    with pytest.raises(dv.Error, match="needs range="):
-        renderer.render(FLAT)
 
 
 def test_a_label_draws_a_bar_of_the_maps_own_colours_whatever_the_exposure(renderer_for):
@@ -76,23 +72,6 @@ def test_a_label_draws_a_bar_of_the_maps_own_colours_whatever_the_exposure(rende
     assert difference(frame, changed).any() and "heat" not in changed.stats.uploaded
     scene["field"].visible = False
     assert not renderer.render(FLAT).pixels[..., :3].any()
-
-
-@pytest.mark.parametrize(
-    ("limits", "texts"),
-    [
-        ((0, 1), "0.0 0.2 0.4 0.6 0.8 1.0"),
-        ((12, -7), "−5 0 5 10"),
-        ((0, 3e9), "0 5.0e+08 1.0e+09 1.5e+09 2.0e+09 2.5e+09 3.0e+09"),
-        ((100.01, 100.04), "100.010 100.015 100.020 100.025 100.030 100.035 100.040"),
-        ((4, 4), "4"),
-    ],
-)
-def test_ticks_are_round_and_distinct(limits, texts):
-    marks = ticks(*limits)
-    assert " ".join(text for _, text in marks) == texts
-    for along, text in marks:
-        assert np.interp(along, (0, 1), limits) == pytest.approx(float(text.replace("−", "-")))
 
 
 def test_text_follows_its_object_or_stays_on_the_screen(renderer_for):

@@ -43,6 +43,15 @@ def command(
         str | None, typer.Option("--from", metavar="X,Y,Z", help="Look from this side.")
     ] = None,
     background: Annotated[str | None, typer.Option(help="A colour, or transparent.")] = None,
+    orthographic: Annotated[bool, typer.Option("--orthographic", help="Frame without perspective.")] = False,
+    environment: Annotated[
+        str | None, typer.Option(help="The light from afar: studio, a colour, or a panorama's file.")
+    ] = None,
+    exposure: Annotated[float, typer.Option(help="In stops.")] = 0.0,
+    tone_mapping: Annotated[str, typer.Option(help="none or neutral.")] = "none",
+    pixel_ratio: Annotated[
+        float | None, typer.Option(help="Scales text, points and lines; by default, with the picture.")
+    ] = None,
     overlay: _staging.Overlays = None,
     subdivide: _staging.Levels = None,
     aov: Annotated[
@@ -94,6 +103,11 @@ def command(
         refine=refine,
         aovs=aovs,
         graph=render_graph,
+        orthographic=orthographic,
+        pixel_ratio=pixel_ratio,
+        exposure=exposure,
+        tone_mapping=tone_mapping,
+        environment=environment,
     )
     first, *others = shot.save(output, resume=resume, scheduler=scheduler, workers=workers)
     print(f"Wrote {first} to {others[-1].name}" if others else f"Wrote {first}")

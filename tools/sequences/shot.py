@@ -10,12 +10,15 @@ from typing import Any
 
 import numpy as np
 from pyglm import glm
+from xxhash import xxh3_64_hexdigest
 
 from deltaview.core.graph.model import RenderGraph
 from deltaview.core.renderer import as_aovs
 from deltaview.core.scene.camera import Camera, as_size
+from deltaview.core.scene.environment import Environment
 from deltaview.core.scene.scene import Scene
-from deltaview.core.update.color_ranges import free_aspect
+from deltaview.core.update.framing import free_share
+from deltaview.core.update.options import Options
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.files import PathLike, as_path, stamp_of
 from deltaview.geometry.arrays import ArrayLike, as_number
@@ -25,7 +28,9 @@ from deltaview.tools.sequences.studio import Studio
 MOST_FRAMES = 1_000_000
 MOST_PIXELS, LONGEST_SIDE = 2**30, 65_500
 
+_OPTIONS = ("pixel_ratio", "exposure", "tone_mapping")
 _FRAMED_POSES = 16
+_SCREEN_PIXELS, _LARGEST_RATIO = 1280 * 720, 16
 
 
 @dataclass(slots=True)
@@ -36,6 +41,10 @@ class Shot:
     chosen that keeps the scene in view throughout; `direction` points from the scene to it. A picture that
     is too large for the device is drawn in tiles, and `tile` sets their size in pixels. `refine` is how many
     iterations of the `graph` each picture gets; above 1, the graph is by default the progressive one.
+
+    `orthographic` is for the camera that is chosen. `pixel_ratio`, `exposure` and `tone_mapping` are the
+    render options; by default, text, bars, points and lines grow with a picture beyond 1280 × 720. An
+    `environment`, or its source, takes the place of the scene's while the shot is saved.
     """
 
     scene: Scene
@@ -53,6 +62,11 @@ class Shot:
     aovs: Sequence[str] = ()
     graph: RenderGraph | None = None
     tile: int | None = None
+    orthographic: bool = False
+    pixel_ratio: float | None = None
+    exposure: float = 0.0
+    tone_mapping: str = "none"
+    environment: ArrayLike = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.scene, Scene) and isinstance(self.camera, Camera | None)):
@@ -78,7 +92,15 @@ class Shot:
         self.refine = int(as_number(self.refine, "refine", 1, 1e6))
         self.tile = None if self.tile is None else int(as_number(self.tile, "tile", 16))
         self.aovs = as_aovs(self.aovs)
+        if self.pixel_ratio is None:
+            self.pixel_ratio = min(max(math.sqrt(width * height / _SCREEN_PIXELS), 1), _LARGEST_RATIO)
+        self.set_options(Options())  # which checks them
+        self.environment = Environment.of(self.environment)
         self.camera = self.camera or self._framing()
+
+    def set_options(self, options: Options) -> None:
+        for name in _OPTIONS:
+            setattr(options, name, getattr(self, name))
 
     def save(
         self, path: PathLike, *, resume: bool = False, scheduler: str | None = None, workers: int = 0
@@ -97,6 +119,9 @@ class Shot:
             raise InvalidValueError("give a scheduler or a number of workers, not both")
         with ExitStack() as exits:
             exits.callback(setattr, self.scene, "time", before)
+            if self.environment:
+                exits.callback(setattr, self.scene, "environment", self.scene.environment)
+                self.scene.environment = self.environment
             output = exits.enter_context(open_output(target, self.frames, self.fps, self._settings(), resume))
             bar = exits.enter_context(progress_bar(f"Rendering {target.name}", len(self.frames)))
             bar.advance(bar.task_ids[0], len(self.frames) - len(output.missing))
@@ -131,8 +156,11 @@ class Shot:
         return turned
 
     def _framing(self) -> Camera:
-        scene, aspect, before = self.scene, free_aspect(self.scene, self.size), self.scene.time
-        camera = self.camera = Camera.framing(scene, [], direction=self.direction)
+        scene, aspect, before = self.scene, self.size[0] / self.size[1], self.scene.time
+        share = free_share(scene, self.size, self.pixel_ratio or 1)
+        camera = self.camera = Camera.framing(
+            scene, [], direction=self.direction, orthographic=self.orthographic
+        )
         boxes, moves = [], not self.still
         for place in np.unique(np.linspace(0, len(self.frames) - 1, _FRAMED_POSES if moves else 1).round()):
             self.pose(self.frames[int(place)])
@@ -142,19 +170,22 @@ class Shot:
         box = np.array([np.min(found, axis=(0, 1)), np.max(found, axis=(0, 1))]) if found else None
         trials = [self._turned(camera, step / 32) for step in range(32 if self.turntable else 1)]
         for trial in trials:
-            trial.frame(box, aspect)
+            trial.frame(box, aspect, share)
         distance = max(np.linalg.norm(trial.position - trial.target) for trial in trials)
         camera, back = trials[0], trials[0].position - trials[0].target
         camera.position = camera.target + back * (distance / np.linalg.norm(back))
+        camera.height = max(trial.height or 0 for trial in trials) or None
         return camera
 
     def _settings(self) -> dict[str, Any]:
         """What must be the same for frames of two runs to belong together."""
-        names = "size", "frames", "fps", "time", "still", "turntable", "samples", "refine", "aovs"
+        names = "size", "frames", "fps", "time", "still", "turntable", "samples", "refine", "aovs", *_OPTIONS
         self.pose(self.frames[0])
         seen = {
             "camera": self.camera,
             "background": self.scene.background,
+            "environment": (e := self.scene.environment)
+            and (e, xxh3_64_hexdigest(np.asarray(e.source).tobytes())),
             "objects": len(self.scene.objects),
             "the files' times and sizes": {f.name: (stamp_of(f) or ())[:2] for f in self.scene.files},
         }

@@ -107,6 +107,7 @@ class Studio:
         if self._renderer is None:
             graph = shot.graph or (progressive_graph() if shot.refine > 1 else None)
             self._renderer = Renderer(shot.scene, size, shot.samples, graph)
+            shot.set_options(self._renderer.options)
             self._renderer.schedule = Schedule("offline", shot.refine, preview_every=shot.refine)
         for _ in range(shot.refine - 1):
             self._renderer.iterate(camera, aovs)

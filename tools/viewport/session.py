@@ -14,6 +14,7 @@ from deltaview.core.scene import services
 from deltaview.core.scene.camera import Camera
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import InvalidValueError
+from deltaview.geometry.arrays import Array
 from deltaview.tools.viewport import navigation
 from deltaview.tools.viewport.canvases.base import Canvas
 from deltaview.tools.viewport.document import Document
@@ -98,14 +99,13 @@ class Session:
     def playing(self) -> bool:
         return self.playback.advancing or (self.playback.playing is None and bool(self.handlers["frame"]))
 
-    @property
-    def aspect(self) -> float:
-        """Of the part of the picture in which things are framed: the middle, clear of the panel."""
+    def frame(self, box: Array | None) -> None:
+        """Show a box in the middle of the picture, clear of the panel, colour bars and axes."""
         width, height = (max(side, 1) for side in self.canvas.size)
         size = width / self.canvas.ratio, height / self.canvas.ratio
-        return min(
-            services.free_aspect(self.renderer.scene, size),
-            max(width - 1.85 * self.panel.width, width / 3) / height,
+        wide, high = services.free_share(self.renderer.scene, size, 1)
+        self.camera.frame(
+            box, width / height, (min(wide, max(1 - 1.85 * self.panel.width / width, 1 / 3)), high)
         )
 
     @property
@@ -320,7 +320,7 @@ class Session:
     def _advance(self, streaming: bool) -> None:
         if self._framed and unchanged(self.camera, self._framed):
             self.playback.survey()
-            self.camera.frame(self.playback.bounds(), self.aspect)
+            self.frame(self.playback.bounds())
         self._framed = []
         if self._ratio != self.canvas.ratio:
             self._ratio = self.renderer.options.pixel_ratio = self.canvas.ratio

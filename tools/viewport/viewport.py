@@ -330,7 +330,7 @@ class Viewport:
     def frame_all(self) -> None:
         """With clips, all of their motion."""
         self._session.playback.survey()
-        self.camera.frame(self._session.playback.bounds(), self._session.aspect)
+        self._session.frame(self._session.playback.bounds())
 
     def frame_selection(self) -> None:
         """Or everything, if nothing is selected. The camera only slides over to a single point."""
@@ -340,7 +340,7 @@ class Viewport:
         elif (box[0] == box[1]).all():
             navigation.pan(self.camera, box[0] - self.camera.target)
         else:
-            self.camera.frame(box, self._session.aspect)
+            self._session.frame(box)
         self._session.stand_back()
 
     def look_from(self, side: str) -> None:

@@ -1,6 +1,5 @@
-"""Meshes of trimesh and PyVista as deltaview's."""
+"""Meshes of trimesh, PyVista and meshio as deltaview's."""
 
-import math
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -10,16 +9,18 @@ import numpy as np
 from deltaview.core.formats.common.arrays import lines_with, polygons, polylines
 from deltaview.core.formats.common.axes import unoriented_scene
 from deltaview.core.formats.common.back_to_back import separate_normals, separate_sides
+from deltaview.core.formats.common.grids import VTK_POLYHEDRA, meshio_parts, vtk_cells, vtk_corner_counts
 from deltaview.core.formats.common.materials import srgb
 from deltaview.core.formats.common.repair import sound_mesh, sound_streams
-from deltaview.core.formats.common.streams import flipped, stream_name, stream_values
+from deltaview.core.formats.common.streams import flipped, numeric_streams
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import ContentWarning, InvalidTypeError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
+from deltaview.geometry.cells import Cells
 from deltaview.geometry.clouds import Points
-from deltaview.geometry.stream import per_face
+from deltaview.geometry.stream import per_cell, per_face
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.surfaces import PBR
 
@@ -30,6 +31,7 @@ _TRIMESH_MAPS = {
     "occlusion_map": "occlusionTexture",
     "emissive_map": "emissiveTexture",
 }
+_EMPTY_CELL = 0  # the VTK type of one that is blanked
 _PYVISTA_GROUPS = {("pyvista", "MultiBlock"), ("pyvista", "PartitionedDataSet")}
 
 
@@ -44,12 +46,15 @@ def converted(foreign: Any) -> tuple[Geometry | Scene, tuple[Shader, ...]]:
         return _trimesh_scene(foreign), ()
     if ("pyvista", "DataSet") in kinds:
         return _pyvista(foreign), ()
+    if ("meshio", "Mesh") in kinds:
+        parts = meshio_parts(_warn, foreign)
+        return _together({name: part.geometry for name, part in parts.items() if not part.is_tag}), ()
     if kinds & _PYVISTA_GROUPS:
         scene = unoriented_scene()
         _add_blocks(scene, foreign, None)
         return scene, ()
     raise InvalidTypeError(
-        f"expected a geometry, such as dv.Mesh, or a mesh of trimesh or PyVista, not {type(foreign).__name__}"
+        f"expected a geometry, or a mesh of trimesh, PyVista or meshio, not {type(foreign).__name__}"
     )
 
 
@@ -63,8 +68,11 @@ def _warn(message: str) -> None:
 
 
 def _trimesh(mesh: Any) -> tuple[Geometry, tuple[Shader, ...]]:
-    visual, streams = mesh.visual, _numeric(mesh.vertex_attributes, {})
-    streams |= {name: per_face(values) for name, values in _numeric(mesh.face_attributes, streams).items()}
+    visual, streams = mesh.visual, numeric_streams(_warn, mesh.vertex_attributes)
+    streams |= {
+        name: per_face(values)
+        for name, values in numeric_streams(_warn, mesh.face_attributes, streams).items()
+    }
     shaders: tuple[Shader, ...] = ()
     if visual.kind in ("vertex", "face"):
         streams["color"] = visual.vertex_colors if visual.kind == "vertex" else per_face(visual.face_colors)
@@ -113,15 +121,38 @@ def _add_blocks(scene: Scene, blocks: Any, parent: Object | None) -> None:
 
 
 def _pyvista(data: Any) -> Geometry | Scene:
-    """Its geometry or, if it has more than one of faces, lines and points, a scene with one for each."""
-    kinds = _kinds(data)
+    kinds, parts = _kinds(data), dict[str, Geometry]()
     if ("pyvista", "PointSet") in kinds:
         data = data.cast_to_polydata()
     elif ("pyvista", "PolyData") not in kinds:
+        grid = data if ("pyvista", "UnstructuredGrid") in kinds else data.cast_to_unstructured_grid()
+        types = np.asarray(grid.celltypes)
+        solid = vtk_corner_counts(types) > 0
+        if np.isin(types, VTK_POLYHEDRA).any():
+            _warn("only the surface of a grid with polyhedra is kept")
+        elif solid.any():
+            parts["cells"] = _volume(grid, types, solid)
+            if not (others := ~solid & (types != _EMPTY_CELL)).any():
+                return parts["cells"]
+            data = grid.extract_cells(others, pass_cell_ids=False, pass_point_ids=False)
         data = data.extract_surface(pass_pointid=False, pass_cellid=False, algorithm=None)
-    parts = _poly_data(
-        data.triangulate(pass_verts=True, pass_lines=True) if data.GetNumberOfStrips() else data
+    data = data.triangulate(pass_verts=True, pass_lines=True) if data.GetNumberOfStrips() else data
+    return _together(parts | _poly_data(data))
+
+
+def _volume(grid: Any, types: Array, solid: Array) -> Cells:
+    streams = numeric_streams(_warn, grid.point_data)
+    by_cell = {
+        name: per_cell(values[solid])
+        for name, values in numeric_streams(_warn, grid.cell_data, streams).items()
+    }
+    return Cells(
+        np.asarray(grid.points), vtk_cells(_warn, types, *_cells(grid.GetCells())), **streams, **by_cell
     )
+
+
+def _together(parts: dict[str, Geometry]) -> Geometry | Scene:
+    """The geometry or, if there is more than one of cells, faces, lines and points, a scene of them."""
     if len(parts) == 1:
         return parts.popitem()[1]
     scene = unoriented_scene()
@@ -183,16 +214,4 @@ def _vtk_streams(arrays: Any, roles: Any, taken: Mapping[str, Any]) -> dict[str,
             and "color" not in streams
         ):
             streams["color"] = rest.pop(name)
-    return streams | _numeric(rest, taken)
-
-
-def _numeric(arrays: Mapping[str, Any], taken: Mapping[str, Any]) -> dict[str, Any]:
-    streams: dict[str, Any] = {}
-    for name, values in arrays.items():
-        array = np.asarray(values)
-        if array.dtype.kind in "fiub" and array.ndim:
-            rows = array.reshape(len(array), math.prod(array.shape[1:])) if array.ndim > 2 else array
-            streams[stream_name(str(name), {**taken, **streams})] = stream_values(rows)
-        else:
-            _warn(f"the array {name!r} is left out: it does not hold real numbers")
-    return streams
+    return streams | numeric_streams(_warn, rest, taken)

@@ -1,7 +1,9 @@
 """A file's attributes as streams."""
 
+import math
 import re
-from collections.abc import Container
+from collections.abc import Callable, Collection, Container, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from deltaview.geometry.arrays import Array
 from deltaview.geometry.checks import WIDTHS, is_reserved
 from deltaview.geometry.colors import to_srgb
 
-_PARAMETERS = ("self", "segments", "geometry", "rotation", "scale")
+_PARAMETERS = ("self", "segments", "cells", "geometry", "rotation", "scale")
 
 
 def stream_name(name: str, taken: Container[str] = ()) -> str:
@@ -31,6 +33,21 @@ def stream_values(values: Array) -> Array:
     """`values`, as floats if they are integers that 32 signed bits cannot hold."""
     wide = values.dtype.kind in "iu" and not np.can_cast(values.dtype, np.int32)
     return values.astype(float) if wide and np.abs(values).max(initial=0) >= 2**31 else values
+
+
+def numeric_streams(
+    warn: Callable[[str], None], arrays: Mapping[str, Any], taken: Collection[str] = ()
+) -> dict[str, Any]:
+    """Named arrays as streams, with a row for each tensor, and under names that are not `taken`."""
+    streams: dict[str, Any] = {}
+    for name, values in arrays.items():
+        array = np.asanyarray(values) if np.ma.is_masked(values) else np.asarray(values)
+        if array.dtype.kind in "fiub" and array.ndim:
+            rows = array.reshape(len(array), math.prod(array.shape[1:])) if array.ndim > 2 else array
+            streams[stream_name(str(name), {*taken, *streams})] = stream_values(rows)
+        else:
+            warn(f"the array {name!r} is left out: it does not hold real numbers")
+    return streams
 
 
 def srgb_rows(linear: Array) -> Array:

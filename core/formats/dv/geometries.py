@@ -11,6 +11,7 @@ from deltaview.core.formats.dv.values import Decoder, Encoder, Fields, Kind
 from deltaview.core.scene.object import Object
 from deltaview.geometry import (
     Arrows,
+    Cells,
     Geometry,
     Instances,
     Lines,
@@ -130,6 +131,7 @@ def made_plainly(kind: type) -> Callable[[Fields, Decoder], Any]:
 
 KINDS = [
     _geometry(Mesh, faces=lambda mesh: mesh.topology),
+    _geometry(Cells),
     _geometry(Points),
     _geometry(Lines),
     _geometry(Instances),

@@ -1,6 +1,7 @@
 """The kinds of record for shaders, textures, lights, text and environments."""
 
 import functools
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,10 +14,12 @@ from deltaview.core.formats.dv.attributes import assign, constructed, names_of, 
 from deltaview.core.formats.dv.geometries import made_plainly
 from deltaview.core.formats.dv.unpacking import unpacked
 from deltaview.core.formats.dv.values import NEWER, Decoder, Encoder, Fields, Kind, UnstorableError
+from deltaview.core.scene.axes import Axes
 from deltaview.core.scene.environment import Environment
 from deltaview.core.scene.lights import AreaLight, DirectionalLight, PointLight, SpotLight
 from deltaview.core.scene.text import Text
 from deltaview.shaders.description import describe
+from deltaview.shaders.palettes import Palette, palette_from, palette_of
 from deltaview.shaders.shader import BuiltIn, Shader
 from deltaview.shaders.state import CHOICES
 from deltaview.shaders.texture import Texels, Texture, Volume
@@ -36,7 +39,9 @@ def _shader(shader: Shader, encoder: Encoder) -> Fields:
     else:  # `Vectors` has no `stream` to read, but is fed from it
         settings = {name: getattr(shader, name) for name in names_of(kind) if hasattr(shader, name)}
         if callable(settings.get("cmap")):
-            settings["cmap"] = shader.palette.pixels[0] / 255
+            settings["cmap"] = palette_of(settings["cmap"])
+        if isinstance(names := settings.get("categories"), Mapping):
+            settings["categories"] = list(names.items())
         fields = {"built_in": kind.__name__, **({"settings": settings} if settings else {})}
     optional = {
         "parameters": description.values,
@@ -60,6 +65,8 @@ def _made_shader(fields: Fields, decoder: Decoder) -> Shader:
         kind, settings = getattr(shaders, fields["built_in"], None), fields.get("settings", {})
         if not (isinstance(kind, type) and issubclass(kind, BuiltIn)):
             raise DamagedError(f"there is no built-in shader {fields['built_in']!r}{NEWER}")
+        if isinstance(settings.get("categories"), list | tuple):
+            settings["categories"] = dict(settings["categories"])
         shader = assign(constructed(kind, settings), settings)
     if values := fields.get("parameters"):
         known = describe(shader).parameters
@@ -125,7 +132,13 @@ KINDS = [
     Kind("Shader", Shader, _shader, _made_shader),
     Kind("Texture", Texture, _texture, made_plainly(Texture)),
     Kind("Image", Texels, lambda texels, _: {"pixels": texels.array}, _image),
+    Kind(
+        "Palette",
+        Palette,
+        lambda p, _: {"colors": p.colors, "listed": p.listed},
+        lambda fields, _: palette_from(**fields),
+    ),
     Kind("Volume", Volume, _volume, made_plainly(Volume)),
     Kind("Font", FontFile, _font, _unpacked_font),
-    *map(_settings, (DirectionalLight, PointLight, SpotLight, AreaLight, Text, Environment)),
+    *map(_settings, (DirectionalLight, PointLight, SpotLight, AreaLight, Text, Axes, Environment)),
 ]

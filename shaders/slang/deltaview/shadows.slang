@@ -10,6 +10,14 @@ import deltaview.shading;
 static const float LIFT = 0.7, SLOPED_LIFT = 2.6;
 static const float CLOSE_UP_BORDER = 6; // texels that only the lift and the filter reach
 
+// The depth at a place, from -1 to 1, of the face of the map that has this corner and side. 0 is empty.
+float shadowDepth(float2 corner, float side, float2 place)
+{
+    float2 texels;
+    shadowMap.GetDimensions(texels.x, texels.y);
+    return shadowMap.SampleLevel((floor(corner + (place * 0.5 + 0.5) * side) + 0.5) / texels, 0).x;
+}
+
 // The part of a light that reaches the shaded point, which sees it in `direction`.
 float unshadowed(Shading s, uint light, float3 direction)
 {
