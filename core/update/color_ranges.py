@@ -323,7 +323,7 @@ class ColorRanges(Node):
             return
         found = np.frombuffer(b"".join(legend.summaries))
         if measure and not isinstance(shader, ColorMap) and shader.values:
-            found = measure.summary(shader.values.values.reshape(-1))
+            found = measure.summary(shader.values.texels.array.reshape(-1))
         scale = legend.scale = shader.color_scale(measure.merged([found]) if measure else found[:0])
         shader.note_drawn(scale.limits)
         materials.override(row, "limits", scale.limits if measure else None)

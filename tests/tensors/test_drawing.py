@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from pictures import FLAT, area_weighted_normals, quad
+from pictures import FLAT, area_weighted_normals, difference, quad
 
 import deltaview as dv
 from deltaview.core.gpu import cuda
@@ -62,6 +62,21 @@ def test_edits_fetch_nothing(library):
     with library.on_device_only():
         for scene in story(library.to):
             assert scene.objects[0].geometry.bounds[1, 0] > 0.6
+
+
+@pytest.mark.parametrize("measure", [{"component": 1}, {"magnitude": True}])
+def test_colouring_by_range(library, renderer_for, measure):
+    positions, faces = grid()
+    scene, mesh = dv.Scene(), dv.Mesh(positions, faces, flow=positions)
+    scene.add(mesh, dv.shaders.ColorMap("flow", **measure))
+    renderer, flow = renderer_for(scene), rng(0).normal(size=positions.shape).astype("f4")
+    flow[5] = np.nan
+    with library.on_device_only():
+        mesh["flow"] = library.to(flow)
+        automatic = renderer.render(FLAT)
+    shown = flow[:, 1] if "component" in measure else np.linalg.norm(flow, axis=1)
+    scene.objects[0].shaders[0].range = np.nanmin(shown), np.nanmax(shown)
+    assert difference(automatic, renderer.render(FLAT)).max() <= 1
 
 
 def test_frames_stay_on_the_gpu_while_they_are_held(library, renderer_for, tmp_path):
