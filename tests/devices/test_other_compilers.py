@@ -36,7 +36,7 @@ def built(tmp_path_factory):
     """A folder with the pipelines of the tour and, if they were logged, of all other tests."""
     folder = tmp_path_factory.mktemp("pipelines")
     if logged := os.environ.get("DELTAVIEW_TEST_PIPELINES"):
-        for pattern in ("*.pipeline", "*.spv"):  # in this order, since other tests are still adding to them
+        for pattern in ("[!.]*.pipeline", "[!.]*.spv"):  # in this order: other tests still add to them
             for path in Path(logged).glob(pattern):
                 shutil.copy(path, folder)
     with pytest.MonkeyPatch.context() as patch, pipeline_log.logging_pipelines(folder):
