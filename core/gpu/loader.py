@@ -1,6 +1,5 @@
 """Importing the `vulkan` package, with the loader library found where macOS's installers put it."""
 
-import importlib
 import importlib.util
 import os
 import sys
@@ -14,7 +13,7 @@ _CFFI_MODULE = "vulkan._vulkancache"
 def import_vulkan() -> ModuleType:
     """Raises `OSError` if there is no loader."""
     loader = macos_loader() if sys.platform == "darwin" and "vulkan" not in sys.modules else None
-    return import_with(loader) if loader else importlib.import_module("vulkan")
+    return import_with(loader) if loader else _imported()
 
 
 def macos_loader() -> Path | None:
@@ -40,12 +39,19 @@ def import_with(loader: Path) -> ModuleType:
     ffi = definitions.ffi
     definitions.ffi, sys.modules[_CFFI_MODULE] = _Redirected(ffi, loader), definitions
     try:
-        vulkan: Any = importlib.import_module("vulkan")
+        vulkan = _imported()
     finally:
         definitions.ffi = ffi
     for module in (vulkan, sys.modules["vulkan._vulkan"]):
         vars(module)["ffi"] = ffi
-    return sys.modules["vulkan"]
+    return vulkan
+
+
+def _imported() -> ModuleType:
+    import vulkan
+
+    module: ModuleType = vulkan
+    return module
 
 
 class _Redirected:
