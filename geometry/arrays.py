@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -181,6 +182,13 @@ def as_number(value: ArrayLike, what: str, low: float = -LARGEST, high: float = 
         bounds = f"at least {low:g}" if high == LARGEST else f"from {low:g} to {high:g}"
         raise InvalidValueError(f"{what} must be {bounds}, not {value!r}")
     return number
+
+
+def as_flag(value: object, what: str) -> bool:
+    with suppress(ValueError, RuntimeError):  # an array or a tensor of several
+        if not isinstance(value, str):
+            return bool(value)
+    raise InvalidTypeError(f"{what} must be True or False, not {value!r}")
 
 
 def as_choice(value: object, choices: tuple[Any, ...], what: str) -> Any:

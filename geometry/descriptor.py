@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from deltaview.errors import FileError, InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import Array, as_choice
+from deltaview.geometry.arrays import Array, as_choice, as_flag
 from deltaview.geometry.rows import NO_ROWS, Rows
 from deltaview.geometry.source import Column, Source
 from deltaview.geometry.stream import Domain, Stream
@@ -256,13 +256,13 @@ def derived_stream(
     """
     if not isinstance(name, str) or isinstance(needs, str) or not isinstance(needs, Iterable):
         raise InvalidTypeError(f"a derived stream has a name and a list of needs, not {name!r} and {needs!r}")
-    reaches = dict(needs) if isinstance(needs, Mapping) else dict.fromkeys(needs, "all")
+    reaches = dict(needs) if isinstance(needs, Mapping) else dict.fromkeys(map(str, needs), "all")
     resolved: list[Need] = []
     for need, reach in reaches.items():
         if not (isinstance(need, str) and need.isidentifier()):
             raise InvalidValueError(f"{name!r} needs {need!r}, which cannot be a field of a Slang struct")
         how = as_choice(reach, tuple(_REACHES), f"the reach of {need!r}")
-        node = _ABSOLUTE if need == "position" and not relative else need
+        node = _ABSOLUTE if need == "position" and not as_flag(relative, "relative") else need
         connectivity = {"faces": faces_needs, "fans": fans_needs}.get(need)
         resolved += connectivity(need, how) if connectivity else [Need(need, node, _REACHES[how])]
     chosen = as_choice(domain, (None, "vertex", "corner", "face"), "domain")

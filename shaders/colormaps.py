@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from deltaview.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_floats, as_number
+from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_flag, as_floats, as_number
 from deltaview.geometry.checks import stream_name
 from deltaview.geometry.columns import NORM, split
 from deltaview.shaders.color_scales import ColorScale, Measure
@@ -196,7 +196,7 @@ class ColorMap(Mapped):
         categories: Mapping[float, str] | bool | None = None,
         **parameters: Any,
     ) -> None:
-        if magnitude and component is not None:
+        if as_flag(magnitude, "magnitude") and component is not None:
             raise InvalidValueError("a ColorMap shows a component or the magnitude, not both")
         super().__init__(cmap, range, label, **parameters)
         self.stream, self.scale, self.component, self.magnitude = stream, scale, component, magnitude
@@ -237,7 +237,7 @@ class ColorMap(Mapped):
 
     @magnitude.setter
     def magnitude(self, shown: bool) -> None:
-        if shown or self.magnitude:
+        if as_flag(shown, "magnitude") or self.magnitude:
             self._choose_part(NORM if shown else None)
 
     @property

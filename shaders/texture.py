@@ -11,6 +11,7 @@ from deltaview.geometry.arrays import (
     ArrayLike,
     as_array,
     as_choice,
+    as_flag,
     as_floats,
     as_values,
     beside,
@@ -127,7 +128,7 @@ class Texture(_Sampled):
             as_choice(filter, ("linear", "nearest"), "filter"),
             as_choice(wrap_u, _WRAPS, "wrap"),
             as_choice(wrap_v, _WRAPS, "wrap"),
-            bool(mipmaps),
+            as_flag(mipmaps, "mipmaps"),
         )
         if transform is not _IDENTITY:
             transform = as_floats(as_array(transform, "a texture's transform"), 6, "a texture's transform")

@@ -5,7 +5,6 @@ short runs where there are many, are moved by a kernel, since a copy costs a GPU
 Last comes a work area of jobs and row lists, which is copied into the heap for the kernels to read.
 """
 
-import functools
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
@@ -21,7 +20,6 @@ from deltaview.core.update.plan import Dispatch, Plan, Scatter, Write
 from deltaview.core.update.stream_graph import StreamNode
 from deltaview.geometry.arrays import Array
 from deltaview.shaders.compiler import Module, stage
-from deltaview.shaders.kernel import kernel_constants, kernel_module
 
 _SHORT_WORDS = 16384
 _FEW_RUNS = 8
@@ -200,11 +198,4 @@ def _derive_kernel(dispatch: Dispatch, plan: Plan) -> _Kernel:
     if threads := jobs.item(-1, 0) + counts.item(-1):
         plan.computed[node.label] += threads
     lists = [(i, 1, rows.astype(np.int32, copy=False)) for i, rows in enumerate(row_lists)]
-    return _Kernel(node.level, node.label, *_specialised(node), jobs, threads, lists, node.rule.lanes, node)
-
-
-@functools.lru_cache(maxsize=1024)
-def _specialised(node: StreamNode) -> tuple[Module, dict[str, int]]:
-    assert node.rule is not None
-    layouts = [need.layout if need else None for need in node.needs]
-    return kernel_module(node.rule), kernel_constants(node.rule, node.layout, layouts)
+    return _Kernel(node.level, node.label, *node.kernel, jobs, threads, lists, node.rule.lanes, node)

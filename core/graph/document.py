@@ -2,14 +2,13 @@
 
 import json
 import warnings
-from pathlib import Path
 from typing import Any, TypeVar
 
 from deltaview.core.graph.base import pass_classes
 from deltaview.core.graph.nodes import NODE_TYPES, RESOURCE_KINDS
 from deltaview.core.graph.wiring import Link, Port, RenderNode, Wiring
 from deltaview.errors import ContentWarning, Error, FileError, GraphError, suggestion
-from deltaview.files import PathLike, replacing
+from deltaview.files import PathLike, as_path, replacing
 
 T = TypeVar("T")
 W = TypeVar("W", bound=Wiring)
@@ -20,7 +19,7 @@ MAX_FILE_BYTES = 16 << 20
 def load(graph: W, path: PathLike) -> W:
     """Fill an empty `graph` from a file."""
     try:
-        with Path(path).open("rb") as file:
+        with as_path(path).open("rb") as file:
             text = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise FileError(f"cannot read {path}: {error.strerror or error}") from error

@@ -1,6 +1,7 @@
 """When a view needs another iteration, which iterations are shown, and when accumulation starts again."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Literal, get_args
 
 from deltaview.errors import InvalidTypeError, InvalidValueError, suggestion
@@ -29,13 +30,13 @@ class Schedule:
     """In samples. The first and the last iteration are always shown."""
 
     def __post_init__(self) -> None:
-        if self.mode not in get_args(Mode):
+        if str(self.mode) not in get_args(Mode):
             raise InvalidValueError(
                 f"there is no mode {self.mode!r}; {suggestion(str(self.mode), get_args(Mode))}"
             )
         for name, least in (("target_samples", 0), ("samples_per_iteration", 1), ("preview_every", 1)):
             value = getattr(self, name)
-            if not hasattr(value, "__index__"):
+            if not isinstance(value, Integral):
                 raise InvalidTypeError(f"{name} must be an integer, not {value!r}")
             if value < least:
                 raise InvalidValueError(f"{name} must be at least {least}, not {value}")

@@ -9,6 +9,7 @@ from deltaview.core.graph.base import Pass, pass_classes
 from deltaview.core.graph.declarations import Parameter, Socket, Sockets, as_sockets, checked
 from deltaview.core.graph.nodes import NODE_TYPES, RESOURCE_KINDS
 from deltaview.errors import GraphError, InvalidTypeError, suggestion
+from deltaview.geometry.arrays import as_flag
 
 MAX_NODES = 1024
 
@@ -59,8 +60,8 @@ class RenderNode:
         return f"node {self.index} ({self.title}{f' {self.name!r}' if self.name else ''})"
 
     def __getitem__(self, socket: str) -> Port:
-        if socket not in (known := {*self.inputs, *self.outputs}):
-            raise NodeError(self, socket, f"there is no such socket; {suggestion(socket, known)}")
+        if str(socket) not in (known := {*self.inputs, *self.outputs}):
+            raise NodeError(self, str(socket), f"there is no such socket; {suggestion(str(socket), known)}")
         return Port(self, socket)
 
     @property
@@ -131,8 +132,9 @@ class RenderNode:
     def muted(self, muted: bool) -> None:
         if muted and self.kind != "pass":
             raise NodeError(self, None, "only a pass can be muted")
-        self.graph.version += bool(muted) != self._muted
-        self._muted = bool(muted)
+        muted = as_flag(muted, "muted")
+        self.graph.version += muted != self._muted
+        self._muted = muted
 
 
 class Wiring:
@@ -195,8 +197,8 @@ class Wiring:
         """The first node with this name, or else of this type or class."""
         known = {node.title: node for node in self.nodes[::-1]}
         known |= {node.name: node for node in self.nodes[::-1] if node.name}
-        if name not in known:
-            raise GraphError(f"the graph has no node {name!r}; {suggestion(name, known)}")
+        if not isinstance(name, str) or name not in known:
+            raise GraphError(f"the graph has no node {name!r}; {suggestion(str(name), known)}")
         return known[name]
 
     def wiring_errors(self) -> Iterator[NodeError]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from deltaview.core.scene.fixtures import Fixture, Setting, as_flag
+from deltaview.core.scene.fixtures import Fixture, Setting
 from deltaview.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import ArrayLike, as_floats, as_number
+from deltaview.geometry.arrays import ArrayLike, as_flag, as_floats, as_number
 from deltaview.geometry.colors import Color, as_color
 from deltaview.shaders.colormaps import NumberFormat, as_format
 

@@ -12,7 +12,7 @@ from deltaview.core.scene import services
 from deltaview.core.scene.vectors import vector
 from deltaview.core.scene.view import View
 from deltaview.errors import InvalidTypeError, InvalidValueError, suggestion
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_floats, as_number
+from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_flag, as_floats, as_number
 
 if TYPE_CHECKING:
     from deltaview.core.scene.object import Object
@@ -157,7 +157,11 @@ class Camera:
         if direction is None:
             direction = (0.35, 0.25, 1) if y_up else (0.35, -1, 0.25)
         camera = cls(
-            direction, (0, 0, 0), (0, 1, 0) if y_up else (0, 0, 1), fov, height=1 if orthographic else None
+            direction,
+            (0, 0, 0),
+            (0, 1, 0) if y_up else (0, 0, 1),
+            fov,
+            height=1 if as_flag(orthographic, "orthographic") else None,
         )
         picture = (_HEIGHT * as_number(aspect, "aspect", 1e-5), _HEIGHT) if size is None else as_size(size)
         share = services.free_share(scene, picture, as_number(pixel_ratio, "pixel_ratio", 0.1, 16))
@@ -194,8 +198,9 @@ class Camera:
 
         if not (obj is None or isinstance(obj, Object)):
             raise InvalidTypeError(f"a camera follows a dv.Object, not {obj!r}")
+        relative, turn = as_flag(relative, "relative"), as_flag(turn, "turn")
         pose = np.eye(4) if relative or obj is None else obj.world_transform
-        self._followed().update(_mount=obj, _pose=pose, _turns=bool(turn))
+        self._followed().update(_mount=obj, _pose=pose, _turns=turn)
         return self
 
     @property

@@ -2,14 +2,24 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from deltaview.core.scene import panorama
-from deltaview.core.scene.fixtures import Settable, Setting, as_flag
-from deltaview.geometry.arrays import ArrayLike, as_array, as_number
+from deltaview.core.scene.fixtures import Settable, Setting
+from deltaview.geometry.arrays import ArrayLike, as_array, as_flag, as_number
 from deltaview.geometry.colors import as_color, linear_color, to_srgb
 from deltaview.shaders.texture import Texture
+
+
+class Sky(NamedTuple):
+    kind: str
+    """`"studio"`, `"even"` or `"panorama"`."""
+    color: tuple[float, ...]
+    """Linear."""
+    images: tuple[Texture, ...]
+    """A panorama's radiance, and the same blurred."""
 
 
 class Environment(Settable):
@@ -46,6 +56,11 @@ class Environment(Settable):
             blurred = panorama.blurred(radiance).astype(np.float32)
             self._kind = "panorama"
             self._images = Texture(radiance, wrap=wrap), Texture(blurred, wrap=wrap, mipmaps=False)
+
+    @property
+    def sky(self) -> Sky:
+        """What its source has been turned into."""
+        return Sky(self._kind, self._color, self._images)
 
     @property
     def source(self) -> ArrayLike:

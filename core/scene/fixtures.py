@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
-import numpy as np
-
 from deltaview.errors import InvalidTypeError, suggestion
 from deltaview.geometry.source import Column, Source
 from deltaview.shaders.kinds import described
@@ -65,12 +63,6 @@ class Settable(Source):
 
 class Fixture(Settable):
     """A light, a text or axes. `Scene.add` makes an object that places it; several objects may share one."""
-
-
-def as_flag(value: object, name: str) -> bool:
-    if isinstance(value, np.ndarray) or value not in (True, False):
-        raise InvalidTypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
 
 
 def as_shader(value: object, name: str, kind: str) -> Shader | None:

@@ -3,9 +3,9 @@
 White in a frame is 1 cd/m², so a white matte surface that faces π lux is white.
 """
 
-from deltaview.core.scene.fixtures import Fixture, Setting, as_flag, as_shader
+from deltaview.core.scene.fixtures import Fixture, Setting, as_shader
 from deltaview.errors import InvalidValueError
-from deltaview.geometry.arrays import as_number
+from deltaview.geometry.arrays import as_flag, as_number
 from deltaview.geometry.colors import Color, as_color
 from deltaview.shaders.shader import Shader
 

@@ -12,7 +12,16 @@ from deltaview.core.scene.table import ObjectTable
 from deltaview.core.scene.transforms import as_matrices
 from deltaview.core.scene.vectors import vector
 from deltaview.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_floats, as_number, as_rows, read_only
+from deltaview.geometry.arrays import (
+    Array,
+    ArrayLike,
+    as_array,
+    as_flag,
+    as_floats,
+    as_number,
+    as_rows,
+    read_only,
+)
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.deformers.step import BaseDeformer
 from deltaview.geometry.descriptor import Deformer
@@ -195,7 +204,7 @@ class Object:
 
     @cap.setter
     def cap(self, cap: bool) -> None:
-        self._cap, self.clip = as_truth(cap, "cap"), self._clip
+        self._cap, self.clip = as_flag(cap, "cap"), self._clip
 
     @property
     def section(self) -> tuple[tuple[Plane, ...], bool]:
@@ -214,7 +223,7 @@ class Object:
     @pickable.setter
     def pickable(self, pickable: bool) -> None:
         scene = self.scene
-        self._pickable = as_truth(pickable, "pickable")
+        self._pickable = as_flag(pickable, "pickable")
         scene.has_traits |= not self._pickable
         scene.restructured(self)
 
@@ -227,7 +236,7 @@ class Object:
     def visible(self, visible: bool) -> None:
         table, slot = (self._scene or self.scene).table, self._slot
         table.visible_cells[slot] = visible = (
-            visible if type(visible) is bool else as_truth(visible, "visible")
+            visible if type(visible) is bool else as_flag(visible, "visible")
         )
         if self._parent is not None or self._children:
             self._inherit(table)
@@ -391,13 +400,6 @@ class Drawables(NamedTuple):
             [obj._deformers for obj in objects],
             [obj._faces is not None for obj in objects],
         )
-
-
-def as_truth(value: object, what: str) -> bool:
-    try:
-        return bool(value)
-    except (ValueError, RuntimeError):  # an array or a tensor of several
-        raise InvalidTypeError(f"{what} must be True or False, not {value!r}") from None
 
 
 def _as_planes(value: ArrayLike) -> Plane | tuple[Plane, ...] | None:

@@ -9,6 +9,7 @@ import numpy as np
 from deltaview.core.scene.object import Object, as_shaders
 from deltaview.core.scene.scene import Scene
 from deltaview.core.scene.table import FIRST_HELPER_ID
+from deltaview.geometry.arrays import as_flag
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Points
 from deltaview.geometry.primitives import plane
@@ -69,6 +70,7 @@ class Overlays:
 
     @grid.setter
     def grid(self, shown: bool) -> None:
+        shown = as_flag(shown, "grid")
         self.set_helper(Helper.GRID, (plane(2), GroundGrid(z_up=self._scene.up == "z")) if shown else None)
 
     @property
@@ -78,7 +80,7 @@ class Overlays:
 
     @axes.setter
     def axes(self, shown: bool) -> None:
-        self.set_helper(Helper.AXES, _origin_axes() if shown else None)
+        self.set_helper(Helper.AXES, _origin_axes() if as_flag(shown, "axes") else None)
 
     def set_helper(self, slot: Helper, drawn: tuple[Geometry, Shader] | None) -> None:
         if old := self.helpers.pop(slot, None):

@@ -14,7 +14,8 @@ import numpy as np
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.descriptor import FACES, GeometryDescriptor, Reach, Rule, nothing, registered
 from deltaview.geometry.stream import Domain, Layout, Stream
-from deltaview.shaders.kernel import kernel_module, with_connectivity
+from deltaview.shaders.compiler import Module
+from deltaview.shaders.kernel import kernel_constants, kernel_module, with_connectivity
 
 
 class MissingStreamError(Exception):
@@ -44,6 +45,7 @@ class StreamNode:
     bit: int = field(init=False)
     reaches: list[tuple["StreamNode", Reach]] = field(init=False)
     """The needs whose edits reach it, and how far."""
+    _kernel: tuple[Module, dict[str, int]] | None = None
 
     def __post_init__(self) -> None:
         self.bit = 1 << self.index
@@ -52,6 +54,15 @@ class StreamNode:
         self.reaches = [
             (source, need.reach) for source, need in pairs if source and need.reach is not nothing
         ]
+
+    @property
+    def kernel(self) -> tuple[Module, dict[str, int]]:
+        """What derives it, and the constants that specialise that for its layouts."""
+        if self._kernel is None:
+            assert self.rule is not None
+            layouts = [need.layout if need else None for need in self.needs]
+            self._kernel = kernel_module(self.rule), kernel_constants(self.rule, self.layout, layouts)
+        return self._kernel
 
 
 _numbers = itertools.count(1)

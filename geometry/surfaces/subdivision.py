@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary, ref
 import numpy as np
 
 from deltaview.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_indices
+from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_flag, as_indices
 from deltaview.geometry.checks import position_values
 from deltaview.geometry.editable import Moved
 from deltaview.geometry.face_lists import Polygons, listed_faces, regular_or_flat
@@ -88,7 +88,7 @@ class Subdivision(Surface, Neighbourhoods):
         if not isinstance(cage, Mesh):
             raise InvalidTypeError(f"the cage of a Subdivision is a dv.Mesh, not {type(cage).__name__}")
         self._scheme: str = as_choice(scheme, ("catmull-clark", "loop"), "scheme")
-        self._keep_corners = bool(keep_corners)
+        self._keep_corners = as_flag(keep_corners, "keep_corners")
         rules = face_varying.items() if isinstance(face_varying, Mapping) else [(None, face_varying)]
         self._face_varying = {name: as_choice(rule, _RULES, "face_varying") for name, rule in rules}
         self._sharpness: dict[Domain, Sharpness] = {}

@@ -1,5 +1,6 @@
 """Closing, failing devices, caches and processes."""
 
+import gc
 import inspect
 import os
 import subprocess
@@ -40,14 +41,17 @@ def scene():
 
 
 def test_renderers_come_and_go_without_leaking(scene):
-
-    sizes = []
-    for _ in range(200):
+    sizes, objects = [], []
+    for number in range(200):
         with dv.Renderer(scene, (512, 512), 1) as renderer:
             frame = renderer.render(FLAT)
         sizes.append(resident_bytes())
+        if number % 100 == 99:
+            gc.collect()
+            objects.append(len(gc.get_objects()))
     renderer.close()
-    assert sizes[-1] - sizes[99] < 40 * 2**20  # leaked frames would be 100 MiB; allocators wander by 10
+    assert objects[1] - objects[0] < 50, "less than one for each renderer"
+    assert min(sizes[180:]) - min(sizes[80:100]) < 8 * 2**20  # the least, since allocators wander
     assert frame.pixels[9, 400].tolist() == [255, 0, 0, 255]
     assert frame._repr_png_().startswith(b"\x89PNG")
     for use in (lambda: renderer.render(FLAT), lambda: renderer.pick(0, 0), lambda: renderer.render_items):

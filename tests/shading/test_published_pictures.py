@@ -42,6 +42,12 @@ def test_metal_rough_spheres(assets, renderer_for):
         return np.array([[image[y - 9 : y + 10, x - 9 : x + 10, 1][disc] for x in columns] for y in rows])
 
     ours, theirs = spheres(picture, 16, 16, 33), spheres(screenshot, 35, 21, 33.4)
-    for measure in (np.median, np.std):
-        assert np.corrcoef(measure(ours, axis=-1).ravel(), measure(theirs, axis=-1).ravel())[0, 1] > 0.75
-    assert abs(ours.mean() - theirs.mean()) < 40
+
+    def likeness(ours):
+        pairs = [(measure(ours, axis=-1), measure(theirs, axis=-1)) for measure in (np.median, np.std)]
+        return min(np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in pairs)
+
+    assert likeness(ours) > 0.9
+    assert all(likeness(wrong) < 0.8 for wrong in (ours[::-1], ours[:, ::-1], ours.swapaxes(0, 1)))
+    assert abs(ours.mean() - theirs.mean()) < 18  # their metals mirror a darker sky
+    assert np.abs(np.median(ours[5], axis=-1) - np.median(theirs[5], axis=-1)).max() < 4

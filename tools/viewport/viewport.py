@@ -24,7 +24,7 @@ from deltaview.errors import (
     suggestion,
 )
 from deltaview.files import PathLike, as_path
-from deltaview.geometry.arrays import as_choice, as_number
+from deltaview.geometry.arrays import as_choice, as_flag, as_number
 from deltaview.geometry.base import Geometry
 from deltaview.tools.viewport import commands, gizmo, keys, navigation
 from deltaview.tools.viewport.canvases import open_canvas
@@ -163,7 +163,7 @@ class Viewport:
 
     @playing.setter
     def playing(self, playing: bool) -> None:
-        self._session.playback.playing = bool(playing)
+        self._session.playback.playing = as_flag(playing, "playing")
 
     @property
     def editable(self) -> bool:
@@ -171,7 +171,7 @@ class Viewport:
 
     @editable.setter
     def editable(self, editable: bool) -> None:
-        self._session.editor.enabled = bool(editable)
+        self._session.editor.enabled = as_flag(editable, "editable")
 
     @property
     def gizmo(self) -> str | None:
@@ -189,7 +189,7 @@ class Viewport:
 
     @snap.setter
     def snap(self, snap: bool) -> None:
-        self._session.editor.snap = bool(snap)
+        self._session.editor.snap = as_flag(snap, "snap")
 
     @property
     def soft_radius(self) -> float:
@@ -207,7 +207,7 @@ class Viewport:
 
     @panel.setter
     def panel(self, is_open: bool) -> None:
-        self._session.panel.wanted_open = bool(is_open)
+        self._session.panel.wanted_open = as_flag(is_open, "panel")
 
     @property
     def refine(self) -> bool:
@@ -216,7 +216,7 @@ class Viewport:
 
     @refine.setter
     def refine(self, refine: bool) -> None:
-        self._session.frames.refine = bool(refine)
+        self._session.frames.refine = as_flag(refine, "refine")
 
     @property
     def hud(self) -> str:
@@ -413,7 +413,7 @@ def on_file(path: PathLike, load: Callable[[Path], Scene], make: Callable[[Scene
     viewport = make(scene)
     viewport.watch(path, load)
     if losses := [str(each.message) for each in caught if each.category is ContentWarning]:
-        viewport._session.messages.ask("losses", Question("\n".join(losses[:_MOST_LOSSES]), {"OK": None}))
+        viewport._session.messages.ask("losses", Question("\n".join(losses[:_MOST_LOSSES]), {"OK": None}))  # noqa: SLF001
     return viewport
 
 

@@ -74,6 +74,8 @@ class Clip:
             raise InvalidTypeError("a Clip takes a name and a list of dv.Channel")
         self.start = min((float(channel.curve.times[0]) for channel in self.channels), default=0.0)
         self.end = max((float(channel.curve.times[-1]) for channel in self.channels), default=0.0)
+        if not (rest is None or (isinstance(rest, Mapping) and all(isinstance(o, Object) for o in rest))):
+            raise InvalidTypeError(f"rest maps objects to their rotation and scale, and cannot be {rest!r}")
         self.rest = {
             obj: (as_floats(rotation, 4, "a rest rotation"), as_floats(scale, 3, "a rest scale"))
             for obj, (rotation, scale) in (rest or {}).items()

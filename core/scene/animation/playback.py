@@ -10,7 +10,7 @@ from deltaview.core.scene.animation.clips import Channel, Clip, Target
 from deltaview.core.scene.animation.posing import Poser, fits
 from deltaview.core.scene.object import Object
 from deltaview.errors import InvalidTypeError, InvalidValueError, NotFoundError, suggestion
-from deltaview.geometry.arrays import as_number
+from deltaview.geometry.arrays import as_flag, as_number
 from deltaview.geometry.base import Geometry
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class Animation:
 
     @loop.setter
     def loop(self, loop: bool) -> None:
-        self._loop = bool(loop)
+        self._loop = as_flag(loop, "loop")
         self._animator.retimed(self)
 
     def add(self, *clips: Clip) -> None:

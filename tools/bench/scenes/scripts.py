@@ -73,7 +73,7 @@ def field(count: int) -> Script:
         return lambda stage: stage.move_all(matrices)
 
     def move_listed(frame: int) -> Action:
-        matrices = near(slice(None), frame, 5)
+        matrices = near(slice(None), frame, 7)
         return lambda stage: stage.move(range(count), matrices)
 
     def churn(frame: int) -> Action:
