@@ -180,16 +180,16 @@ def key_of(panorama: Texture) -> TextureKey:
 def setup_of(scene: Scene, lights: dict[Object, Light]) -> Setup:
     """Hidden lights count, so that showing one builds no pipeline, and hiding the last brings no rig."""
     environment = scene.environment or _DARKNESS
-    rig = not lights and (environment is _DARKNESS or environment._kind == "studio")
+    rig = not lights and (environment is _DARKNESS or environment.sky.kind == "studio")
     constants = {
         "LIGHT_KINDS": sum({_kind(light) for light in lights.values()}),
         "HAS_RIG": rig,
         "FOLLOWS_CAMERA": rig,
-        "ENVIRONMENT": _ENVIRONMENTS.index(environment._kind),
+        "ENVIRONMENT": _ENVIRONMENTS.index(environment.sky.kind),
     }
     texts = dict.fromkeys(state_of(light.shader).program.text for light in lights.values() if light.shader)
     linked = Linked(tuple(texts), state_of(scene.atmosphere).program.text if scene.atmosphere else None)
-    return Setup(tuple(constants.items()), linked, environment._images, environment.background)
+    return Setup(tuple(constants.items()), linked, environment.sky.images, environment.background)
 
 
 def packed(scene: Scene, lamps: list[Lamp], setup: Setup, word_of: Callable[[Shader], int]) -> bytes:
@@ -201,7 +201,7 @@ def packed(scene: Scene, lamps: list[Lamp], setup: Setup, word_of: Callable[[Sha
         axes = [(x, -z, y) for x, y, z in axes]
     width = setup.panoramas[0].pixels.shape[1] if setup.panoramas else 1
     head = library_struct("Surroundings").pack(
-        tint=[part * environment.intensity for part in environment._color],
+        tint=[part * environment.intensity for part in environment.sky.color],
         lightCount=len(lamps),
         atmosphere=word_of(scene.atmosphere) if scene.atmosphere else 0,
         mirrorLevel=max(math.log2(width / _MIRRORED_WIDTH), 0),

@@ -108,7 +108,7 @@ class _Viewport:
         self._texture: Any = None
         self._engine = weakref.ref(engine)
         view = weakref.ref(self)
-        bpy.app.timers.register(lambda: (alive := view()) and alive._tick())
+        bpy.app.timers.register(lambda: (alive := view()) and alive.tick())
 
     def update(self, context: Any, depsgraph: Any) -> None:
         self._exporter.forget_changed(depsgraph)
@@ -159,7 +159,7 @@ class _Viewport:
             f"{result['uploadedBytes']:,} bytes uploaded"
         )
 
-    def _tick(self) -> float | None:
+    def tick(self) -> float | None:
         """Asks for a redraw when the host has news, which may come at any time: a project can be reloaded."""
         with suppress(ReferenceError):  # Blender has freed the engine
             if engine := self._engine():
