@@ -39,9 +39,9 @@ def as_index(rows: Edited) -> slice | NDArray[np.int32]:
 
 
 def merged(edits: Sequence[Edited]) -> Rows:
-    return distinct(
-        to_indices(edits[0]) if len(edits) == 1 else np.concatenate([to_indices(e) for e in edits])
-    )
+    if len(edits) == 1:
+        return to_indices(edits[0]) if isinstance(edits[0], range) else distinct(edits[0])
+    return union(*map(to_indices, edits))
 
 
 def runs(starts: NDArray[Any], stops: NDArray[Any]) -> NDArray[np.intp]:

@@ -5,6 +5,7 @@ ring of faces. That small cage is refined by itself, and the region's part of th
 the vertices that it shares with the ring, which have not changed.
 """
 
+import functools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ from deltaview.geometry.surfaces import refinement
 from deltaview.geometry.surfaces.refined import Refined, StencilTable
 from deltaview.geometry.surfaces.refinement import Level, Scheme
 from deltaview.geometry.surfaces.tessellation import Tessellation
-from deltaview.geometry.topology import Faces, pair_keys
+from deltaview.geometry.topology import Faces
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,13 +41,33 @@ class Cage:
     streams: Mapping[str, Stream]
     rule_of: Callable[[str], str]
 
-    def level(
-        self, part: Faces | None = None, vertices: Array | None = None, edges: Array | None = None
-    ) -> Level:
-        """All of it, or a `part` whose vertices and edges have these numbers in the whole."""
-        creases = self.creases if self.creases is None or edges is None else self.creases.take(edges)
-        corners = self.corners if self.corners is None or vertices is None else self.corners.take(vertices)
-        return refinement.sharpened(part or self.topology, creases, corners, keep_corners=self.keep_corners)
+    def level(self) -> Level:
+        return refinement.sharpened(self.topology, self.creases, self.corners, keep_corners=self.keep_corners)
+
+
+class _Part(NamedTuple):
+    """Some faces as a cage of their own. Equal parts recur, all over a regular cage and in undo."""
+
+    sizes: bytes
+    corners: bytes
+    creases: bytes
+    """For each corner, the sharpness of its edge."""
+    pins: bytes
+    """The sharpness of each vertex."""
+    keep_corners: bool
+
+    def refined(self, scheme: Scheme, levels: int) -> tuple[Level, Tessellation]:
+        sizes, corners = np.frombuffer(self.sizes, np.int32), np.frombuffer(self.corners, np.int32)
+        pins = np.frombuffer(self.pins)
+        topology = Faces(corners, sizes if len(sizes) else 3, len(pins))
+        creases = np.zeros(len(topology.edges.array))
+        creases[topology.corner_edge] = np.frombuffer(self.creases)
+        level = refinement.sharpened(topology, creases, pins, keep_corners=self.keep_corners)
+        return level, refinement.subdivide(level, scheme, levels) if len(sizes) else _nothing(scheme)
+
+
+_kept_part = functools.lru_cache(maxsize=16)(_Part.refined)
+_MOST_KEPT_FACES = 8192
 
 
 class FaceVarying:
@@ -123,10 +144,9 @@ class RefinedCage(Refined):
         old_corners, ring_corners = live.corners_of(old), live.corners_of(ring)
 
         corners = whole.corners_of(context)
-        level, controls = _part_of(cage, context, corners)
-        part = (
-            refinement.subdivide(level, self._scheme, self._levels) if len(context) else _nothing(live.stride)
-        )
+        small, controls = _part_of(cage, context, corners)
+        is_kept = len(context) << 2 * self._levels <= _MOST_KEPT_FACES
+        level, part = (_kept_part if is_kept else _Part.refined)(small, self._scheme, self._levels)
         inner = (places_in(region, context) >= 0).take(part.parents)
         is_inner = inner.repeat(live.stride)
         stitch = _stitched(
@@ -184,14 +204,20 @@ class RefinedCage(Refined):
         return children.take(np.lexsort((self._ranks.take(children), self.parents.array[children, 0])))
 
 
-def _part_of(cage: Cage, faces: Rows, corners: Array) -> tuple[Level, Array]:
-    """Some faces as a cage of their own, and the control point that each of its vertices is."""
+def _part_of(cage: Cage, faces: Rows, corners: Array) -> tuple[_Part, Array]:
+    """Also returns the control point that each of its vertices is."""
     whole = cage.topology
-    outlines, sizes = whole.vertices_at(corners), whole.sizes_of(faces)
+    outlines = whole.vertices_at(corners)
     controls = distinct(outlines)
-    part = Faces(controls.searchsorted(outlines).astype(np.int32), sizes if len(faces) else 3, len(controls))
-    edges = None if cage.creases is None else whole.find_edges(pair_keys(controls.take(part.edges.array)))
-    return cage.level(part, controls, edges), controls
+    creases = (
+        np.zeros(len(corners))
+        if cage.creases is None
+        else cage.creases.take(whole.find_edges(whole.edge_keys_of(faces)))
+    )
+    pins = np.zeros(len(controls)) if cage.corners is None else cage.corners.take(controls)
+    arrays = whole.sizes_of(faces), controls.searchsorted(outlines).astype(np.int32), creases, pins
+    sizes, local, by_corner, by_vertex = (array.tobytes() for array in arrays)
+    return _Part(sizes, local, by_corner, by_vertex, cage.keep_corners), controls
 
 
 def _stitched(points: Array, is_inner: Array, ring: Array, old: Array) -> _Stitch:
@@ -225,6 +251,8 @@ def _ranks_in(parents: Array) -> Array:
     return (np.arange(len(parents)) - parents.searchsorted(parents)).astype(np.int32)
 
 
-def _nothing(stride: int) -> Tessellation:
+def _nothing(scheme: Scheme) -> Tessellation:
     stencils: Any = csr_array((0, 0), dtype=np.float32)
-    return Tessellation(stencils, NO_ROWS.reshape(0, stride), NO_ROWS, NO_ROWS.reshape(0, 2))
+    return Tessellation(
+        stencils, NO_ROWS.reshape(0, 4 if scheme.keeps_centres else 3), NO_ROWS, NO_ROWS.reshape(0, 2)
+    )

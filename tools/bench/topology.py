@@ -1,6 +1,7 @@
 """Edits of topology that should cost what they touch: on Big, a cloud of points and a cage"""
 
-import tracemalloc
+import pickle
+import sys
 from collections.abc import Callable, Iterator
 from math import isqrt
 from statistics import median
@@ -42,14 +43,14 @@ def rows(bench: Bench) -> Iterator[Row]:
     for edit in ("remove a face", "extrude a face", "crease an edge"):
         yield Row.compare(edit, ours, name=f"{name}: {edit}", under=10)
 
-    count = bench.scaled(RANDOM_EDITS, 200)
+    count = bench.scaled(RANDOM_EDITS, 250)
     ours, name = (
         bench.measure(session, count, bench.size),
         f"{count:,} random local edits, last fifth ÷ second",
     )
-    yield Row.quotient(f"{name}: time", ours.get("time 5"), ours.get("time 2"), under=1.2)
-    yield Row.quotient(f"{name}: host memory", ours.get("host 5"), ours.get("host 2"), under=1.2)
-    yield Row.quotient(f"{name}: GPU memory", ours.get("device 5"), ours.get("device 2"), under=1.2)
+    measures = {"time": "time", "tables": "host arrays", "objects": "Python objects", "device": "GPU memory"}
+    for key, what in measures.items():
+        yield Row.quotient(f"{name}: {what}", ours.get(f"{key} 5"), ours.get(f"{key} 2"), under=1.2)
 
 
 class _View:
@@ -155,10 +156,9 @@ def cage(side: int, size: Size) -> Figures:
 
 
 def session(count: int, size: Size) -> Figures:
-    """A modeller's work on 40,000 quads with UVs. A frame follows each round of five edits."""
+    """A modeller's work on 40,000 quads with UVs. A round is five edits, and a frame follows every tenth."""
     import deltaview as dv
 
-    tracemalloc.start()  # it slows every edit alike
     mesh, random = dv.geometry.torus(segments=200), np.random.default_rng(0)
     mesh.selected_edges = [0]
     view = _View(mesh, size)
@@ -173,8 +173,9 @@ def session(count: int, size: Size) -> Figures:
         mesh.append(None, [old])
 
     with view.renderer:
-        step = view.after(split_and_heal)
+        step = view.after(lambda frame: [split_and_heal(frame) for _ in range(10)])
         for fifth in range(1, 6):
-            yield f"time {fifth}", median(once_ms(lambda: step(0)) for _ in range(count // 25)) / 5
-            yield f"host {fifth}", tracemalloc.get_traced_memory()[0] / 2**20
+            yield f"time {fifth}", median(once_ms(lambda: step(0)) for _ in range(count // 250)) / 50
+            yield f"tables {fifth}", len(pickle.dumps(mesh)) / 2**20
+            yield f"objects {fifth}", sys.getallocatedblocks()
             yield f"device {fifth}", view.renderer.gpu_bytes / 2**20
