@@ -33,6 +33,9 @@ from deltaview.errors import DeviceError
 from deltaview.geometry.arrays import Array, read_only
 
 _FEEDBACK_BYTES = 64
+_TYPICAL_BYTES = 1 << 20
+"""A frame that uploads more says little about how long drawing takes."""
+_LEAST_WAIT = 1e-4  # seconds
 
 
 class FrameRequest(NamedTuple):
@@ -104,7 +107,7 @@ class Iteration:
 
         # All is recorded before anything runs, so that a pass that cannot be recorded costs nothing.
         self._kept, damage = kept, kept.damage(request.graph, settings.size) if kept else None
-        self._settings = settings._replace(damage=damage)
+        self._settings = settings._replace(damage=damage) if damage else settings
         parts = [self._recording(*part) for part in self._parts()]
         if kept and damage and not kept.matches(parts[0].choices, parts[0].outcome.layout):
             self._settings, damage = settings, None
@@ -137,7 +140,11 @@ class Iteration:
     def frame(self, stats: Stats) -> Frame:
         waiting = perf_counter()
         self.wait()
-        stats.times["wait"] = 1e3 * (perf_counter() - waiting)
+        finished = perf_counter()
+        stats.times["wait"] = 1e3 * (finished - waiting)
+        is_typical = stats.staged < _TYPICAL_BYTES and not (stats.pipelines_built or stats.allocations)
+        if self._kept and is_typical and not self._settings.damage:
+            self._kept.time_whole(finished - self._submitted, waited=finished - waiting > _LEAST_WAIT)
         (width, height), views = self._settings.size, self._request.views
         stats.pixels_drawn = (
             int(self._counters[3]) if self._settings.damage else width * height * (views or 1)
@@ -209,6 +216,7 @@ class Iteration:
         if graph.jitters and self._read_back:
             self._set_view(first, None)
             self._replay(range(0), True)
+        self._submitted = perf_counter()
         if self._kept:
             self._kept.keep(self._choices, self._layout, self._buffer, self.ticket, not self._settings.damage)
 

@@ -19,6 +19,8 @@ from deltaview.core.passes.results import ResultLayout
 from deltaview.core.passes.tiles import TILE, Size
 from deltaview.geometry.arrays import Array
 
+_BREAK_EVEN = 1e-3
+"""Seconds of a whole frame on a GPU. Below it, finding the damage takes the host longer than it saves."""
 _TINT = np.array([255, 0, 255, 255], np.uint8)
 
 
@@ -46,7 +48,7 @@ class KeptFrame:
         self._boxes: range | None = None
         self._changed: DamagedTiles | None = None
         self._drawn: DamagedTiles | None = None  # more than those that change, if a pass reads around a pixel
-        self._planes: tuple[tuple[int, int], ...] = ()
+        self._slow_frames = 0
         self._epoch = 0  # counts whole frames
         self._held: tuple[int, ...] | None = None  # the epoch and the stamp of what the new buffer holds
 
@@ -69,9 +71,8 @@ class KeptFrame:
             return None
         if graph.traces or engine.cache.batches.traces or previous.shadows != engine.shadows.epoch:
             return None
-        if engine.cache.sync.lights.ground and engine.damage.since(previous.cursor, Aspect.SHADOW) != range(
-            0
-        ):
+        is_shadowed_alike = engine.damage.since(previous.cursor, Aspect.SHADOW) == range(0)
+        if engine.cache.sync.lights.ground and not is_shadowed_alike:
             return None  # the ground's shadow is blurred far beyond the reach of a light's
         self._changed = tiles_for(engine, size, self._changed)
         self._drawn = tiles_for(engine, size, self._drawn) if graph.reach else self._drawn
@@ -86,7 +87,7 @@ class KeptFrame:
 
     def take(self, size: int) -> tuple[Buffer, Array]:
         """The buffer for the results."""
-        contents = dict(self._output.contents)
+        contents = dict(self._output.contents) if self._boxes else {}
         buffer, memory = self._output.take(size)
         self._held = contents.get(buffer)
         return buffer, memory
@@ -97,7 +98,7 @@ class KeptFrame:
         assert changed and previous and self._boxes
         shadows, catch_up = (
             engine.shadows.damage_of(self._boxes),
-            CatchUp(self._planes, previous.buffer.address),
+            CatchUp(tuple(previous.layout.planes()), previous.buffer.address),
         )
         if buffer is not previous.buffer and self._held and self._held[0] == self._epoch:
             catch_up = catch_up._replace(held=self._held[1])
@@ -114,11 +115,17 @@ class KeptFrame:
         """The frame has been submitted."""
         engine = self._engine
         self._epoch += whole
-        if not (self._previous and self._previous.layout is layout):
-            self._planes = tuple(layout.planes())
         self._output.contents[buffer] = self._epoch, self._changed.stamp if self._changed else 0
         state = self._inputs, self._time, engine.damage.cursor(), engine.shadows.epoch
         self._kept, self._previous = _Kept(*state, choices, layout, buffer, ticket), None
+
+    def time_whole(self, seconds: float, waited: bool) -> None:
+        """A whole frame was seen finished so long after its submission, by a host that `waited` or not."""
+        if seconds < _BREAK_EVEN:
+            self._slow_frames = 0
+        elif waited:
+            self._slow_frames += 1 if seconds < 4 * _BREAK_EVEN else 2  # one alone may be noise
+        self._engine.damage.pays = self._engine.device.is_cpu or self._slow_frames > 1
 
     def forget(self) -> None:
         """The frame is to be drawn again, or has failed."""

@@ -85,6 +85,8 @@ class DamageLog:
         """The word of each box's item or label."""
         self.has_readers = False
         """Until something has been drawn, there is nothing to damage."""
+        self.pays = queue.device.is_cpu
+        """Whether drawing everything takes the device longer than finding the damage takes the host."""
         self._changes = self._boxes = 0
         self._touched = dict.fromkeys((1, 2, 4), 0)  # by aspect: the count of changes after its last one
         self._lost = dict(self._touched)  # the same, for those that have no boxes

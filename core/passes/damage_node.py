@@ -67,10 +67,13 @@ class Damage(Node):
         self._labels: LabelTable | None = None  # as the device has them
 
     def update(self, changes: Changes, plan: Plan) -> bool:
+        log, cache = self._log, self._cache
+        if not (log.has_readers and (log.pays or cache.shadow_map or cache.sync.options.show_damage)):
+            log.everything()
+            self._labels = cache.sync.labels.table
+            return True
         edits: list[_Edit] = []
         try:
-            if not self._log.has_readers:
-                raise _TooManyError
             for edit in self._edits(changes):
                 edits.append(edit)
                 if len(edits) > self._most or self._is_most_of_the_scene(edit):

@@ -25,7 +25,7 @@ _MOST_OCCLUDERS = 256
 
 def pays_to_occlude(elements: int, pixels: int, device: Device) -> bool:
     """The pyramid costs a pass over the pixels. A CPU spends far longer on a triangle than on a pixel."""
-    return elements >= max(1 << 18, pixels // 2 if device.is_cpu else 4 * pixels)
+    return elements >= (max(1 << 18, pixels // 2) if device.is_cpu else max(1 << 22, 4 * pixels))
 
 
 def _can_occlude(draw: Draw) -> bool:
@@ -74,7 +74,7 @@ class Rasterizers:
         `only` is the address and the length of a list of the only items to draw.
         """
         commands, culling = self._commands, Culling(self._region.pyramid, only)
-        elements = sum([draw.batch.size_class for draw in self._draws])
+        elements = sum([draw.batch.elements for draw in self._draws])
         commands.barrier()
         self.hardware.reset(commands)
         if self.compute:

@@ -19,6 +19,8 @@ RESULT = 26
 _MOST_CLUSTERS = (2**32 - 1) // CLUSTER // MOST_IN_COMPUTE
 _FEWEST_ON_CPU = 1 << 15
 """Triangles. With fewer, compiling another stage takes longer than it ever saves."""
+_LARGEST, _LARGEST_WITH_FEW_UNITS = 16, 64
+"""The side, in pixels, of the largest triangle that one thread rasterises."""
 _PIECES_BYTES = 8 << 18  # as in rasterize.slang
 _CLUSTER_BYTES, _VISIBLE_BYTES, _QUEUE_BYTES, _WORK_BYTES, _DRAW_BYTES = 12, 8, 8, 16, 16
 
@@ -143,7 +145,7 @@ class ComputeRasterizer:
         common = {
             "visibility": self._buffer.address,
             "tiles": region.argument,
-            "largest": 64 if self._has_huge else 16,
+            "largest": _LARGEST_WITH_FEW_UNITS if self._has_huge else _LARGEST,
         }
         large = []
         commands.barrier()

@@ -13,8 +13,15 @@ from pictures import fresh_frame, quad
 
 import deltaview as dv
 from deltaview.core.passes import raster, rasterizers
+from deltaview.core.passes.damage_log import DamageLog
 
 SIZE = (150, 100)
+
+
+@pytest.fixture(autouse=True)
+def tracked_on_any_device(monkeypatch):
+    """A fast GPU would draw such small frames whole."""
+    monkeypatch.setattr(DamageLog, "pays", property(lambda log: True, lambda log, pays: None), raising=False)
 
 
 class DamagingEdits(Edits):

@@ -12,6 +12,11 @@ from deltaview.shaders import Lambert, Unlit
 SIZE = (160, 128)
 
 
+def pretend_few_raster_units(monkeypatch):
+    monkeypatch.setattr(visibility, "has_few_raster_units", lambda device: True)
+    monkeypatch.setattr(visibility, "_LARGEST_WITH_FEW_UNITS", 16)  # lavapipe cuts longer loops short
+
+
 def triangles_drawn(renderer):
     """By the last pass, as its indirect commands on the device say."""
     engine = renderer.engine
@@ -78,12 +83,23 @@ def test_the_raster_pipeline_is_measured_once_for_a_kind_of_gpu(monkeypatch, tmp
 def test_huge_triangles_in_compute_match_the_pipelines(renderer_for, monkeypatch, samples):
     scene = dv.Scene()
     scene.add(dv.geometry.box(), Lambert(color="teal"), scale=(9, 1.5, 1))
+    scene.add(dv.geometry.plane(60, 3), Lambert(), position=(0, -0.6, 0)).look_at((0, -9, 0.01))
     scene.add(dv.geometry.torus(0.7, 0.3), Lambert(), position=(0, 0, 0.4))
     camera, (plain, shared) = (
         dv.Camera((1, 0.7, 2.5)),
         (renderer_for(scene, (320, 240), samples, rasterizer="compute") for _ in range(2)),
     )
     expected = plain.render(camera)
-    monkeypatch.setattr(visibility, "has_few_raster_units", lambda device: True)
+    pretend_few_raster_units(monkeypatch)
     assert (difference(shared.render(camera), expected) > 1).sum() < 20
     assert shared.engine.read(shared.engine.scratch.buffer("large draws", 512), [(268, 4)]).view("u4") > 4
+
+
+def test_huge_triangles_in_compute_leave_no_cracks(renderer_for, monkeypatch):
+    pretend_few_raster_units(monkeypatch)
+    scene, random = dv.Scene(background="black"), np.random.default_rng(0)
+    scene.add(dv.geometry.sphere(1, (7, 9)), Unlit())
+    renderer = renderer_for(scene, (320, 240), 4, rasterizer="compute")
+    for _ in range(6):
+        camera = dv.Camera(random.uniform(-0.45, 0.45, 3), random.normal(size=3), fov=130)
+        assert (renderer.render(camera).pixels == 255).all()

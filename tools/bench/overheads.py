@@ -36,7 +36,12 @@ def rows(bench: Bench) -> Iterator[Row]:
         yield Row(f"{name}: submit, {count:,} objects", many.get(change), under=0.3)
         yield Row.quotient(f"{name}: time, many ÷ few", many.get(change), few.get(change), under=1.5)
         calls = f"{change} calls"
-        yield Row.quotient(f"{name}: Vulkan calls, many ÷ few", many.get(calls), few.get(calls), under=1.5)
+        yield Row(
+            f"{name}: Vulkan calls, {count:,} objects",
+            many.get(calls),
+            unit="",
+            under=1.5 * few.get(calls, 0),
+        )
 
     edits = bench.measure(_editing, bench.scaled(BIG_VERTICES, 10_000))
     yield Row("partial edit: upload ÷ (2 × its bytes + 4 KiB), worst", edits.get("upload"), unit="×", under=1)

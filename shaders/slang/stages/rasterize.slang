@@ -1,6 +1,7 @@
 // Rasterises a batch into the visibility buffer: points and small triangles in compute, a thread for each
 // `RUN`, and large triangles through the raster pipeline. Where that is slow, huge ones take many work groups.
 import deltaview;
+import stages.huge;
 import stages.item;
 import stages.samples;
 import stages.tiles;
@@ -26,7 +27,7 @@ struct Arguments
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
 [SpecializationConstant] const bool HAS_HUGE = false; // whether huge triangles are rasterised in compute too
 static const uint HALF = CLUSTER / 2;
-static const uint PIECE = 8192, MOST_PIECES = 1 << 18, NO_PIECE = 0xffffffff; // a piece has about that many pixels
+static const uint MOST_PIECES = 1 << 18, NO_PIECE = 0xffffffff;
 
 Cluster* clusters() { return ofView(arguments.clusters, arguments.triangles); }
 
@@ -41,9 +42,6 @@ void cover(uint2 pixel, uint sample, float depth, uint number, bool looksFirst)
 
 // Twice the area of a triangle, which is positive if it runs clockwise on the screen.
 int edge(int2 a, int2 b, int2 point) { return (b.x - a.x) * (point.y - a.y) - (b.y - a.y) * (point.x - a.x); }
-
-// 1 for an edge of a clockwise triangle that is neither on its top nor on its left: samples on it are outside.
-int exclusive(int2 a, int2 b) { return b.y < a.y || (b.y == a.y && b.x > a.x) ? 0 : 1; }
 
 void fill(int2 a, int2 b, int2 c, float3 depths, int area, uint number)
 {
@@ -92,30 +90,17 @@ void fillDisc(Item item, Triangle point, Placement placement, uint number)
     }
 }
 
-// The pixels around a snapped triangle, in the frame, cut into bands of rows.
-struct Bands
+bool isInFrustum(float4 clip) { return all(abs(clip.xyz) < clip.w) && clip.z >= 0; }
+
+// Leaves a triangle to `hugeMain` if few raster units would take long over it. So do all that the pipeline would
+// clip, since that shifts their edges a little.
+bool leaveToGroups(float4 p, float4 q, float4 r, uint number)
 {
-    int2 first, size;
-
-    __init(int2 a, int2 b, int2 c)
-    {
-        first = max(min(a, min(b, c)) >> 8, 0);
-        size = max(min(max(a, max(b, c)) >> 8, int2(frame.size) - 1) - first + 1, 0);
-    }
-
-    property uint rows { get { return max(PIECE / max(size.x, 1), 1); } }
-    property uint count { get { return (size.y + rows - 1) / rows; } }
-}
-
-int64_t wideEdge(int2 a, int2 b, int2 point) { return int64_t(b.x - a.x) * (point.y - a.y) - int64_t(b.y - a.y) * (point.x - a.x); }
-
-// Leaves a triangle to `hugeMain` if it covers much of a large rectangle, which few raster units take long over.
-bool leaveToGroups(int2 a, int2 b, int2 c, uint number)
-{
-    Bands bands = Bands(a, b, c);
-    float2 u = float2(b - a) / SUBPIXELS, v = float2(c - a) / SUBPIXELS;
-    float pixels = float(bands.size.x) * bands.size.y;
-    if (!HAS_HUGE || pixels < 2 * PIECE || 4 * abs(u.x * v.y - u.y * v.x) < pixels)
+    if (!HAS_HUGE)
+        return false;
+    Bands bands = Bands(p, q, r);
+    float2 u = toPixel(q) - toPixel(p), v = toPixel(r) - toPixel(p);
+    if (isInFrustum(p) && isInFrustum(q) && isInFrustum(r) && min(float(bands.size.x) * bands.size.y, abs(u.x * v.y - u.y * v.x)) < 2 * PIECE)
         return false;
     uint first = reserve(arguments.hugeWork, bands.count, WORK_GROUP);
     bool fits = first + bands.count <= MOST_PIECES;
@@ -131,10 +116,8 @@ bool fillTriangle(float4 p, float4 q, float4 r, Placement placement, uint number
     if (outside || !isFinite(p.xyw + q.xyw + r.xyw))
         return true;
     int2 a = snapped(p), b = snapped(q), c = snapped(r);
-    if (!(canSnap(p) && canSnap(q) && canSnap(r)))
-        return false;
-    if (any(max(a, max(b, c)) - min(a, min(b, c)) > arguments.largest * SUBPIXELS))
-        return leaveToGroups(a, b, c, number);
+    if (!(canSnap(p) && canSnap(q) && canSnap(r)) || any(max(a, max(b, c)) - min(a, min(b, c)) > arguments.largest * SUBPIXELS))
+        return leaveToGroups(p, q, r, number);
     int area = edge(a, b, c);
     float3 depths = float3(p.z / p.w, q.z / q.w, r.z / r.w);
     if (area != 0 && (SIDE == BOTH_SIDES || drawsSide(area < 0 != placement.mirrors())))
@@ -229,21 +212,19 @@ void hugeMain(uint3 id: SV_DispatchThreadID)
     uint number = arguments.pieces[nth].x - viewIndex() * arguments.triangles;
     bool isMirrored;
     float4 p = cornerOf(number, 0, isMirrored), q = cornerOf(number, 1, isMirrored), r = cornerOf(number, 2, isMirrored);
-    int64_t area = wideEdge(snapped(p), snapped(q), snapped(r));
-    if (area == 0 || !drawsSide(area < 0 != isMirrored))
+    HugeTriangle triangle = HugeTriangle(p, q, r);
+    if (triangle.isFlat || !drawsSide(triangle.isAnticlockwise != isMirrored))
         return;
-    int2 a = snapped(p), b = snapped(area > 0 ? q : r), c = snapped(area > 0 ? r : q);
-    float3 depths = float3(p.z / p.w, q.z / q.w, r.z / r.w);
-    float2 slope = ((area > 0 ? depths.yz : depths.zy) - depths.x) / abs(float(area));
-    Bands bands = Bands(a, b, c);
-    uint top = arguments.pieces[nth].y * bands.rows, end = min(bands.rows, bands.size.y - top) * bands.size.x * SAMPLES;
-    for (uint at = id.x % WORK_GROUP; at < end; at += WORK_GROUP)
+    Bands bands = Bands(p, q, r);
+    uint top = bands.first.y + arguments.pieces[nth].y * bands.rows, rows = min(bands.rows, bands.first.y + bands.size.y - top);
+    int2 columns = triangle.columns(int2(bands.first.x, bands.first.x + bands.size.x), top, top + rows);
+    uint width = max(columns.y - columns.x, 0);
+    for (uint at = id.x % WORK_GROUP; at < rows * width * SAMPLES; at += WORK_GROUP)
     {
-        uint2 pixel = uint2(bands.first) + uint2(at / SAMPLES % bands.size.x, top + at / SAMPLES / bands.size.x);
-        int2 point = int2(pixel) * SUBPIXELS + sampleSixteenths(at % SAMPLES) * (SUBPIXELS / 16);
-        int64_t u = wideEdge(b, c, point), v = wideEdge(c, a, point), w = wideEdge(a, b, point);
-        if (u >= exclusive(b, c) && v >= exclusive(c, a) && w >= exclusive(a, b) && arguments.tiles.holds(pixel))
-            cover(pixel, at % SAMPLES, depths.x + dot(slope, float2(float(v), float(w))), number, false);
+        uint2 pixel = uint2(columns.x + at / SAMPLES % width, top + at / SAMPLES / width);
+        float depth = triangle.depthAt(int2(pixel) * SUBPIXELS + sampleSixteenths(at % SAMPLES) * (SUBPIXELS / 16));
+        if (arguments.tiles.holds(pixel))
+            cover(pixel, at % SAMPLES, depth, number, false);
     }
 }
 

@@ -55,3 +55,6 @@ bool canSnap(float4 clip) { return clip.z <= clip.w && all(abs(clip.xy) < 16 * c
 
 // A vertex on the grid that the hardware snaps to. Both rasterisers use this, so no crack opens between them.
 int2 snapped(float4 clip) { return int2(round(toPixel(clip) * SUBPIXELS)); }
+
+// 1 for an edge of a clockwise triangle that is neither on its top nor on its left: samples on it are outside.
+int exclusive(int2 a, int2 b) { return b.y < a.y || (b.y == a.y && b.x > a.x) ? 0 : 1; }
