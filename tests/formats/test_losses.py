@@ -166,3 +166,23 @@ def test_khronoss_validator_finds_no_error(load, tmp_path):
     assert errors.pop() and not {
         path.stem: found for path, found in zip(paths, errors, strict=False) if found
     }
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES[:3])
+def test_a_colour_map_becomes_colours_with_one_range_for_all(tmp_path, suffix):
+    scene, shader = dv.Scene(), dv.shaders.ColorMap("heat", ["black", "red"], lit=False)
+    scene.add(sheet(heat=np.full(9, 10.0)), shader)
+    scene.add(sheet(heat=np.linspace(0, 40, 9)), shader, position=(3, 0, 0))
+    assert "ColorMap of 'heat', which becomes" in saved(scene, tmp_path / f"a{suffix}")
+    colors = np.vstack([obj.geometry["color"] for obj in dv.load(tmp_path / f"a{suffix}")])
+    assert_allclose(colors, np.outer([*[0.25] * 9, *np.linspace(0, 1, 9)], (1, 0, 0)), atol=0.01)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_cells_are_saved_as_their_boundary(tmp_path, suffix):
+    corners = [(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1), (0, 0, -2)]
+    assert "the inside of Cells" in saved(
+        dv.Cells(corners, [(0, 1, 2, 3), (0, 2, 1, 4)]), tmp_path / f"a{suffix}"
+    )
+    theirs = trimesh.load_scene(tmp_path / f"a{suffix}").to_mesh()
+    assert (len(theirs.faces), theirs.volume) == (6, pytest.approx(0.5))

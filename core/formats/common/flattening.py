@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray, instance_matrices
-from deltaview.core.formats.common.writing import Writing, feeds_of
+from deltaview.core.formats.common.writing import Feeds, Writing
 from deltaview.core.scene.object import Object
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
@@ -46,10 +46,9 @@ def world_meshes(writing: Writing) -> Iterator[WorldMesh]:
     }
     for name in filter(present.get, present):
         writing.leave_out(name)
-    groups: dict[object, list[tuple[Object, Shader | None, dict[str, str]]]] = {}
+    groups: dict[object, list[tuple[Object, Shader | None, Feeds]]] = {}
     for obj, geometry in geometries.items():
-        shader = writing.shader(obj)
-        feeds = feeds_of(shader)
+        shader, feeds = writing.appearance(obj)
         if shader and shader.color_map and "uv" in geometry:
             if feeds.get("color", "color") not in geometry:
                 feeds.pop("color", None)  # which a reader will do again
@@ -128,7 +127,7 @@ def _product(arrays: GeometryArrays, tint: StreamArray) -> StreamArray:
     return StreamArray(product, color.domain if same else Domain.CORNER)
 
 
-def _arrays(writing: Writing, geometry: Geometry, feeds: dict[str, str]) -> tuple[GeometryArrays, int]:
+def _arrays(writing: Writing, geometry: Geometry, feeds: Feeds) -> tuple[GeometryArrays, int]:
     """With instances spelled out, and how many copies that makes."""
     plain = writing.plain(geometry)
     assert plain is not None

@@ -16,14 +16,14 @@ from deltaview.core.scene.animation.playback import Animation
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.properties import settable
-from deltaview.shaders.shader import Shader
+from deltaview.shaders.shader import Shader, state_of
 
 
 def lost_settings(thing: object, kept: Container[str]) -> Iterator[str]:
     """The names of those that are not `kept`, and differ from their defaults."""
     kind: type = type(thing)
     if isinstance(thing, Shader):
-        blank, state = _blank_shader(kind), thing._state
+        blank, state = _blank_shader(kind), state_of(thing)
         yield from (n for n, v in state.values.items() if n not in kept and not _same(v, getattr(blank, n)))
         yield from ["only_with"] * (state.layer is not None)
     for name, default in _defaults(kind).items():

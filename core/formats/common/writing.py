@@ -1,7 +1,9 @@
 """One save: what the scene shows, the files that are written together, and what they cannot hold."""
 
+import functools
 import io
 import warnings
+from collections import defaultdict
 from collections.abc import Container, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
@@ -13,6 +15,7 @@ import numpy as np
 
 from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray
 from deltaview.core.formats.common.axes import up_note
+from deltaview.core.formats.common.color_maps import mapped_colors, stand_in
 from deltaview.core.formats.common.losses import lost_settings
 from deltaview.core.formats.common.normals import angle_normals, flat_normals
 from deltaview.core.scene.lights import Light
@@ -23,6 +26,7 @@ from deltaview.files import replacing
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.arrows import Arrows
 from deltaview.geometry.base import Geometry
+from deltaview.geometry.cells import Cells
 from deltaview.geometry.checks import WIDTHS
 from deltaview.geometry.clouds import Instances, Lines, Points
 from deltaview.geometry.colors import to_srgb
@@ -30,9 +34,13 @@ from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import Domain
 from deltaview.geometry.surfaces.nurbs import Nurbs
 from deltaview.geometry.surfaces.subdivision import Subdivision
-from deltaview.shaders.shader import Shader
+from deltaview.shaders.colormaps import ColorMap
+from deltaview.shaders.shader import Shader, state_of
 from deltaview.shaders.surfaces import PBR, Lambert, Unlit
 from deltaview.shaders.texture import Texture
+
+Feeds = dict[str, str | ColorMap]
+"""The inputs of a shader that come from a stream of another name or, for `color`, through a colour map."""
 
 _PLAIN = (Mesh, Lines, Arrows, Instances, Points)
 """The geometries that are no more than their streams and topology. A subclass comes before its base."""
@@ -56,6 +64,8 @@ class Writing:
         self._left_out: dict[str, None] = {}
         self._exits = ExitStack()
         self._plain: dict[Geometry, Geometry | None] = {}
+        self._mapped: dict[ColorMap, dict[Geometry, Array]] = {}
+        self._stand_in = functools.cache(stand_in)
 
     def __enter__(self) -> Self:
         return self
@@ -97,6 +107,7 @@ class Writing:
                 lights[obj] = obj.fixture
             elif obj.fixture is not None:
                 self.leave_out(type(obj.fixture).__name__.lower())
+        self._map_colors(geometries)
         return geometries, lights
 
     def plain(self, geometry: Geometry) -> Geometry | None:
@@ -108,19 +119,29 @@ class Writing:
     def keeps_vertices(self, geometry: Geometry) -> bool:
         """Whether its `arrays` have its own vertices, by which its deformers go."""
         split = isinstance(geometry, Lines) and "edge" in map(geometry.domain, geometry)
-        return not (split or isinstance(geometry, Nurbs))
+        return not (split or isinstance(geometry, Nurbs | Cells))
 
-    def shader(self, obj: Object) -> Shader | None:
-        """The one that gives an object its colour, if files can describe it. The others are left out."""
-        found = next((shader for shader in obj.shaders if isinstance(shader, PBR | Lambert | Unlit)), None)
+    def appearance(self, obj: Object) -> tuple[Shader | None, Feeds]:
+        """The shader that gives an object its colour, if files can describe it, and what feeds its inputs."""
+        found = _surface_shader(obj)
         for shader in obj.shaders:
             if shader is not found:
                 self.leave_out(f"the shader {type(shader).__name__} of {obj.label}")
-        return found
+        if isinstance(found, ColorMap):
+            self.leave_out(f"the ColorMap of {found.stream!r}, which becomes plain colours")
+            return self._stand_in(found), {"color": found}
+        streams = state_of(found).streams if found else {}
+        return found, {name: source for name, source in streams.items() if source != name}
 
-    def arrays(self, geometry: Geometry, feeds: Mapping[str, str]) -> GeometryArrays:
+    def arrays(self, geometry: Geometry, feeds: Feeds) -> GeometryArrays:
         """Those of a plain geometry or of instances, as a shader with these `feeds` reads them."""
         arrays, streams = GeometryArrays.of(geometry), {}
+        if isinstance(color_map := feeds.get("color"), ColorMap):
+            feeds = {}
+            if (colors := self._mapped[color_map].get(geometry)) is not None:
+                arrays.streams["color"] = StreamArray(
+                    colors, Domain[geometry.domain(color_map.stream).upper()]
+                )
         if isinstance(geometry, Lines) and not self.keeps_vertices(geometry):
             arrays = arrays.with_own_ends()
         elif isinstance(geometry, Mesh) and geometry.smooth_angle is not None and "normal" not in geometry:
@@ -136,7 +157,7 @@ class Writing:
             else:
                 self.leave_out(f"the stream {name!r}")
         for name, source in feeds.items():
-            if (fed := arrays.streams.get(source)) and fed.domain in _DOMAINS:
+            if (fed := arrays.streams.get(str(source))) and fed.domain in _DOMAINS:
                 if fed.array.shape[1:] in [(width,) for width in WIDTHS.get(name, ())]:
                     streams[name] = fed
                 else:
@@ -169,6 +190,14 @@ class Writing:
         image.save(file, "PNG", compress_level=3)
         return file.getvalue()
 
+    def _map_colors(self, geometries: Mapping[Object, Geometry]) -> None:
+        """The cells inside a volume mesh count for a range, though only its boundary is saved."""
+        users: dict[ColorMap, dict[Geometry, None]] = defaultdict(dict)
+        for obj, geometry in geometries.items():
+            if isinstance(shader := _surface_shader(obj), ColorMap):
+                users[shader] |= dict.fromkeys([geometry, self.plain(geometry) or geometry])
+        self._mapped = {shader: mapped_colors(shader, drawn) for shader, drawn in users.items()}
+
     def _simplified(self, geometry: Geometry) -> Geometry | None:
         kind = type(geometry).__name__
         if isinstance(geometry, Nurbs):
@@ -176,6 +205,10 @@ class Writing:
 
             self.leave_out("the control points of a Nurbs, which is tessellated")
             return tessellated(geometry)
+        if isinstance(geometry, Cells):
+            self.keep(geometry, _OF_GEOMETRY)
+            self.leave_out(f"the inside of {kind}")
+            return geometry.boundary()
         if isinstance(geometry, Subdivision):
             self.keep(geometry, (*_OF_GEOMETRY, "levels"))
             if geometry.levels:
@@ -189,6 +222,7 @@ class Writing:
         return self.plain(geometry.geometry) if isinstance(geometry, Instances) else base and geometry
 
 
-def feeds_of(shader: Shader | None) -> dict[str, str]:
-    """The inputs that it reads from streams of other names."""
-    return {} if shader is None else {name: fed for name, fed in shader._state.streams.items() if fed != name}
+def _surface_shader(obj: Object) -> Shader | None:
+    return next(
+        (shader for shader in obj.shaders if isinstance(shader, PBR | Lambert | Unlit | ColorMap)), None
+    )

@@ -10,7 +10,7 @@ from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray, in
 from deltaview.core.formats.common.normals import unit_rows, vertex_normals
 from deltaview.core.formats.common.repair import finite_rows
 from deltaview.core.formats.common.welding import welded
-from deltaview.core.formats.common.writing import Writing
+from deltaview.core.formats.common.writing import Feeds, Writing
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.builder import DocumentBuilder
 from deltaview.geometry.arrays import Array, box_of, is_finite
@@ -54,9 +54,7 @@ class VertexTable:
         return self.elements[runs(self.faces.searchsorted(faces), self.faces.searchsorted(faces, "right"))]
 
 
-def add_vertices(
-    builder: DocumentBuilder, writing: Writing, geometry: Geometry, feeds: Mapping[str, str]
-) -> VertexTable:
+def add_vertices(builder: DocumentBuilder, writing: Writing, geometry: Geometry, feeds: Feeds) -> VertexTable:
     arrays = writing.arrays(geometry, feeds)
     table = _triangles(geometry, arrays) if isinstance(geometry, Mesh) else _ends(writing, geometry, arrays)
     if len(table.elements):
@@ -80,7 +78,7 @@ def add_instances(
     builder: DocumentBuilder,
     writing: Writing,
     copies: Instances,
-    feeds: Mapping[str, str],
+    feeds: Feeds,
     shift: Array | None,
 ) -> tuple[dict[str, int], Array | None]:
     """Their attributes and their origin. `shift` is what was taken from the copied geometry's positions."""

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from deltaview.core.formats.common.cameras import MountedCamera
-from deltaview.core.formats.common.writing import Writing, feeds_of
+from deltaview.core.formats.common.writing import Writing
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import BINARY, CHUNK, HEADER, INSTANCING, JSON, MAGIC
 from deltaview.core.formats.gltf.builder import DocumentBuilder, appended
@@ -130,9 +130,8 @@ class _GlbWriter:
 
     def _add_mesh(self, obj: Object, geometry: Geometry, morph: Morph | None, skin: Skin | None) -> None:
         builder, writing = self.builder, self._writing
-        shader, plain = writing.shader(obj), writing.plain(geometry)
+        (shader, feeds), plain = writing.appearance(obj), writing.plain(geometry)
         assert plain is not None
-        feeds = feeds_of(shader)
         table = builder.once((plain, *feeds.items()), lambda: add_vertices(builder, writing, plain, feeds))
         if not len(table.subset(obj.faces)):
             return  # glTF has no empty accessors
