@@ -25,8 +25,8 @@ from deltaview.shaders.shader import Shader
 
 _SEARCHED_WHOLE = 100_000
 """A file with more faces is searched only where a sample finds a pair, so that it loads no slower."""
-_SAMPLE = 8
-"""Times the root of the number of faces. If all are doubled, a sample holds 32 pairs, as with birthdays."""
+_SAMPLE = 6
+"""Times the root of the number of faces. If all are doubled, a sample holds 18 pairs, as with birthdays."""
 _FACTORS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 _SMOOTH, _GRAZING = 0.3, 0.05
 """Cosines: above which two faces are one smooth side, and below which a normal does not suit its face."""
@@ -147,13 +147,15 @@ def _reversed(groups: list[list[FaceSet]]) -> list[list[Array]]:
     if not any(len(sizes) for sizes, _ in pieces):
         return [[] for _ in groups]
     sizes, points = (np.concatenate(part) for part in zip(*pieces, strict=True))
-    bits = np.add(points, 0, dtype=float).view(np.uint64)  # adding turns -0 into 0
-    starts = np.cumsum(sizes) - sizes
-    here = _mixed(sum(_mixed(column) * factor for column, factor in zip(bits.T, _FACTORS, strict=True)))
+    starts, totals = np.cumsum(sizes) - sizes, [sum(map(FaceSet.total, group)) for group in groups]
+    spaces = np.arange(len(groups), dtype=np.uint64).repeat(totals)
+    bits = np.add(points, 0).view(f"u{points.itemsize}")  # adding turns -0 into 0
+    here = _mixed((bits if points.itemsize == 4 else _mixed(bits)) @ _FACTORS)
+    unordered = np.sort(np.add.reduceat(here, starts) + spaces)
+    if (unordered[1:] != unordered[:-1]).all():  # no two faces have the same corners, as in most files
+        return [[] for _ in groups]
     following = np.roll(here, -1)
     following[starts + sizes - 1] = here[starts]
-    totals = [sum(map(FaceSet.total, group)) for group in groups]
-    spaces = np.arange(len(groups), dtype=np.uint64).repeat(totals)
     forwards, backwards = (
         np.add.reduceat(a * _mixed(b), starts) + spaces for a, b in ((here, following), (following, here))
     )
@@ -180,7 +182,7 @@ def _corners(faces: FaceSet) -> Sequence[Array]:
     return sizes, faces.mesh.positions.take(vertices.ravel(), axis=0)
 
 
-def _mixed(words: Array | int) -> Array:
+def _mixed(words: Array) -> Array:
     mixed: Array = (words ^ words >> 32) * _FACTORS[0]
     return np.asarray(mixed ^ mixed >> 29)
 
