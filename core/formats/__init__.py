@@ -26,7 +26,7 @@ services.convert = converted
 
 
 def load(path: PathLike, **options: Any) -> Scene:
-    """The scene in a glTF, OBJ, PLY, STL, USD, LAS or XYZ file. Nothing is fetched from the network.
+    """The scene in a file, whose suffix says its format. Nothing is fetched from the network.
 
     A file that cannot be read is a `dv.Error` that names it and the cause; a part that cannot be honoured
     is a `dv.ContentWarning`. glTF takes `scene=` and `variant=`; USD takes `purposes=`.
@@ -46,7 +46,7 @@ def load(path: PathLike, **options: Any) -> Scene:
 
 
 def save(what: Scene | Geometry, path: PathLike) -> None:
-    """Write a geometry, or all that a scene shows, as OBJ, PLY, STL or GLB. On failure, old files stay.
+    """Write a geometry or a scene as OBJ, PLY, STL, GLB or `.dv`. On failure, old files stay whole.
 
     What the format cannot hold is named in a `dv.ContentWarning`.
     """

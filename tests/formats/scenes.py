@@ -163,6 +163,8 @@ CASES = {
     "data on edges": (_with(sheet(strain=dv.per_edge(np.arange(12.0)))), ()),
     "an edited mesh": (edited, (".glb", ".obj", ".ply")),
     "a selection": (lambda scene: setattr(scene.add(sheet()).geometry, "selected_faces", [0]), ()),
+    "a ground": (_setting("ground", "shadow"), ()),
+    "axes": (_both(_with(sheet()), _with(dv.Axes())), ()),
     "a cage": (_with(dv.Subdivision(shapes.box())), ()),
     "far instances": (
         _with(dv.Instances(shapes.box(0.2), POINTS + FAR), position=-FAR),

@@ -40,10 +40,10 @@ def test_pyvista_goes_in_as_it_is(pyvista):
     mesh = scene.add(source).geometry
     assert set(mesh) == {"position", "normal", "uv", "von_Mises", "part"} and mesh.domain("part") == "face"
     assert_array_equal(mesh.faces, source.regular_faces)
-    assert len(scene.add(pyvista.ImageData(dimensions=(3, 3, 3))).geometry.faces) == 24
+    assert len(scene.add(pyvista.ImageData(dimensions=(3, 3, 3))).geometry.boundary().faces) == 24
     cut = scene.add(
         pyvista.ImageData(dimensions=(9, 9, 9)).clip((1, 0.7, 0.4), origin=(4.1, 4.2, 4.05))
-    ).geometry
+    ).geometry.boundary()
     a, b, c = cut.positions[cut.topology.triangles.array.T] - cut.positions.mean(axis=0)
     assert (np.cross(a, b) * c).sum(axis=1).min() > -1e-4  # it is convex, so every face looks outward
     assert len(scene.add(pyvista.Line(resolution=3)).geometry.segments) == 3

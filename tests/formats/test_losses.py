@@ -174,7 +174,7 @@ def test_a_colour_map_becomes_colours_with_one_range_for_all(tmp_path, suffix):
     scene.add(sheet(heat=np.full(9, 10.0)), shader)
     scene.add(sheet(heat=np.linspace(0, 40, 9)), shader, position=(3, 0, 0))
     assert "ColorMap of 'heat', which becomes" in saved(scene, tmp_path / f"a{suffix}")
-    colors = np.vstack([obj.geometry["color"] for obj in dv.load(tmp_path / f"a{suffix}")])
+    colors = np.vstack([obj.geometry["color"][:, :3] for obj in dv.load(tmp_path / f"a{suffix}")])
     assert_allclose(colors, np.outer([*[0.25] * 9, *np.linspace(0, 1, 9)], (1, 0, 0)), atol=0.01)
 
 
