@@ -7,7 +7,7 @@ import numpy as np
 
 from deltaview.core.frame import Stats
 from deltaview.core.passes.bounds import measure
-from deltaview.core.passes.damage_node import Damage
+from deltaview.core.passes.damage_node import DamageTracker
 from deltaview.core.passes.shadow_maps import ShadowMaps
 from deltaview.core.passes.workspace import Workspace
 from deltaview.core.scene.scene import Scene
@@ -27,7 +27,7 @@ class Engine(Workspace):
     def __init__(self, scene: Scene, options: Options) -> None:
         super().__init__(scene, options)
         self.shadows = ShadowMaps(self)
-        self.cache.graph.add(Damage(self.cache, self.damage))
+        self.cache.graph.add(DamageTracker(self.cache, self.damage))
         self.observers: list[Callable[[Plan], None]] = []
         """Each is shown every update's plan."""
         self.frame_observers: list[Callable[[Stats], None]] = []

@@ -119,11 +119,10 @@ class DamageLog:
         Returns what records the growing of the same boxes to where they are later, if they have boxes.
         """
         pipeline, count = batch.key.pipeline, len(words) * len(runs)
-        if (
-            pipeline.primitive not in ARITY
-            or pipeline.variant.program.displaces
-            or "HAS_SECTIONS" in batch.constants
-        ):
+        leaves_bounds = (
+            pipeline.variant.program.displaces or batch.volume or "HAS_SECTIONS" in batch.constants
+        )
+        if leaves_bounds or pipeline.primitive not in ARITY:
             self.everything(aspects)
             return None
         if not self._has_room(count, aspects):

@@ -53,7 +53,7 @@ class _TooManyError(Exception):
     """The edits cannot be followed item by item."""
 
 
-class Damage(Node):
+class DamageTracker(Node):
     name = "damage"
     inputs = (
         *("render items", "object records", "stream uploads", "derived streams"),
@@ -169,9 +169,9 @@ class Damage(Node):
     def _replaced(self, changes: Changes, followed: dict[BatchKey, list[Array]]) -> Iterator[_Edit]:
         for key, items in changes["render items"].items():
             parts = [*items.dropped, *(each[0] for each in (*items.put, *items.toggled))]
-            orders = np.unique(_limited(np.concatenate(parts), 4))
+            orders = distinct(_limited(np.concatenate(parts), 4))
             if key in followed:
-                orders = np.setdiff1d(orders, np.concatenate(followed[key]))
+                orders = without(orders, np.sort(np.concatenate(followed[key])))
             if len(orders):
                 yield _Edit(key, orders, reshaped=True, replaced=True)
 
@@ -204,7 +204,7 @@ class Damage(Node):
             item.bindings,
             dict(item.batch.pipeline.constants),
         )
-        if "boundsLayout" not in constants or item.batch.pipeline.variant.program.kind == "volume":
+        if "boundsLayout" not in constants:
             return WHOLE_ITEM
         counts = geometries.allocations.rows.take(geometries.buffers[row].take(bindings.counts[1])).tolist()
         position = bindings.streams[item.batch.pipeline.variant.program.style.positions]
