@@ -53,4 +53,4 @@ def describe_displacement(displacement: Displacement) -> tuple[Text, Mapping[str
 @functools.lru_cache(maxsize=256)
 def _parameters(program: Program, internal: tuple[str, ...]) -> Mapping[str, Field]:
     names = sorted(program.parameters, key=library_struct("Style").fields.__contains__)
-    return {name: program.parameters[name] for name in names if name not in internal}
+    return {name: program.parameters[name] for name in names if name not in internal and name[0] != "_"}

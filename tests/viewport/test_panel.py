@@ -2,8 +2,10 @@ import time
 
 import numpy as np
 import pytest
+from everything import everything
 from gestures import click, controls, drag, key, move, pixel_of, push, send, sheet, shown, spot, typed, until
 from pictures import quad
+from pyglm import glm
 from rendercanvas.offscreen import OffscreenRenderCanvas
 
 import deltaview as dv
@@ -194,3 +196,33 @@ def test_text_is_drawn_anew_for_each_pixel_ratio(panel_for):
         red = shown(viewport)[top:bottom, left:right, 0]
         greys.append(((red > 60) & (red < 190)).sum() / (red > 60).sum())
     assert greys[0] > greys[1] > greys[2] and greys[2] < 0.55
+
+
+@pytest.mark.system  # it compiles a dozen shaders
+def test_every_kind_of_object_can_be_shown_in_the_panel_and_transformed(panel_for, tmp_path, monkeypatch):
+    from slimgui import imgui
+
+    scene, declare = everything(tmp_path), imgui.tree_node
+    scene.ground = None
+    viewport = panel_for(scene, size=(400, 300))
+    viewport.playing, viewport.refine = False, False
+    dv.save(scene, tmp_path / "before.dv")
+    monkeypatch.setattr(
+        imgui, "tree_node", lambda *given: (imgui.set_next_item_open(True), declare(*given))[1]
+    )
+    session, matrix = (
+        viewport._session,
+        np.array(glm.rotate(glm.translate(glm.vec3(1, 0, 0)), 0.3, glm.vec3(0, 0, 1))),
+    )
+    for obj in scene.objects:
+        for chosen in (obj, {obj: [0]}) if obj.geometry is not None else (obj,):
+            viewport.selection = chosen
+            session.panel._run((400, 3000))
+            movement = session.editor.movement("rotate")
+            movement.place(matrix)
+            movement.reverse()
+    viewport.selection = None
+    assert viewport.error is None
+    assert [obj.transform.tolist() for obj in dv.load(tmp_path / "before.dv")] == [
+        o.transform.tolist() for o in scene
+    ]

@@ -136,6 +136,8 @@ class Pointer:
         selection = self._session.selection
         if hit.instance is not None:
             return np.array([hit.instance])
+        if hit.vertex is None:  # on a cap
+            return NO_POINTS
         if mesh := selection.polygons_of(hit.object):
             if selection.mode == "face":
                 return mesh.faces_around([hit.vertex])[:1] if hit.face is None else np.array([hit.face])

@@ -12,6 +12,7 @@ from deltaview.core.formats.dv.archive import ArrayReader, ArrayWriter
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import Error
+from deltaview.geometry.device_array import DeviceArray
 
 Fields = dict[str, Any]
 
@@ -70,6 +71,8 @@ class Encoder:
             self._numbers[id(value)] = len(self.records), value
             self.records.append(record)
             return {"record": len(self.records) - 1}
+        if isinstance(value, DeviceArray):
+            return self.value(np.asarray(value))
         if isinstance(value, np.generic | np.ndarray):
             return self.value(value.tolist())
         if isinstance(value, Mapping):

@@ -1,11 +1,11 @@
-"""Putting patches on a frame's pixels, and lifting them off again. It costs the pixels that they cover."""
+"""Putting patches on a copy of a frame's pixels. Over the same frame again, it costs only what they cover."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from deltaview.geometry.arrays import Array
+from deltaview.geometry.arrays import Array, copy_into
 
 
 class Patch(NamedTuple):
@@ -32,35 +32,30 @@ class Patch(NamedTuple):
 
 class Compositor:
     def __init__(self) -> None:
-        self._words: Array = np.empty((0, 0), np.uint32)
-        self._covered: list[tuple[tuple[Any, Any], Array]] = []
+        self._frame: Array | None = None
+        self._picture: Array = np.empty((0, 0, 4), np.uint8)
+        self._painted: Sequence[Patch] = ()
 
-    def paint(self, pixels: Array, patches: Iterable[Patch]) -> Array:
-        """In place, unless they are read-only. If they were painted last, that is lifted off first."""
-        if np.may_share_memory(pixels, self._words):
-            self._lift(self._words)
-        self._covered = []
-        for place, words, transparency in patches:
-            pixels = pixels if pixels.flags.writeable else pixels.copy()
-            self._words = as_words(pixels)
-            under = self._words[place].copy()
-            self._covered.append((place, under))
+    def paint(self, pixels: Array, patches: Sequence[Patch]) -> Array:
+        """The result is good until the next call."""
+        if not patches:
+            self._frame = None
+            return pixels
+        if pixels.shape != self._picture.shape:
+            self._picture = np.empty_like(pixels)
+        words = as_words(self._picture)
+        if pixels is self._frame:
+            for patch in self._painted:
+                words[patch.place] = as_words(pixels)[patch.place]
+        else:
+            copy_into(self._picture, pixels)
+        self._frame, self._painted = pixels, patches
+        for place, color, transparency in patches:
             if transparency is not None:
-                behind = under.view(np.uint8).reshape(-1, 4) * transparency // 255
-                words = words + as_words(behind.astype(np.uint8))
-            self._words[place] = words
-        return pixels
-
-    def unpainted(self, pixels: Array) -> Array:
-        """A copy, without what was painted on them."""
-        copy = pixels.copy()
-        if np.may_share_memory(pixels, self._words):
-            self._lift(as_words(copy))
-        return copy
-
-    def _lift(self, words: Array) -> None:
-        for place, under in reversed(self._covered):
-            words[place] = under
+                behind = words[place].view(np.uint8).reshape(-1, 4) * transparency // 255
+                color = color + as_words(behind.astype(np.uint8))
+            words[place] = color
+        return self._picture
 
 
 def as_words(pixels: Array) -> Array:

@@ -9,16 +9,19 @@ from slimgui import imgui
 
 from deltaview.core.picking import Hit
 from deltaview.core.scene.object import Object
+from deltaview.core.scene.text import PLACES
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances
 from deltaview.geometry.surfaces.surface import Surface
 from deltaview.geometry.topology import Faces
 from deltaview.properties import settable
+from deltaview.shaders.colormaps import SIDES
 from deltaview.shaders.description import describe
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.state import CHOICES
 from deltaview.tools.viewport.layer.theme import plain
+from deltaview.tools.viewport.modelling import Polygonal
 from deltaview.tools.viewport.movement import planes_of, set_planes
 from deltaview.tools.viewport.panel.form import Form
 from deltaview.tools.viewport.panel.tree import caption
@@ -29,6 +32,12 @@ if TYPE_CHECKING:
 _OPEN = imgui.TreeNodeFlags.DEFAULT_OPEN | imgui.TreeNodeFlags.SPAN_AVAIL_WIDTH
 _CLOSED = imgui.TreeNodeFlags.SPAN_AVAIL_WIDTH
 _COLOR_MAPS = ("viridis", "plasma", "magma", "inferno", "cividis", "turbo", "coolwarm", "gray")
+_CHOICES = {
+    "scale": ("linear", "log"),
+    "label_side": SIDES,
+    "screen": tuple(PLACES),
+    "align": tuple(PLACES),
+}
 _MOST_LEVELS = 6
 
 
@@ -118,6 +127,8 @@ def _planes(form: Form, session: "Session", obj: Object) -> None:
         }
         form.buttons(actions, f"Plane {number + 1}" if editor.plane == number else None)
         imgui.pop_id()
+    if len(planes):
+        form.checkbox("Close the cut", obj.cap, partial(editor.assign, obj, "cap"))
     form.button("Add a plane", add, "The gizmo then moves and turns it")
 
 
@@ -145,12 +156,14 @@ def _attributes(form: Form, session: "Session", owner: object) -> None:
         elif name == "stream":  # half of a name that is being typed could not be drawn
             obj = session.selection.active
             form.choice(name, list(obj.geometry or ()) if obj else (), value, setter)
+        elif name in _CHOICES and isinstance(value, str):
+            form.choice(name, _CHOICES[name], value, setter)
         else:
             form.value(name, value, setter)
 
 
 def _picked(form: Form, hit: Hit) -> None:
-    rows = {"instance": hit.instance, "face": hit.face, "vertex": hit.vertex}
+    rows = {"instance": hit.instance, "cell": hit.cell, "face": hit.face, "vertex": hit.vertex}
     form.reading(
         caption(hit.object), ", ".join(f"{name} {row}" for name, row in rows.items() if row is not None)
     )
@@ -162,9 +175,13 @@ def _picked(form: Form, hit: Hit) -> None:
         faces = owner.topology
         if isinstance(faces, Faces) and hit.face is not None and hit.face < faces.face_count:
             rows["corner"] = faces.face_start[hit.face] + (faces.vertices_of(hit.face) == hit.vertex).argmax()
+        if isinstance(hit.edge, int):
+            rows["edge"] = hit.edge
+        elif hit.edge is not None and isinstance(owner, Polygonal) and "edge" in map(owner.domain, owner):
+            rows["edge"] = owner.find_edges([hit.edge])[0] if max(hit.edge) < faces.vertex_count else -1
         for name in owner:
             row, values = rows.get(owner.domain(name)), owner[name]
-            if row is not None and row < len(values):
+            if row is not None and 0 <= row < len(values):
                 form.reading(name, _written(values[row]))
 
 

@@ -102,7 +102,11 @@ class Form:
         elif isinstance(value, int | float):
             low, high = limits or (-np.inf, np.inf)
             self.numbers(label, [value], lambda new: setter(min(max(new[0], low), high)))
-        elif isinstance(value, tuple) and 1 < len(value) <= _MOST_NUMBERS and all(map(np.isreal, value)):
+        elif (
+            isinstance(value, tuple)
+            and 1 < len(value) <= _MOST_NUMBERS
+            and {*map(type, value)} <= {int, float}
+        ):
             (self.color if label.endswith("color") and len(value) > 2 else self.numbers)(label, value, setter)
         elif value is not None:
             self.reading(label, str(value)[:80])
