@@ -42,8 +42,8 @@ class Measure(NamedTuple):
                 return np.array([low, high])
         numbers = self.numbers(values)
         if self.distinct:
-            found = np.unique(numbers).astype(float)
-            return found[np.abs(found) < LARGEST]
+            found: Array = np.unique(numbers).astype(float)
+            return found.compress(np.abs(found) < LARGEST)
         low, high = finite_extent(numbers)
         if self.logarithmic and low <= 0:
             low, high = finite_extent(numbers[numbers > 0])

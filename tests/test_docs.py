@@ -32,3 +32,9 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text("utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_gallery_has_every_example_and_its_pictures_exist():
+    gallery = (ROOT / "docs" / "gallery.md").read_text("utf-8")
+    assert set(re.findall(r"examples/(\w+\.py)\)", gallery)) == {p.name for p in ROOT.glob("examples/*.py")}
+    assert all((ROOT / "docs" / picture).exists() for picture in re.findall(r'src="(.*?)"', gallery))

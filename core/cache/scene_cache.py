@@ -66,6 +66,7 @@ class SceneCache:
             "pixels", *_DRAWN, *_LIT, "scene.background", *(c.kind for c in options.columns.values())
         )
         self.graph.add(self.recordings, self.accumulation, self.bounds, self.pixels)
+        self._oversized_frames = 0
         self._start(scene, options)
 
     def start_afresh(self) -> None:
@@ -139,7 +140,7 @@ class SceneCache:
         self.graph.add(self.batches, self.tlas)
         self._row_lists = RowLists()
         self._addresses: tuple[int, ...] = ()
-        self._oversized_frames: int = 0
+        self._oversized_frames = 0
 
     def _grow(self, needed: int, commands: Commands) -> None:
         device, old = self.queue.device, self.buffer
