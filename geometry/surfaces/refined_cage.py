@@ -127,8 +127,8 @@ class RefinedCage(Refined):
         faces = self.children(cage.faces_around(cage.ring(controls)))
         return self.topology.across_faces(faces, Domain.FACE, Domain.VERTEX)
 
-    def refine_around(self, cage: Cage, vertices: Rows, stale: Rows) -> bool:
-        """Follow edits at these vertices of the cage. The face numbers `stale` name other faces now, or none.
+    def refine_around(self, cage: Cage, vertices: Rows, splices: list[Splice]) -> bool:
+        """Follow edits at these vertices of the cage, in which its faces went through `splices`.
 
         Returns whether it must be laid out anew.
         """
@@ -137,10 +137,12 @@ class RefinedCage(Refined):
         vertices = vertices[vertices < whole.vertex_count]
         # An island's stencils name one of its corners, which may be gone, and reach one ring further.
         region = whole.faces_around(whole.ring(vertices) if channels else vertices)
-        region = union(region, stale[stale < whole.face_count])
         context = whole.faces_around(whole.across_faces(region, Domain.FACE, Domain.VERTEX))
-        self.parents.recount(max(self.parents.vertex_count, whole.face_count))
-        old, ring = self.children(union(region, stale)), self._in_order(without(context, region))
+        orphans = self._renumber_parents(splices)
+        old, ring = (
+            union(orphans, self.children(region)),
+            without(self._in_order(without(context, region)), orphans),
+        )
         old_corners, ring_corners = live.corners_of(old), live.corners_of(ring)
 
         corners = whole.corners_of(context)
@@ -190,6 +192,17 @@ class RefinedCage(Refined):
             rewiring.splice_pairs(self.isoparms, shrunk, Splice(lines.count, lines.count), None)
             restructured |= rewiring.apply(live, Patch({Domain.VERTEX: shrunk})).restructured
         return restructured
+
+    def _renumber_parents(self, splices: list[Splice]) -> Rows:
+        """Returns the faces whose parents are gone. Those keep numbers that other parents may have now."""
+        parents, orphans = self.parents, NO_ROWS
+        for splice in splices:
+            parents.recount(max(parents.vertex_count, splice.count))
+            orphans = union(orphans, self.children(splice.lost))
+            if len(splice.sources):
+                moved = without(self.children(splice.sources), orphans)
+                parents.splice(len(parents.array), moved, splice.renumbered(parents.take(moved)))
+        return orphans
 
     def _start_editing(self) -> None:
         self._by_seams.clear()

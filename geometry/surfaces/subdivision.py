@@ -18,6 +18,7 @@ from deltaview.geometry.neighbours import Neighbourhoods
 from deltaview.geometry.rewiring import Patch
 from deltaview.geometry.rows import NO_ROWS, Edited, Rows, to_indices, union
 from deltaview.geometry.source import Source
+from deltaview.geometry.splices import Splice
 from deltaview.geometry.stream import Domain
 from deltaview.geometry.surfaces.sharpness import Entries, Sharpness, spread
 from deltaview.geometry.surfaces.surface import Surface
@@ -42,7 +43,8 @@ class CageEdits(Source):
     def __init__(self, surface: "Subdivision") -> None:
         super().__init__()
         self._surface = ref(surface)
-        self.vertices = self.faces = NO_ROWS
+        self.vertices = NO_ROWS
+        self.faces: list[Splice] = []
 
     def resolve(self) -> None:
         if surface := self._surface():
@@ -212,9 +214,7 @@ class Subdivision(Surface, Neighbourhoods):
         self._assign(Domain.VERTEX, self._checked_sharpness(corners, "corners", ()))
 
     def cage_rewired(self, patch: Patch, vertices: Rows) -> None:
-        faces = patch.splices.get(Domain.FACE)
-        stale = union(to_indices(faces.rows), faces.lost, faces.sources, faces.targets) if faces else NO_ROWS
-        self._note(vertices, stale)
+        self._note(vertices, patch.splices.get(Domain.FACE))
 
     def cage_stream_edited(self, name: str, rows: Edited | None) -> None:
         """The seams of a per-corner stream are where its values differ."""
@@ -230,7 +230,7 @@ class Subdivision(Surface, Neighbourhoods):
             if is_per_corner:
                 self.changed()
         elif users:
-            self._note(self.topology.vertices_at(to_indices(rows)), NO_ROWS)
+            self._note(self.topology.vertices_at(to_indices(rows)))
 
     def cage_replaced(self) -> None:
         kept = self._kept  # the new cage may have the same faces, and so find the same tessellations
@@ -241,19 +241,22 @@ class Subdivision(Surface, Neighbourhoods):
     def follow_cage(self) -> None:
         """Bring its tessellations up to date with the cage."""
         edits = self._edits
-        vertices, faces, edits.vertices, edits.faces = edits.vertices, edits.faces, NO_ROWS, NO_ROWS
+        vertices, faces, edits.vertices, edits.faces = edits.vertices, edits.faces, NO_ROWS, []
         for refined in list(self._live.values()) if len(vertices) or len(faces) else ():
             if refined.refine_around(self._cage_now(), vertices, faces):
                 self.changed()
 
-    def _note(self, vertices: Array, faces: Rows) -> None:
-        """The cage has changed at these vertices, and these numbers name other faces."""
-        if not (len(vertices) or len(faces)):
+    def _note(self, vertices: Array, faces: Splice | None = None) -> None:
+        """The cage has changed at these vertices, and its faces by this splice."""
+        if not (len(vertices) or (faces and len(faces.lost))):
             return
         topology, edits, live = self.topology, self._edits, list(self._live.values())
         self._is_edited |= bool(live)
-        edits.vertices, edits.faces = union(edits.vertices, vertices), union(edits.faces, faces)
-        is_local = len(edits.vertices) <= max(_FEW_VERTICES, topology.vertex_count // _EDITED_SHARE)
+        edits.vertices = union(edits.vertices, vertices)
+        edits.faces += [faces] if faces else []
+        is_local = max(len(edits.vertices), len(edits.faces)) <= max(
+            _FEW_VERTICES, topology.vertex_count // _EDITED_SHARE
+        )
         is_valid = topology.face_count and (self._scheme != "loop" or topology.has_only_triangles)
         if live and is_local and is_valid and not any(refined.topology.is_shared for refined in live):
             while self._keys:
@@ -262,13 +265,13 @@ class Subdivision(Surface, Neighbourhoods):
         elif live or self._awaits_faces:
             self._drop()
         else:
-            edits.vertices = edits.faces = NO_ROWS
+            edits.vertices, edits.faces = NO_ROWS, []
 
     def _drop(self) -> None:
         """Refine the whole cage when it is next drawn."""
         self._live.clear()
         self._kept, self._keys, self._awaits_faces = [], {}, False
-        self._edits.vertices = self._edits.faces = NO_ROWS
+        self._edits.vertices, self._edits.faces = NO_ROWS, []
         self.changed()
 
     def _entries(self, domain: Domain) -> Entries:
@@ -291,7 +294,7 @@ class Subdivision(Surface, Neighbourhoods):
         self._cage._record(partial(self._sharpen, domain, rows, sharpness.take(rows)), keeps_values=True)
         sharpness.edit(rows, values)
         sharpness.remember(self.topology, None)
-        self._note(self.topology.edges.take(rows) if domain is Domain.EDGE else rows, NO_ROWS)
+        self._note(self.topology.edges.take(rows) if domain is Domain.EDGE else rows)
 
     def _checked_sharpness(
         self, given: Mapping[Any, float], what: str, shape: tuple[int, ...]
