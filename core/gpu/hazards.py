@@ -8,6 +8,8 @@ touches, except that:
 - Commands that only write, or that use atomics, through an argument of the same name share its memory.
 - In one shader, different addresses are different arrays.
 - Commands can `declare` the parts that they touch, as those that both read and write the heap must.
+
+The buffer sockets of a Slang pass are not seen, since their addresses are themselves read from memory.
 """
 
 import sys
