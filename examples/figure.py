@@ -6,7 +6,7 @@ import deltaview as dv
 
 scene = dv.load(Path(__file__).with_name("data") / "shaft.vtu")
 shaft = scene["shaft"]
-stress = dv.shaders.ColorMap("von_Mises", "viridis", (0, 60), "von Mises\n(MPa)", bands=12)
+stress = dv.shaders.ColorMap("von_Mises", "viridis", (0, 65), "von Mises\n(MPa)", bands=13)
 shaft.shaders = [stress, dv.shaders.Wireframe(opacity=0.25)]
 warp = dv.Morph([shaft.geometry["displacement"]], weights=[60])
 shaft.deformers, shaft.clip = [warp], (0, 1, 0, 4)
