@@ -11,7 +11,7 @@ from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_
 from deltaview.geometry.checks import stream_name
 from deltaview.geometry.columns import NORM, split
 from deltaview.shaders.color_scales import ColorScale, Measure
-from deltaview.shaders.palettes import MOST_COLORS, Palette, categorical_palette, palette_of
+from deltaview.shaders.palettes import MOST_COLORS, Palette, banded, categorical_palette, palette_of
 from deltaview.shaders.shader import BuiltIn
 
 NumberFormat: TypeAlias = str | Callable[[float], str] | None
@@ -322,7 +322,7 @@ class ColorMap(Mapped):
         member = f"{self._part or 0}:{name}"
         label = f"label:{member}" if self._names_by_value else f"whole label:{member}"
         inputs = {"column": f"column:{member}", "column_origin": f"column origin:{member}", "label": label}
-        wanted = {"value": name, **streams, **inputs}
+        wanted = {"value": name, **inputs, **streams}
         return self if wanted.items() <= self._state.streams.items() else super().feed(**wanted)
 
     @property
@@ -347,7 +347,7 @@ class ColorMap(Mapped):
             palette = self._given or categorical_palette()
         else:
             palette = self._given or palette_of("viridis")
-            palette = palette.banded(self._bands) if self._bands else palette
+            palette = banded(palette, self._bands) if self._bands else palette
         self._use(palette)
         self._state.set("_has_labels", bool(self._names_by_value) or palette.is_list)
         self.feed()

@@ -45,10 +45,6 @@ class Palette:
         ]
         return colors
 
-    def banded(self, count: int) -> "Palette":
-        """`count` of its colours, evenly spaced from its first to its last."""
-        return palette_from(self.at(np.linspace(0, 1, count)), None)
-
     def for_categories(self, values: Array) -> Array:
         """A different colour for each of the ascending `values`.
 
@@ -61,8 +57,8 @@ class Palette:
             raise InvalidValueError(
                 f"there are {len(values)} categories, but cmap has {len(self.listed)} colours"
             )
-        # Far down the default list, colours are harder to tell apart.
-        room = max(len(self.colors), 2 * len(values)) if self is categorical_palette() else len(self.listed)
+        # The default list goes on past its row of colours, with ones that are harder to tell apart.
+        room = max(len(self.colors), 2 * len(values))
         are_indices = ((values >= 0) & (values < min(room, len(self.listed))) & (values % 1 == 0)).all()
         colors: Array = self.listed[values.astype(int)] if are_indices else self.listed[: len(values)]
         return colors
@@ -90,6 +86,12 @@ def palette_of(cmap: Any) -> Palette:
     places = np.linspace(0, spans, spans * -(-(_STEPS - 1) // spans) + 1)  # each stop is one of them
     blended = np.column_stack([np.interp(places, np.arange(len(stops)), part) for part in stops.T])
     return palette_from(_bytes(blended), _bytes(stops))
+
+
+@functools.lru_cache(maxsize=64)
+def banded(palette: Palette, count: int) -> Palette:
+    """`count` of its colours, evenly spaced from its first to its last. Shaders share it, and so a bar."""
+    return palette_from(palette.at(np.linspace(0, 1, count)), None)
 
 
 @functools.cache

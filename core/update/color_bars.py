@@ -42,7 +42,8 @@ class Bar(NamedTuple):
         bar = Bar(shader.label or "", scale, shader.label_size, ink, shader.label_side, shader.format)
         if not isinstance(shader, ColorMap):
             return bar
-        return bar._replace(bands=shader.bands, isolines=(shader.isoline_intervals, shader.isoline_color))
+        lines = (shader.isoline_intervals, shader.isoline_color) if shader.isolines else bar.isolines
+        return bar._replace(bands=shader.bands, isolines=lines)
 
     @property
     def upright(self) -> bool:

@@ -14,13 +14,18 @@ import numpy as np
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.archetypes import ItemTemplate
 from deltaview.core.update.color_bars import Bar
-from deltaview.core.update.colored_values import PLACED_ROLES, POSITION, as_shaded, drawn_rows
+from deltaview.core.update.colored_values import (
+    PLACED_ROLES,
+    POSITION,
+    as_shaded,
+    drawn_rows,
+    may_change_gaps,
+)
 from deltaview.core.update.dependency_graph import Changes, Node
-from deltaview.core.update.derivation import GeometryChanges
+from deltaview.core.update.derivation import GeometryChanges, NodeRows
 from deltaview.core.update.heap import Heap
 from deltaview.core.update.lettering import Ink
 from deltaview.core.update.objects import Group, RenderObjects
-from deltaview.core.update.options import Options
 from deltaview.core.update.plan import Plan
 from deltaview.core.update.stream_graph import StreamNode
 from deltaview.core.update.textures import TextureUploads
@@ -28,9 +33,10 @@ from deltaview.errors import InvalidValueError, RequirementError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.columns import split
 from deltaview.geometry.descriptor import GeometryDescriptor
-from deltaview.geometry.rows import to_indices
+from deltaview.geometry.rows import distinct, to_indices
 from deltaview.geometry.source import Column
-from deltaview.geometry.stream import Domain, Stream
+from deltaview.geometry.stream import Stream
+from deltaview.geometry.topology import Faces
 from deltaview.shaders.color_scales import ColorScale, Measure
 from deltaview.shaders.colormaps import ColorMap, Mapped
 from deltaview.shaders.program import ROLES
@@ -40,6 +46,7 @@ Use = tuple[int, int]
 """An object's id, and a place among its items."""
 
 _FLOAT32_STEP = 1.3e-7
+_PLACING = ("position", "instance_position", "instance_rotation", "instance_scale")
 
 
 class _Key(NamedTuple):
@@ -106,21 +113,13 @@ class ColorRanges(Node):
     )
     outputs = ("parameters",)
 
-    def __init__(
-        self, scene: Scene, options: Options, objects: RenderObjects, textures: TextureUploads, heap: Heap
-    ) -> None:
+    def __init__(self, scene: Scene, objects: RenderObjects, textures: TextureUploads, heap: Heap) -> None:
         self.legends: dict[int, _Legend] = {}
         """By material."""
         self.unread: set[_Values] = set()
         """Derived streams, which wait for `read_back`."""
         self.arrivals = Column("read-back streams")
-        self._scene, self._options, self._objects, self._textures, self._heap = (
-            scene,
-            options,
-            objects,
-            textures,
-            heap,
-        )
+        self._scene, self._objects, self._textures, self._heap = scene, objects, textures, heap
         self._materials: dict[Use, int] = {}
         self._values: dict[int, dict[_Key, _Values]] = {}  # by geometry
         self._placed: set[_Values] = set()  # those that follow a transform
@@ -261,22 +260,25 @@ class ColorRanges(Node):
             del self._values[values.key.geometry]
 
     def _reached_by(self, edits: GeometryChanges) -> Iterator[_Values]:
-        masks = Counter[int]()
-        for _, rows, mask in edits.whole:
-            masks.update(dict.fromkeys(self._values.keys() & rows.tolist(), mask))
-        for row in self._values.keys() & edits.partial.keys():
-            masks[row] |= sum(node.bit for node in edits.partial[row])
+        dirty: dict[int, NodeRows] = {
+            row: {**edits.partial[row]} for row in self._values.keys() & edits.partial.keys()
+        }
+        for graph, rows, mask in edits.whole:
+            for row in self._values.keys() & rows.tolist():
+                dirty.setdefault(row, {}).update(dict.fromkeys(graph.select(mask)))
         reshaped = set(edits.reshaped.tolist())
-        for row, mask in masks.items():
-            graph = self._objects.geometries.graph_of(row)
-            moved = {node.name for node in graph.select(mask)}
+        for row, nodes in dirty.items():
+            placing = {node.name: rows for node, rows in nodes.items() if node.name in _PLACING}
+            descriptor = self._objects.geometries.descriptor_of(row) if placing else None
+            moves_copies = any(name != "position" for name in placing)
             for values in self._values[row].values():
-                copies_moved = not moved.isdisjoint(
-                    ("instance_position", "instance_rotation", "instance_scale")
-                )
-                if row in reshaped or copies_moved or ("position" in moved and graph.known("index") is None):
-                    values.has_rows = False  # points, lines and instances may have gained or lost gaps
-                if not values.has_rows or mask & values.key.node.bit:
+                if row in reshaped or (descriptor and may_change_gaps(descriptor, placing, values.rows)):
+                    values.has_rows = False
+                if (
+                    not values.has_rows
+                    or values.key.node in nodes
+                    or (moves_copies and values in self._placed)
+                ):
                     yield values
 
     def _measure(self, values: _Values) -> None:
@@ -293,7 +295,10 @@ class ColorRanges(Node):
         measure, role, domain = legend.measure, ROLES.get(key.name, 0), key.node.layout.domain
         assert measure is not None
         if not values.has_rows:
-            values.rows, values.has_rows = drawn_rows(descriptor, domain, self._faces(key.slot)), True
+            values.rows, values.has_rows = (
+                drawn_rows(descriptor, domain, self._faces(key.slot, descriptor)),
+                True,
+            )
         array = array if values.rows is None else array[values.rows]
         if from_device and key.column:
             origin = descriptor.stream(state_of(legend.shader).streams["column_origin"]).array[0, :2]
@@ -306,14 +311,12 @@ class ColorRanges(Node):
             _require_distinct(summary, stream, measure)
         legend.replace(values, summary.tobytes())
 
-    def _faces(self, slot: int) -> Array | None:
-        """Those that the object's subset draws."""
-        obj = self._scene.table.handles[slot]
-        if obj is None or obj.faces is None:
+    def _faces(self, slot: int, descriptor: GeometryDescriptor) -> Array | None:
+        """Those of the descriptor's that the object's subset draws."""
+        obj, topology = self._scene.table.handles[slot], descriptor.topology
+        if obj is None or obj.subset is None or not isinstance(topology, Faces):
             return None
-        own = obj.faces[obj.faces < (obj.geometry.topology.count(Domain.FACE) or 0)]
-        faces: Array = obj.geometry.refined_faces(own, self._options.tessellation)
-        return faces
+        return distinct(topology.face_of(obj.subset.table(descriptor, "index").array))
 
     def _fit(self, row: int, plan: Plan) -> None:
         legend, materials = self.legends[row], self._objects.materials

@@ -1,6 +1,6 @@
 """The very values of a stream that an item colours: the rows that it draws, as its shader gets them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from deltaview.geometry.arrays import LARGEST, Array, is_finite
 from deltaview.geometry.cell_topology import CellTopology
 from deltaview.geometry.colors import to_linear
 from deltaview.geometry.descriptor import GeometryDescriptor
+from deltaview.geometry.rows import Rows
 from deltaview.geometry.stream import Domain
 from deltaview.geometry.topology import Faces, Segments
 from deltaview.shaders.program import ROLES
@@ -46,6 +47,18 @@ def drawn_rows(descriptor: GeometryDescriptor, domain: Domain, faces: Array | No
     mask = np.zeros((topology.count(domain) or 0) + 1, bool)
     mask[used] = True  # the last is for the padding of cells
     return None if mask[:-1].all() else mask[:-1]
+
+
+def may_change_gaps(
+    descriptor: GeometryDescriptor, edited: Mapping[str, Rows | None], drawn: Array | None
+) -> bool:
+    """Whether these `edited` rows, by node, may have outdated what `drawn_rows` gave. A mesh has no gaps."""
+    names = ["instance_position", *([] if isinstance(descriptor.topology, Faces) else ["position"])]
+    return any(
+        drawn is not None or not is_finite(descriptor.streams[name].on_device(edited[name]))
+        for name in names
+        if name in edited and name in descriptor.streams
+    )
 
 
 def as_shaded(values: Array, role: int, descriptor: GeometryDescriptor, world: Array) -> Iterator[Array]:

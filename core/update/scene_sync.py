@@ -54,7 +54,7 @@ class SceneSync:
         self.resolution = Resolution(scene, options, self.objects, self.textures)
         self.records = ObjectRecords(scene, self.objects, heap)
         self.lights = Lights(scene, log, self.materials, self.textures)
-        self.color_ranges = ColorRanges(scene, options, self.objects, self.textures, heap)
+        self.color_ranges = ColorRanges(scene, self.objects, self.textures, heap)
         self.labels = Labels(scene, options, log, heap, self.textures, self.color_ranges)
         self.items = RenderItems(self.objects, self.resolution, options)
         self.guides = Guides(scene, options, log, self.lights)

@@ -47,7 +47,9 @@ def test_a_collapsed_hexahedron_meets_a_wedge():
     )
 
 
-@pytest.mark.parametrize("shape", ["tetrahedra", "pyramids", "mixed"])
+@pytest.mark.parametrize(
+    "shape", [*(pytest.param(s, marks=pytest.mark.system) for s in ("tetrahedra", "pyramids")), "mixed"]
+)
 def test_a_section_shows_the_values_inside_and_picks_give_the_cell(renderer_for, shape):
     scene, obj = solid(shape)
     renderer = renderer_for(scene)
@@ -96,6 +98,7 @@ def test_a_time_step_uploads_one_array_and_dragging_a_plane_none(renderer_for):
     assert not difference(frame, fresh_frame(renderer, TOP)).any()
 
 
+@pytest.mark.system
 def test_a_section_follows_moves_warps_and_edits_of_each_object(renderer_for):
     scene, obj = solid("tetrahedra")
     group = scene.add()
@@ -130,6 +133,7 @@ def test_edits_inside_are_redrawn(renderer_for):
         before = frame
 
 
+@pytest.mark.system
 def test_each_instance_is_cut_where_it_is(renderer_for):
     scene, obj = solid("tetrahedra")
     obj.geometry, obj.clip = dv.Instances(obj.geometry, [(-1, 0, 0), (1, 0, 0.2)]), SLANTED
@@ -138,6 +142,7 @@ def test_each_instance_is_cut_where_it_is(renderer_for):
     assert np.abs(values - local @ SLOPE)[(np.abs(local) < 1).all(axis=-1)].max() < 0.01
 
 
+@pytest.mark.system
 def test_edges_are_sharp_and_a_wireframe_draws_the_cells_of_a_section(renderer_for):
     scene, obj = solid()
     obj.shaders = [dv.shaders.Unlit(color="blue"), dv.shaders.Wireframe(color="red", size=2)]
@@ -155,6 +160,7 @@ def test_edges_are_sharp_and_a_wireframe_draws_the_cells_of_a_section(renderer_f
     )
 
 
+@pytest.mark.system
 def test_a_twisted_mesh_has_no_cracks_between_its_section_and_its_boundary(renderer_for):
     scene, obj = solid()
     positions = obj.geometry.positions
@@ -165,6 +171,19 @@ def test_a_twisted_mesh_has_no_cracks_between_its_section_and_its_boundary(rende
     )
     pixels = renderer_for(scene, (200, 200)).render(dv.Camera((2, 3, 4))).pixels
     assert (pixels[..., 1] > 0).sum() > 5000 and (pixels[..., 0] > pixels[..., 1]).sum() <= 3
+
+
+def test_a_stream_can_be_derived_from_data_per_cell_but_not_with_data_per_vertex(renderer_for):
+    kernel = "import deltaview;\nstruct Sources { Stream<float> number; Stream<float> t; }\n"
+    kernel += "float derive(Sources s, Element e) { return -s.number[e]; }"
+    dv.derived_stream("negated", kernel, ["number"])
+    dv.derived_stream("blended", kernel, ["number", "t"])
+    scene, obj = solid()
+    renderer, obj.shaders[0].stream = renderer_for(scene), "negated"
+    assert (renderer.read(obj, "negated") == -np.arange(64)).all() and obj.shaders[0].limits == (-63, 0)
+    obj.shaders[0].stream = "blended"
+    with pytest.raises(dv.Error, match="rows per corner"):
+        renderer.render(TOP)
 
 
 def test_copies_are_whole():
@@ -199,7 +218,7 @@ def shell(*boxes):
     return dv.Mesh(positions, faces, t=positions @ SLOPE)
 
 
-@pytest.mark.parametrize("samples", [1, 4])
+@pytest.mark.parametrize("samples", [1, pytest.param(4, marks=pytest.mark.system)])
 def test_a_cap_closes_the_cut_but_leaves_cavities_open(renderer_for, samples):
     scene = dv.Scene(background="black")
     mesh = shell((1, 0), (-0.5, 0), (0.5, (1.25, 0, -0.2)))

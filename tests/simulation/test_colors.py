@@ -86,7 +86,7 @@ def test_categories_have_distinct_and_steady_colours(drawn):
     assert np.abs(named - [(0, 0, 255), (255, 0, 0), GREY, GREY]).max() <= 1
 
 
-@pytest.mark.parametrize("rasterizer", ["raster", "compute"])
+@pytest.mark.parametrize("rasterizer", ["raster", pytest.param("compute", marks=pytest.mark.system)])
 @pytest.mark.parametrize("settings", [{"categories": True}, {"cmap": "tab10", "range": (0, 9)}])
 def test_labels_on_vertices_are_never_blended(renderer_for, settings, rasterizer):
     scene, labels = dv.Scene(background="black"), np.array([0, 9, 4, 7])
@@ -101,7 +101,7 @@ def test_labels_on_vertices_are_never_blended(renderer_for, settings, rasterizer
     assert len(np.unique(renderer.render(FLAT).pixels.reshape(-1, 4), axis=0)) == 4
 
 
-@pytest.mark.parametrize("offset", [0, 1.7e9])
+@pytest.mark.parametrize("offset", [0, pytest.param(1.7e9, marks=pytest.mark.system)])
 def test_isolines_lie_at_even_values(renderer_for, offset):
     scene = dv.Scene()
     shader = ColorMap("t", ["white", "white"], lit=False, isolines=3, isoline_color="black", isoline_width=2)
@@ -154,6 +154,8 @@ def test_an_automatic_range_is_that_of_the_very_values_that_are_coloured(rendere
             lambda: setattr(obj, "geometry", dv.Points([(0, 0, 0), (np.nan, 0, 0), (1, 0, 0)], t=[1, 9, 2])),
             (1, 2),
         ),
+        (lambda: obj.geometry.edit([1], position=(0, 1, 0)), (1, 9)),
+        (lambda: obj.geometry.edit([0], position=(np.nan, 0, 0)), (2, 9)),
     ]:
         edit()
         renderer.render(FLAT)
@@ -207,10 +209,22 @@ def test_a_legend_shows_each_category_on_its_side_and_framing_leaves_it_room(ren
     assert round(np.nonzero(pixels.any(axis=-1))[axis].mean() / 360) == end
 
 
-def test_settings_survive_a_copy():
-    shader = ColorMap("t", "magma", (1, 9), scale="log", component=4, bands=3, isolines=True, format=".1f")
-    twin, values = pickle.loads(pickle.dumps(shader)), RANDOM.uniform(1, 9, (20, 5))
-    assert (twin.colors(values) == shader.colors(values)).all() and twin.isoline_intervals == 3
+def test_shaders_with_one_scale_share_a_bar():
+    def bars(*shaders):
+        return {Bar.of(shader, shader.color_scale(np.empty(0)), (0, 0, 0, 1)) for shader in shaders}
+
+    scale = {"cmap": "magma", "range": (0, 2), "label": "T"}
+    assert len(bars(dv.shaders.RayMarch(np.ones((1, 1, 1)), **scale), ColorMap("a", **scale))) == 1
+    assert len(bars(*(ColorMap(name, bands=4, **scale) for name in "ab"), ColorMap("a", **scale))) == 2
+
+
+def test_settings_survive_a_copy(renderer_for):
+    scene, values = dv.Scene(), RANDOM.uniform(1, 9, (4, 5))
+    banded = ColorMap("t", "magma", (1, 9), scale="log", component=4, bands=3, isolines=True)
+    scene.add(quad((-1, 0), t=values), banded)
+    scene.add(quad((0, 1), t=[0, 20, 30, 70]), ColorMap("t", categories=True))
+    original, twin = (renderer_for(each).render(FLAT) for each in (scene, pickle.loads(pickle.dumps(scene))))
+    assert (original.pixels == twin.pixels).all()
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,7 @@ def test_axes_tick_round_numbers_of_the_box_and_follow_it(renderer_for):
     assert not ink(renderer.render(camera)).any()
 
 
+@pytest.mark.system
 def test_the_texts_of_axes_never_collide_and_are_all_in_a_framed_picture(renderer_for):
     """Each text is a solid block in half-clear ink, which would be darker where two overlapped."""
     scene, obj, _ = boxed(labels=("███", "██", "████"), format=lambda number: "█" * 4, color=(0, 0, 0, 0.5))

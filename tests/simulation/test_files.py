@@ -56,6 +56,13 @@ def test_meshios_meshes_can_be_added_and_what_is_simplified_is_named():
     assert quadratic.geometry.cells.tolist() == [[0, 2, 6, 18]]
 
 
+@pytest.mark.parametrize("suffix", [".ply", ".obj", ".glb"])
+def test_a_surface_format_gets_the_boundary(tmp_path, suffix):
+    with pytest.warns(dv.ContentWarning, match="inside of Cells"):
+        dv.save(dv.Cells(POSITIONS, CUBES), tmp_path / f"a{suffix}")
+    assert (dv.load(tmp_path / f"a{suffix}").bounds() == [[-1] * 3, [1] * 3]).all()
+
+
 @pytest.mark.system
 def test_pyvistas_grids_keep_their_interior():
     import pyvista
