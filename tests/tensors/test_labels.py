@@ -9,7 +9,7 @@ from pictures import FLAT, quad
 import deltaview as dv
 
 
-@pytest.mark.parametrize("rasterizer", ["raster", "compute"])
+@pytest.mark.parametrize("rasterizer", ["raster", pytest.param("compute", marks=pytest.mark.system)])
 def test_ids_of_faces_and_instances(renderer_for, rasterizer):
     scene, flat = dv.Scene(), dv.shaders.Unlit()
     corners = [(x, y, 0) for y in (0, 0.5) for x in (0, 0.25, 0.5)]

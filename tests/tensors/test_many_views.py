@@ -66,7 +66,9 @@ def assert_like_render(renderer, cameras, aovs=()):
     return frames
 
 
-@pytest.mark.parametrize(("rasterizer", "samples"), [("raster", 4), ("compute", 1)])
+@pytest.mark.parametrize(
+    ("rasterizer", "samples"), [pytest.param("raster", 4, marks=pytest.mark.system), ("compute", 1)]
+)
 def test_each_view_equals_renders(renderer_for, rasterizer, samples):
     renderer = renderer_for(busy(), SIZE, samples, rasterizer=rasterizer)
     frames = assert_like_render(renderer, every_kind(), AOVS if samples == 1 else ())
@@ -90,6 +92,7 @@ def test_many_cameras_are_worked_out_together_as_each_is_alone(renderer_for):
         renderer.render_many(cameras)
 
 
+@pytest.mark.system
 def test_volumes_and_an_environment(renderer_for):
     scene = dv.Scene()
     scene.environment = dv.Environment(np.random.default_rng(0).random((8, 16, 3)), background=True)
@@ -133,6 +136,7 @@ def test_translucent_fragments_of_all_views_come_to_fit(renderer_for):
     assert_like_render(renderer_for(scene, SIZE), ring(9))
 
 
+@pytest.mark.system
 def test_graphs_with_other_passes(renderer_for):
     class Inverted(dv.passes.CpuPass):
         inputs, outputs = {"input_res": "fbo"}, {"output_res": "fbo"}
@@ -149,6 +153,7 @@ def test_graphs_with_other_passes(renderer_for):
         assert_like_render(renderer, ring(3), ["depth"])
 
 
+@pytest.mark.system
 def test_each_view_of_an_offline_schedule_is_refined(renderer_for):
     renderer = renderer_for(plain(), SIZE)
     renderer.graph, renderer.schedule = dv.passes.progressive_graph(), dv.Schedule("offline", 3)
