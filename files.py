@@ -2,13 +2,15 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from deltaview.errors import FileError, InvalidTypeError
 
 PathLike = str | os.PathLike[str]
+
+_WRITABLE = 0o222
 
 
 def as_path(path: PathLike) -> Path:
@@ -27,6 +29,9 @@ def replacing(path: PathLike, rename: Callable[[Path, Path], object] = Path.repl
     target = as_path(path)
     temporary = target.with_name(f".{target.stem[:64]}.{secrets.token_hex(6)}.tmp{target.suffix}")
     try:
+        # A rename needs no right to the file that it replaces, and root has every right.
+        if target.is_file() and not (target.stat().st_mode & _WRITABLE and os.access(target, os.W_OK)):
+            raise PermissionError("it is read-only")
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield temporary
@@ -35,6 +40,22 @@ def replacing(path: PathLike, rename: Callable[[Path, Path], object] = Path.repl
             temporary.unlink(missing_ok=True)
     except OSError as error:
         raise FileError(f"cannot write {target}: {error.strerror or error}") from error
+
+
+class FileWatch:
+    """Notices when any of some files is written, replaced or deleted. Looking costs a `stat` for each."""
+
+    def __init__(self) -> None:
+        self.stamps: dict[Path, tuple[int, int, int] | None] = {}
+
+    def add(self, paths: Iterable[Path]) -> None:
+        """Add a file before reading it, so that no write is missed."""
+        self.stamps |= {path: stamp_of(path) for path in paths if path not in self.stamps}
+
+    def changed(self) -> bool:
+        """Since the last call."""
+        before, self.stamps = self.stamps, {path: stamp_of(path) for path in self.stamps}
+        return before != self.stamps
 
 
 def stamp_of(path: Path) -> tuple[int, int, int] | None:

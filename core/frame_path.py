@@ -85,6 +85,7 @@ class FramePath:
         if len(self._in_flight) == _FRAMES_IN_FLIGHT:
             engine.queue.wait(self._in_flight[0])
         self._begun = perf_counter(), engine.device.pipelines.built
+        graph.poll()
         demands = self._demands(graph, aovs)
         request = FrameRequest(graph, graph.recorded_revision, aovs, demands, engine.options.tone_mapping)
         return request, self._update(demands)

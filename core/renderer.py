@@ -297,6 +297,7 @@ class Renderer:
     def stale(self) -> bool:
         """Whether anything but the camera changed since the last frame, shader files too."""
         self.engine.require_open()
+        self._graph.compile().poll()
         return self.engine.cache.sync.pending or self._state() != self._drawn
 
     def _state(self) -> object:
@@ -307,7 +308,8 @@ class Renderer:
     @property
     def shader_errors(self) -> list[str]:
         """Why edited shader files do not compile. Their last good versions are drawn."""
-        return [file.error for file in self.engine.cache.sync.materials.files if file.error]
+        errors = [file.error for file in self.engine.cache.sync.materials.files]
+        return [*filter(None, errors + [node.action.error for node in self._graph.nodes if node.action])]
 
     def requirements(self, obj: Object) -> frozenset[str]:
         """The streams that the object's shaders, and the render options, need of it now."""

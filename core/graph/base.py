@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 from deltaview.core.graph.declarations import Parameter, Socket, Sockets, as_sockets, checked
@@ -102,6 +103,11 @@ class Pass:
     parameters: ClassVar[Mapping[str, Parameter[Any]]] = {}
     """Collected from the `Parameter` attributes of the class."""
 
+    reloads = 0
+    """How often its code has been replaced by that of an edited file."""
+    error: str | None = None
+    """Why an edited file does not compile. Its last good version runs."""
+
     def __init_subclass__(cls, abstract: bool = False) -> None:
         members = {name: getattr(cls, name) for name in dir(cls)}
         cls.parameters = {name: member for name, member in members.items() if isinstance(member, Parameter)}
@@ -154,6 +160,14 @@ class Pass:
 
     def prepare(self, step: PassStep, resources: Sequence[Spec]) -> None:
         """Compile its Slang for one use in a plan. It needs no device, and `record` does not rely on it."""
+
+    def poll(self) -> None:
+        """Take up edits to its files."""
+
+    @property
+    def files(self) -> list[Path]:
+        """The user's Slang files: its source and, once that has compiled, what it imports."""
+        return []
 
     def traces(self, step: PassStep, resources: Sequence[Spec]) -> bool:
         """Whether it casts rays there, for which the scene needs its BVH."""

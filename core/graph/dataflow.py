@@ -6,7 +6,6 @@ hand values on, so nothing of them is left afterwards. Nothing here is stored an
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from deltaview.core.graph.base import Clear, Pass
 from deltaview.core.graph.culling import live_nodes, past_muted
@@ -91,7 +90,7 @@ class Dataflow:
         self.history_writes: dict[str, tuple[RenderNode, Value]] = {}
         self._sources = {link.target: link.source for link in graph.links}
         self._bundles: dict[Port, Bundle] = {}
-        self._named: dict[tuple[str, str], Bundle] = {}
+        self._named: dict[tuple[str, str], tuple[RenderNode, Bundle]] = {}
 
         order = _sorted_nodes(graph)
         output = _only_output(graph)
@@ -171,10 +170,7 @@ class Dataflow:
                 color, depth = map(Value, RENDER_TARGET)
                 return dict.fromkeys(node.outputs, Bundle({"color": color, "depth": depth}))
             case "resource":
-                bundle = _resource(node)
-                if node.name:
-                    bundle = self._named.setdefault((node.name, node.values["resource_type"]), bundle)
-                return dict.fromkeys(node.outputs, bundle)
+                return dict.fromkeys(node.outputs, self._shared(node) if node.name else _resource(node))
             case "fbo_split":
                 return {part: _only(self._input(node, "fbo"), (part,)) for part in node.outputs}
             case "fbo_join":
@@ -189,6 +185,15 @@ class Dataflow:
                 self.history_writes[key] = node, self._input(node, "color").parts["color"]
         return {}
 
+    def _shared(self, node: RenderNode) -> Bundle:
+        """Resources of one name and type are one resource."""
+        key = node.name, node.values["resource_type"]
+        first, bundle = self._named.setdefault(key, (node, _resource(node)))
+        if unlike := [name for name, value in node.values.items() if value != first.values[name]]:
+            reason = f"{first} has this name too, but another {' and '.join(unlike)}; rename one of them"
+            raise NodeError(node, None, reason)
+        return bundle
+
     def _join(self, node: RenderNode) -> Bundle:
         color = self._input(node, "color").parts["color"]
         fitting = replace(_image(color), format=DEPTH_FORMAT)
@@ -199,7 +204,7 @@ class Dataflow:
 
     def _read_history(self, node: RenderNode) -> Bundle:
         values = node.values
-        history = HistorySpec(values["key"], _sized(values["format"], values), values["persistent"])
+        history = HistorySpec(values["key"], _sized(values["format"], node), values["persistent"])
         if self.history_reads.setdefault(history.key, history) != history:
             raise NodeError(node, "color", f"another node reads history {history.key!r} with other settings")
         return Bundle({"color": Value(history.image, history=history, filter=values["filter"])})
@@ -265,14 +270,14 @@ def _resource(node: RenderNode) -> Bundle:
         if named == DEPTH_FORMAT:
             raise NodeError(node, next(iter(node.outputs)), f"colour cannot be {DEPTH_FORMAT}")
         default = TARGET_FORMAT if kind == "fbo" else "rgba8"
-        spec = _sized({"": default, "render_target": TARGET_FORMAT}.get(named, named), values)
+        spec = _sized({"": default, "render_target": TARGET_FORMAT}.get(named, named), node)
         clear = (
             tuple(values[f"clear_color_{channel}"] for channel in "rgba") if values["clear_color"] else None
         )
         parts["color"] = Value(spec, clear=clear, filter=values["filter"], samples=values["samples"])
     if kind == "depth_texture" or (kind == "fbo" and values["has_depth"]):
         clear = (1 - values["clear_depth_value"],) if values["clear_depth"] else None  # files put far at 1
-        parts["depth"] = Value(_sized(DEPTH_FORMAT, values), clear=clear, samples=values["samples"])
+        parts["depth"] = Value(_sized(DEPTH_FORMAT, node), clear=clear, samples=values["samples"])
     return Bundle(parts)
 
 
@@ -291,10 +296,13 @@ def _buffer(node: RenderNode, socket: str, fixed: int, per_pixel: int) -> Value:
     return Value(BufferSpec(fixed, per_pixel))
 
 
-def _sized(image_format: str, values: Mapping[str, Any]) -> ImageSpec:
-    if values["size_mode"] == "fixed" and min(values["width"], values["height"]) > 0:
-        return ImageSpec(image_format, size=(values["width"], values["height"]))
-    return ImageSpec(image_format, values["scale"])
+def _sized(image_format: str, node: RenderNode) -> ImageSpec:
+    values = node.values
+    if values["size_mode"] != "fixed":
+        return ImageSpec(image_format, values["scale"])
+    if not (values["width"] and values["height"]):
+        raise NodeError(node, None, "a fixed size needs a width and a height above 0")
+    return ImageSpec(image_format, size=(values["width"], values["height"]))
 
 
 def _only(bundle: Bundle, parts: tuple[str, ...]) -> Bundle:

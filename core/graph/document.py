@@ -109,6 +109,8 @@ def _make_pass(node: RenderNode, title: str, kind: str) -> None:
         node.action = classes[title]()
     except TypeError as error:
         raise GraphError(f"a pass in a file must be constructible without arguments: {error}") from error
+    except Exception as error:  # from a user's constructor
+        raise GraphError(f"{title}() raised {type(error).__name__}: {error}") from error
 
 
 def _dynamic_inputs(pairs: list[Any]) -> dict[str, str]:

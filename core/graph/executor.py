@@ -82,5 +82,9 @@ def naming(step: PassStep) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        error.add_note(f"in the pass {step.name!r}")
+        error.add_note(note_for(step))
         raise
+
+
+def note_for(step: PassStep) -> str:
+    return f"in the pass {step.name!r}"

@@ -36,11 +36,11 @@ RESOURCE_KINDS = {
 }
 
 _IMAGE: dict[str, Parameter[Any]] = {
-    "size_mode": Parameter("viewport"),
+    "size_mode": Parameter("viewport", choices=("viewport", "fixed")),
     "scale": Parameter(1.0, 1 / 1024, 16),
-    "width": Parameter(0, maximum=MAX_IMAGE_SIDE),
-    "height": Parameter(0, maximum=MAX_IMAGE_SIDE),
-    "filter": Parameter("linear"),
+    "width": Parameter(0, 0, MAX_IMAGE_SIDE),
+    "height": Parameter(0, 0, MAX_IMAGE_SIDE),
+    "filter": Parameter("linear", choices=("linear", "nearest")),
 }
 
 NODE_TYPES = {

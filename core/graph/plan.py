@@ -1,6 +1,6 @@
 """What the compiler makes of a graph: plain data, which the executor records and the inspector shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
@@ -19,6 +19,7 @@ class CompiledGraph:
     color_content: str
     history_writes: tuple[tuple[Attachment, HistorySpec], ...] = ()
     """What is kept once the whole frame has succeeded."""
+    _traces: dict[int, bool] = field(default_factory=dict, init=False, repr=False)  # edited code may begin to
 
     @cached_property
     def history_reads(self) -> dict[int, HistorySpec]:
@@ -31,9 +32,12 @@ class CompiledGraph:
         cuts = [-1, *(index for index, step in enumerate(self.steps) if step.action.on_host), len(self.steps)]
         return tuple(range(before + 1, after) for before, after in pairwise(cuts))
 
-    @cached_property
+    @property
     def traces(self) -> bool:
-        return any(step.action.traces(step, self.resources) for step in self.steps)
+        reloads = sum([step.action.reloads for step in self.steps])
+        if reloads not in self._traces:
+            self._traces[reloads] = any(step.action.traces(step, self.resources) for step in self.steps)
+        return self._traces[reloads]
 
     @cached_property
     def jitters(self) -> bool:
@@ -66,13 +70,19 @@ class CompiledGraph:
 
     @property
     def revision(self) -> int:
-        """Rises when a parameter of a pass changes."""
-        return sum([step.action.version for step in self.steps])
+        """Rises when a parameter or the code of a pass changes."""
+        return sum([step.action.version + step.action.reloads for step in self.steps])
 
     @property
     def recorded_revision(self) -> int:
-        """Rises when a parameter changes that is part of the recorded commands."""
-        return sum([step.action.version for step in self.steps if not step.action.live_parameters])
+        """Rises when code or a parameter changes that is part of the recorded commands."""
+        actions = [step.action for step in self.steps]
+        return sum([action.reloads + (0 if action.live_parameters else action.version) for action in actions])
+
+    def poll(self) -> None:
+        """Take up edits to the passes' Slang files."""
+        for step in self.steps:
+            step.action.poll()
 
     def prepare(self) -> None:
         """Compile the Slang of every pass, with no device. Raises `ShaderError`."""

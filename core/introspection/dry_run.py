@@ -5,8 +5,9 @@ from copy import deepcopy
 from typing import Any
 
 from deltaview.core.cache.batches import Batches
-from deltaview.core.introspection.inventory import Entry, Inventory
-from deltaview.core.introspection.steps import PlanReader, Step, title_of
+from deltaview.core.introspection.inventory import Inventory, ObjectEntry, title_of
+from deltaview.core.introspection.plan_reader import PlanReader
+from deltaview.core.introspection.steps import Step
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.options import Options
 from deltaview.core.update.plan import Plan
@@ -17,13 +18,15 @@ from deltaview.geometry.rows import to_indices
 
 
 def dry_run(
-    real: SceneSync, entries: Iterable[Entry], geometry: Geometry, stream: str, ids: ArrayLike | None
+    real: SceneSync, entries: Iterable[ObjectEntry], geometry: Geometry, stream: str, ids: ArrayLike | None
 ) -> list[Step]:
     """The steps of the update after rows `ids` of a stream, or all, are replaced. `entries` share it."""
     copies: dict[int, Any] = {}
     stage, options = Scene(), Options()
     options.textures, options.tessellation = real.options.textures, real.options.tessellation
-    unlike = {(entry.holding, *(item.usage for item in entry.items)): entry for entry in reversed([*entries])}
+    unlike = {
+        (entry.geometry, *(item.usage for item in entry.items)): entry for entry in reversed([*entries])
+    }
     for obj, _, items, _ in (entry for entry in reversed(unlike.values()) if entry.items):
         shaders = deepcopy([item.shader for item in items], copies)
         twin = stage.add(deepcopy(obj.geometry, copies), *shaders, name=title_of(obj), faces=obj.faces)

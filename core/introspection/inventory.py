@@ -41,7 +41,7 @@ class StreamKind(NamedTuple):
     follows_objects: bool
 
 
-class Usage(NamedTuple):
+class ItemKind(NamedTuple):
     """How one shader draws a group. Each mapping is from a name to the key of a stream."""
 
     key: str
@@ -53,75 +53,97 @@ class Usage(NamedTuple):
     """What drawing itself takes: indices, bounds and the places of instances."""
 
 
-class Buffer(NamedTuple):
+class StreamBuffer(NamedTuple):
     stream: StreamKind
     range: BufferRange
     rows: int
     wanted: bool
     """If not, it is kept for a hidden object, and not kept up to date."""
+    follows: Mapping[int, str]
+    """For a table of objects, such as a skin's joints: the `lineage` of those."""
 
 
-class Holding(NamedTuple):
+class GeometryEntry(NamedTuple):
     """The streams of one geometry after one chain of deformers, by their keys."""
 
     number: int
+    row: int
+    """Of `GpuGeometries`."""
     group: int
     kind: str
-    buffers: Mapping[str, Buffer]
+    buffers: Mapping[str, StreamBuffer]
 
 
-class Drawn(NamedTuple):
+class ItemEntry(NamedTuple):
     shader: Shader
-    usage: Usage
+    usage: ItemKind
     textures: tuple[Texels, ...]
 
 
-class Entry(NamedTuple):
+class ObjectEntry(NamedTuple):
     object: Object
-    holding: int
-    items: tuple[Drawn, ...]
+    geometry: int
+    items: tuple[ItemEntry, ...]
     """None while it is hidden."""
     shown: bool
 
 
 class Snapshot(NamedTuple):
     revision: int
-    entries: Mapping[int, Entry]
-    holdings: Mapping[int, Holding]
+    entries: Mapping[int, ObjectEntry]
+    geometries: Mapping[int, GeometryEntry]
+
+
+def title_of(obj: Object) -> str:
+    """Its name, without the characters that a terminal obeys or XML forbids."""
+    return printable(obj.name) if obj.name else f"#{obj.id}"
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def lineage(objects: Iterable[Object]) -> dict[int, str]:
+    """The titles, by id, of all whose transforms place these: themselves and their ancestors."""
+    titles: dict[int, str] = {}
+    for obj in objects:
+        for each in itertools.takewhile(lambda each: each.id not in titles, obj.ancestry()):
+            titles[each.id] = title_of(each)
+    return titles
 
 
 def objects_key(group: int) -> str:
     return f"{group}/objects"
 
 
-def shader_key(usage: Usage) -> str:
+def shader_key(usage: ItemKind) -> str:
     return f"{usage.key}/shader"
 
 
-def textures_key(usage: Usage) -> str:
+def textures_key(usage: ItemKind) -> str:
     return f"{usage.key}/textures"
 
 
 class Inventory:
     def __init__(self, sync: SceneSync) -> None:
         self.revision = 0
-        self.entries: dict[int, Entry] = {}
+        self.entries: dict[int, ObjectEntry] = {}
         """By object id."""
-        self.holdings: dict[int, Holding] = {}
+        self.geometries: dict[int, GeometryEntry] = {}
         self.slots = np.zeros((0, 2), np.uint32)
         """The id and group of the object in each slot of the transforms; zeros for one with no geometry."""
         self.numbers: dict[GeometryKey, int] = {}
         self._keys: dict[int, GeometryKey] = {}
         self._groups: dict[StreamGraph, int] = {}
         self._kinds: dict[StreamNode, StreamKind] = {}
-        self._usages: dict[StreamBindings, Usage] = {}
+        self._usages: dict[StreamBindings, ItemKind] = {}
         self._counter = itertools.count(1)
         self._lock = Lock()
         self.refresh(sync, [view.object for view in object_views(sync)])
 
     def snapshot(self) -> Snapshot:
         with self._lock:
-            return Snapshot(self.revision, self.entries.copy(), self.holdings.copy())
+            return Snapshot(self.revision, self.entries.copy(), self.geometries.copy())
 
     def refresh(self, sync: SceneSync, objects: Iterable[Object]) -> None:
         """Take note of these objects as `sync` has them now, and of the geometries that they had and have."""
@@ -159,7 +181,7 @@ class Inventory:
             self.slots = np.pad(self.slots, ((0, missing), (0, 0)))
         for obj in objects:
             if before := self.entries.pop(obj.id, None):
-                touched[self._keys[before.holding]] = None
+                touched[self._keys[before.geometry]] = None
                 if self.slots[obj.slot, 0] == obj.id:  # a new object may have taken it already
                     self.slots[obj.slot] = 0
             if view := sync.view_of(obj):
@@ -167,9 +189,11 @@ class Inventory:
         for key in touched:
             number, row = self.numbers[key], sync.geometries.rows.get(key)
             if row is None:
-                del self.holdings[number], self._keys[number], self.numbers[key]
+                del self.geometries[number], self._keys[number], self.numbers[key]
             else:
-                self.holdings[number] = self._holding(number, key, GeometryView(sync.objects, row))
+                self.geometries[number] = self._geometry_entry(
+                    sync, number, key, GeometryView(sync.objects, row)
+                )
 
     def _enter(self, view: ObjectView) -> GeometryKey:
         obj, geometry = view.object, view.geometry
@@ -178,25 +202,29 @@ class Inventory:
             self.numbers[key] = number = next(self._counter)
             self._keys[number] = key
         items = tuple(
-            Drawn(shader, self._usage(geometry, bindings), _texels_of(shader, bindings))
+            ItemEntry(shader, self._usage(geometry, bindings), _texels_of(shader, bindings))
             for shader, bindings, _ in (view.items if view.shown else ())
         )
-        self.entries[obj.id] = Entry(obj, self.numbers[key], items, view.shown)
+        self.entries[obj.id] = ObjectEntry(obj, self.numbers[key], items, view.shown)
         self.slots[obj.slot] = obj.id, self.group(geometry)
         return key
 
-    def _holding(self, number: int, key: GeometryKey, geometry: GeometryView) -> Holding:
-        buffers = [
-            Buffer(
-                self.kind(geometry, node), geometry.range(node), geometry.rows(node), geometry.is_wanted(node)
-            )
-            for node in geometry.nodes
-        ]
+    def _geometry_entry(
+        self, sync: SceneSync, number: int, key: GeometryKey, geometry: GeometryView
+    ) -> GeometryEntry:
+        buffers = {}
+        for node in geometry.nodes:
+            stream, follows = self.kind(geometry, node), {}
+            if stream.follows_objects:
+                slots = sync.allocations.streams[geometry.buffer(node)].array
+                follows = lineage(filter(None, sync.scene.table.objects(slots.reshape(-1))))
+            place = geometry.range(node), geometry.rows(node), geometry.is_wanted(node)
+            buffers[stream.key] = StreamBuffer(stream, *place, follows)
         parts = (key[0], *key[1]) if isinstance(key, tuple) else (key,)
         kind = " + ".join(type(part).__name__ for part in parts)
-        return Holding(number, self.group(geometry), kind, {buffer.stream.key: buffer for buffer in buffers})
+        return GeometryEntry(number, geometry.row, self.group(geometry), kind, buffers)
 
-    def _usage(self, geometry: GeometryView, match: StreamBindings) -> Usage:
+    def _usage(self, geometry: GeometryView, match: StreamBindings) -> ItemKind:
         if match not in self._usages:
             named = {*match.streams.values(), *match.demanded.values()}
             tables = {
@@ -211,7 +239,7 @@ class Inventory:
                 for nodes in (match.streams, demanded, tables)
             ]
             key = f"{self.group(geometry)}/item/{xxh32_hexdigest(repr((shader, reads)).encode())}"
-            self._usages[match] = Usage(key, shader, *reads)
+            self._usages[match] = ItemKind(key, shader, *reads)
         return self._usages[match]
 
 

@@ -9,23 +9,18 @@ from typing import NamedTuple
 from deltaview.core.engine import Engine
 from deltaview.core.frame import Stats
 from deltaview.core.introspection.inventory import Inventory
-from deltaview.core.introspection.steps import PlanReader, Step
+from deltaview.core.introspection.plan_reader import PlanReader
+from deltaview.core.introspection.steps import Step
 from deltaview.core.update.plan import Plan
 
-_SETTINGS = (
-    "options.mode",
-    "options.textures",
-    "options.control_points",
-    "options.tessellation",
-    "pass requirements",
-)
 
-
-class Record(NamedTuple):
+class FrameRecord(NamedTuple):
     """One frame, with all updates since the frame before."""
 
     number: int
     steps: tuple[Step, ...]
+    reached: frozenset[str]
+    """The roots and nodes of the dependency graph that changed."""
     stats: Stats
     overhead: float
     """The milliseconds that recording its last update took, and which `stats` counts in `update`."""
@@ -43,23 +38,27 @@ class Recorder:
     """Frames that update nothing are kept apart, so that orbiting never pushes an edit out."""
 
     def __init__(self, engine: Engine, capacity: int) -> None:
-        self._busy: deque[Record] = deque(maxlen=capacity)
-        self._quiet: deque[Record] = deque(maxlen=max(capacity // 4, 1))
+        self._busy: deque[FrameRecord] = deque(maxlen=capacity)
+        self._quiet: deque[FrameRecord] = deque(maxlen=max(capacity // 4, 1))
         self._numbers = itertools.count(1)
         self.follow(engine)
 
     @property
-    def records(self) -> list[Record]:
+    def records(self) -> list[FrameRecord]:
         return sorted([*self._busy.copy(), *self._quiet.copy()], key=attrgetter("number"))
 
     def follow(self, engine: Engine) -> None:
         """Start afresh, with an engine that it does not follow yet."""
         self.engine, self.sync = engine, engine.cache.sync
         self.inventory = Inventory(self.sync)
+        self.dependencies = engine.cache.graph.digraph()
+        self.computed = frozenset(engine.cache.graph.nodes)
+        """The nodes of `dependencies` that are not roots."""
         self.bytes = self._measured()
         self._busy.clear()
         self._quiet.clear()
         self._steps: list[Step] = []
+        self._reached: set[str] = set()
         self._overhead = 0.0
         engine.observers.append(self._planned)
         engine.frame_observers.append(self._finished)
@@ -70,26 +69,25 @@ class Recorder:
 
     def _planned(self, plan: Plan) -> None:
         started = perf_counter()
-        setting = _changed_setting(plan)
+        cause = ""
         if self.sync is not self.engine.cache.sync:
-            self.sync, setting = self.engine.cache.sync, "built again after a failed update"
+            self.sync, cause = (
+                self.engine.cache.sync,
+                "built again, after a failed update or to return memory",
+            )
             self.inventory.refresh(self.sync, [entry.object for entry in self.inventory.entries.values()])
-        self._steps += PlanReader(plan, self.sync, self.inventory, setting).steps()
+        self._steps += PlanReader(plan, self.sync, self.inventory, cause).steps()
+        self._reached.update(plan.changes)
         self.bytes = self._measured()
         self._overhead = 1e3 * (perf_counter() - started)
 
     def _finished(self, stats: Stats) -> None:
-        record = Record(next(self._numbers), tuple(self._steps), stats, self._overhead)
+        record = FrameRecord(
+            next(self._numbers), tuple(self._steps), frozenset(self._reached), stats, self._overhead
+        )
         (self._busy if self._steps else self._quiet).append(record)
-        self._steps, self._overhead = [], 0.0
+        self._steps, self._reached, self._overhead = [], set(), 0.0
 
     def _measured(self) -> tuple[int, int]:
         """All that `renderer.gpu_bytes` counts, and the textures among it."""
         return self.engine.cache.bytes, self.engine.cache.textures.bytes
-
-
-def _changed_setting(plan: Plan) -> str:
-    changed = [name for name in _SETTINGS if name in plan.changes]
-    return (
-        f"{' and '.join(changed).replace('pass requirements', 'what passes need')} changed" if changed else ""
-    )

@@ -1,17 +1,20 @@
 """The kinds of pass that users write in Slang. The built-in passes are written with them too."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from deltaview.core.graph.base import Pass, PassStep
 from deltaview.core.graph.declarations import Sockets
 from deltaview.core.graph.glue import Glue, glue_for
 from deltaview.core.graph.resources import DEPTH_FORMAT, INTEGER_FORMATS, Spec
-from deltaview.errors import GraphError, InvalidTypeError, ShaderError
+from deltaview.errors import ContentWarning, FileError, GraphError, InvalidTypeError, ShaderError
+from deltaview.files import FileWatch
 from deltaview.geometry.descriptor import slang_source
-from deltaview.shaders.compiler import Module, Text, compile_slang
+from deltaview.shaders.compiler import LIBRARY, Module, Text, compile_slang
 from deltaview.shaders.shader import Shader, state_of
 from deltaview.shaders.texture import Sampling
 
@@ -35,7 +38,7 @@ class SlangPass(Pass, abstract=True):
     """Its code imports `pass`, and finds each linked socket and each parameter there as `pass.<name>`."""
 
     source: ClassVar[str | os.PathLike[str]]
-    """Slang, or its path. It is read when an instance is first used."""
+    """Slang, or its path. A file is read when an instance is first used, and again when it is edited."""
     live_parameters = True
 
     def prepare(self, step: PassStep, resources: Sequence[Spec]) -> None:
@@ -44,21 +47,48 @@ class SlangPass(Pass, abstract=True):
     def traces(self, step: PassStep, resources: Sequence[Spec]) -> bool:
         return any(module.traces for module in self._compiled(step, resources)[1])
 
+    @property
+    def files(self) -> list[Path]:
+        return [*_source_file(self), *self._watch.stamps]
+
+    def poll(self) -> None:
+        """An error is a warning, given once."""
+        if not (self._modules and self._watch.stamps and self._watch.changed()):
+            return
+        try:
+            text = self._read()
+            modules = {glue: self._build(text, glue) for glue in self._modules}
+        except (ShaderError, FileError) as error:
+            self.error = str(error)
+            warnings.warn(f"{error}\nThe last good version is drawn.", ContentWarning, stacklevel=2)
+        else:
+            self._text, self._modules, self.error = text, modules, None
+            self.reloads += 1
+
     def __getstate__(self) -> dict[str, Any]:
         """A copy carries its source along, but no compiled code."""
-        return {**vars(self), "_text": self._text, "_modules": {}}
+        return {**vars(self), "_text": self._text, "_modules": {}, "_watch": FileWatch()}
 
     def _compiled(self, step: PassStep, resources: Sequence[Spec]) -> tuple[Glue, tuple[Module, ...]]:
         glue = glue_for(step, resources, stores=isinstance(self, ComputePass))
         if glue.source not in self._modules:
             try:
-                self._modules[glue.source] = self._compile(Text(glue.source))
+                self._modules[glue.source] = self._build(self._text, glue.source)
             except ShaderError as error:
                 del self._text  # so that a corrected file is read
                 raise ShaderError(f"{step.name}: {error}") from None
         return glue, self._modules[glue.source]
 
-    def _compile(self, glue: Text) -> tuple[Module, ...]:
+    def _read(self) -> Text:
+        self._watch.add(_source_file(self))
+        return Text.of(slang_source(_source_of(self)))
+
+    def _build(self, text: Text, glue: str) -> tuple[Module, ...]:
+        modules = self._compile(text, Text(glue))
+        self._watch.add(path for module in modules for path in module.files)
+        return modules
+
+    def _compile(self, text: Text, glue: Text) -> tuple[Module, ...]:
         raise NotImplementedError
 
     def _bound(self, context: "PassContext") -> "tuple[tuple[Module, ...], Images, int]":
@@ -87,7 +117,11 @@ class SlangPass(Pass, abstract=True):
 
     @cached_property
     def _text(self) -> Text:
-        return Text.of(slang_source(_source_of(self)))
+        return self._read()
+
+    @cached_property
+    def _watch(self) -> FileWatch:
+        return FileWatch()
 
     @cached_property
     def _modules(self) -> dict[str, tuple[Module, ...]]:
@@ -120,11 +154,11 @@ class ComputePass(SlangPass, abstract=True):
     def _statement(self) -> str:
         return "compute(at)"
 
-    def _compile(self, glue: Text) -> tuple[Module, ...]:
+    def _compile(self, text: Text, glue: Text) -> tuple[Module, ...]:
         tiled = self.threads is None
         group, index = ("8, 8, 1", "int2(id.xy)") if tiled else ("GROUP, 1, 1", "int2(threadNumber(id), 0)")
         main = _KERNEL.format(group=group, index=index, statement=self._statement())
-        return (compile_slang(Text(main), "main", {"user": self._text, "pass": glue}),)
+        return (compile_slang(Text(main), "main", {"user": text, "pass": glue}),)
 
 
 class FullScreenPass(ComputePass, abstract=True):
@@ -173,10 +207,8 @@ class RasterPass(SlangPass, abstract=True):
             commands.draw(self.vertices, self.instances)
         commands.mark(context.step.name)
 
-    def _compile(self, glue: Text) -> tuple[Module, ...]:
-        return tuple(
-            compile_slang(self._text, entry, {"pass": glue}) for entry in ("vertexMain", "fragmentMain")
-        )
+    def _compile(self, text: Text, glue: Text) -> tuple[Module, ...]:
+        return tuple(compile_slang(text, entry, {"pass": glue}) for entry in ("vertexMain", "fragmentMain"))
 
 
 class ScenePass(Pass, abstract=True):
@@ -221,6 +253,10 @@ class ScenePass(Pass, abstract=True):
     def shaders(self) -> tuple[Shader, ...]:
         return (self.shader,)
 
+    @property
+    def files(self) -> list[Path]:
+        return [*_source_file(self), *(state_of(self._shader).program.files if self._shader else ())]
+
     def prepare(self, step: PassStep, resources: Sequence[Spec]) -> None:
         state_of(self.shader).program.stage("draw", "vertexMain").wait()
 
@@ -228,6 +264,12 @@ class ScenePass(Pass, abstract=True):
         drawing, (output, *_) = context.drawing, self.outputs
         samples = drawing.cache.queue.device.nearest_samples(self.samples or context.samples(output))
         drawing.color(*context.targets(output, self.clear), samples, drawing.batches(state_of(self.shader)))
+
+
+def _source_file(action: SlangPass | ScenePass) -> list[Path]:
+    """Its source, if that is a file of the user's."""
+    source = slang_source(action.source) if hasattr(action, "source") else None
+    return [source] if isinstance(source, Path) and not source.is_relative_to(LIBRARY) else []
 
 
 def _source_of(action: SlangPass | ScenePass) -> str | os.PathLike[str]:

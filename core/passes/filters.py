@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from deltaview.core.passes.context import PassContext
 
 SOURCES = LIBRARY / "passes"
+_DEPTH_BLOCK = 16  # pixels a side, for each thread that looks for the range of depths
 
 
 class BlitPass(FullScreenPass):
@@ -42,14 +43,35 @@ class TonemapPass(FullScreenPass):
     exposure = Parameter(1.0, 0)
 
 
-class DepthToColorPass(FullScreenPass):
-    """Depth as grey: as it is stored, or if `linear`, the distance along the view axis."""
+class DepthToColorPass(Pass):
+    """Depth as grey: as it is stored, or if `linear`, the distance along the view axis.
+
+    With `normalize`, what was drawn spans the greys from 0.05 to 0.95. Without it, the values are kept.
+    """
 
     inputs = {"input_res": "depth_texture"}
     outputs = {"output_res": Socket("color_texture", format="rgba32f")}
-    source = SOURCES / "depth_to_color.slang"
-    reach = 0
+    overwrites = True
     linear = Parameter(False)
+    normalize = Parameter(True)
+
+    def record(self, context: "PassContext") -> None:
+        commands, depth, result = context.commands, context.image("input_res"), context.image("output_res")
+        extremes = context.drawing.scratch.buffer(f"depth range {context.step.node}", 8)
+        sampled = {18: (depth, Sampling("nearest"))}
+        flags = {"linear": int(self.linear), "normalize": int(self.normalize)}
+        arguments = {"extremes": extremes.address, "block": _DEPTH_BLOCK, **flags}
+        if self.normalize:
+            across, down = (-(-side // _DEPTH_BLOCK) for side in depth.size)
+            commands.fill(extremes, 0, 8)
+            commands.barrier()
+            commands.dispatch(stage("depth_to_color", "measure"), (across, down), None, sampled, **arguments)
+            commands.barrier()
+        pixels = result.size[0], result.size[1]
+        commands.dispatch(
+            stage("depth_to_color", "shade"), pixels, None, {**sampled, 26: result}, **arguments
+        )
+        commands.mark(context.step.name)
 
 
 class ColorToDepthPass(RasterPass):

@@ -96,6 +96,60 @@ def test_a_skin_is_rebuilt_because_a_joint_moved(scene, inspector, draw):
     assert estimate.computed == draw().stats.computed
 
 
+def test_the_first_edit_of_a_subdivision_is_its_own_cause(scene, inspector, draw):
+    sheet = scene["sheet"].geometry
+    surface = dv.Subdivision(dv.Mesh(sheet.positions, sheet.faces), levels=1)
+    scene.add(surface, dv.shaders.Unlit(), name="smooth")
+    draw()
+    surface.edit([INNER], position=(0, 0, 1))
+    draw()
+    assert told(inspector.why("smooth", "position")) == [("edit", "position@cage"), ("dispatch", "position")]
+
+
+def test_a_topology_edit_is_the_cause_of_its_uploads(scene, inspector, draw):
+    for face in (3, 40):
+        scene["sheet"].geometry.remove_faces([face])
+        stats = draw().stats
+    assert told(inspector.why("sheet", "normal"))[0] == ("change", "topology edited")
+    assert inspector.frames[-1].uploaded == stats.uploaded
+
+
+def test_ranges_shadows_and_pixels_are_in_the_frame(scene, inspector, draw):
+    sheet = scene["sheet"]
+    sheet.geometry["heat"] = np.arange(256.0)
+    sheet.shaders = [dv.shaders.ColorMap("heat")]
+    scene.add(dv.DirectionalLight(shadows=True))
+    draw()
+    sheet.geometry.edit([INNER], heat=999)
+    draw()
+    assert ("measure", "colour range") in told(inspector.frames[-1])
+    dirty = dict(inspector.update_graph().nodes(data="dirty"))
+    assert dirty["colour ranges"] and not dirty["shadow maps"] and not dirty["transforms"]
+
+    sheet.position = (0, 0.1, 0)
+    stats, chain = draw().stats, inspector.frames[-1]
+    assert (chain.shadow_maps, chain.pixels_drawn) == (1, stats.pixels_drawn)
+    assert inspector.update_graph().nodes["shadow maps"]["dirty"]
+    assert inspector.renderer.engine.cache.graph.digraph().edges <= inspector.update_graph().edges
+
+
+def test_a_report_on_some_objects_has_only_their_work(scene, inspector, draw):
+    scene["sheet"].shaders[0].color = "blue"
+    scene["left"].position = (1, 0, 0)
+    draw()
+    assert "Frame 2: 64 B uploaded" in inspector.report(["left"])
+    assert "Frame 2: 0 B uploaded" in inspector.report(["right"])
+
+
+def test_the_pages_cost_of_replacing_a_stream_is_the_planners(inspector):
+    cards = {node["key"]: node for node in inspector.state()["groups"][0]["nodes"]}
+    (position,) = (node for node in cards.values() if node["label"] == "position")
+    shown = {(cards[key]["label"], cards[key]["rows"]) for key in position["derives"]}
+    assert shown == {
+        (step.what, step.rows) for step in inspector.cost("sheet").steps if step.kind == "dispatch"
+    }
+
+
 def test_users_are_the_items_that_read_a_buffer_or_what_comes_of_it(scene, inspector):
     lambert, wireframe = scene["sheet"].shaders
     assert inspector.users("sheet", "normal") == [(scene["sheet"], lambert, ("normal",))]

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import deltaview as dv
-from deltaview.tools.inspector import Editor
+from deltaview.tools.inspector import GraphEditor
 
 
 class Client:
@@ -30,7 +30,7 @@ class Client:
 @pytest.fixture
 def open_editor():
     with ExitStack() as stack:
-        yield lambda path: Client(stack.enter_context(Editor(path)))
+        yield lambda path: Client(stack.enter_context(GraphEditor(path)))
 
 
 def without_places(path):
@@ -160,5 +160,44 @@ def test_only_its_own_page_can_save_and_only_to_its_own_file(tmp_path, open_edit
 def test_a_file_that_is_no_graph_is_refused_and_left_whole(path):
     path.write_text("{")
     with pytest.raises(dv.Error, match="not JSON"):
-        Editor(path)
+        GraphEditor(path)
     assert path.read_text() == "{"
+
+
+def test_unsaved_edits_are_offered_to_the_next_run_until_they_are_saved(path, open_editor):
+    open_editor(path)("rename", node=1, name="kept")
+    edit = open_editor(path)
+    assert edit("undo")["recoverable"]
+    answer = edit("recover")
+    assert (answer["nodes"][1]["name"], answer["modified"], answer["recoverable"]) == ("kept", True, False)
+    edit("save")
+    assert not open_editor(path)("undo")["recoverable"]
+
+
+def test_a_read_only_file_is_not_overwritten(path, open_editor):
+    edit, before = open_editor(path), path.read_bytes()
+    path.chmod(0o444)
+    edit("remove", node=1)
+    answer = edit("save")
+    assert "read-only" in answer["refused"] and answer["modified"] and path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "reason"),
+    [
+        ({}, {"filter": "nerest"}, "did you mean 'nearest'"),
+        ({}, {"size_mode": "fixd"}, "did you mean 'fixed'"),
+        ({}, {"width": -5}, "width must be"),
+        ({}, {"size_mode": "fixed", "width": 4}, "a height above 0"),
+        ({"format": "rgba8"}, {"format": "rgba32f"}, "has this name too, but another format"),
+    ],
+)
+def test_a_resources_wrong_setting_is_an_error_of_its_node(first, second, reason):
+    graph = dv.RenderGraph()
+    one, other = (graph.add("resource", name="half") for _ in range(2))
+    graph.add("pipeline_output", color=graph.add("BlitPass", input_res=one, output_res_target=other))
+    document = graph.to_document()
+    assert not dv.RenderGraph.from_document(document).problems()
+    document["nodes"][0]["params"], document["nodes"][1]["params"] = first, second
+    (problem,) = dv.RenderGraph.from_document(document).problems()
+    assert str(problem).startswith("node 1 (resource 'half')") and reason in str(problem)

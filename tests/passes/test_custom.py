@@ -231,11 +231,42 @@ def test_depth_normal_and_id_passes_agree_with_the_aovs(through, rasterizer):
 
 def test_depth_survives_a_trip_through_colour(through):
     graph = dv.RenderGraph()
-    stored = graph.add("DepthToColorPass", input_res=graph.add("DepthOnlyPass"))
-    node = graph.add(
-        "DepthToColorPass", input_res=graph.add("ColorToDepthPass", input_res=stored), linear=True
-    )
+    stored = graph.add("DepthToColorPass", input_res=graph.add("DepthOnlyPass"), normalize=False)
+    again = graph.add("ColorToDepthPass", input_res=stored)
+    node = graph.add("DepthToColorPass", input_res=again, linear=True, normalize=False)
     assert linear(through(node), CAMERA)[8, [0, 5, 10], 0] == pytest.approx([np.inf, 4, 3], rel=1e-5)
+
+
+@pytest.mark.parametrize(("is_linear", "greys"), [(False, [0, 0.05, 0.95]), (True, [1, 0.95, 0.05])])
+def test_split_depth_is_a_grey_picture_at_any_distance(through, is_linear, greys):
+    graph, color = drawn()
+    depth = graph.add("fbo_split", fbo=color)["depth"]
+    renderer = through(graph.add("DepthToColorPass", input_res=depth, linear=is_linear))
+    for camera in (CAMERA, dv.Camera(position=(0, 0, 40), fov=3)):
+        assert linear(renderer, camera)[8, [0, 5, 9], 0] == pytest.approx(greys, abs=1e-3)
+
+
+def test_a_renderer_follows_a_passs_file_and_what_that_imports(through, tmp_path):
+    class Painted(passes.FullScreenPass):
+        source = tmp_path / "painted.slang"
+
+    def paint(name, text):
+        (tmp_path / name).write_text(text)
+        assert renderer.stale or "broken" in text
+        return tuple(renderer.render(FLAT).pixels[0, 0])
+
+    Painted.source.write_text("import pass; float4 shade(Texel at) { return float4(1, 0, 0, 1); }")
+    (tmp_path / "ink.slang").write_text("float4 ink() { return float4(0, 0, 1, 1); }")
+    graph, color = drawn()
+    renderer = through(graph.add(Painted(), input_res=color))
+    assert tuple(renderer.render(FLAT).pixels[0, 0]) == RED
+
+    assert paint("painted.slang", "import pass; import ink; float4 shade(Texel at) { return ink(); }") == BLUE
+    with pytest.warns(dv.ContentWarning, match="last good version"):
+        assert paint("ink.slang", "broken") == BLUE
+    assert "ink.slang" in renderer.shader_errors[0]
+    assert paint("ink.slang", "float4 ink() { return float4(0, 0, 0, 1.0); }") == BLACK
+    assert not renderer.shader_errors
 
 
 def test_grayscale_and_muting(through):

@@ -1,6 +1,5 @@
 """`deltaview graph`: work with render graph files."""
 
-import runpy
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,8 @@ import typer
 
 from deltaview.core.formats import load
 from deltaview.core.graph.model import RenderGraph
-from deltaview.errors import FileError, GraphError
+from deltaview.errors import GraphError
+from deltaview.tools.pass_files import define_passes
 
 command = typer.Typer(no_args_is_help=True, help="Work with render graph files.")
 
@@ -17,15 +17,6 @@ PassFiles = Annotated[
     list[Path] | None,
     typer.Option("--passes", help="A Python file that defines passes. It is run. Repeatable."),
 ]
-
-
-def define_passes(files: list[Path] | None) -> None:
-    """Run Python files, so that graph files can name the passes that they define."""
-    for file in files or ():
-        try:
-            runpy.run_path(str(file))
-        except Exception as error:
-            raise FileError(f"cannot run {file}: {type(error).__name__}: {error}") from error
 
 
 @command.command()
@@ -54,10 +45,11 @@ def edit(
     passes: PassFiles = None,
 ) -> None:
     """Edit a graph in a browser, with the compiler's errors and a preview."""
-    from deltaview.tools.inspector import Editor
+    from deltaview.tools.inspector import GraphEditor
 
-    define_passes(passes)
-    with Editor(file, load(scene) if scene else None, port) as editor:
+    with GraphEditor(file, load(scene) if scene else None, port, passes or ()) as editor:
         print(f"Open {editor.url} in a browser. Ctrl+C stops.", flush=True)
         with suppress(KeyboardInterrupt):
             editor.wait()
+    if editor.has_unsaved_edits:
+        print(f"The edits to {file} were not saved. Edit it again to recover them.")

@@ -9,8 +9,9 @@ import deltaview as dv
 from deltaview.core.introspection.dry_run import rewrite
 from deltaview.errors import InvalidValueError
 from deltaview.tools.cli import _staging
-from deltaview.tools.cli.graph import PassFiles, define_passes
+from deltaview.tools.cli.graph import PassFiles
 from deltaview.tools.inspector.inspector import Inspector, check_suffix
+from deltaview.tools.pass_files import define_passes
 
 _SIZE, _FPS, _ANIMATED_FRAMES = (1280, 720), 24, 24
 

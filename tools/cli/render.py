@@ -15,7 +15,8 @@ from deltaview.geometry.arrays import as_number
 from deltaview.geometry.colors import as_color
 from deltaview.shaders.compiler import stage
 from deltaview.tools.cli import _options, _staging
-from deltaview.tools.cli.graph import PassFiles, define_passes
+from deltaview.tools.cli.graph import PassFiles
+from deltaview.tools.pass_files import define_passes
 from deltaview.tools.sequences import Shot
 from deltaview.tools.sequences.movies import MOVIES
 from deltaview.tools.sequences.outputs import check_output

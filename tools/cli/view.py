@@ -8,7 +8,8 @@ import typer
 import deltaview as dv
 from deltaview.geometry.arrays import as_choice
 from deltaview.tools.cli import _staging
-from deltaview.tools.cli.graph import PassFiles, define_passes
+from deltaview.tools.cli.graph import PassFiles
+from deltaview.tools.pass_files import define_passes
 from deltaview.tools.viewport import Viewport
 from deltaview.tools.viewport.canvases import module_of
 from deltaview.tools.viewport.viewport import on_file

@@ -1,6 +1,7 @@
 """The two graphs as the page draws them: cards with places, and the links between them."""
 
 import inspect
+import math
 from collections import defaultdict
 from typing import Any
 
@@ -10,14 +11,20 @@ from deltaview.core.graph.declarations import Parameter
 from deltaview.core.graph.model import RenderGraph
 from deltaview.core.graph.nodes import NODE_TYPES
 from deltaview.core.graph.wiring import RenderNode
+from deltaview.tools.inspector.chains import counted, listed, size
 from deltaview.tools.inspector.exports import caption
 from deltaview.tools.inspector.layout import Card, End, arrange
+from deltaview.tools.inspector.update_graph import alike_roots
 
-_STREAM_WIDTH, _NODE_WIDTH = 208, 184
-_STREAM_GAP, _NODE_GAP = 120, 44
+_STREAM_WIDTH, _NODE_WIDTH = 188, 184
+_STREAM_GAP, _NODE_GAP = 60, 44
+_MOST_LISTED = 40
 _MOST_ROUTED = 128
 """Long links cost the layout far more than linear time, so with more, it sees only each node's first."""
 FARTHEST = 1_000_000
+
+_Link = tuple[str, str, int | None]
+"""From a card to another, and to which of its rows."""
 
 
 def dependency_board(graph: "nx.DiGraph[str]") -> list[dict[str, Any]]:
@@ -25,25 +32,70 @@ def dependency_board(graph: "nx.DiGraph[str]") -> list[dict[str, Any]]:
     keys: defaultdict[int, list[str]] = defaultdict(list)
     for key, node in graph.nodes.items():
         keys[node["group"]].append(key)
-    return [group | _lane(graph, keys[group["number"]]) for group in graph.graph["groups"]]
+    return [
+        group | {"size": size(group["bytes"])} | _lane(graph, keys[group["number"]])
+        for group in graph.graph["groups"]
+    ]
+
+
+def update_board(graph: "nx.DiGraph[str]", texture_bytes: int) -> dict[str, Any]:
+    """The lane of the graph that drives the update. Kinds of edit with the same edges share a card."""
+    roots = {names[0]: names for names in alike_roots(graph)}
+    keys = [name for name, node in graph.nodes.items() if node["kind"] == "data" or name in roots]
+    nodes: list[dict[str, Any]] = []
+    for key in keys:
+        names = roots.get(key, [key])
+        kind, several = graph.nodes[key]["kind"], len(names) > 1
+        label = counted(len(names), "kind of edit", "kinds of edit") if several else key
+        nodes.append({"key": key, "kind": kind, "label": label, "caption": "", "stands_for": names})
+        nodes[-1] |= (
+            {"reads": [{"name": name, "stream": name, "role": "table"} for name in names]} if several else {}
+        )
+        nodes[-1] |= {"bytes": texture_bytes, "size": size(texture_bytes)} if key == "textures" else {}
+    links: list[_Link] = [(a, b, None) for a, b in graph.edges if a in keys and b in keys]
+    return {"number": 0, "label": "The whole frame", "kind": "Dependency graph"} | _placed(nodes, links)
 
 
 def _lane(graph: "nx.DiGraph[str]", keys: list[str]) -> dict[str, Any]:
-    numbers, nodes = {key: number for number, key in enumerate(keys)}, graph.nodes
-    links: list[tuple[str, str, int | None]] = []
+    links: list[_Link] = []
     for key in keys:
-        read = [entry["stream"] for entry in nodes[key].get("reads", ())]
+        read = [entry["stream"] for entry in graph.nodes[key].get("reads", ())]
         links += [(need, key, None) for need in graph.predecessors(key) if need not in read]
         links += [(need, key, row) for row, need in enumerate(read)]
-    cards = tuple(Card(_STREAM_WIDTH, len(nodes[key].get("reads", ()))) for key in keys)
+    return _placed([_described(graph, key, keys) for key in keys], links)
+
+
+def _described(graph: "nx.DiGraph[str]", key: str, order: list[str]) -> dict[str, Any]:
+    """A node, with all that the page says of it. The page has the objects' names in an index of its own."""
+    node = graph.nodes[key]
+    reached = nx.descendants(graph, key)
+    later = {other: graph.nodes[other] for other in order if other in reached}
+    card = node | {"key": key, "caption": caption(node)}
+    card["items"] = [other for other, each in later.items() if each["kind"] == "item"]
+    if "objects" in node:
+        card["objects"] = listed(node["objects"], len(node["objects"]), _MOST_LISTED)
+    if "bytes" in node:
+        card |= {"size": size(node["bytes"]), "caption": counted(node["rows"], "row")}
+    if node["kind"] == "source":
+        card["derives"] = [
+            other for other, each in later.items() if each["kind"] == "derived" and each["wanted"]
+        ]
+    return card
+
+
+def _placed(nodes: list[dict[str, Any]], links: list[_Link]) -> dict[str, Any]:
+    numbers = {node["key"]: number for number, node in enumerate(nodes)}
+    cards = tuple(Card(_STREAM_WIDTH, len(node.get("reads", ()))) for node in nodes)
     ends = tuple((End(numbers[a]), End(numbers[b], row)) for a, b, row in links)
-    layout = arrange(cards, ends, _STREAM_GAP, tuple(numbers[key] for key in keys if "reads" in nodes[key]))
+    layout = arrange(
+        cards, ends, _STREAM_GAP, tuple(at for at, node in enumerate(nodes) if node["kind"] == "item")
+    )
     return {
         "width": layout.width,
         "height": layout.height,
         "nodes": [
-            nodes[key] | {"key": key, "caption": caption(nodes[key]), "x": x, "y": y, "width": _STREAM_WIDTH}
-            for key, (x, y) in zip(keys, layout.corners, strict=True)
+            node | {"x": x, "y": y, "width": card.width, "height": card.height}
+            for node, card, (x, y) in zip(nodes, cards, layout.corners, strict=True)
         ],
         "links": [
             {"from": source, "to": target, "path": path}
@@ -84,7 +136,10 @@ def render_board(graph: RenderGraph) -> dict[str, Any]:
             for link in graph.links
         ],
         "problems": [
-            {"message": str(error), **{key: getattr(error, key, None) for key in ("node", "socket")}}
+            {
+                "message": str(error),
+                **{key: getattr(error, key, None) for key in ("node", "socket", "reason")},
+            }
             for error in problems
         ],
     }
@@ -116,6 +171,20 @@ def places(graph: RenderGraph, afresh: bool = False) -> list[tuple[float, float]
     bottoms = [at[1] + Card(0, len(own)).height for at, own in zip(saved, sockets, strict=True) if at]
     below = max(bottoms) + _NODE_GAP if bottoms else 0
     return [place or (x, y + below) for place, (x, y) in zip(saved, corners, strict=True)]
+
+
+def free_place(graph: RenderGraph, node: RenderNode, x: float, y: float) -> tuple[float, float]:
+    """The first place for a node, from this one down, at which it covers no other. They all have places."""
+    heights = [Card(0, len(own)).height + _NODE_GAP / 2 for own in _sockets(graph)]
+    others = [
+        (place, heights[other.index])
+        for other in graph.nodes
+        if other is not node and (place := _saved_place(other))
+    ]
+    for (left, top), height in sorted(others, key=lambda other: other[0][1]):
+        if abs(left - x) < _NODE_WIDTH + _NODE_GAP / 2 and top - heights[node.index] < y < top + height:
+            y = math.ceil(top + height)
+    return x, y
 
 
 def _saved_place(node: RenderNode) -> tuple[float, float] | None:

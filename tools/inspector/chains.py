@@ -2,13 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from rich.filesize import decimal
 
-from deltaview.core.introspection.recorder import Record
-from deltaview.core.introspection.steps import Step, printable
+from deltaview.core.introspection.inventory import printable
+from deltaview.core.introspection.recorder import FrameRecord
+from deltaview.core.introspection.steps import MOST_NAMED, Step
+
+_UPDATE_STAGES = ("upload", "scatter", "texture")
+
+
+class Selection(NamedTuple):
+    """Some objects: their titles by id, and by the numbers of their geometries."""
+
+    objects: Mapping[int, str]
+    geometries: Mapping[int, str]
+    ancestors: Mapping[int, str]
+    """Of the objects, which move with them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,11 +36,57 @@ class Chain:
     gpu_times: Mapping[str, float] = field(default_factory=dict)
     """The whole frame's milliseconds on the device, by stream, stage and pass."""
     draw_calls: int = 0
+    pixels_drawn: int = 0
+    shadow_maps: int = 0
+    """These three are the whole frame's too."""
+    reached: frozenset[str] = frozenset()
+    """The nodes of the renderer's dependency graph that the frame's edits reached."""
 
     @staticmethod
-    def of(record: Record) -> "Chain":
+    def of(record: FrameRecord) -> "Chain":
         stats, number = record.stats, record.number
-        return Chain(f"Frame {number}", record.steps, number, record.times, stats.gpu_times, stats.draw_calls)
+        counts = stats.draw_calls, stats.pixels_drawn, stats.shadow_maps
+        return Chain(
+            f"Frame {number}", record.steps, number, record.times, stats.gpu_times, *counts, record.reached
+        )
+
+    def among(self, chosen: Selection) -> "Chain":
+        """The work on these objects, and the moves of others that caused some of it."""
+        parts = {
+            step: step.among(chosen.geometries if step.per_geometry else chosen.objects)
+            for step in self.steps
+            if not step.is_move
+        }
+        moves = (step for step in self.steps if step.kind == "inherit")
+        ancestors = chosen.ancestors if any(step.among(chosen.objects) for step in moves) else {}
+        movers = {**_followed(filter(None, parts.values())), **ancestors, **chosen.objects}
+        steps = (step.among(movers) if step.is_move else parts[step] for step in self.steps)
+        return replace(self, steps=tuple(filter(None, steps)))
+
+    def leading_to(self, node: str) -> "Chain":
+        """The steps of one node of the inspector's graph, and all that caused them."""
+        own = [step for step in self.steps if step.node == node]
+        nodes = {node}.union(*(step.upstream for step in own))
+        movers = _followed(step for step in self.steps if step.node in nodes)
+        group = node.partition("/")[0]
+
+        def part(step: Step) -> Step | None:
+            if step.node in nodes or (step.kind == "change" and step.node.partition("/")[0] == group):
+                return step
+            return step.among(movers) if movers and step.is_move else None
+
+        return replace(self, steps=tuple(filter(None, map(part, self.steps))) if own else ())
+
+    @property
+    def work(self) -> str:
+        return f"{size(self.uploaded.total())} uploaded, {counted(self.computed.total(), 'row')} derived"
+
+    @property
+    def drawn(self) -> str:
+        shadows = [f"the shadows of {counted(self.shadow_maps, 'light')}"] * bool(self.shadow_maps)
+        return ", ".join(
+            [counted(self.pixels_drawn, "pixel"), *shadows, counted(self.draw_calls, "draw call")]
+        )
 
     @property
     def uploaded(self) -> Counter[str]:
@@ -41,13 +99,14 @@ class Chain:
         return _summed((step.label, step.rows) for step in self.steps if step.kind == "dispatch")
 
     def __repr__(self) -> str:
-        totals = f"{size(self.uploaded.total())} uploaded, {counted(self.computed.total(), 'row')} derived"
-        lines = [f"{printable(self.title)}: {totals}"]
+        lines = [f"{printable(self.title)}: {self.work}"]
         width = max((len(printable(step.what)) for step in self.steps), default=0)
         for step in self.steps:
             whose = f" ({listed(step.objects, len(step.parts))})" if step.objects else ""
             told = f"{step.kind:<9} {printable(step.what):<{width}}  {amount(step)}{whose}"
             lines.append(f"  {told}")
+        if self.frame is not None:
+            lines.append(f"  drawn     {self.drawn}")
         for where, times in (("CPU", self.times), ("GPU", self.gpu_times)):
             if times:
                 stages = ", ".join(f"{printable(name)} {ms:.3f}" for name, ms in times.items())
@@ -55,30 +114,50 @@ class Chain:
         return "\n".join(lines)
 
     def as_data(self) -> dict[str, Any]:
-        steps = [
-            {
-                name: getattr(step, name)
-                for name in ("kind", "what", "node", "label", "rows", "of_rows", "bytes")
-            }
-            | {"count": len(step.parts), "amount": amount(step)}
-            | {"objects": listed(step.objects, len(step.parts))}
-            for step in self.steps
-        ]
         return {
             "number": self.frame,
-            "steps": steps,
+            "steps": [step_data(step) for step in self.steps],
             "uploaded": self.uploaded,
             "computed": self.computed,
             "draw_calls": self.draw_calls,
+            "pixels_drawn": self.pixels_drawn,
+            "shadow_maps": self.shadow_maps,
+            "reached": sorted(self.reached),
             "times": self.times,
             "gpu_times": self.gpu_times,
         }
+
+    def for_page(self) -> dict[str, Any]:
+        """With all that the page says of it. A host that times the device waits for it inside `submit`."""
+        gpu, update = sum(self.gpu_times.values()), self.times.get("update", 0)
+        updates = [name for name in self.gpu_times if name in _UPDATE_STAGES or name in self.computed]
+        nodes = dict.fromkeys(step.node for step in self.steps if step.node)
+        return self.as_data() | {
+            "work": self.work if self.steps else "nothing was updated",
+            "drawn": self.drawn,
+            "why": {node: [step_data(step) for step in self.leading_to(node).steps] for node in nodes},
+            "cpu": update + max(self.times.get("submit", 0) - gpu, 0),
+            "gpu": gpu,
+            "update_stages": updates,
+            "updating": update + sum(self.gpu_times[name] for name in updates) if self.steps else 0,
+        }
+
+
+def step_data(step: Step) -> dict[str, Any]:
+    data = {
+        name: getattr(step, name) for name in ("kind", "what", "node", "label", "rows", "of_rows", "bytes")
+    }
+    count = len(step.parts)
+    data |= {"count": count, "amount": amount(step), "objects": listed(step.objects, count)}
+    return data | ({"names": listed(step.objects, count, MOST_NAMED)} if len(step.objects) > 4 else {})
 
 
 def amount(step: Step) -> str:
     """How much a step did."""
     if step.kind == "follow":
         return "objects that it lists moved"
+    if step.kind == "measure":
+        return "fitted to the values again"
     parts = []
     if step.rows < step.of_rows:
         parts.append(f"{step.rows:,} of {counted(step.of_rows, 'row')}")
@@ -89,6 +168,10 @@ def amount(step: Step) -> str:
     if step.bytes:
         parts.append(size(step.bytes))
     return ", ".join(parts) or "changed"
+
+
+def _followed(steps: Iterable[Step]) -> dict[int, str]:
+    return {key: title for step in steps for titles in step.follows.values() for key, title in titles.items()}
 
 
 def size(count: int) -> str:

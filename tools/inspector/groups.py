@@ -10,39 +10,42 @@ from collections.abc import Iterable
 import networkx as nx
 
 from deltaview.core.introspection.inventory import (
-    Buffer,
-    Drawn,
-    Entry,
-    Holding,
+    GeometryEntry,
+    ItemEntry,
+    ItemKind,
+    ObjectEntry,
     Snapshot,
-    Usage,
+    StreamBuffer,
     objects_key,
+    printable,
     shader_key,
     textures_key,
+    title_of,
 )
-from deltaview.core.introspection.steps import printable, title_of
 from deltaview.tools.inspector.chains import Chain, listed
 
 
-def grouped_graph(snapshot: Snapshot, entries: Iterable[Entry]) -> "nx.DiGraph[str]":
+def grouped_graph(snapshot: Snapshot, entries: Iterable[ObjectEntry]) -> "nx.DiGraph[str]":
     """`graph.graph["groups"]` describes the groups, the largest in memory first."""
-    members: defaultdict[int, list[Entry]] = defaultdict(list)
+    members: defaultdict[int, list[ObjectEntry]] = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: entry.object.id):
-        members[snapshot.holdings[entry.holding].group].append(entry)
+        members[snapshot.geometries[entry.geometry].group].append(entry)
     graph: nx.DiGraph[str] = nx.DiGraph()
     groups = []
     for group, alike in members.items():
-        holdings = [snapshot.holdings[number] for number in dict.fromkeys(entry.holding for entry in alike)]
+        geometries = [
+            snapshot.geometries[number] for number in dict.fromkeys(entry.geometry for entry in alike)
+        ]
         names = [title_of(entry.object) for entry in alike]
         hidden = sum(not entry.shown for entry in alike)
         label = listed(names, len(names), most=2)
         graph.add_node(
             objects_key(group), kind="objects", label=label, group=group, objects=names, hidden=hidden
         )
-        held = _add_streams(graph, group, holdings)
+        held = _add_streams(graph, group, geometries)
         _add_items(graph, group, alike)
-        counts = {"objects": len(alike), "geometries": len(holdings), "bytes": held}
-        groups.append((-held, group, {"number": group, "label": label, "kind": holdings[0].kind, **counts}))
+        counts = {"objects": len(alike), "geometries": len(geometries), "bytes": held}
+        groups.append((-held, group, {"number": group, "label": label, "kind": geometries[0].kind, **counts}))
     graph.graph["groups"] = [described for _, _, described in sorted(groups)]
     return graph
 
@@ -54,11 +57,11 @@ def light(graph: "nx.DiGraph[str]", chain: Chain | None) -> None:
         node["dirty"] = key in dirty
 
 
-def _add_streams(graph: "nx.DiGraph[str]", group: int, holdings: list[Holding]) -> int:
+def _add_streams(graph: "nx.DiGraph[str]", group: int, geometries: list[GeometryEntry]) -> int:
     """Returns their bytes."""
-    by_key: defaultdict[str, list[Buffer]] = defaultdict(list)
-    for holding in holdings:
-        for key, buffer in holding.buffers.items():
+    by_key: defaultdict[str, list[StreamBuffer]] = defaultdict(list)
+    for geometry in geometries:
+        for key, buffer in geometry.buffers.items():
             by_key[key].append(buffer)
     total = 0
     for key, buffers in by_key.items():
@@ -82,8 +85,8 @@ def _add_streams(graph: "nx.DiGraph[str]", group: int, holdings: list[Holding]) 
     return total
 
 
-def _add_items(graph: "nx.DiGraph[str]", group: int, entries: list[Entry]) -> None:
-    by_usage: defaultdict[Usage, list[tuple[Entry, Drawn]]] = defaultdict(list)
+def _add_items(graph: "nx.DiGraph[str]", group: int, entries: list[ObjectEntry]) -> None:
+    by_usage: defaultdict[ItemKind, list[tuple[ObjectEntry, ItemEntry]]] = defaultdict(list)
     for entry in entries:
         for item in entry.items:
             by_usage[item.usage].append((entry, item))

@@ -10,9 +10,8 @@ import networkx as nx
 
 from deltaview.core.introspection import RenderItem
 from deltaview.core.introspection.dry_run import dry_run
-from deltaview.core.introspection.inventory import Buffer, Entry, Snapshot
+from deltaview.core.introspection.inventory import ObjectEntry, Snapshot, StreamBuffer, title_of
 from deltaview.core.introspection.recorder import Recorder
-from deltaview.core.introspection.steps import title_of
 from deltaview.core.renderer import Renderer
 from deltaview.core.scene.object import Object
 from deltaview.errors import (
@@ -27,9 +26,11 @@ from deltaview.files import PathLike, as_path, replacing
 from deltaview.geometry.arrays import ArrayLike, as_number
 from deltaview.shaders.shader import Shader
 from deltaview.tools.inspector import boards, exports, layout, site
+from deltaview.tools.inspector.causes import TRANSFORM, Explainer
 from deltaview.tools.inspector.chains import Chain
-from deltaview.tools.inspector.groups import grouped_graph, light
+from deltaview.tools.inspector.findings import Findings, bytes_by_stream, frame_for_page
 from deltaview.tools.inspector.report import report
+from deltaview.tools.inspector.update_graph import reached, update_graph
 from deltaview.tools.serving import Server
 
 SUFFIXES = (".html", ".json", ".dot", ".gv", ".graphml")
@@ -96,27 +97,23 @@ class Inspector:
         return Chain.of(records[number])
 
     def why(self, obj: Which, stream: str, frame: int | None = None) -> Chain:
-        """Why was this rebuilt? The steps that led to it in `frame`, or in the last frame that touched it."""
-        entry, buffer = self._buffer(obj, stream)
-        kind, title = buffer.stream, f"{stream} of {title_of(entry.object)}"
-        sharing = [other for other in self._snapshot().entries.values() if other.holding == entry.holding]
-        for chain in self.frames[::-1] if frame is None else [self.frame(frame)]:
-            own = [
-                part for step in chain.steps if step.node in kind.upstream and (part := step.among([entry]))
-            ]
-            if any(step.node == kind.key for step in own):
-                followed = any(step.kind == "follow" for step in own)
-                changes = (step.among(sharing) for step in chain.steps if step.kind == "change")
-                causes = [step for step in changes if step]
-                causes += [step for step in chain.steps if followed and step.label == "transform"]
-                return replace(chain, title=f"{title}, in frame {chain.frame}", steps=(*causes, *own))
+        """Why was this rebuilt? The steps that led to it in `frame`, or in the last frame that touched it.
+
+        `stream` may be `"transform"`, also for an object with no geometry.
+        """
+        found = self._object(obj)
+        key = TRANSFORM if stream == TRANSFORM else self._buffer(found, stream)[1].stream.key
+        explainer = Explainer(self._snapshot(), self.frames if frame is None else [self.frame(frame)])
+        title = f"{stream} of {title_of(found)}"
+        if chain := explainer.why(found, key, title_of(found)):
+            return replace(chain, title=f"{title}, in frame {chain.frame}")
         return Chain(f"{title}, untouched in {'recent frames' if frame is None else f'frame {frame}'}", ())
 
     def users(self, obj: Which, stream: str) -> list[User]:
         """Who needs this buffer? The items, of any object, that read it or what is derived from it."""
         snapshot, users = self._snapshot(), []
         for entry, keys in _sharers(snapshot, [self._buffer(obj, stream)[1]]):
-            buffers = snapshot.holdings[entry.holding].buffers
+            buffers = snapshot.geometries[entry.geometry].buffers
             for shader, usage, _ in entry.items:
                 reads = (*usage.requirements, *usage.demanded, *usage.tables)
                 if through := tuple(name for name, key in reads if keys & buffers[key].stream.upstream):
@@ -132,7 +129,7 @@ class Inspector:
         geometry = entry.object.geometry
         if geometry is None:
             raise InvalidValueError(f"{entry.object.label} no longer has a geometry")
-        own = snapshot.holdings[entry.holding].buffers.values()
+        own = snapshot.geometries[entry.geometry].buffers.values()
         editable = [each for each in own if each.stream.label == stream and not each.stream.derived]
         entries = [entry, *(other for other, _ in _sharers(snapshot, editable))]
         steps = dry_run(self._recorder.sync, entries, geometry, stream, ids)
@@ -150,17 +147,15 @@ class Inspector:
         return [
             RenderItem(entry.object, shader, {name: buffers[key].range for name, key in usage.requirements})
             for _, entry in sorted(snapshot.entries.items())
-            for buffers in [snapshot.holdings[entry.holding].buffers]
+            for buffers in [snapshot.geometries[entry.geometry].buffers]
             for shader, usage, _ in entry.items
         ]
 
     @property
     def gpu_bytes(self) -> Counter[str]:
         """By stream, with a shared buffer counted once; then `texture`, and `other` for parameters."""
-        holdings, held = self._snapshot().holdings.values(), Counter[str]()
-        labels = {each.range: each.stream.label for holding in holdings for each in holding.buffers.values()}
-        for (_, size), label in labels.items():
-            held[label] += size
+        snapshot = self._snapshot()
+        held = bytes_by_stream(snapshot, snapshot.entries.values())
         total, held["texture"] = self._recorder.bytes
         held["other"] += total - held.total()
         return +held
@@ -168,28 +163,33 @@ class Inspector:
     def graph(self, objects: Iterable[Which] | None = None, frame: int | None = None) -> "nx.DiGraph[str]":
         """The dependency graph of `objects`, or of all, with like ones as one.
 
-        Its nodes are `dirty` if `frame` touched them; by default, if the last frame with an update did.
+        Its nodes are `dirty` if `frame` touched them; by default, if the last frame that updated them did.
         """
-        snapshot = self._snapshot()
-        chosen: Any = objects if isinstance(objects, Iterable) and not isinstance(objects, str) else [objects]
-        entries = snapshot.entries.values() if objects is None else map(self._entry, chosen)
-        graph = grouped_graph(snapshot, {entry.object.id: entry for entry in entries}.values())
-        busy = (chain for chain in self.frames[::-1] if chain.steps)
-        light(graph, next(busy, None) if frame is None else self.frame(frame))
+        return self._findings(objects, frame).graph
+
+    def update_graph(self, frame: int | None = None) -> "nx.DiGraph[str]":
+        """The graph that drives the renderer's update, whose nodes are kinds of data. `dirty` is as above."""
+        graph = update_graph(self._recorder.dependencies, self._recorder.computed)
+        busy = (chain for chain in self.frames[::-1] if chain.reached)
+        chain = next(busy, None) if frame is None else self.frame(frame)
+        dirty = reached(chain) if chain else set()
+        for name, node in graph.nodes.items():
+            node["dirty"] = name in dirty
         return graph
 
     def report(self, objects: Iterable[Which] | None = None, frame: int | None = None) -> str:
         """Requirements, render items and streams by group, and the chain of `frame`, or of the last one."""
-        return report(self.graph(objects, frame), self.frames[-1:] if frame is None else [self.frame(frame)])
+        found = self._findings(objects, frame)
+        return report(found.graph, found.history[-1:])
 
     def save(self, path: PathLike, objects: Iterable[Which] | None = None, frame: int | None = None) -> None:
         """As a page that needs no network (`.html`), or as `.json`, `.dot` or `.graphml`. See `graph`."""
-        suffix, graph = check_suffix(path), self.graph(objects, frame)
+        suffix, found = check_suffix(path), self._findings(objects, frame)
         with replacing(path) as temporary:
             if suffix == ".graphml":
-                exports.write_graphml(graph, temporary)
+                exports.write_graphml(found.graph, temporary)
             else:
-                temporary.write_text(self._text(suffix, graph, frame), encoding="utf-8")
+                temporary.write_text(self._text(suffix, found, frame), encoding="utf-8")
 
     @property
     def url(self) -> str | None:
@@ -201,8 +201,13 @@ class Inspector:
         self._require_open()
         if self._server is None:
             layout.graphviz()  # a missing extra is the caller's error, not the page's
-            self._server = Server(site.application(self.state, {"state": self.state}), port)
+            self._server = Server(site.application(self.state, self.calls), port)
         return self._server.url
+
+    @property
+    def calls(self) -> dict[str, site.Call]:
+        """What a live page may ask, from any thread."""
+        return {"state": self.state, "object": self._answers}
 
     def state(self, known: dict[str, Any] | None = None) -> dict[str, Any]:
         """For a live page, from any thread: all that it shows, less what it says is `known`."""
@@ -215,12 +220,11 @@ class Inspector:
             "live": True,
             "revision": revision,
             "kept": [record.number for record in records],
-            "frames": [Chain.of(record).as_data() for record in records if record.number > first],
+            "frames": [frame_for_page(Chain.of(record)) for record in records if record.number > first],
         }
         if known.get("revision") == revision:
             return state
-        snapshot = self._snapshot()
-        return self._structure(grouped_graph(snapshot, snapshot.entries.values())) | state
+        return self._structure(self._findings(None, None)) | state
 
     def follow(self, renderer: Renderer) -> None:
         """Watch another renderer from now on. A live page stays open."""
@@ -252,31 +256,48 @@ class Inspector:
         if self.closed:
             raise ClosedError("this inspector has been closed")
 
-    def _text(self, suffix: str, graph: "nx.DiGraph[str]", frame: int | None) -> str:
-        if suffix in (".dot", ".gv"):
-            return exports.dot(graph)
-        recorded = {"gpu_bytes": self.gpu_bytes, "frames": [chain.as_data() for chain in self.frames]}
-        if suffix == ".json":
-            return json.dumps(nx.node_link_data(graph, edges="edges") | recorded, indent=1)
-        return site.page(self._structure(graph) | recorded | {"selected": frame})
+    def _findings(self, objects: Iterable[Which] | None, frame: int | None) -> Findings:
+        snapshot, number = self._snapshot(), None if frame is None else self.frame(frame).frame
+        if objects is None:
+            drawn = (entry.object for entry in snapshot.entries.values())
+            everything = [*drawn, *filter(None, self.renderer.scene.table.handles.copy())]
+            return Findings(snapshot, self.frames, everything, number, self.gpu_bytes)
+        given: Any = objects if isinstance(objects, Iterable) and not isinstance(objects, str) else [objects]
+        return Findings(snapshot, self.frames, [self._entry(obj).object for obj in given], number)
 
-    def _structure(self, graph: "nx.DiGraph[str]") -> dict[str, Any]:
-        return {
-            "title": self.title,
-            "device": self.renderer.device,
-            "gpu_bytes": self.gpu_bytes,
-            "groups": boards.dependency_board(graph),
-            "passes": boards.render_board(self.renderer.graph),
-        }
+    def _text(self, suffix: str, found: Findings, frame: int | None) -> str:
+        if suffix in (".dot", ".gv"):
+            return exports.dot(found.graph)
+        if suffix == ".json":
+            recorded = {"gpu_bytes": found.memory, "frames": [chain.as_data() for chain in found.chains]}
+            return json.dumps(nx.node_link_data(found.graph, edges="edges") | recorded, indent=1)
+        state = self._structure(found) | {"frames": [*map(frame_for_page, found.chains)], "selected": frame}
+        return site.page(state | Explainer(found.snapshot, found.history).all_answers(found.objects))
+
+    def _structure(self, found: Findings) -> dict[str, Any]:
+        passes = boards.render_board(self.renderer.graph)
+        about = {"title": self.title, "device": self.renderer.device, "passes": passes}
+        return about | found.for_page(self.update_graph())
+
+    def _answers(self, request: dict[str, Any]) -> dict[str, Any]:
+        snapshot, number = self._snapshot(), request.get("id")
+        if not isinstance(number, int):
+            raise InvalidTypeError(f"expected the id of an object, not {number!r}")
+        obj = snapshot.entries[number].object if number in snapshot.entries else self._object(number)
+        return {"answers": Explainer(snapshot, self.frames).answers(obj)}
 
     def _snapshot(self) -> Snapshot:
         return self._recorder.inventory.snapshot()
 
-    def _entry(self, obj: Which) -> Entry:
+    def _object(self, obj: Which) -> Object:
         scene = self.renderer.scene
         obj = scene[obj] if isinstance(obj, str | int) else obj
         if not isinstance(obj, Object):
             raise InvalidTypeError(f"expected an object, or its name or id, not {obj!r}")
+        return obj
+
+    def _entry(self, which: Which) -> ObjectEntry:
+        obj = self._object(which)
         entry = self._recorder.inventory.entries.get(obj.id)
         if entry is None or entry.object is not obj:
             cause = (
@@ -287,9 +308,9 @@ class Inspector:
             raise NotFoundError(f"nothing is built for {obj.label}: {cause}")
         return entry
 
-    def _buffer(self, obj: Which, stream: str) -> tuple[Entry, Buffer]:
+    def _buffer(self, obj: Which, stream: str) -> tuple[ObjectEntry, StreamBuffer]:
         entry = self._entry(obj)
-        buffers = self._recorder.inventory.holdings[entry.holding].buffers
+        buffers = self._recorder.inventory.geometries[entry.geometry].buffers
         named = {buffer.stream.name: buffer for buffer in buffers.values()}
         named |= {name: buffers[key] for item in entry.items for name, key in item.usage.requirements}
         if not isinstance(stream, str) or stream not in named:
@@ -300,15 +321,15 @@ class Inspector:
         return entry, named[stream]
 
 
-def _sharers(snapshot: Snapshot, buffers: list[Buffer]) -> list[tuple[Entry, set[str]]]:
+def _sharers(snapshot: Snapshot, buffers: list[StreamBuffer]) -> list[tuple[ObjectEntry, set[str]]]:
     """Each object whose geometry has any of this memory, with the keys under which it does."""
     ranges = {buffer.range for buffer in buffers if buffer.rows}
     keys = {
-        number: {key for key, buffer in holding.buffers.items() if buffer.range in ranges}
-        for number, holding in snapshot.holdings.items()
+        number: {key for key, buffer in geometry.buffers.items() if buffer.range in ranges}
+        for number, geometry in snapshot.geometries.items()
     }
     entries = (entry for _, entry in sorted(snapshot.entries.items()))
-    return [(entry, keys[entry.holding]) for entry in entries if keys[entry.holding]]
+    return [(entry, keys[entry.geometry]) for entry in entries if keys[entry.geometry]]
 
 
 def check_suffix(path: PathLike) -> str:

@@ -28,7 +28,7 @@ class End(NamedTuple):
     """`None` is the head."""
 
 
-class Layout(NamedTuple):
+class CardLayout(NamedTuple):
     width: float
     height: float
     corners: tuple[tuple[int, int], ...]
@@ -50,7 +50,7 @@ def graphviz() -> ModuleType:
 @lru_cache(maxsize=256)
 def arrange(
     cards: tuple[Card, ...], links: tuple[tuple[End, End], ...], gap: int, last: tuple[int, ...] = ()
-) -> Layout:
+) -> CardLayout:
     """Layers are `gap` pixels apart, and the cards in `last` are all in the last one."""
     statements = [f"{number} [label=<{_table(card)}>]" for number, card in enumerate(cards)]
     statements += [f"{_port(a)}:e -> {_port(b)}:w [id={number}]" for number, (a, b) in enumerate(links)]
@@ -66,7 +66,7 @@ def arrange(
 
         centres = [points(graph.get_node(number).attr["pos"])[0] for number in range(len(cards))]
         curves = {int(edge.attr["id"]): points(edge.attr["pos"]) for edge in graph.edges()}
-    return Layout(
+    return CardLayout(
         width,
         height,
         tuple(

@@ -13,7 +13,7 @@ from deltaview.tools.serving import Application, Message, Receive, Send, respond
 
 Call = Callable[[dict[str, Any]], dict[str, Any]]
 
-_SCRIPTS = ("elements", "board", "timeline", "dependencies", "passes", "editing", "main")
+_SCRIPTS = ("elements", "board", "timeline", "details", "dependencies", "fields", "passes", "editing", "main")
 _MOST_REQUEST_BYTES = 1 << 20
 
 

@@ -1,34 +1,25 @@
 """Recovery files: a scene with unsaved edits, kept where the next start finds it."""
 
 import math
-import secrets
 import warnings
 from collections.abc import Collection, Iterator
-from contextlib import suppress
-from pathlib import Path
 from time import perf_counter
-
-import platformdirs
-from xxhash import xxh3_64_hexdigest
 
 from deltaview.core.formats import dv
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import ContentWarning
-from deltaview.files import stamp_of
+from deltaview.tools.recovery import RecoveryFile
 
 _REST_PER_SECOND_SPENT = 20  # so that writing a large scene takes a twentieth of the time
 _LONGEST_REST = 60.0  # seconds
 
 
-class Recovery:
-    """`subject` names what is being edited. Each viewport has its own file, and overwrites no other's."""
+class Recovery(RecoveryFile):
+    """Writes the scene a little at a time, and no more often than its size allows."""
 
     def __init__(self, subject: str) -> None:
-        self.subject = subject
-        self._folder = platformdirs.user_state_path("deltaview", appauthor=False) / "recovery"
-        self._prefix = xxh3_64_hexdigest(subject.encode(errors="surrogatepass"))
-        self.path = self._folder / f"{self._prefix}-{secrets.token_hex(6)}.dv"
+        super().__init__(subject, ".dv")
         self._due = False
         self._steps: Iterator[None] | None = None
         self._not_before = self._spent = 0.0
@@ -50,7 +41,7 @@ class Recovery:
         start, steps, self._steps, self._due = perf_counter(), self._steps, None, False
         if steps is None:
             self._spent, steps = 0.0, dv.writing_steps(scene, self.path, without)
-            self._folder.mkdir(0o700, parents=True, exist_ok=True)  # models may be private
+            self.prepare()
         with warnings.catch_warnings(action="ignore", category=ContentWarning):  # a real save says it
             if any(perf_counter() > start + seconds for _ in steps):
                 self._steps = steps
@@ -60,10 +51,4 @@ class Recovery:
 
     def discard(self) -> None:
         self._due, self._steps = False, None
-        with suppress(OSError):
-            self.path.unlink()
-
-    def left_behind(self) -> list[Path]:
-        """Those of other runs with this subject, newest first."""
-        others = (path for path in self._folder.glob(f"{self._prefix}-*.dv") if path != self.path)
-        return sorted(others, key=lambda path: stamp_of(path) or (), reverse=True)
+        super().discard()

@@ -1,6 +1,6 @@
 // A surface that pans with a drag and zooms to the cursor.
 
-const MARGIN = 28, CLICK_PIXELS = 4, LEAST_ZOOM = 0.05, MOST_ZOOM = 2.5;
+const MARGIN = 16, CLICK_PIXELS = 4, LEAST_ZOOM = 0.05, MOST_ZOOM = 2.5, READABLE_ZOOM = 0.8;
 
 /** Follow a press. `ended` is told whether it was a drag or a click. */
 function track(press, moved, ended) {
@@ -23,7 +23,7 @@ class Board {
   y = 0;
   zoom = 1;
 
-  /** `clicked` gets the element under a press that did not pan. */
+  /** `clicked` gets the element under a press that did not pan, or the card on which Enter or Space is pressed. */
   constructor(frame, clicked) {
     this.frame = frame;
     this.world = frame.appendChild(element("div.world"));
@@ -33,6 +33,12 @@ class Board {
         (event) => this.look(x + event.clientX - press.clientX, y + event.clientY - press.clientY, this.zoom),
         (_, dragged) => dragged || clicked(press.target));
     });
+    frame.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      clicked(event.target);
+    });
+    frame.addEventListener("focusin", ({ target }) => target.matches(":focus-visible") && this.bringIn(target));
     frame.addEventListener("wheel", (event) => {
       event.preventDefault();
       const pixels = event.deltaY * (event.deltaMode ? 32 : 1), at = this.pointOf(event);
@@ -51,15 +57,22 @@ class Board {
     return { x: (clientX - left - this.x) / this.zoom, y: (clientY - top - this.y) / this.zoom };
   }
 
-  /** Show these boxes. What is too tall to show at the zoom `readable` is shown from its top. */
-  fit(boxes, readable = LEAST_ZOOM) {
+  /** Pan just so far that a card is in view. */
+  bringIn(card) {
+    const inner = card.getBoundingClientRect(), outer = this.frame.getBoundingClientRect();
+    const shift = (start, end) => Math.max(outer[start] + 8 - inner[start], Math.min(outer[end] - 8 - inner[end], 0));
+    this.look(this.x + shift("left", "right"), this.y + shift("top", "bottom"), this.zoom);
+  }
+
+  /** Show these boxes. What is too large to show at the zoom `least` is shown from its top left. */
+  fit(boxes, least = LEAST_ZOOM) {
     if (!boxes.length) return;
     const [x, y] = ["x", "y"].map((axis) => Math.min(...boxes.map((box) => box[axis])));
     const width = Math.max(...boxes.map((box) => box.x + box.width)) - x;
     const height = Math.max(...boxes.map((box) => box.y + box.height)) - y;
     const across = this.frame.clientWidth - 2 * MARGIN, down = this.frame.clientHeight - 2 * MARGIN;
-    const zoom = Math.max(LEAST_ZOOM, Math.min(1.1, across / width, Math.max(down / height, readable)));
-    const spare = Math.max(down - height * zoom, 0);
-    this.look(MARGIN + (across - width * zoom) / 2 - x * zoom, MARGIN + spare / 2 - y * zoom, zoom);
+    const zoom = Math.max(least, Math.min(1.1, across / width, down / height));
+    const margin = (room, length) => MARGIN + Math.max(room - length * zoom, 0) / 2;
+    this.look(margin(across, width) - x * zoom, margin(down, height) - y * zoom, zoom);
   }
 }

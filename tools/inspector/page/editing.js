@@ -2,6 +2,7 @@
 
 class Editing extends Passes {
   queue = Promise.resolve();
+  unanswered = 0;
 
   constructor() {
     super();
@@ -18,58 +19,93 @@ class Editing extends Passes {
       if (socket) this.dragLink(press, socket.dataset);
       else this.dragCard(press, this.cards.indexOf(card));
     };
-    addEventListener("beforeunload", (event) => this.graph.modified && event.preventDefault());
   }
 
-  /** Changes go one at a time, in the order in which they were made. */
-  send(change) {
-    return (this.queue = this.queue.then(async () => {
-      const ask = (more) => call("edit", { ...change, ...more, revision: this.graph.revision });
-      let graph = await ask();
-      if (graph.overtaken && confirm(`Another program has changed ${state.title}. Overwrite it?`)) {
-        graph = await ask({ overwrite: true });
+  /** Requests go one at a time, in the order in which they were made. */
+  enqueue(request) {
+    const done = this.queue.then(request);
+    this.queue = done.catch(() => {});
+    return done;
+  }
+
+  /** `refuse` is told the reason if the change is refused. */
+  send(change, refuse) {
+    this.unanswered++;
+    return this.enqueue(async () => {
+      let graph;
+      try {
+        graph = await this.answer(change);
+      } catch (error) {
+        graph = { ...this.graph, refused: `Nothing was changed or saved: ${error.message}` };
       }
-      if (graph.refused) toast(graph.refused);
+      const { refused, warning, overtaken, ...now } = graph;
+      this.unanswered--;
+      if (refused) refuse?.(refused);
+      if (refused || warning) toast(refused ?? warning);
       else byId("toast").hidden = true;
-      if (graph.nodes.length !== this.graph.nodes.length) this.selected = change.do === "add" ? graph.nodes.length - 1 : undefined;
-      this.take(graph);
-    }).catch((error) => {
-      toast(`Nothing was changed or saved: ${error.message}`);
-      this.take(this.graph);
-    }));
+      if (now.nodes.length !== this.graph.nodes.length) this.selected = change.do === "add" ? now.nodes.length - 1 : undefined;
+      this.take(now);
+      if (change.do === "add" && !refused) this.board.bringIn(this.cards.at(-1));
+    });
+  }
+
+  async answer(change) {
+    const wrong = change.do === "save" && [...this.fields.values()].find((field) => field.refused);
+    if (wrong) {
+      wrong.input.focus();
+      return { ...this.graph, refused: `Not saved: ${wrong.refused}. Put it right, or press Esc.` };
+    }
+    const ask = (more) => call("edit", { ...change, ...more, revision: this.graph.revision });
+    const graph = await ask();
+    return graph.overtaken && confirm(`Another program has changed ${state.title}. Overwrite it?`) ? ask({ overwrite: true }) : graph;
+  }
+
+  /** Follow the passes' files, the graph's file and other pages. */
+  watch() {
+    return this.enqueue(async () => {
+      const { revision, reloads, outside } = this.graph, graph = await call("watch", { revision, reloads, outside });
+      if (this.failure?.unanswered) this.drawn = undefined;
+      if (graph.nodes) this.take(graph);
+      else if (!this.drawn) this.preview();
+    });
   }
 
   take(graph) {
+    const button = (text, action) => element("button", { onclick: () => this.send({ do: action }) }, text);
     super.take(graph);
-    this.listProblems();
+    fill(byId("notices"),
+      graph.outside && element("p.notice", `Another program has ${graph.outside} ${state.title}. `,
+        graph.outside === "changed" ? button("Load it", "reload") : button("Write it again", "save")),
+      graph.recoverable && element("p.notice", "An earlier run left unsaved edits. ", button("Recover", "recover"), button("Discard", "discard")));
     byId("undo").disabled = !graph.undo;
     byId("redo").disabled = !graph.redo;
     byId("save").classList.toggle("on", graph.modified);
-    byId("status").textContent = graph.modified ? "Not saved" : "Saved";
+    const wrong = [...this.fields.values()].some((field) => field.refused);
+    byId("status").textContent = graph.modified || wrong ? "Not saved" : "Saved";
     this.preview();
   }
 
   listProblems() {
     const failure = this.failure && !this.graph.problems.length;
-    super.listProblems(failure ? [{ message: this.failure }] : this.graph.problems);
+    super.listProblems(failure ? [this.failure] : this.graph.problems);
     byId("preview").classList.toggle("outdated", Boolean(failure) || this.graph.problems.length > 0);
   }
 
   /** Draw until the picture is of the graph as it now is. Moving a card does not change it. */
   async preview() {
-    const meaning = () => JSON.stringify([this.graph.nodes, this.graph.links], (key, value) => (key === "x" || key === "y" ? 0 : value));
+    const meaning = () => JSON.stringify([this.graph.nodes, this.graph.links, this.graph.reloads], (key, value) => (key === "x" || key === "y" ? 0 : value));
     if (this.drawing) return;
     this.drawing = true;
     while (!this.graph.problems.length && this.drawn !== meaning()) {
       this.drawn = meaning();
       byId("preview").ariaBusy = true;
       try {
-        const { png, gpu_times } = await call("preview");
-        byId("preview").src = `data:image/png;base64,${png}`;
-        this.failure = undefined;
+        const { png, gpu_times = {}, failure } = await call("preview");
+        if (png) byId("preview").src = `data:image/png;base64,${png}`;
+        this.failure = failure;
         this.takeTimes(gpu_times);
       } catch (error) {
-        this.failure = error.message;
+        this.failure = { message: error.message, unanswered: true };
       }
       this.listProblems();
     }
@@ -116,11 +152,11 @@ class Editing extends Passes {
   /** List what can be added at a point, by default near the top of the view. */
   offer(point) {
     const dialog = byId("catalog"), [input, list] = dialog.children;
-    const { left, top, width } = this.board.frame.getBoundingClientRect(), nudge = 28 * (this.graph.nodes.length % 4);
-    const { x, y } = point ?? this.board.pointOf({ clientX: left + width / 3 + nudge, clientY: top + 24 + nudge });
+    const { left, top, width } = this.board.frame.getBoundingClientRect();
+    const { x, y } = point ?? this.board.pointOf({ clientX: left + width / 3, clientY: top + 24 });
     input.value = "";
     input.oninput = () => {
-      const found = state.catalog.filter(([type]) => type.toLowerCase().includes(input.value.trim().toLowerCase()));
+      const found = this.graph.catalog.filter(([type]) => type.toLowerCase().includes(input.value.trim().toLowerCase()));
       if (input.value) found.sort(([a], [b]) => a.length - b.length);
       fill(list, found.map(([type, summary, isPass]) => entry(isPass ? "shader" : "objects", type, summary.replaceAll("`", ""), () => {
         dialog.close();
@@ -129,9 +165,14 @@ class Editing extends Passes {
       list.firstChild?.classList.add("current");
     };
     input.onkeydown = (event) => {
-      if (event.key !== "Enter") return;
-      event.preventDefault(); // or it would press the button that gets the focus back
-      list.firstChild?.click();
+      const current = list.querySelector(".current");
+      const next = { ArrowDown: current?.nextSibling ?? list.firstChild, ArrowUp: current?.previousSibling ?? list.lastChild }[event.key];
+      if (!next && event.key !== "Enter") return;
+      event.preventDefault(); // or Enter would press the button that gets the focus back
+      if (!next) return current?.click();
+      current.classList.remove("current");
+      next.classList.add("current");
+      next.scrollIntoView({ block: "nearest" });
     };
     input.oninput();
     dialog.showModal();
@@ -147,8 +188,8 @@ class Editing extends Passes {
     return [
       super.aboutNode(node, index),
       section("Node",
-        this.field({ name: "name", value: node.name }, (name) => ({ do: "rename", node: index, name })),
-        node.is_pass && this.field({ name: "muted", value: node.muted }, (muted) => ({ do: "mute", node: index, muted }))),
+        this.field({ name: "name", value: node.name }, { do: "rename", node: index }, "name"),
+        node.is_pass && this.field({ name: "muted", value: node.muted }, { do: "mute", node: index }, "muted")),
       element("button", { onclick: () => this.remove(index) }, "Delete"),
     ];
   }

@@ -27,35 +27,39 @@ function fill(parent, ...children) {
 
 const placed = ({ x, y, width }) => ({ left: `${x}px`, top: `${y}px`, width: `${width}px` });
 const cardHeight = (rows) => state.sizes.head + rows * state.sizes.row + (rows ? state.sizes.foot : 0);
-const cardHead = (title, caption) => element("div.head", { title }, element("b", title), element("small", caption));
+const FOCUSABLE = { tabIndex: 0, role: "button" };
+const cardHead = (title, caption, size) =>
+  element("div.head", { title }, element("b", title), size && element("em", size), element("small", caption));
 const section = (title, ...content) => content.flat().some(Boolean) && [element("h3", title), content];
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const figure = (count) => count.toLocaleString("en-US");
 const counted = (count, thing, things = `${thing}s`) => `${figure(count)} ${count === 1 ? thing : things}`;
-const duration = (ms) => (ms < 1 ? `${Math.round(1000 * ms)} µs` : `${ms.toFixed(ms < 100 ? 1 : 0)} ms`);
-
-function size(bytes) {
-  const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
-  return power ? `${(bytes / 1000 ** power).toFixed(1)} ${"kMG"[power - 1]}B` : `${Math.round(bytes)} B`;
-}
+const duration = (ms) => (ms < 1 ? `${Math.round(1000 * ms)} µs` : `${ms < 100 ? ms.toFixed(1) : figure(Math.round(ms))} ms`);
 
 /** One line of a list: a coloured dot, a name, and a remark on the right. */
 const entry = (tone, name, remark, onclick) =>
   element(`button.entry.${tone}`, { onclick, title: name }, element("span", name), element("small", remark));
-
-/** Bars for the values of `amounts`, the largest first. */
-function meters(amounts, format, toneOf) {
-  const rows = Object.entries(amounts).sort((a, b) => b[1] - a[1]).slice(0, 12);
-  return rows.map(([name, amount]) =>
-    element(`div.meter.${toneOf(name)}`, name,
-      element("i", { style: { width: `${(100 * amount) / rows[0][1]}%` } }), element("small", format(amount))));
-}
 
 let toastTimer;
 function toast(message) {
   Object.assign(byId("toast"), { textContent: message, hidden: false });
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => (byId("toast").hidden = true), 6000);
+}
+
+const RETRY_MILLISECONDS = 1000;
+
+/** Call `ask` for as long as the page is in view. One failure may be a hiccup, so it never gives up. */
+async function keepAsking(ask, milliseconds) {
+  for (;;) {
+    await new Promise((resume) => setTimeout(resume, byId("offline").hidden ? milliseconds : RETRY_MILLISECONDS));
+    if (document.hidden) continue;
+    try {
+      await ask();
+      byId("offline").hidden = true;
+    } catch {
+      byId("offline").hidden = false;
+    }
+  }
 }
 
 /** Ask the program that serves the page. */

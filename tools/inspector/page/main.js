@@ -7,7 +7,7 @@ byId("title").textContent = state.title;
 document.title = [state.title, "deltaview"].filter(Boolean).join(" - ");
 
 const tabs = { dependencies: new Dependencies(), passes: state.draft ? new Editing() : new Passes() };
-let tab, known = {};
+let tab, latestFrame, known = {};
 
 function open(name) {
   tab = tabs[name];
@@ -26,7 +26,10 @@ function take(news) {
   if (!news.frames) return;
   const frames = new Map([...dependencies.frames, ...news.frames].map((frame) => [frame.number, frame]));
   const kept = (news.kept ?? [...frames.keys()]).map((number) => frames.get(number)).filter(Boolean);
-  if (news.groups || kept.at(-1)?.number !== known.frame) dependencies.takeFrames(kept, news.selected);
+  // A frame's times and pixels are filled in after it has been sent once.
+  const latest = JSON.stringify(kept.at(-1));
+  if (news.groups || latest !== latestFrame) dependencies.takeFrames(kept, news.selected);
+  latestFrame = latest;
   known = { revision: news.revision, frame: kept.at(-1)?.number };
   if (state.draft) return;
   if (news.passes) passes.take(news.passes);
@@ -35,14 +38,8 @@ function take(news) {
 }
 
 async function follow() {
-  try {
-    for (;;) {
-      await new Promise((resume) => setTimeout(resume, POLL_MILLISECONDS));
-      if (!document.hidden && (!state.draft || tab === tabs.dependencies)) take(await call("state", known));
-    }
-  } catch {
-    byId("status").textContent = "The program has closed. This is the last that it sent.";
-  }
+  if (state.draft) await tabs.passes.watch();
+  if (!state.draft || tab === tabs.dependencies) take(await call("state", known));
 }
 
 addEventListener("keydown", (event) => {
@@ -56,4 +53,4 @@ addEventListener("keydown", (event) => {
 open(state.draft ? "passes" : "dependencies");
 if (state.draft) tabs.passes.take(state.draft);
 take(state);
-if (state.live) follow();
+if (state.live) keepAsking(follow, POLL_MILLISECONDS);

@@ -20,6 +20,7 @@ const sameEnd = (a, b) => a[0] === b[0] && a[1] === b[1];
 class Passes {
   graph = { nodes: [], links: [], problems: [] };
   times = {};
+  fields = new Map();
   fitted = false;
   wires = element("svg");
   board = new Board(byId("pass-board"), (target) => this.select(this.cards.indexOf(target.closest(".card"))));
@@ -29,9 +30,11 @@ class Passes {
   }
 
   take(graph) {
+    const focused = this.cards?.indexOf(document.activeElement);
     this.graph = graph;
     this.cards = graph.nodes.map((node, index) => this.card(node, index));
     fill(this.board.world, this.wires, this.cards);
+    this.cards[focused]?.focus({ preventScroll: true });
     const types = new Set(graph.nodes.flatMap((node) => node.sockets.map((socket) => socket.type)).filter(Boolean));
     fill(byId("socket-legend"), [...types].map((type) => element("i", { style: { "--tone": colorOf(type) } }, type)));
     this.drawWires();
@@ -52,9 +55,8 @@ class Passes {
       row.classList.toggle("faulty", problems.some((problem) => problem.socket === name));
       return row;
     });
-    const card = element(`div.card.${node.is_pass ? "shader" : "objects"}`, { style: placed(node) },
+    const card = element(`div.card.${node.is_pass ? "shader" : "objects"}`, { style: placed(node), ...FOCUSABLE },
       cardHead(node.name || node.title, ""), rows);
-    card.classList.toggle("faulty", problems.length > 0);
     card.classList.toggle("idle", node.muted || (node.is_pass && !node.step && !this.graph.problems.length));
     return card;
   }
@@ -90,8 +92,14 @@ class Passes {
 
   listProblems(problems = this.graph.problems) {
     const running = this.graph.nodes.filter((node) => node.step).length;
+    this.cards.forEach((card, index) => {
+      const own = problems.find((problem) => problem.node === index);
+      card.classList.toggle("faulty", Boolean(own));
+      card.querySelector(".fault")?.remove();
+      if (own) card.append(element("p.fault", own.reason ?? own.message));
+    });
     fill(byId("problems"), problems.length
-      ? problems.map(({ message, node }) => element("div.problem", { onclick: () => this.select(node) }, message))
+      ? problems.map(({ message, node }) => element("button.problem", { onclick: () => this.select(node) }, message))
       : element("p.valid", `✓ Compiles to ${counted(running, "pass", "passes")}`));
   }
 
@@ -99,9 +107,16 @@ class Passes {
     const node = this.graph.nodes[index];
     this.selected = node && index;
     this.cards.forEach((card, other) => card.classList.toggle("selected", other === index));
-    const focused = byId("properties").querySelector(":focus")?.name;
-    fill(byId("properties"), node ? this.aboutNode(node, index) : this.aboutGraph());
-    [...byId("properties").querySelectorAll("[name]")].find((field) => field.name === focused)?.focus();
+    const form = node && JSON.stringify([index, node.title, node.summary, node.parameters.map(({ name, choices }) => [name, choices])]);
+    if (!form || form !== this.form) {
+      this.fields = new Map();
+      fill(byId("properties"), node ? this.aboutNode(node, index) : this.aboutGraph());
+    } else if (!this.unanswered) { // or an answer would bring back a value that has been replaced since
+      for (const { name, value } of node.parameters) this.fields.get(`set ${name}`).show(value);
+      this.fields.get("rename name")?.show(node.name);
+      this.fields.get("mute muted")?.show(node.muted);
+    }
+    this.form = form;
   }
 
   aboutGraph() {
@@ -113,28 +128,24 @@ class Passes {
 
   aboutNode(node, index) {
     const fields = node.parameters.map((parameter) =>
-      this.field(parameter, (value) => ({ do: "set", node: index, name: parameter.name, value })));
+      this.field(parameter, { do: "set", node: index, name: parameter.name }, "value"));
     return [element("h2", node.title), element("p.quiet", node.summary.replaceAll("`", "")), section("Parameters", fields)];
   }
 
-  /** `request` makes the change that a new value stands for. Only the editor sends it. */
-  field({ name, value, choices = [] }, request) {
-    const flag = typeof value === "boolean", common = { name, disabled: !this.send };
-    const options = [...new Set([...choices, value])].map((choice) => element("option", { value: choice }, choice));
-    const input = flag ? element("input", { ...common, type: "checkbox", checked: value })
-      : choices.length ? Object.assign(element("select", common, options), { value })
-      : element("input", { ...common, value, spellcheck: false });
-    input.onchange = () => this.send(request(flag ? input.checked : input.value));
-    return element("label.field", name, input);
+  /** A new value is sent as the `key` of `change`. Only the editor sends. */
+  field(parameter, change, key) {
+    const field = new Field(parameter, this.send && ((value, refuse) => this.send({ ...change, [key]: value }, refuse)));
+    this.fields.set(`${change.do} ${parameter.name}`, field);
+    return field.label;
   }
 
   shown() {
-    if (!this.fitted && this.graph.nodes.length && this.board.frame.clientWidth) this.fit();
+    if (!this.fitted && this.graph.nodes.length && this.board.frame.clientWidth) this.fit(READABLE_ZOOM / 1.3);
   }
 
-  fit() {
+  fit(least) {
     this.fitted = true;
-    this.board.fit(this.graph.nodes.map((node) => ({ ...node, height: cardHeight(node.sockets.length) })));
+    this.board.fit(this.graph.nodes.map((node) => ({ ...node, height: cardHeight(node.sockets.length) })), least);
   }
 
   key() {
