@@ -30,7 +30,8 @@ def dry_run(
     for obj, _, items, _ in (entry for entry in reversed(unlike.values()) if entry.items):
         shaders = deepcopy([item.shader for item in items], copies)
         twin = stage.add(deepcopy(obj.geometry, copies), *shaders, name=title_of(obj), faces=obj.faces)
-        twin._deformers = tuple(obj.deformers)
+        # The setter would tie them to this copy, and they belong to the real scene.
+        twin._deformers = tuple(obj.deformers)  # noqa: SLF001
         while obj.deformers and len(stage.transforms.parent) < len(real.scene.transforms.parent):
             stage.add(None)  # a skin refers to its joints by their slots
     sync = SceneSync(stage, options)

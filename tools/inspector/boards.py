@@ -52,8 +52,11 @@ def update_board(graph: "nx.DiGraph[str]", texture_bytes: int) -> dict[str, Any]
             {"reads": [{"name": name, "stream": name, "role": "table"} for name in names]} if several else {}
         )
         nodes[-1] |= {"bytes": texture_bytes, "size": size(texture_bytes)} if key == "textures" else {}
-    links: list[_Link] = [(a, b, None) for a, b in graph.edges if a in keys and b in keys]
-    return {"number": 0, "label": "The whole frame", "kind": "Dependency graph"} | _placed(nodes, links)
+    shown = graph.subgraph(keys)
+    direct = nx.transitive_reduction(shown).edges  # the other edges would spread the cards far apart
+    lane = _placed(nodes, [(a, b, None) for a, b in shown.edges if (a, b) in direct])
+    lane["links"] += [{"from": a, "to": b} for a, b in shown.edges if (a, b) not in direct]
+    return {"number": 0, "label": "The whole frame", "kind": "Dependency graph"} | lane
 
 
 def _lane(graph: "nx.DiGraph[str]", keys: list[str]) -> dict[str, Any]:

@@ -18,6 +18,11 @@ function track(press, moved, ended) {
   }
 }
 
+function curve(from, to) {
+  const pull = Math.max(36, Math.abs(to.x - from.x) / 2);
+  return `M${from.x},${from.y}C${from.x + pull},${from.y} ${to.x - pull},${to.y} ${to.x},${to.y}`;
+}
+
 class Board {
   x = 0;
   y = 0;

@@ -23,7 +23,10 @@ class Dependencies {
       firstMatch()?.[event.key === "Enter" ? "click" : "focus"]();
     };
     byId("fit-dependencies").onclick = () => this.fit();
-    byId("whole-frame").onclick = () => this.showLanes(this.groups.slice(-1));
+    byId("whole-frame").onclick = () => {
+      const lane = this.groups.at(-1), lit = lane.nodes.filter((node) => node.card.classList.contains("dirty"));
+      this.board.fit((lit.length ? lit : lane.nodes).map((node) => ({ ...node, y: lane.box.y + LANE_TITLE + node.y })));
+    };
     byId("follow").hidden = !state.live;
     byId("follow").onclick = () => {
       this.following = !this.following;
@@ -59,7 +62,9 @@ class Dependencies {
       const [from, to] = [link.from, link.to].map((key) => this.nodes.get(key));
       from.users.push(to);
       to.needs.push(from);
-      this.links.push({ from, to, wire: element("path", { d: link.path }) });
+      // A link with no path is a short cut past others, and shows only while it is lit.
+      const y = state.sizes.head / 2, d = link.path ?? curve({ x: from.x + from.width, y: from.y + y }, { x: to.x, y: to.y + y });
+      this.links.push({ from, to, wire: element(link.path ? "path" : "path.shortcut", { d }) });
       return this.links.at(-1).wire;
     });
     const counts = [group.kind, group.geometries && counted(group.geometries, "geometry", "geometries"), group.size];
@@ -185,6 +190,7 @@ class Dependencies {
     }
     for (const { from, to, wire } of this.links) {
       wire.classList.toggle("dirty", isDirty(from) && (isDirty(to) || ["item", "shader"].includes(to.kind)));
+      wire.classList.toggle("own", from === selected || to === selected);
       wire.classList.toggle("related", related.has(from) && related.has(to));
     }
     byId("follow").classList.toggle("on", this.following);

@@ -58,6 +58,7 @@ class Details {
     const { view } = this, streams = view.groups.filter((group) => group.number);
     const times = Object.entries(frame?.gpu_times ?? {}).map(([name, amount]) =>
       ({ name, amount, text: duration(amount), tone: frame.update_stages.includes(name) ? "updating" : "derived" }));
+    const reached = [...view.nodes.values()].filter((node) => node.stands_for?.some((name) => frame?.reached.includes(name)));
     const memory = [...view.nodes.values()].filter((node) => node.bytes).map((node) => ({
       name: node.label, remark: streams.length > 1 && node.lane.label, amount: node.bytes, text: node.size,
       tone: node.kind, onclick: () => view.reveal(node.key),
@@ -67,6 +68,8 @@ class Details {
         element("h2", `Frame ${frame.number}`),
         element("p.quiet", frame.work),
         section("From edit to dispatch", this.chain(frame.steps)),
+        section("Reached in the whole frame", reached.map((node) => this.entryOf(node, frame.captions[node.key] ?? "",
+          node.stands_for.filter((name) => frame.reached.includes(name)).join(", ")))),
         section("The whole frame drew", element("p", frame.drawn)),
         section("GPU time of the whole frame", meters(times)),
       ],

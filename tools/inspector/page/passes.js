@@ -10,11 +10,6 @@ function colorOf(type) {
   return SOCKET_COLORS.get(type) ?? `hsl(${hue} 45% 68%)`;
 }
 
-function curve(from, to) {
-  const pull = Math.max(36, Math.abs(to.x - from.x) / 2);
-  return `M${from.x},${from.y}C${from.x + pull},${from.y} ${to.x - pull},${to.y} ${to.x},${to.y}`;
-}
-
 const sameEnd = (a, b) => a[0] === b[0] && a[1] === b[1];
 
 class Passes {
