@@ -24,13 +24,14 @@ from deltaview.geometry.bounds import MANY_POINTS, BlockBounds
 from deltaview.geometry.colors import has_alpha, with_alpha
 from deltaview.geometry.descriptor import Deformer, GeometryDescriptor, Rule
 from deltaview.geometry.device_array import DeviceArray
+from deltaview.geometry.edge_keys import pair_keys
 from deltaview.geometry.flags import HOVERED, SELECTED, Flags
 from deltaview.geometry.followers import Follower, Followers
 from deltaview.geometry.journal import Journal, Step
 from deltaview.geometry.rows import Edited, to_indices
 from deltaview.geometry.source import Source
 from deltaview.geometry.stream import Domain, PerElement, Stream
-from deltaview.geometry.topology import Faces, Topology, pair_keys
+from deltaview.geometry.topology import Faces, Topology
 
 __all__ = ["SELECTED", "Geometry"]
 

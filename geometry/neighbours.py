@@ -6,10 +6,11 @@ import numpy as np
 
 from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_rows, read_only
+from deltaview.geometry.edge_keys import pair_keys
 from deltaview.geometry.face_lists import checked_pairs
 from deltaview.geometry.rows import Rows, merged, to_indices
 from deltaview.geometry.stream import Domain, Stream
-from deltaview.geometry.topology import Faces, pair_keys
+from deltaview.geometry.topology import Faces
 
 
 class Neighbourhoods:

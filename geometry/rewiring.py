@@ -11,20 +11,12 @@ import numpy as np
 
 from deltaview.geometry import triangulation
 from deltaview.geometry.arrays import Array
+from deltaview.geometry.edge_keys import edge_keys, key_pairs
 from deltaview.geometry.index_buffer import IndexBuffer
 from deltaview.geometry.rows import NO_ROWS, Rows, distinct, offsets_of, runs, to_indices, union, without
 from deltaview.geometry.splices import Splice
 from deltaview.geometry.stream import Domain, Stream
-from deltaview.geometry.topology import (
-    IS_SCATTERED,
-    Faces,
-    Segments,
-    Topology,
-    edge_keys,
-    key_pairs,
-    kind_for,
-    tally,
-)
+from deltaview.geometry.topology import IS_SCATTERED, Faces, Segments, Topology, kind_for, tally
 
 _TOLERATED_WASTE = 4096
 """Words of `Faces.scattered` that may lie unused, beyond as many as all faces could use."""

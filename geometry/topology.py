@@ -14,6 +14,7 @@ from xxhash import xxh3_128_digest
 
 from deltaview.geometry import triangulation
 from deltaview.geometry.arrays import Array, ArrayLike, read_only
+from deltaview.geometry.edge_keys import edge_keys, following, key_pairs, pair_keys
 from deltaview.geometry.face_lists import Polygons, checked_faces, checked_pairs, regular_or_flat
 from deltaview.geometry.index_buffer import IndexBuffer
 from deltaview.geometry.rows import NO_ROWS, Rows, distinct, offsets_of, places_in, runs, union
@@ -445,32 +446,6 @@ def tally(sizes: ArrayLike) -> Counter[int]:
     """How many faces there are of each size."""
     counts = np.bincount(sizes)
     return Counter({size: int(counts[size]) for size in np.flatnonzero(counts).tolist()})
-
-
-def following(face_start: Array) -> Array:
-    """The next corner in its face, for each of corners that lie face after face."""
-    corners = np.arange(1, face_start[-1] + 1, dtype=np.int32)
-    corners[face_start[1:] - 1] = face_start[:-1]
-    return corners
-
-
-def edge_keys(corner_vertex: Array, face_start: Array) -> Array:
-    """One integer for the edge from each corner to the next, the same from either end."""
-    here = corner_vertex.astype(np.int64)
-    return _keys(here, here.take(following(face_start)))
-
-
-def pair_keys(pairs: Array) -> Array:
-    return _keys(*pairs.astype(np.int64).T)
-
-
-def key_pairs(keys: Array) -> Array:
-    return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1).astype(np.int32)
-
-
-def _keys(here: Array, there: Array) -> Array:
-    keys: Array = np.minimum(here, there) << 32 | np.maximum(here, there)
-    return keys
 
 
 def _strided(rows: Array, stride: int) -> Array:

@@ -13,7 +13,6 @@ from deltaview.core.update.allocations import StreamEdits
 from deltaview.core.update.archetypes import ItemTemplate
 from deltaview.core.update.dependency_graph import Changes, Node
 from deltaview.core.update.objects import Group, ObjectChanges, RenderObjects
-from deltaview.core.update.options import Options
 from deltaview.core.update.plan import BatchKey, ItemChanges, Plan
 from deltaview.core.update.requirements import OWN_FIELDS
 from deltaview.core.update.resolution import Resolution
@@ -41,8 +40,8 @@ class RenderItems(Node):
     name = "render items"
     inputs = ("render objects", "stream uploads", "derived streams")
 
-    def __init__(self, objects: RenderObjects, resolution: Resolution, options: Options) -> None:
-        self._objects, self._resolution, self._options = objects, resolution, options
+    def __init__(self, objects: RenderObjects, resolution: Resolution) -> None:
+        self._objects, self._resolution = objects, resolution
         self._buffers = objects.geometries.allocations
         self._side_tables: dict[int, dict[str, int]] = {}  # by slot and name, a row of `Allocations`
         self._readers: defaultdict[int, set[int]] = defaultdict(set)  # the reverse

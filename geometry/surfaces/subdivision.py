@@ -11,6 +11,7 @@ import numpy as np
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_flag, as_indices
 from deltaview.geometry.checks import position_values
+from deltaview.geometry.edge_keys import pair_keys
 from deltaview.geometry.editable import Moved
 from deltaview.geometry.face_lists import Polygons, listed_faces, regular_or_flat
 from deltaview.geometry.mesh import Mesh
@@ -22,7 +23,7 @@ from deltaview.geometry.splices import Splice
 from deltaview.geometry.stream import Domain
 from deltaview.geometry.surfaces.sharpness import Entries, Sharpness, spread
 from deltaview.geometry.surfaces.surface import Surface
-from deltaview.geometry.topology import Faces, Topology, pair_keys
+from deltaview.geometry.topology import Faces, Topology
 
 if TYPE_CHECKING:  # SciPy is imported when the first surface is made
     from deltaview.geometry.surfaces.refined import Refined

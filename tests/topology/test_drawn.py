@@ -26,6 +26,10 @@ float4 shade(Inputs v, Parameters p, Shading s)
 """
 
 
+def slow(value):
+    return pytest.param(value, marks=pytest.mark.system)
+
+
 def reading(first, second="position"):
     return dv.Shader(READS).feed(first=first, second=second)
 
@@ -62,7 +66,7 @@ def creased_normals(model, degrees):
     return unit(np.array(normals))
 
 
-@pytest.mark.parametrize("kind", ["triangles", "quads", "mixed"])
+@pytest.mark.parametrize("kind", ["triangles", slow("quads"), slow("mixed")])
 def test_an_edit_costs_the_same_in_a_mesh_ten_times_as_large(renderer_for, kind):
     def costs(side):
         positions, faces = grid(side, kind)
@@ -129,7 +133,7 @@ def test_points_lines_and_instances_upload_what_is_appended(renderer_for):
         assert not difference(renderer.render(CAMERA), fresh_frame(renderer, CAMERA)).any()
 
 
-@pytest.mark.parametrize("kind", ["triangles", "mixed"])
+@pytest.mark.parametrize("kind", [slow("triangles"), "mixed"])
 def test_smooth_angle_keeps_sharp_edges_hard_through_edits(renderer_for, kind):
     model, scene = Model(*grid(5, kind)), dv.Scene()
     editor = Editor(model.mesh(smooth_angle=25), model, 1, 3 if kind == "triangles" else None)
@@ -205,7 +209,7 @@ def test_each_segment_has_its_own_value(renderer_for):
     assert pixels[54, 42].tolist() == [255, 255, 255]  # faces have no use for it
 
 
-@pytest.mark.parametrize("levels", [0, 2])
+@pytest.mark.parametrize("levels", [slow(0), 2])
 def test_selected_edges_and_faces_show_and_are_found_by_a_box(renderer_for, levels):
     surface, scene = dv.Subdivision(dv.geometry.plane(1.5, 3), levels), dv.Scene()
     obj, renderer = (
@@ -231,7 +235,7 @@ def test_selected_edges_and_faces_show_and_are_found_by_a_box(renderer_for, leve
     assert renderer.pick(47, 47).face == 0
 
 
-@pytest.mark.parametrize("levels", [0, 1])
+@pytest.mark.parametrize("levels", [0, slow(1)])
 def test_rays_see_edits_and_the_bvh_is_built_again_only_now_and_then(renderer_for, monkeypatch, levels):
     monkeypatch.setattr(ordering, "_FEW_STRAYS", 60 + 900 * levels)
     model, scene = Model(*grid(8, "mixed")), dv.Scene()

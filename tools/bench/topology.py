@@ -163,7 +163,7 @@ def session(count: int, size: Size) -> Figures:
     mesh.selected_edges = [0]
     view = _View(mesh, size)
 
-    def split_and_heal(frame: int) -> None:
+    def split_and_heal() -> None:
         face = int(random.integers(len(mesh.faces)))
         old = mesh.faces[face].tolist()
         (middle,) = mesh.append([mesh.positions[old[:2]].mean(axis=0)])
@@ -172,8 +172,12 @@ def session(count: int, size: Size) -> Figures:
         mesh.remove([middle])
         mesh.append(None, [old])
 
+    def work(frame: int) -> None:
+        for _ in range(10):
+            split_and_heal()
+
     with view.renderer:
-        step = view.after(lambda frame: [split_and_heal(frame) for _ in range(10)])
+        step = view.after(work)
         for fifth in range(1, 6):
             yield f"time {fifth}", median(once_ms(lambda: step(0)) for _ in range(count // 250)) / 50
             yield f"tables {fifth}", len(pickle.dumps(mesh)) / 2**20
