@@ -45,9 +45,8 @@ def _edit(canvas: str | None) -> None:
     torus = scene["torus"]
     torus.shaders[0].bump_map = _dents()
     torus.shaders.extend(_cage())
-    pan(camera, np.array([-0.55, 0, 0.23]))  # clear of the list of keys
+    pan(camera, np.array([-0.45, 0, 0.19]))  # clear of the panel
     viewport = Viewport(scene, camera, canvas)
-    viewport.hud = "keys"
     viewport.notify("Drag a control point")
     viewport.run()
 

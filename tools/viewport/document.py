@@ -240,7 +240,7 @@ class Document:
             return
         is_model = self.path is not None and self.path.exists() and path.samefile(self.path)
         another = self.save_as if path.suffix.lower() == ".dv" else self.export
-        answers = {"Overwrite": partial(self.store, path), "Another name": another, "Cancel": None}
+        answers: Answers = {"Overwrite": partial(self.store, path), "Another name": another, "Cancel": None}
         self._ask(
             "path",
             f"{path} {'is the file that was opened' if is_model else 'exists'}. Overwrite it?",

@@ -5,30 +5,36 @@ So a new setting is stored without a word here. A file can assign nothing but su
 
 import functools
 import inspect
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar, cast
 
 from deltaview.core.formats.common.reading import DamagedError
 from deltaview.core.formats.dv.values import NEWER, Fields
 from deltaview.properties import settable
 
 _MAY_BE_PATHS = ("environment", "font", "image")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-@functools.cache
+def _cached(function: Function) -> Function:
+    """`functools.cache` with the function's own signature, since mypy takes classes to be unhashable."""
+    return cast(Function, functools.cache(function))
+
+
+@_cached
 def parameters_of(kind: type) -> tuple[str, ...]:
     """The named parameters of its constructor."""
     found = inspect.signature(kind).parameters.values()
     return tuple(p.name for p in found if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY))
 
 
-@functools.cache
-def names_of(kind: type, but: Collection[str] = ()) -> tuple[str, ...]:
+@_cached
+def names_of(kind: type, but: tuple[str, ...] = ()) -> tuple[str, ...]:
     """Those parameters, and then its other settable properties."""
     return tuple(name for name in dict.fromkeys((*parameters_of(kind), *settable(kind))) if name not in but)
 
 
-def read_off(thing: object, kind: type, but: Collection[str] = ()) -> Fields:
+def read_off(thing: object, kind: type, but: tuple[str, ...] = ()) -> Fields:
     return {name: getattr(thing, name) for name in names_of(kind, but)}
 
 

@@ -95,7 +95,7 @@ def read(reading: Reading) -> Scene:
 
 def _object(obj: Object, is_ambiguous: bool, defaults: Fields, encoder: Encoder) -> Fields:
     """Only what differs from a new group's."""
-    fields = {"id": obj.id}
+    fields: Fields = {"id": obj.id}
     for name, default in defaults.items():
         value = getattr(obj, name)
         if name in ("shaders", "deformers"):

@@ -30,7 +30,8 @@ class FontFile(NamedTuple):
 
 
 def _shader(shader: Shader, encoder: Encoder) -> Fields:
-    description, kind = describe(shader), _stock_class(type(shader))
+    own: type = type(shader)
+    description, kind = describe(shader), _stock_class(own)
     encoder.wanted_streams |= dict.fromkeys(
         description.streams.get(name, name) for name in description.inputs
     )
