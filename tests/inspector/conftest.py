@@ -9,6 +9,8 @@ import deltaview as dv
 CHROMIUM_FLAGS = [
     f"--disable-{part}" for part in ("gpu", "quic", "background-networking", "component-update", "sync")
 ]
+# Firefox's releases lack the command with which Playwright would set these.
+NO_EMULATION = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
 FIREFOX_PREFERENCES = {
     "network.dns.disabled": True,
     "network.trr.mode": 5,
@@ -47,7 +49,7 @@ def browsers():
 def page(browsers, request):
     """In Chromium, unless the test names another browser."""
     errors, browser = [], browsers(getattr(request, "param", "chromium"))
-    with browser.new_context(viewport={"width": 1400, "height": 850}) as context:
+    with browser.new_context(viewport={"width": 1400, "height": 850}, **NO_EMULATION) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: errors.append(error))
         yield page
