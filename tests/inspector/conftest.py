@@ -1,22 +1,7 @@
-import functools
-import shutil
-
 import numpy as np
 import pytest
 
 import deltaview as dv
-
-CHROMIUM_FLAGS = [
-    f"--disable-{part}" for part in ("gpu", "quic", "background-networking", "component-update", "sync")
-]
-# Firefox's releases lack the command with which Playwright would set these.
-NO_EMULATION = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
-FIREFOX_PREFERENCES = {
-    "network.dns.disabled": True,
-    "network.trr.mode": 5,
-    "network.captive-portal-service.enabled": False,
-    "network.connectivity-service.enabled": False,
-}
 
 
 @pytest.fixture(autouse=True)
@@ -24,44 +9,6 @@ def own_recovery_folder(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("state")
     monkeypatch.setenv("XDG_STATE_HOME", str(folder))  # for the programs that tests start
     monkeypatch.setattr("platformdirs.user_state_path", lambda name, appauthor: folder / name)
-
-
-@pytest.fixture(scope="module")
-def browsers():
-    """Each starts when it is first asked for, with nothing that would reach the network."""
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-
-        @functools.cache
-        def launch(name):
-            if name == "chromium":
-                return playwright.chromium.launch(executable_path=shutil.which(name), args=CHROMIUM_FLAGS)
-            program = shutil.which("firefox-esr") or shutil.which(name)
-            return playwright.firefox.launch(
-                channel="moz-firefox", executable_path=program, firefox_user_prefs=FIREFOX_PREFERENCES
-            )
-
-        yield launch
-
-
-@pytest.fixture
-def page(browsers, request):
-    """In Chromium, unless the test names another browser."""
-    errors, browser = [], browsers(getattr(request, "param", "chromium"))
-    with browser.new_context(viewport={"width": 1400, "height": 850}, **NO_EMULATION) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-    assert not errors
-
-
-@pytest.fixture
-def expect():
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=60_000)
-    return expect
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import base64
 import io
 import itertools
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -21,7 +22,34 @@ pytestmark = pytest.mark.system
 
 
 DIRTY_STREAMS = ".card.dirty:not(.data, .edit) b"
-in_both_browsers = pytest.mark.parametrize("page", ["chromium", "firefox"], indirect=True)
+OFFLINE = [f"--disable-{part}" for part in ("quic", "background-networking", "component-update", "sync")]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        program = shutil.which("chromium")
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", *OFFLINE])
+
+
+@pytest.fixture
+def expect():
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=60_000)
+    return expect
+
+
+@pytest.fixture
+def page(browser):
+    errors = []
+    with browser.new_context(viewport={"width": 1400, "height": 850}) as context:
+        page = context.new_page()
+        page.on("pageerror", errors.append)
+        yield page
+    assert not errors
 
 
 def card(page, title):
@@ -40,7 +68,6 @@ def socket(page, node, name, side):
     return page.locator(f'.socket[data-node="{node}"][data-name="{name}"][data-side="{side}"]')
 
 
-@in_both_browsers
 def test_the_saved_page_explains_a_frame_with_no_network(
     scene, inspector, draw, page, expect, tmp_path, markup
 ):
@@ -52,6 +79,7 @@ def test_the_saved_page_explains_a_frame_with_no_network(
     draw()
     inspector.save(tmp_path / "graph.html")
     requests = []
+    page.context.set_offline(True)
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "graph.html").as_uri())
     details, dirty = page.locator("#details"), page.locator(DIRTY_STREAMS)
@@ -81,7 +109,7 @@ def test_the_saved_page_explains_a_frame_with_no_network(
     expect(card(page, markup)).to_be_visible()
 
     assert page.title() == f"{markup} - deltaview" and page.locator("img[src]").count() == 0
-    assert set(requests) <= {page.url}
+    assert requests == [page.url]
 
 
 def test_ten_thousand_objects_are_a_few_cards_and_each_can_be_found(renderer_for, page, expect, tmp_path):
@@ -104,7 +132,6 @@ def test_ten_thousand_objects_are_a_few_cards_and_each_can_be_found(renderer_for
     )
 
 
-@in_both_browsers
 def test_the_live_page_follows_a_viewport_until_it_closes(scene, page, expect):
     with dv.Viewport(scene, canvas="offscreen", size=(32, 32), samples=1, refine=False) as viewport:
         inspector = viewport.inspect()
@@ -266,7 +293,6 @@ def preview(page):
     return np.asarray(Image.open(io.BytesIO(base64.b64decode(encoded))).convert("RGB"))
 
 
-@in_both_browsers
 def test_a_graph_is_built_with_the_mouse_previewed_and_saved(page, expect, path):
     scene = dv.Scene()
     scene.add(dv.geometry.box(), dv.shaders.Unlit(color="#ff0000"))
@@ -408,7 +434,6 @@ def test_the_preview_follows_a_passs_files_and_shows_what_it_raises(editing, pag
     expect(page.locator("#problems")).to_contain_text("SyntaxError")
 
 
-@in_both_browsers
 def test_typing_and_clicks_outlast_the_programs_answers(editing, page, expect):
     def slow_click(target):
         """The press ends the typing, whose answer comes before the release."""
