@@ -13,7 +13,7 @@ from deltaview.geometry.arrays import Array
 from deltaview.geometry.clouds import Instances
 from deltaview.shaders.colormaps import ColorMap, Mapped
 
-_LEAST_SHARE = 0.25
+_LEAST_SHARE = 0.1
 """Of a picture's width and height, that a scene is framed in however many bars there are."""
 _NUMBERS_ROOM = np.array([4.0, 2.3])
 """For the ticks and numbers of axes, across and down, in heights of a title."""

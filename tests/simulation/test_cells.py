@@ -120,6 +120,15 @@ def test_a_section_follows_moves_warps_and_edits_of_each_object(renderer_for):
         assert np.abs(values - (points - (0, 0, lift)) @ SLOPE)[inside].max() < 0.01
 
 
+def test_every_cut_cell_is_listed_among_many(renderer_for):
+    """There are enough of them for every level of the counts."""
+    scene, obj = solid("tetrahedra", 36)
+    obj.clip, points = SLANTED, seen_on([SLANTED])
+    inside = (np.abs(points) < 1).all(axis=-1)
+    wanted = obj.shaders[0].colors([-6, 6, *points[inside] @ SLOPE])[2:]
+    assert np.abs(renderer_for(scene).render(TOP).pixels[inside] / 255 - wanted).max() < 0.02
+
+
 def test_edits_inside_are_redrawn(renderer_for):
     scene, obj = solid("tetrahedra", 8)
     cells, obj.clip = obj.geometry, (0, 0, -1, 0.1)

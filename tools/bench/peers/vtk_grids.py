@@ -55,7 +55,9 @@ class GridStage(ActorStage):
             self.renderer.AddActor(actor)
 
     def set_values(self, values: Array) -> None:
-        self._grid.GetPointData().SetScalars(numpy_to_vtk(values))
+        scalars = numpy_to_vtk(values)
+        scalars.SetName("heat")  # the cutter drops an array that has none
+        self._grid.GetPointData().SetScalars(scalars)
 
     def move_plane(self, offset: float) -> None:
         self._plane.SetOrigin(*(-offset * np.array(self._normal) / np.dot(self._normal, self._normal)))
