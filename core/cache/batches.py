@@ -34,7 +34,7 @@ def _roomy(count: int, least_step: int = 128) -> int:
 
 
 class Batch:
-    """An item that is hidden has no elements. So has one that was dropped, until most rows are like it."""
+    """A hidden item keeps its row, with a count of 0. So does a dropped one, until most rows are dropped."""
 
     def __init__(self, key: BatchKey) -> None:
         self.key = key
@@ -154,22 +154,21 @@ class Batch:
         return rows.compress(rows >= 0).astype(np.int32)
 
     def _elements(self, rows: Array | slice) -> Array:
-        """That are drawn."""
-        counts = self._records[rows, self._count].astype(np.int64)
-        return counts if self._instances is None else counts * self._records[rows, self._instances]
+        """The triangles, segments or points that these items draw now."""
+        return self._in_all_copies(rows, self._records[rows, self._count])
 
     def _needed(self, rows: Array | slice) -> Array:
         """The clusters that these items have when they are shown."""
-        counts = self._counts[rows].astype(np.int64)
-        return -(
-            -(counts if self._instances is None else counts * self._records[rows, self._instances]) // CLUSTER
-        )
+        return -(-self._in_all_copies(rows, self._counts[rows]) // CLUSTER)
+
+    def _in_all_copies(self, rows: Array | slice, counts: Array) -> Array:
+        counts = counts.astype(np.int64)
+        return counts if self._instances is None else counts * self._records[rows, self._instances]
 
     def _show(self, rows: Array, shown: Array | bool) -> None:
-        copies = 1 if self._instances is None else self._records[rows, self._instances].astype(np.int64)
-        counts, before = self._counts.take(rows).astype(np.int64), self._shown.take(rows)
+        counts, before = self._counts.take(rows), self._shown.take(rows)
         change = np.subtract(shown, before, dtype=np.int64)
-        self.elements += int(np.dot(counts * copies, change))
+        self.elements += int(np.dot(self._in_all_copies(rows, counts), change))
         self._shown_items += int(change.sum())
         self._shown[rows], self._records[rows, self._count] = shown, counts * shown
         if shown is not False and len(rows):
@@ -322,10 +321,8 @@ class Batches(Node):
         They are if enough batches before it are like it, and as large. That spares a scene with a batch for
         each texture a new recording whenever one object is hidden or shown.
         """
-        key, earlier = (
-            hidden.key._replace(textures=()),
-            takewhile(lambda batch: batch is not hidden, self.ordered),
-        )
+        key = hidden.key._replace(textures=())
+        earlier = takewhile(lambda batch: batch is not hidden, self.ordered)
         alike = (
             batch
             for batch in earlier
@@ -333,7 +330,7 @@ class Batches(Node):
             and batch.size_class >= hidden.size_class
             and batch.key._replace(textures=()) == key
         )
-        return next(islice(alike, MOST_IN_COMPUTE - 1, None), None) is not None
+        return len(list(islice(alike, MOST_IN_COMPUTE))) == MOST_IN_COMPUTE
 
 
 def _recorded(batch: Batch) -> tuple[int, ...]:

@@ -50,11 +50,8 @@ class Masks:
         return before != self.words
 
     def _table(self, batch: Batch, stale: dict[Texels, _Plane], plan: Plan) -> bytes:
-        variant, item, module = (
-            batch.key.pipeline.variant,
-            library_struct("Item"),
-            stage("top_level", "place"),
-        )
+        variant = batch.key.pipeline.variant
+        item, module = library_struct("Item"), stage("top_level", "place")
         program, factor = variant.program, module.struct("layoutAlphaFactor")
         bound, factors = dict(zip(variant.textures, batch.key.textures, strict=False)), []
         for name, field in program.parameters.items():

@@ -1,4 +1,4 @@
-"""What a scene holds beside geometry: lights and text, which objects place, and what surrounds them all."""
+"""What a scene holds beside geometry: the lights, texts and axes that objects place, and their settings."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload

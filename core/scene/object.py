@@ -142,7 +142,7 @@ class Object:
     @shaders.setter
     def shaders(self, shaders: Iterable[Shader]) -> None:
         scene = self.scene
-        self._shaders = as_shaders(tuple(shaders) if isinstance(shaders, Iterable) else (shaders,))
+        self._shaders = as_shaders(shaders)
         scene.restructured(self)
 
     @property
@@ -199,12 +199,15 @@ class Object:
 
     @property
     def cap(self) -> bool:
-        """Whether the cuts that its own `clip` makes in closed meshes are closed."""
+        """Whether cuts through closed meshes are closed: those in it, and all that its `clip` makes."""
         return self._cap
 
     @cap.setter
     def cap(self, cap: bool) -> None:
-        self._cap, self.clip = as_flag(cap, "cap"), self._clip
+        scene = self.scene
+        self._cap = as_flag(cap, "cap")
+        for member in self.subtree():
+            scene.restructured(member)
 
     @property
     def section(self) -> tuple[tuple[Plane, ...], bool]:
@@ -235,9 +238,9 @@ class Object:
     @visible.setter
     def visible(self, visible: bool) -> None:
         table, slot = (self._scene or self.scene).table, self._slot
-        table.visible_cells[slot] = visible = (
-            visible if type(visible) is bool else as_flag(visible, "visible")
-        )
+        if type(visible) is not bool:
+            visible = as_flag(visible, "visible")
+        table.visible_cells[slot] = visible
         if self._parent is not None or self._children:
             self._inherit(table)
         elif table.shown_cells[slot] is not visible:
@@ -343,7 +346,7 @@ class Object:
             member = member._parent
 
     def _parts(self) -> rotations.Parts:
-        """Those last given, while they hold: a matrix cannot tell which axis was mirrored or flattened."""
+        """Its rotation and scale, as last given if they still hold: a matrix hides which axis is mirrored."""
         linear = self.scene.transforms.local(self._slot)[:3, :3]
         if self._given and rotations.composed(*self._given) == linear.tolist():
             return self._given
@@ -413,7 +416,8 @@ def _as_planes(value: ArrayLike) -> Plane | tuple[Plane, ...] | None:
     return (planes if several else planes[0]) if planes else None
 
 
-def as_shaders(shaders: tuple[Any, ...]) -> tuple[Shader, ...]:
+def as_shaders(given: Iterable[Shader]) -> tuple[Shader, ...]:
+    shaders = tuple(given) if isinstance(given, Iterable) else (given,)
     for shader in shaders:
         if not isinstance(shader, Shader):
             raise InvalidTypeError(f"expected a shader, such as dv.shaders.PBR(), not {shader!r}")

@@ -62,7 +62,7 @@ class Scene:
         self.files: tuple[Path, ...] = ()
         """Those that it was loaded from: the model, then its materials, buffers and images."""
         self.has_traits = False
-        """Whether any object has had a clipping plane or been unpickable. Until then, nobody looks."""
+        """Whether any object has had a clipping plane or been unpickable. Until then, updates skip both."""
         self._background = as_color(background, "background")
         self._up: str = as_choice(up, ("y", "z"), "up")
         self._objects: dict[int, Object] = {}
@@ -379,7 +379,7 @@ class Scene:
                 )
                 self.transforms.local(made._slot)[...] = other.transforms.local(obj._slot)
                 made._faces, made._pickable = obj._faces and obj._faces.following(geometry), obj._pickable
-                made._clip, made._cap = obj._clip, obj._cap
+                made._clip, made._cap, made._given = obj._clip, obj._cap, obj._given
                 made._shaders = made._shaders if shaders else obj._shaders  # having none is not the default
                 if not obj.visible:
                     made.visible = False

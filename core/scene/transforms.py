@@ -16,6 +16,7 @@ from deltaview.geometry.source import ChangeLog, Column
 
 _IDENTITY = np.eye(4)
 _STRAY = 64
+"""Single moves are propagated apart from bulk ones that move this many times as many slots."""
 
 
 def as_matrices(value: ArrayLike, shape: tuple[int, ...], what: str) -> Array:
@@ -179,10 +180,9 @@ class Transforms:
 
     def _set_part(self, slots: Array, part: tuple[slice, slice | int], values: Array) -> None:
         rows, index = self._local[part], slots.astype(np.intp)
-        for row in (
-            np.ndindex(rows.shape[:-1]) if self._children else ()
-        ):  # one at a time, NumPy scatters three times faster
-            rows[row][index] = values[row].astype(np.float64, copy=False)
+        if self._children:
+            for row in np.ndindex(rows.shape[:-1]):  # one at a time, NumPy scatters three times faster
+                rows[row][index] = values[row].astype(np.float64, copy=False)
         roots = np.flatnonzero(self.parent.take(index) < 0)
         self.world[slots[roots], *part] = np.moveaxis(values[..., roots], -1, 0)
 
@@ -205,6 +205,7 @@ class Transforms:
         return list(found)
 
     def _propagate(self, moved: Edited, turn: int) -> None:
+        """Each `turn` of a `resolve` keeps its last plan, which holds while the same slots move."""
         slots = to_indices(moved)
         key, last = slots.tobytes(), self._propagations.get(turn)
         if last is None or last[0] != key:
@@ -216,10 +217,9 @@ class Transforms:
     def _grow(self) -> None:
         old = len(self.parent)
         new = max(64, old + old // 2)
-        self.world, self._local = (
-            grown(self.world, new, _IDENTITY),
-            np.pad(self._local, [(0, 0), (0, 0), (0, new - old if self._local.size else 0)]),
-        )
+        self.world = grown(self.world, new, _IDENTITY)
+        if self._local.size:
+            self._local = np.pad(self._local, [(0, 0), (0, 0), (0, new - old)])
         self.parent, self._depth = grown(self.parent, new, -1), grown(self._depth, new)
         self.pins, self._world_cells = grown(self.pins, new), self.world.reshape(-1).data
         self._free += range(new - 1, old - 1, -1)

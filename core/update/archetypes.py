@@ -116,7 +116,8 @@ def templates(
 
 @functools.cache
 def _stock(name: str) -> Shader:
-    if name == "white":
+    """The shader of a render mode, or of the option `control_points`."""
+    if name == "white":  # it reads a stream that no geometry has, so that vertex colours do not show
         return Lambert(color=(0.9, 0.9, 0.9)).feed(color="no color")
     if name == "wireframe":
         return Wireframe(color="#d8dce4")

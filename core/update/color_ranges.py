@@ -29,6 +29,7 @@ from deltaview.core.update.objects import Group, RenderObjects
 from deltaview.core.update.plan import Plan
 from deltaview.core.update.stream_graph import StreamNode
 from deltaview.core.update.textures import TextureUploads
+from deltaview.core.update.views import GeometryView
 from deltaview.errors import InvalidValueError, RequirementError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.columns import split
@@ -84,6 +85,7 @@ class _Legend:
     table: tuple[int, int] = (0, 0)
     """The first word and the number of words of its categories."""
     oldest: Use | None = None
+    """The least of `uses`; `None` until `first` finds it again."""
 
     def first(self) -> Use:
         self.oldest = self.oldest or min(self.uses)
@@ -123,7 +125,7 @@ class ColorRanges(Node):
         self._materials: dict[Use, int] = {}
         self._values: dict[int, dict[_Key, _Values]] = {}  # by geometry
         self._placed: set[_Values] = set()  # those that follow a transform
-        self._read: set[int] = set()
+        self._read: set[int] = set()  # materials whose values have been read back since the last update
 
     def bars(self, ink: Ink) -> list[Bar]:
         """In the order of their oldest objects. Shaders that would draw the same bar share one."""
@@ -134,26 +136,16 @@ class ColorRanges(Node):
 
     def read_back(self, read: Callable[[list[tuple[int, int]]], Array]) -> None:
         """Once the plan has been carried out. `read` gives the bytes at offsets and sizes of the heap."""
-        geometries, unread = self._objects.geometries, list(self.unread)
+        unread = list(self.unread)
         if not unread:
             return
         nodes = [each.key.column or each.key.node for each in unread]
-        buffers = [
-            geometries.buffers[each.key.geometry, node.index]
-            for each, node in zip(unread, nodes, strict=True)
-        ]
-        sizes = [
-            4 * int(geometries.allocations.rows[b]) * node.layout.width
-            for b, node in zip(buffers, nodes, strict=True)
-        ]
-        data = read(
-            [(4 * int(geometries.allocations.word[b]), size) for b, size in zip(buffers, sizes, strict=True)]
-        )
-        for values, node, part in zip(unread, nodes, np.split(data, np.cumsum(sizes)), strict=False):
+        views = [GeometryView(self._objects, each.key.geometry) for each in unread]
+        ranges = list(map(GeometryView.range, views, nodes))
+        parts = np.split(read([*ranges]), np.cumsum([size for _, size in ranges[:-1]], dtype=int))
+        for values, view, node, part in zip(unread, views, nodes, parts, strict=True):
             rows = part.view(np.int32 if node.layout.integer else np.float32).reshape(-1, node.layout.width)
-            self._summarise(
-                values, geometries.descriptor_of(values.key.geometry), rows[:, :3], from_device=True
-            )
+            self._summarise(values, view.descriptor, rows[:, :3], from_device=True)
             self._read.add(values.key.material)
         self.unread = set()
         self.arrivals.changed()
@@ -212,21 +204,16 @@ class ColorRanges(Node):
             rows = objects.materials_of(archetype, item, slots).tolist() if _is_mapped(item) else []
             for object_id, slot, row in zip(ids.tolist(), slots.tolist(), rows, strict=False):
                 if isinstance(shader := objects.materials.shaders[row], Mapped):
-                    legend, use = (
-                        self.legends.get(row) or self.legends.setdefault(row, _Legend(shader)),
-                        (object_id, place),
-                    )
+                    legend = self.legends.get(row) or self.legends.setdefault(row, _Legend(shader))
                     values = (
                         self._values_of(row, slot, item, shader) if isinstance(shader, ColorMap) else None
                     )
                     if values and (values.key.slot or not values.has_rows):  # its subset may be another
                         values.has_rows = False
                         outdated.add(values)
-                    legend.uses[use], legend.oldest, self._materials[use] = (
-                        values,
-                        legend.oldest and min(legend.oldest, use),
-                        row,
-                    )
+                    use = object_id, place
+                    legend.uses[use], self._materials[use] = values, row
+                    legend.oldest = legend.oldest and min(legend.oldest, use)
                     yield row
 
     def _values_of(self, material: int, slot: int, item: ItemTemplate, shader: ColorMap) -> _Values:
@@ -238,14 +225,8 @@ class ColorRanges(Node):
             )
         is_placed = ROLES.get(name) in PLACED_ROLES
         column = item.bindings.inputs.get("column")
-        key = _Key(
-            material,
-            geometry,
-            name,
-            streams[name],
-            column,
-            slot if is_placed or item.bindings.is_subset else 0,
-        )
+        own_slot = slot if is_placed or item.bindings.is_subset else 0
+        key = _Key(material, geometry, name, streams[name], column, own_slot)
         values = self._values.setdefault(geometry, {}).setdefault(key, _Values(key))
         values.uses += 1
         if is_placed:
@@ -331,9 +312,8 @@ class ColorRanges(Node):
         shader.note_drawn(scale.limits)
         materials.override(row, "limits", scale.limits if measure else None)
         if isinstance(shader, ColorMap):
-            materials.override(
-                row, "_limits_low", [split(limit)[1] for limit in scale.limits] if measure else None
-            )
+            lows = [split(limit)[1] for limit in scale.limits] if measure else None
+            materials.override(row, "_limits_low", lows)
         if scale.categories != (before and before.categories):
             table = scale.category_table()
             old, legend.table = legend.table, (self._heap.allocate(table.size), table.size)

@@ -46,6 +46,7 @@ class Derivation(Node):
     def __init__(self, geometries: GpuGeometries) -> None:
         self._geometries, self._buffers = geometries, geometries.allocations
         self._deferred: set[int] = set()  # geometries with dirty buffers that nothing shown needs
+        # What the last partial edit of each geometry reached, and the last whole edit, for repeats to reuse.
         self._last_edits: dict[int, tuple[object, NodeRows]] = {}
         self._last_whole: tuple[bytes, list[Dispatch], GeometryChanges | None] | None = None
 
@@ -84,24 +85,20 @@ class Derivation(Node):
             partial[row] = self._reach(row, rows, seeds.get(row, {}), last.get(row))
         if not (partial or any(map(len, due))):
             return None
-        due += [
-            np.array(
-                [row for row, rows in partial.items() if any(each is None for each in rows.values())], int
-            )
-        ]
+        widened = [row for row, rows in partial.items() if any(each is None for each in rows.values())]
+        due.append(np.array(widened, int))
         self._pull(distinct(np.concatenate(due)), partial, plan)
-        reshaped = {
-            row for row, rows in edited.items() if any(node.of_topology for node in rows)
-        } | seeds.keys()
+        if not (reached or partial):
+            return None
+        reshaped = {row for row, rows in edited.items() if any(node.of_topology for node in rows)}
+        reshaped.update(seeds)
         for graph, members, mask in reached:
             if any(node.of_topology for node in graph.select(mask)):
                 reshaped.update(members.tolist())
-        return (
-            GeometryChanges(reached, partial, np.array(sorted(reshaped), int)) if reached or partial else None
-        )
+        return GeometryChanges(reached, partial, np.array(sorted(reshaped), int))
 
     def _poses_following(self, slots: Edited) -> Array:
-        """The edge from objects to the skins that follow them is one look-up in a mask."""
+        """The buffers of the skins that have any of these slots as a joint. It is one look-up in a mask."""
         followed, buffers = self._geometries.poses
         moved = to_indices(slots)
         mask = np.zeros(max(int(moved.max()), int(followed.max())) + 1, bool)
@@ -114,14 +111,10 @@ class Derivation(Node):
         geometries, seeds = self._geometries, dict[int, dict[StreamNode, Rows]]()
         for row in geometries.holding(np.array(resized)).tolist() if resized else ():
             descriptors, seeds[row] = [geometries.descriptor_of(row)], {}
-            for node, buffer in zip(
-                geometries.graph_of(row).nodes, geometries.buffers[row].tolist(), strict=False
-            ):
+            for node, buffer in geometries.nodes_and_buffers(row):
                 if buffer and node.rule:
-                    old, new = (
-                        int(self._buffers.rows[buffer]),
-                        int(geometries.row_counts(node, np.array([row]), descriptors)[0]),
-                    )
+                    old = int(self._buffers.rows[buffer])
+                    new = int(geometries.row_counts(node, np.array([row]), descriptors)[0])
                     self._buffers.resize(buffer, new, node.layout.width, plan)
                     # A row that stands for a run of others may have gained or lost some of them.
                     first = max(min(old, new) - (node.rule.every > 1), 0)
@@ -144,7 +137,7 @@ class Derivation(Node):
                 widened.append(buffer)
                 continue
             for row in geometries.holding(np.array([buffer])).tolist():
-                nodes = zip(geometries.graph_of(row).nodes, geometries.buffers[row].tolist(), strict=False)
+                nodes = geometries.nodes_and_buffers(row)
                 edited.setdefault(row, {}).update({node: rows for node, held in nodes if held == buffer})
         if widened or len(edits.whole):
             whole.append(np.concatenate([edits.whole, np.array(widened, np.int32)]))
@@ -188,8 +181,10 @@ class Derivation(Node):
             rows = last[1]
         else:
             descriptor, mask = geometries.descriptor_of(row), 0
-            for node in (*edits, *seeds):
-                mask |= node.downstream | node.bit * (node in seeds)
+            for node in edits:
+                mask |= node.downstream
+            for node in seeds:
+                mask |= node.downstream | node.bit
             for node in geometries.graph_of(row).select(mask):
                 if node.index < len(buffers) and (buffer := buffers[node.index]):
                     count = int(table.rows[buffer])
@@ -223,7 +218,7 @@ class Derivation(Node):
             members = np.concatenate([np.fromiter(lists, np.int32), whole.get(node, NO_ROWS)])
             columns = [node.index, *(need.index if need else node.index for need in node.needs)]
             buffers = geometries.buffers_of(members, np.array(columns)).T
-            buffers *= [True, *map(bool, node.needs)]
+            buffers *= [True, *map(bool, node.needs)]  # an absent optional need gets buffer 0
             ranges = np.empty((*buffers.shape, 2), np.uint32)
             ranges[..., 0], ranges[..., 1] = table.word.take(buffers), table.rows.take(buffers)
             plan.dispatches.append(Dispatch(node, members, [*lists.values()], ranges))

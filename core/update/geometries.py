@@ -58,6 +58,10 @@ class GpuGeometries(Table):
     def graph_of(self, row: int) -> StreamGraph:
         return self.graphs[int(self.graph[row])]
 
+    def nodes_and_buffers(self, row: int) -> Iterator[tuple[StreamNode, int]]:
+        """A node that no object needs has buffer 0, or is left out."""
+        return zip(self.graph_of(row).nodes, self.buffers[row].tolist(), strict=False)
+
     def by_graph(self, rows: Array) -> Iterator[tuple[StreamGraph, Array]]:
         return ((self.graphs[number], some) for number, some in split_by(self.graph.take(rows), rows))
 
@@ -66,6 +70,7 @@ class GpuGeometries(Table):
         return self.buffers.take(self._cells(rows, nodes))
 
     def holding(self, buffers: Array) -> Array:
+        """The rows that have any of these buffers."""
         return self.allocations.users_of(buffers, self.buffers)
 
     def following(self, sources: Iterable[Any]) -> set[int]:
@@ -193,9 +198,8 @@ class GpuGeometries(Table):
             buffers = allocations.mirror([descriptor.stream(name) for descriptor in samples.values()], plan)
             if len(samples) == 1:
                 return buffers.repeat(len(topologies))
-            return np.fromiter(
-                map(dict(zip(samples, buffers.tolist(), strict=True)).get, topologies), np.int32
-            )
+            by_topology = dict(zip(samples, buffers.tolist(), strict=True))
+            return np.fromiter(map(by_topology.__getitem__, topologies), np.int32)
         streams = [descriptor.streams.get(name) or descriptor.stream(name) for descriptor in descriptors]
         buffers = allocations.mirror(streams, plan)
         if type(streams[0]) is Poses:
@@ -224,10 +228,10 @@ class GpuGeometries(Table):
             return 0
         had, has = self.buffers[old].tolist(), self.buffers[row].tolist()
         needs = [has[need.index] if need else 0 for need in node.needs]
-        for other, buffer in zip(self.graph_of(old).nodes, had, strict=False):
+        for other, buffer in self.nodes_and_buffers(old):
             alike = buffer and other.layout == node.layout and self.allocations.rows[buffer] == count
             if alike and needs == [had[n.index] if n else 0 for n in other.needs] and other.rule == node.rule:
-                return int(buffer) * (buffer not in has)
+                return 0 if buffer in has else buffer
         return 0
 
     def _forget(self, keys: dict[GeometryKey, int]) -> list[Any]:

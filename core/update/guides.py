@@ -27,6 +27,7 @@ _MARGIN, _LIT_MARGIN = 0.25, 4
 """How far the ground reaches past the box, in its sizes; and the same where lights cast shadows on it."""
 _SQUARE = np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)])
 _ROUNDING = 1e-6
+_SLOTS = Helper.GROUND, Helper.AXES_LINES, Helper.AXES_TEXTS
 
 
 class _GroundShadow(BuiltIn):
@@ -45,6 +46,7 @@ class Guides(Node):
         "options.pixel_ratio",
     )
     inputs = (*_SETTINGS, "visibility", "render objects", "derived streams", "object records", "lights")
+    outputs = ("parameters",)  # of the grid
 
     def __init__(self, scene: Scene, options: Options, log: ChangeLog, lights: Lights) -> None:
         self.outdated = False
@@ -61,10 +63,11 @@ class Guides(Node):
         if not changes.keys().isdisjoint(self._SETTINGS):
             self._fitted = None
         overlays = self._options.overlays
-        in_use = (
-            self._axes or self._scene.ground or (overlays and not overlays.helpers.keys().isdisjoint(_SLOTS))
-        )
-        self.outdated = bool(overlays and in_use)
+        if overlays:
+            if "scene.up" in changes:
+                overlays.turn_grid()
+            were_drawn = not overlays.helpers.keys().isdisjoint(_SLOTS)
+            self.outdated = bool(self._axes or self._scene.ground or were_drawn)
 
     def fit(self, measure: Callable[[], Array | None]) -> None:
         """`measure` gives the box around all that is drawn."""
@@ -100,12 +103,8 @@ class Guides(Node):
         reach = sides[level] / 2 + scale * (_LIT_MARGIN if self._lights.casts else _MARGIN)
         corners = np.tile(box[0], (4, 1))
         corners[:, level] = box.mean(axis=0)[level] + _SQUARE * reach
-        return Mesh(corners, [(0, 1, 2), (0, 2, 3)], place=_SQUARE), _GroundShadow(
-            up=np.eye(3)[up], scale=scale
-        )
-
-
-_SLOTS = Helper.GROUND, Helper.AXES_LINES, Helper.AXES_TEXTS
+        square = Mesh(corners, [(0, 1, 2), (0, 2, 3)], place=_SQUARE)
+        return square, _GroundShadow(up=np.eye(3)[up], scale=scale)
 
 
 def _flattened(box: Array) -> Array:

@@ -1,7 +1,7 @@
 """Suballocating one growing buffer, in 32-bit words. Growth keeps every offset, so references stay good.
 
-Best fit, with neighbouring holes merged. What is freed first waits for a request of the very same size,
-which then costs a look-up: most are, while objects come and go or a mesh is replaced.
+Best fit, with neighbouring holes merged. Freed ranges are kept by size until a request finds none of its own.
+While objects come and go or a mesh is replaced, most requests do find one, and cost a single look-up.
 """
 
 from bisect import bisect_left, insort
@@ -50,7 +50,7 @@ class Heap:
         return start
 
     def allocate_many(self, sizes: Array) -> Array:
-        """The first word of each. What no freed range of its own size awaits lies side by side, in order."""
+        """The first word of each. Each reuses a freed range of its size; the rest lie side by side."""
         if len(sizes) <= _FEW:
             return np.array([self.allocate(size) for size in sizes.tolist()], np.int64)
         starts = np.zeros(len(sizes), np.int64)

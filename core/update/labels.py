@@ -220,9 +220,8 @@ class Labels(Node):
             self.table, self._shown, self._atlas = None, [], _Atlas(1)
             return
         for label in filter(None, (shown[row] for row in rows if row < len(shown))):
-            if label.content not in self._atlas.places and not self._atlas.add(
-                label.content, label.content.picture()
-            ):
+            content = label.content
+            if content not in self._atlas.places and not self._atlas.add(content, content.picture()):
                 self._repack([label.content for label in filter(None, shown)])
                 rows = list(range(max(room, len(shown))))
                 break

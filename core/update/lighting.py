@@ -4,6 +4,7 @@ import copy
 import functools
 import math
 from collections.abc import Callable
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,12 +28,8 @@ from deltaview.shaders.kinds import UNLINKED, Linked
 from deltaview.shaders.shader import Shader, state_of
 from deltaview.shaders.texture import Texture
 
-_KINDS = {
-    DirectionalLight: 1,
-    SpotLight: 4,
-    PointLight: 2,
-    AreaLight: 8,
-}  # as in lights.slang; subclasses first
+_KINDS = {DirectionalLight: 1, SpotLight: 4, PointLight: 2, AreaLight: 8}
+"""As in lights.slang. A subclass comes before its base."""
 _ENVIRONMENTS = ("studio", "even", "panorama")  # as in environment.slang
 _MIRRORED_WIDTH = 1024
 """Mirrors show a panorama no wider than this, since they cannot tell how much of it a pixel covers."""
@@ -110,11 +107,7 @@ class Lights(Node):
             self._take_settings(changes, plan)
         elif not self._lights:
             return None
-        shown = [
-            obj
-            for obj, is_shown in zip(self._lights, scene.table.shown.take(self._slots), strict=True)
-            if is_shown
-        ]
+        shown = list(compress(self._lights, scene.table.shown.take(self._slots)))
         if len(shown) > MOST_LIGHTS:
             raise LimitError(f"the scene shows {len(shown):,} lights, and {MOST_LIGHTS} are allowed")
         keys = [(obj, scene.transforms.world[obj.slot].tobytes()) for obj in shown]
@@ -132,10 +125,8 @@ class Lights(Node):
             scene, self.lamps, self.setup, lambda shader: int(materials.word[materials.rows[shader]])
         )
         self.casts = any(lamp.light.shadows for lamp in self.lamps)
-        before_ground, self.ground = (
-            self.ground,
-            _ground_lamp(scene.up) if scene.ground and len(shown) < MOST_LIGHTS else None,
-        )
+        before_ground = self.ground
+        self.ground = _ground_lamp(scene.up) if scene.ground and len(shown) < MOST_LIGHTS else None
         if constants != self._constants or self.ground != before_ground:
             plan.lighting = self._constants = constants
             if self.lamps:
@@ -178,7 +169,7 @@ def key_of(panorama: Texture) -> TextureKey:
 
 
 def setup_of(scene: Scene, lights: dict[Object, Light]) -> Setup:
-    """Hidden lights count, so that showing one builds no pipeline, and hiding the last brings no rig."""
+    """Hidden lights count, so showing one builds no pipeline, and hiding the last turns no soft boxes on."""
     environment = scene.environment or _DARKNESS
     rig = not lights and (environment is _DARKNESS or environment.sky.kind == "studio")
     constants = {

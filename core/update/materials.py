@@ -153,7 +153,8 @@ class Materials(Table, Node):
             del self._counts[table], self._by_table_row[table]
             self._log.unwatch(table.sources)
             for column in table.columns.values():
-                self._waiting.pop(column, None), self._overrides.pop(column, None)
+                self._waiting.pop(column, None)
+                self._overrides.pop(column, None)
 
     def want(self, rows: Array, change: Array | int) -> None:
         np.add.at(self.wanted, rows, np.int32(change) if isinstance(change, int) else change)
@@ -166,7 +167,7 @@ class Materials(Table, Node):
         self._textures.wake()
 
     def edited(self, changes: Changes, root: str) -> Array:
-        """The materials that the entries of a root of the parameter tables' columns name."""
+        """The materials whose shaders were edited, under a `root` that is one of `_TABLE_KINDS`."""
         found = [self._materials(column, dirty)[1] for column, dirty in changes.get(root, {}).items()]
         return merged(found) if found else NO_ROWS
 
@@ -213,9 +214,8 @@ class Materials(Table, Node):
             if not due.all():
                 self._waiting[column] = merged([self._waiting.get(column, NO_ROWS), table_rows[~due]])
             if len(rows := rows[due & ~np.isin(rows, packed)] if new else rows[due]):
-                plan.write_at(
-                    "parameters", self.word.take(rows) + column.field.offset // 4, self._words(column, rows)
-                )
+                words = self.word.take(rows) + column.field.offset // 4
+                plan.write_at("parameters", words, self._words(column, rows))
                 edited[column] = rows
         return MaterialChanges(packed, edited) if new or edited or plan.textures else None
 
@@ -236,9 +236,8 @@ class Materials(Table, Node):
         if table not in self._by_table_row:
             self._log.watch(table.sources)
         by_row = self._by_table_row.get(table, NO_ROWS)
-        by_row = self._by_table_row[table] = (
-            by_row if len(by_row) >= table.capacity else grown(by_row, table.capacity)
-        )
+        if len(by_row) < table.capacity:
+            by_row = self._by_table_row[table] = grown(by_row, table.capacity)
         by_row[table_rows] = rows
         self._counts[table] += len(rows)
         self.files.update(filter(None, map(file_of, shaders)))

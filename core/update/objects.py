@@ -81,7 +81,8 @@ class _Archetypes(Table):
         """Whether that leaves the row unused, and so free."""
         self.users[row] -= len(slots)
         self._user_sum[row] -= slots.sum()
-        self._free += [row] * (not self.users[row])
+        if not self.users[row]:
+            self._free.append(row)
         return not self.users[row]
 
 
@@ -210,9 +211,8 @@ class RenderObjects(Node):
             self.origins = np.zeros((len(self.ids), 3))
         if self.origins is not None:
             origins = np.array([each.origin for each in descriptors]) if is_far else np.zeros((len(slots), 3))
-            result.displaced = np.append(
-                result.displaced, slots[(self.origins[slots] != origins).any(axis=1)]
-            )
+            displaced = slots[(self.origins[slots] != origins).any(axis=1)]
+            result.displaced = np.append(result.displaced, displaced)
             self.origins[slots] = origins
         return rows
 
@@ -229,9 +229,8 @@ class RenderObjects(Node):
             self._archetypes.archetypes[archetype.row] = archetype
             added = [*{item.shader: None for item in archetype.items if not isinstance(item.shader, int)}]
             if added:
-                archetype.materials = dict(
-                    zip(added, self.materials.acquire_shared(added, plan).tolist(), strict=True)
-                )
+                rows = self.materials.acquire_shared(added, plan)
+                archetype.materials = dict(zip(added, rows.tolist(), strict=True))
         self.by_key[archetype.key], self.archetype[slots] = archetype, archetype.row
         self._archetypes.add_group(archetype.row, slots)
 

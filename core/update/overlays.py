@@ -41,7 +41,7 @@ class Overlays:
         return self.shaders.get(obj, ())
 
     def __setitem__(self, obj: Object, shaders: Iterable[Shader]) -> None:
-        chosen = as_shaders(tuple(shaders) if isinstance(shaders, Iterable) else (shaders,))
+        chosen = as_shaders(shaders)
         if not isinstance(obj, Object):
             self._scene.member(obj, "what has overlays")
         if chosen == self[obj]:
@@ -60,7 +60,7 @@ class Overlays:
 
     @on_faces.setter
     def on_faces(self, shaders: Iterable[Shader]) -> None:
-        self._on_faces = as_shaders(tuple(shaders) if isinstance(shaders, Iterable) else (shaders,))
+        self._on_faces = as_shaders(shaders)
         self._on_all.changed()
 
     @property
@@ -81,6 +81,11 @@ class Overlays:
     @axes.setter
     def axes(self, shown: bool) -> None:
         self.set_helper(Helper.AXES, _origin_axes() if as_flag(shown, "axes") else None)
+
+    def turn_grid(self) -> None:
+        """Lay the grid, if there is one, across the scene's present `up` axis."""
+        if grid := self.helpers.get(Helper.GRID):
+            self[grid][0].z_up = self._scene.up == "z"
 
     def set_helper(self, slot: Helper, drawn: tuple[Geometry, Shader] | None) -> None:
         if old := self.helpers.pop(slot, None):

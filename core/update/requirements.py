@@ -1,4 +1,4 @@
-"""Matching a shader's requirements to a geometry's streams. Done once for each pair of kinds."""
+"""Matching a shader's requirements to a geometry's streams, once for each variant and stream graph."""
 
 import functools
 from collections.abc import Mapping
@@ -135,9 +135,8 @@ def _bind(
     if table == "edge" and descriptor.topology.primitive == "points":  # so that an outline suits any geometry
         primitive, table = "points", None
     position = graph.node(descriptor, style.positions)
-    separate_cage = graph.optional(descriptor, "control_position") is not graph.optional(
-        descriptor, "position"
-    )
+    cage = graph.optional(descriptor, "control_position")
+    separate_cage = cage is not graph.optional(descriptor, "position")
 
     def feed(name: str, optional: bool) -> StreamNode | None:
         """The node, if it has a row for each thing that is drawn."""
@@ -155,9 +154,9 @@ def _bind(
         return None
 
     def as_drawn(name: str) -> StreamNode | None:
-        return (name in TRIANGULATED and graph.optional(descriptor, TRIANGULATED[name])) or graph.optional(
-            descriptor, name
-        )
+        """A table of triangles, as derived for the polygons' present shapes if the geometry has polygons."""
+        derived = graph.optional(descriptor, TRIANGULATED[name]) if name in TRIANGULATED else None
+        return derived or graph.optional(descriptor, name)
 
     inputs = [
         feed(name, item.optional) if name else None

@@ -33,7 +33,7 @@ from deltaview.geometry.sections import Section
 from deltaview.shaders.shader import Shader, state_of
 
 _PLAIN = Traits()
-_MOST_GRAPHS = 256
+_MOST_UNUSED_GRAPHS = 512
 _BY_ARCHETYPE = (
     "options.mode",
     "options.control_points",
@@ -82,14 +82,10 @@ class Resolution(Node):
         outdated, materials = self._outdated_geometries(changes), self._changed_materials(changes)
         parts += objects.using_geometries(np.array([*outdated], int)), objects.using_materials(materials)
         if "pass requirements" in changes:
-            parts.append(
-                objects.members([each for key, each in objects.by_key.items() if key.traits.is_subject])
-            )
-            parts += (
-                [np.array([subject.slot])]
-                if (subject := self.passes.subject) and subject in self._scene
-                else []
-            )
+            of_old_subject = [each for key, each in objects.by_key.items() if key.traits.is_subject]
+            parts.append(objects.members(of_old_subject))
+            if (subject := self.passes.subject) and subject in self._scene:
+                parts.append(np.array([subject.slot]))
 
         slots = merged(parts) if any(map(len, parts[1:])) else parts[0]
         archetypes: MutableMapping[ArchetypeKey, Archetype] = ChainMap({}, objects.by_key)
@@ -108,17 +104,15 @@ class Resolution(Node):
         rows = geometries.following(changes.get("geometry", ()))
         if "options.tessellation" in changes:  # which only surfaces follow, and they are never plain
             rows.update(map(geometries.rows.__getitem__, geometries.descriptors))
-        if "derived-stream rules" in changes or len(geometries.graphs) > 2 * _MOST_GRAPHS + len(
-            self._objects.by_key
-        ):
+        has_many_unused = len(geometries.graphs) > _MOST_UNUSED_GRAPHS + len(self._objects.by_key)
+        if "derived-stream rules" in changes or has_many_unused:
             geometries.graphs = {key.graph.number: key.graph for key in self._objects.by_key}
             self._graphs = {
                 k: g for k, g in self._graphs.items() if g.number in geometries.graphs and not g.is_outdated
             }
             for graph in geometries.graphs.values():
-                rows.update(
-                    np.flatnonzero(geometries.graph == graph.number).tolist() if graph.is_outdated else ()
-                )
+                if graph.is_outdated:
+                    rows.update(np.flatnonzero(geometries.graph == graph.number).tolist())
         return rows
 
     def _changed_materials(self, changes: Changes) -> Array:
@@ -132,16 +126,15 @@ class Resolution(Node):
     def _are_added_to_all(self, materials: Array) -> bool:
         """Whether any of these is of a shader that overlays or passes add to whole archetypes."""
         added = {*self.passes.shaders, *(self._options.overlays.on_faces if self._options.overlays else ())}
-        return bool(added) and not added.isdisjoint(
-            map(self._objects.materials.shaders.__getitem__, materials.tolist())
-        )
+        shaders = self._objects.materials.shaders
+        return bool(added) and any(shaders[row] in added for row in materials.tolist())
 
     def _conversions(
         self, leaving: Array, archetypes: MutableMapping[ArchetypeKey, Archetype]
     ) -> tuple[list[tuple[Archetype, Archetype, Array]], Array]:
         """Work out every archetype's items again, into `archetypes`. Also returns the slots that now leave.
 
-        Hidden objects of an archetype that changes do, so that they neither raise errors nor take memory.
+        The hidden objects of an archetype that changes leave, so they neither raise errors nor take memory.
         """
         objects, conversions = self._objects, []
         remaining, parts = objects.archetype != 0, [leaving]
@@ -149,10 +142,8 @@ class Resolution(Node):
         for old, slots, _ in objects.groups(np.flatnonzero(remaining)):
             shown = objects.shown.take(slots) & self._scene.table.shown.take(slots)
             sample = slots[shown.argmax()]
-            descriptor, label = (
-                objects.geometries.descriptor_of(objects.geometry[sample]),
-                self.objects_in(np.array([sample]))[0].label,
-            )
+            descriptor = objects.geometries.descriptor_of(objects.geometry[sample])
+            label = self.objects_in(np.array([sample]))[0].label
             try:
                 items = templates(old.key, descriptor, self._options, self.passes, objects.materials, label)
             except RequirementError:
@@ -208,14 +199,8 @@ class Resolution(Node):
         for (graph, see_through, its_traits, look), places in groups.items():
             key = ArchetypeKey(graph, see_through, its_traits, look if type(look) is tuple else (Look(look),))
             if key not in archetypes:
-                items = templates(
-                    key,
-                    descriptors[places[0]],
-                    self._options,
-                    passes,
-                    self._objects.materials,
-                    objects[places[0]].label,
-                )
+                descriptor, label = descriptors[places[0]], objects[places[0]].label
+                items = templates(key, descriptor, self._options, passes, self._objects.materials, label)
                 archetypes[key] = Archetype(key, items)
             lists: Any = keys, descriptors, shaders
             if len(groups) > 1:
@@ -254,7 +239,8 @@ class Resolution(Node):
             graphs.append(self._graphs.get(kind) or self._graphs.setdefault(kind, StreamGraph()))
         if len(distinct_keys) == len(keys):
             return descriptors, graphs
-        places = list(map(dict(zip(distinct_keys, count(), strict=False)).__getitem__, keys))
+        place_of = dict(zip(distinct_keys, count(), strict=False))
+        places = list(map(place_of.__getitem__, keys))
         return [descriptors[place] for place in places], [graphs[place] for place in places]
 
     def _looks(self, shaders: tuple[Shader, ...]) -> tuple[Look, ...]:

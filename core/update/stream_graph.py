@@ -182,7 +182,8 @@ class StreamGraph:
             node.upstream |= ancestor.bit
         for source, _ in node.reaches:
             for other in self.nodes:
-                other.downstream |= node.bit * (other is source or bool(other.downstream & source.bit))
+                if other is source or other.downstream & source.bit:
+                    other.downstream |= node.bit
         self._selections.clear()
         self._reaches = None
         return node

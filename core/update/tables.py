@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from deltaview.geometry.arrays import Array, grown
-from deltaview.geometry.rows import distinct
+from deltaview.geometry.rows import distinct, grouped
 
 ONE = np.int32(1)
 """`np.add.at` is thirty times faster when the types are the same."""
@@ -89,6 +89,4 @@ def split_by(codes: Array, rows: Array) -> Iterator[tuple[int, Array]]:
     if len(rows) and (len(rows) == 1 or (codes == codes[0]).all()):
         yield codes.item(0), rows
     elif len(rows):
-        order = np.argsort(codes, kind="stable")
-        starts = np.flatnonzero(np.diff(codes.take(order), prepend=-1))
-        yield from zip(codes[order[starts]].tolist(), np.split(rows.take(order), starts[1:]), strict=True)
+        yield from ((code, rows.take(places)) for code, places in grouped(codes))

@@ -22,7 +22,8 @@ class TextureSlots:
         for texture in textures:
             if (slot := self._slots.get(texture)) is None:
                 slot = self._slots[texture] = self.free.pop() if self.free else len(users)
-                users += [0] * (slot == len(users))
+                if slot == len(users):
+                    users.append(0)
                 plan.texture_slots[slot] = texture
             users[slot] += 1
             slots.append(slot)

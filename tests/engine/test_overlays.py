@@ -126,3 +126,15 @@ def test_modes_replace_requirements_across_the_scene(renderer_for, mode, needs):
     renderer.options.mode = mode
     assert renderer.requirements(obj) == {"position", *needs}
     assert not difference(renderer.render(FLAT), fresh_frame(renderer, FLAT)).any()
+
+
+def test_the_grid_turns_with_the_scenes_up_axis(renderer_for):
+    scene, camera = dv.Scene(), dv.Camera((1, 2, 4))
+    early, late = renderer_for(scene), renderer_for(scene)
+    early.overlays.grid = True
+    level = early.render(camera)
+    scene.up = "z"
+    late.overlays.grid = True
+    assert difference(early.render(camera), level).any()
+    assert not difference(early.render(camera), late.render(camera)).any()
+    assert not early.stale

@@ -100,3 +100,12 @@ def test_names_are_found_through_additions_renames_and_removals():
     assert scene["b"] is third
     scene.remove(second)
     assert "b" not in scene
+
+
+def test_a_copy_of_a_scene_keeps_the_axis_that_was_mirrored():
+    model = dv.Scene()
+    model.add(scale=(1, -1, 1))
+    (copy,) = dv.Scene().add(model).children
+    assert copy.scale.tolist() == [1, -1, 1]
+    copy.scale = 1
+    assert np.array_equal(copy.transform, np.eye(4))
