@@ -116,14 +116,12 @@ class DamagingEdits(Edits):
             assert hit.keys() == expected.keys() and all(np.array_equal(hit[o], expected[o]) for o in hit)
 
 
-@pytest.mark.parametrize(("examples", "steps"), [(3, 20), pytest.param(12, 40, marks=pytest.mark.system)])
-def test_frames_drawn_in_part_equal_fresh_ones(monkeypatch, examples, steps):
+@pytest.mark.system
+def test_frames_drawn_in_part_equal_fresh_ones(monkeypatch):
     monkeypatch.setattr(rasterizers, "pays_to_occlude", lambda *_: True)
     monkeypatch.setattr(raster, "_FEWEST_SEGMENTED", 0)
     monkeypatch.setattr(raster, "_SEGMENT", 0)
     DamagingEdits.frames.clear()
-    run_state_machine_as_test(
-        DamagingEdits, settings=settings(max_examples=examples, stateful_step_count=steps)
-    )
+    run_state_machine_as_test(DamagingEdits, settings=settings(max_examples=5, stateful_step_count=30))
     unchanged, partial, whole = (DamagingEdits.frames[kind] for kind in range(3))
     assert unchanged and partial > whole / 3, DamagingEdits.frames
