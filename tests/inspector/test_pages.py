@@ -201,7 +201,7 @@ def test_a_page_of_one_object_has_only_its_work_and_sizes(scene, inspector, draw
     scene["sheet"].geometry.edit([85], position=(0, 0, 1))
     draw()
     details = saved(objects=["beta"], frame=3)
-    expect(details).to_contain_text("nothing was updated")
+    expect(details).to_contain_text("nothing was uploaded or derived")
     assert not page.locator(".card.dirty").count() and "sheet" not in page.content()
     held = sum(size for _, size in inspector.graph("beta").nodes(data="bytes", default=0))
     expect(page.locator("#totals")).to_have_text(f"1 object in 1 group · {held} B")

@@ -133,7 +133,7 @@ class Chain:
         updates = [name for name in self.gpu_times if name in _UPDATE_STAGES or name in self.computed]
         nodes = dict.fromkeys(step.node for step in self.steps if step.node)
         return self.as_data() | {
-            "work": self.work if self.steps else "nothing was updated",
+            "work": self.work if self.steps else "nothing was uploaded or derived",
             "drawn": self.drawn,
             "why": {node: [step_data(step) for step in self.leading_to(node).steps] for node in nodes},
             "cpu": update + max(self.times.get("submit", 0) - gpu, 0),
