@@ -48,7 +48,7 @@ def import_with(loader: Path) -> ModuleType:
 
 
 def _imported() -> ModuleType:
-    import vulkan
+    import vulkan  # noqa: TID251
 
     module: ModuleType = vulkan
     return module
