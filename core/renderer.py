@@ -33,7 +33,7 @@ from deltaview.errors import (
     NotFoundError,
     suggestion,
 )
-from deltaview.geometry.arrays import Array, ArrayLike, as_choice, as_floats, as_number, as_rows
+from deltaview.geometry.arrays import Array, ArrayLike, as_choice, as_flag, as_floats, as_number, as_rows
 from deltaview.geometry.checks import stream_name
 from deltaview.geometry.rows import to_indices
 from deltaview.geometry.stream import Domain
@@ -173,7 +173,7 @@ class Renderer:
 
     @timing.setter
     def timing(self, on: bool) -> None:
-        self.engine.queue.time_stages(on)
+        self.engine.queue.time_stages(as_flag(on, "timing"))
 
     def render(self, camera: Camera | View, aovs: Iterable[str] = (), output: str = "numpy") -> Frame:
         """Draw the scene as it is now. Only what changed since the last frame is redone.

@@ -49,7 +49,8 @@ def test_a_lightmap_above_white_survives_a_glb(tmp_path):
         baked = baker.bake(floor, "lightmap", 4, samples=1)
     baked.apply(floor)
     scene.remove(lamp)
-    dv.save(scene, tmp_path / "lit.glb")
+    with pytest.warns(dv.ContentWarning, match=r"without Scene\.environment$"):
+        dv.save(scene, tmp_path / "lit.glb")
     (shader,) = (obj.shaders[0] for obj in dv.load(tmp_path / "lit.glb") if obj.geometry is not None)
     light = ((shader.light_map.pixels[..., :3] / 255 + 0.055) / 1.055) ** 2.4 * shader.light_map_intensity
     assert baked.pixels.max() > 5 and light == pytest.approx(baked.pixels, rel=0.01)

@@ -144,7 +144,7 @@ def test_points_on_a_line_are_ordered_in_runs_of_four(count):
     points = np.outer(ranks - count / 2, [0.1, 1, 0])
     order = Order(count, lambda rows: points[rows])
     assert (ranks[order.array] // 4 == np.arange(count) // 4).all()
-    assert (order.array[order.places] == np.arange(count)).all()
+    assert (order.array[order.places.array] == np.arange(count)).all()
 
 
 def test_a_vast_floor_does_not_occlude_itself(renderer_for):

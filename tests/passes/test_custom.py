@@ -80,7 +80,9 @@ def test_a_new_parameter_records_and_builds_nothing(through):
     graph, color = drawn()
     node = graph.add(Distance(), depth=graph.add("fbo_split", fbo=color)["depth"])
     renderer = through(node)
-    replayed = [renderer.render(CAMERA, ["linear"]).stats.vulkan_calls for _ in range(2)][-1]
+    replayed = [renderer.render(each, ["linear"]).stats.vulkan_calls for each in (dv.Camera(), CAMERA) * 2][
+        -1
+    ]
     before = renderer.submit(CAMERA, ["linear"])
     node.set(offset=10)
     assert before.result().aovs["linear"][8, 5, 0] == pytest.approx(4)
