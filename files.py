@@ -1,10 +1,13 @@
-"""Writing files so that readers see the old content or the new, never a part."""
+"""Writing files so that readers see the old content or the new, and telling when one has changed."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from xxhash import xxh3_128
 
 from deltaview.errors import FileError, InvalidTypeError
 
@@ -56,6 +59,15 @@ class FileWatch:
         """Since the last call."""
         before, self.stamps = self.stamps, {path: stamp_of(path) for path in self.stamps}
         return before != self.stamps
+
+
+def digest_of(path: PathLike) -> str:
+    """A hash of a file's contents; empty if it cannot be read."""
+    try:
+        with Path(path).open("rb") as opened:
+            return hashlib.file_digest(opened, xxh3_128).hexdigest()  # type: ignore[arg-type, unused-ignore]
+    except OSError:
+        return ""
 
 
 def stamp_of(path: Path) -> tuple[int, int, int] | None:

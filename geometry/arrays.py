@@ -184,6 +184,19 @@ def as_number(value: ArrayLike, what: str, low: float = -LARGEST, high: float = 
     return number
 
 
+def as_integer(value: ArrayLike, what: str, low: int, high: int) -> int:
+    number = as_number(value, what, low, high)
+    if not number.is_integer():
+        raise InvalidValueError(f"{what} must be a whole number, not {value!r}")
+    return int(number)
+
+
+def as_string(value: object, what: str) -> str:
+    if not isinstance(value, str):
+        raise InvalidTypeError(f"{what} must be a string, not {value!r}")
+    return value
+
+
 def as_flag(value: object, what: str) -> bool:
     with suppress(ValueError, RuntimeError):  # an array or a tensor of several
         if not isinstance(value, str):
@@ -237,6 +250,13 @@ def read_only(array: Array) -> Array:
     view = np.asarray(array) if isinstance(array, DeviceArray) else array.view()
     view.flags.writeable = False
     return view
+
+
+def unit_columns(columns: Array) -> Array:
+    """Vectors along axis 0, each scaled to length 1. One of no length stays zero."""
+    lengths = np.sqrt(np.einsum("i...,i...->...", columns, columns))
+    unit: Array = columns / np.where(lengths > 0, lengths, 1)
+    return unit
 
 
 def box_of(points: Array) -> Array | None:

@@ -7,7 +7,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from deltaview.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_flag, as_floats, as_number
+from deltaview.geometry.arrays import (
+    Array,
+    ArrayLike,
+    as_array,
+    as_choice,
+    as_flag,
+    as_floats,
+    as_integer,
+    as_number,
+)
 from deltaview.geometry.checks import stream_name
 from deltaview.geometry.columns import NORM, split
 from deltaview.shaders.color_scales import ColorScale, Measure
@@ -228,7 +237,9 @@ class ColorMap(Mapped):
     @component.setter
     def component(self, index: int | None) -> None:
         if index is not None or not self.magnitude:
-            self._choose_part(None if index is None else _whole(index, "component", 0, _MOST_COMPONENTS - 1))
+            self._choose_part(
+                None if index is None else as_integer(index, "component", 0, _MOST_COMPONENTS - 1)
+            )
 
     @property
     def magnitude(self) -> bool:
@@ -247,7 +258,7 @@ class ColorMap(Mapped):
 
     @bands.setter
     def bands(self, count: int | None) -> None:
-        self._bands = None if count is None else _whole(count, "bands", 1, MOST_COLORS)
+        self._bands = None if count is None else as_integer(count, "bands", 1, MOST_COLORS)
         self._choose_palette()
         self.isolines = self._lines
 
@@ -261,7 +272,7 @@ class ColorMap(Mapped):
         self._lines = (
             bool(count)
             if count is None or isinstance(count, bool)
-            else _whole(count, "isolines", 0, MOST_COLORS)
+            else as_integer(count, "isolines", 0, MOST_COLORS)
         )
         self._state.set("_isolines", self.isoline_intervals)
 
@@ -356,10 +367,3 @@ class ColorMap(Mapped):
 def _check_scale(scale: str, limits: tuple[float, ...] | None) -> None:
     if scale == "log" and limits and min(limits) <= 0:
         raise InvalidValueError(f"a log scale needs a range above 0, not {limits}")
-
-
-def _whole(value: Any, what: str, low: int, high: int) -> int:
-    number = as_number(value, what, low, high)
-    if not number.is_integer():
-        raise InvalidValueError(f"{what} must be a whole number, not {value!r}")
-    return int(number)

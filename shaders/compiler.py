@@ -19,6 +19,7 @@ import msgspec
 from xxhash import xxh3_128_hexdigest
 
 from deltaview.errors import FileError, ShaderError
+from deltaview.files import digest_of
 from deltaview.geometry.descriptor import KERNELS
 from deltaview.shaders import disk_cache, spirv
 from deltaview.shaders.compiler_pool import compiler_library, pool
@@ -148,7 +149,7 @@ class Module:
     def _load(self) -> Compiled | None:
         if stored := disk_cache.read(self._file):
             compiled = Compiled(*msgspec.msgpack.decode(stored))
-            if all(_digest(name) == digest for name, digest in compiled.files.items()):
+            if all(digest_of(name) == digest for name, digest in compiled.files.items()):
                 return compiled
         return None
 
@@ -207,7 +208,7 @@ def _compile(texts: Mapping[str, Text], entry: str) -> Compiled:
         raise ShaderError(f"{named} does not compile:\n{message.strip()}")
     read = {Path(name).resolve() for name in answer["files"]}
     ours = (scratch, _precompiled(), LIBRARY.resolve())
-    files = {str(path): _digest(str(path)) for path in read if not any(map(path.is_relative_to, ours))}
+    files = {str(path): digest_of(str(path)) for path in read if not any(map(path.is_relative_to, ours))}
     return Compiled(spirv.without_source_language(answer["code"]), answer["reflection"], files)
 
 
@@ -258,13 +259,6 @@ def _compile_library(sources: Mapping[str, Path], folder: Path) -> bool:
         compiled += in_parallel(compile_module, names)
         order.done(*names)
     return all(compiled)
-
-
-def _digest(name: str) -> str:
-    try:
-        return xxh3_128_hexdigest(Path(name).read_bytes())
-    except OSError:
-        return ""
 
 
 def _key(*parts: object) -> str:

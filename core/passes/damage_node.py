@@ -154,11 +154,12 @@ class DamageTracker(Node):
                 if item.bindings.mask & mask:
                     yield _Edit(item.batch, orders, bool(item.bindings.placing & mask))
         followed: dict[BatchKey, list[Array]] = {}
+        reshaped = derived.reshaped if derived else ()
         for row, nodes in derived.partial.items() if derived else ():
             mask = sum([node.bit for node in nodes])
             for item, orders in self._items(objects.using_geometries(np.array([row]))):
                 if item.bindings.mask & mask:
-                    touched = self._runs(row, item, nodes, resized=row in derived.reshaped)
+                    touched = self._runs(row, item, nodes, resized=row in reshaped)
                     yield _Edit(item.batch, orders, bool(item.bindings.placing & mask), runs=touched)
                     followed.setdefault(item.batch, []).append(orders)
         if "render items" in changes:  # an item is also written again just because its geometry grew

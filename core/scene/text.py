@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from deltaview.core.scene.fixtures import Fixture, Setting
 from deltaview.core.scene.fonts import Line, font_of, line_of
 from deltaview.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import ArrayLike, as_choice, as_floats, as_number
+from deltaview.geometry.arrays import ArrayLike, as_choice, as_floats, as_number, as_string
 from deltaview.geometry.colors import Color, as_color
 
 PLACES = {
@@ -49,11 +49,10 @@ def laid_out(text: str, font: str | None, size: float) -> Paragraph:
 
 
 def _as_text(value: object, name: str) -> str:
-    if not isinstance(value, str):
-        raise InvalidTypeError(f"{name} must be a string, not {value!r}")
-    if len(value) > _MOST_CHARACTERS:
-        raise InvalidValueError(f"{name} has {len(value):,} characters, and {_MOST_CHARACTERS:,} are allowed")
-    return value
+    text = as_string(value, name)
+    if len(text) > _MOST_CHARACTERS:
+        raise InvalidValueError(f"{name} has {len(text):,} characters, and {_MOST_CHARACTERS:,} are allowed")
+    return text
 
 
 def _as_place(value: object, name: str) -> str | tuple[float, ...] | None:

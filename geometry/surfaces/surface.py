@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
-from deltaview.errors import InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_number
+from deltaview.geometry.arrays import Array, ArrayLike, as_integer
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.descriptor import Deformer, GeometryDescriptor
 from deltaview.geometry.source import Source
@@ -45,11 +44,9 @@ class Surface(Geometry):
 
     @levels.setter
     def levels(self, levels: int) -> None:
-        number = as_number(levels, "levels", 0, MOST_LEVELS)
-        if not number.is_integer():
-            raise InvalidValueError(f"levels must be a whole number, not {levels!r}")
-        self._check(self._cage.topology, int(number))
-        self._levels = int(number)
+        levels = as_integer(levels, "levels", 0, MOST_LEVELS)
+        self._check(self._cage.topology, levels)
+        self._levels = levels
         self.changed()
 
     @property

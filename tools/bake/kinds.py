@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from deltaview.core.scene.camera import as_size
 from deltaview.core.scene.object import Object
 from deltaview.errors import InvalidTypeError, InvalidValueError, suggestion
-from deltaview.geometry.arrays import ArrayLike, as_array, as_choice, as_number
+from deltaview.geometry.arrays import ArrayLike, as_array, as_choice, as_integer, as_number
 from deltaview.shaders.shader import Shader, program_of, state_of
 
 SLANG = Path(__file__).with_name("slang")
@@ -101,10 +101,10 @@ class Job:
             raise InvalidValueError(
                 f"a map has at most {LONGEST_SIDE:,} texels a side, not {max(self.size):,}"
             )
-        self.seed = _whole(self.seed, "seed", 0, 2**32 - 1)
-        self.samples = None if self.samples is None else _whole(self.samples, "samples", 1, MOST_SAMPLES)
-        self.bounces = None if self.bounces is None else _whole(self.bounces, "bounces", 0, MOST_BOUNCES)
-        self.padding = None if self.padding is None else _whole(self.padding, "padding", 0, LONGEST_SIDE)
+        self.seed = as_integer(self.seed, "seed", 0, 2**32 - 1)
+        self.samples = None if self.samples is None else as_integer(self.samples, "samples", 1, MOST_SAMPLES)
+        self.bounces = None if self.bounces is None else as_integer(self.bounces, "bounces", 0, MOST_BOUNCES)
+        self.padding = None if self.padding is None else as_integer(self.padding, "padding", 0, LONGEST_SIDE)
         self.uv = as_choice(self.uv, (None, "uv", "uv1"), "uv")
         if self.distance is not None and not as_number(self.distance, "distance", 0):
             raise InvalidValueError("distance must be above 0")
@@ -128,10 +128,3 @@ class Job:
     @property
     def name(self) -> str:
         return self.kind if isinstance(self.kind, str) else state_of(self.kind).program.name
-
-
-def _whole(value: object, name: str, least: int, most: int) -> int:
-    number = as_number(value, name, least, most)
-    if not number.is_integer():
-        raise InvalidValueError(f"{name} must be a whole number, not {value!r}")
-    return int(number)

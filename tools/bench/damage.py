@@ -41,8 +41,8 @@ def heavy(vertices: int, size: tuple[int, int]) -> Figures:
     meshes = [dv.Mesh(part.positions * np.float32(1 + n / 1000), part.faces) for n in range(MESHES)]
     shaders = [dv.shaders.PBR(color=shapes.hue(n / MESHES)) for n in range(MESHES)]
     objects = [
-        scene.add(*each, position=home, scale=SCALE)
-        for *each, home in zip(meshes, shaders, homes, strict=True)
+        scene.add(mesh, shader, position=home, scale=SCALE)
+        for mesh, shader, home in zip(meshes, shaders, homes, strict=True)
     ]
     renderer, camera = dv.Renderer(scene, size), dv.Camera(FRONT, fov=FOV)
     drawn = [0]

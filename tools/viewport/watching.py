@@ -1,12 +1,9 @@
 """Following the files of a model."""
 
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from xxhash import xxh3_128
-
-from deltaview.files import stamp_of
+from deltaview.files import digest_of, stamp_of
 
 
 class Watch:
@@ -17,7 +14,7 @@ class Watch:
 
     def __init__(self, files: Iterable[Path]) -> None:
         self._seen = self._settled = {file.absolute(): stamp_of(file) for file in files}
-        self._digests = {file: _digest(file) for file in self._seen}
+        self._digests = {file: digest_of(file) for file in self._seen}
 
     @property
     def files(self) -> list[Path]:
@@ -34,15 +31,7 @@ class Watch:
         seen, self._seen = self._seen, {file: stamp_of(file) for file in self._seen}
         if seen == self._settled or seen != self._seen:
             return []
-        digests = {file: _digest(file) for file in seen if seen[file] != self._settled[file]}
+        digests = {file: digest_of(file) for file in seen if seen[file] != self._settled[file]}
         differing = [file for file, digest in digests.items() if digest != self._digests[file]]
         self._settled, self._digests = seen, self._digests | digests
         return differing
-
-
-def _digest(file: Path) -> bytes | None:
-    try:
-        with file.open("rb") as opened:
-            return hashlib.file_digest(opened, xxh3_128).digest()  # type: ignore[arg-type, unused-ignore]
-    except OSError:
-        return None

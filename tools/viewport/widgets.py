@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from numbers import Integral
 from typing import Any, Generic, TypeVar
 
-from deltaview.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import as_choice, as_number
+from deltaview.errors import InvalidValueError
+from deltaview.geometry.arrays import as_choice, as_number, as_string
 from deltaview.geometry.colors import Color, as_color
 from deltaview.tools.viewport.events import as_callable
 
@@ -28,7 +28,7 @@ class Widget(Generic[T]):
         on_change: OnChange,
         options: tuple[Any, ...] = (),
     ) -> None:
-        self.kind, self.label = kind, _as_text(label, "a widget's label")
+        self.kind, self.label = kind, as_string(label, "a widget's label")
         self.options = options
         """A slider's two ends, or a choice's alternatives."""
         self._ui, self._check, self._value = ui, check, check(value)
@@ -115,11 +115,5 @@ class Widgets:
     def text(self, label: str, value: str = "", on_change: OnChange = None) -> Widget[str]:
         """A line to type in, or to show a reading in."""
         return Widget(
-            self, "text", label, value, lambda text: _as_text(text, f"the value of {label!r}"), on_change
+            self, "text", label, value, lambda text: as_string(text, f"the value of {label!r}"), on_change
         )
-
-
-def _as_text(text: object, what: str) -> str:
-    if not isinstance(text, str):
-        raise InvalidTypeError(f"{what} must be a string, not {text!r}")
-    return text

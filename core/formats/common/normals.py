@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from deltaview.geometry.arrays import Array
+from deltaview.geometry.arrays import Array, unit_columns
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.smoothing import cosine_of
 from deltaview.geometry.stream import per_corner, per_face
@@ -67,7 +67,7 @@ def _directions(vectors: Array, keys: Array, count: int) -> Array:
     """The direction of the sum of the vectors that have each key; zero where they cancel."""
     sums = np.array([np.bincount(keys, column, count) for column in vectors.T], float)
     sizes = np.bincount(keys, np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), count)
-    return _unit(sums * (np.abs(sums).max(axis=0) > 1e-4 * sizes)).T
+    return unit_columns(sums * (np.abs(sums).max(axis=0) > 1e-4 * sizes)).T
 
 
 def _face_vectors(mesh: Mesh, unit: bool) -> Array:
@@ -80,7 +80,7 @@ def _face_vectors(mesh: Mesh, unit: bool) -> Array:
     vectors = np.add.reduceat(
         _triangle_vectors(mesh.positions, faces.triangles.array, unit=False), first_triangles
     )
-    return _unit(vectors.T).T if unit else vectors
+    return unit_columns(vectors.T).T if unit else vectors
 
 
 def _triangle_vectors(positions: Array, triangles: Array, unit: bool) -> Array:
@@ -90,7 +90,7 @@ def _triangle_vectors(positions: Array, triangles: Array, unit: bool) -> Array:
         a, b, c = (positions.take(corner, axis=0) for corner in triangles[rows].T)
         u, v = (b - a).T.astype(float, "C"), (c - a).T.astype(float, "C")
         area = np.array([u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]])
-        vectors[rows] = (_unit(area) if unit else area).T
+        vectors[rows] = (unit_columns(area) if unit else area).T
 
     by_blocks(cross, len(triangles))
     return vectors
@@ -98,11 +98,5 @@ def _triangle_vectors(positions: Array, triangles: Array, unit: bool) -> Array:
 
 def unit_rows(rows: Array, stand_in: tuple[float, ...]) -> Array:
     """`rows` at unit length, with `stand_in` for those that have no direction."""
-    unit = _unit(np.nan_to_num(rows).T.astype(float)).T
+    unit = unit_columns(np.nan_to_num(rows).T.astype(float)).T
     return np.where(unit.any(axis=1, keepdims=True), unit, stand_in)
-
-
-def _unit(columns: Array) -> Array:
-    lengths = np.sqrt(np.einsum("ij,ij->j", columns, columns))
-    unit: Array = columns / np.where(lengths > 0, lengths, 1)
-    return unit

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from deltaview.geometry.arrays import Array
+from deltaview.geometry.arrays import Array, unit_columns
 
 Interpolation: TypeAlias = Literal["step", "linear", "cubic"]
 INTERPOLATIONS: tuple[Interpolation, ...] = get_args(Interpolation)
@@ -104,7 +104,7 @@ def _evaluate(terms: Array, fraction: Array, curve: Curve) -> Array:
     values = terms[-1]
     for term in terms[-2::-1]:
         values = values * fraction + term
-    return _unit(values) if curve.rotation else values
+    return unit_columns(values) if curve.rotation else values
 
 
 def _hermite_terms(start: Array, end: Array, duration: Array) -> list[Array]:
@@ -115,14 +115,8 @@ def _hermite_terms(start: Array, end: Array, duration: Array) -> list[Array]:
 
 def _arc_terms(start: Array, end: Array) -> list[Array]:
     """Each arc as its start, the direction at right angles in which it leaves, and its angle."""
-    start, end = _unit(start), _unit(end)
+    start, end = unit_columns(start), unit_columns(end)
     cosine = np.sum(start * end, axis=0)
     across = np.where(cosine < 0, -1, 1) * (end - cosine * start)
     angle = np.arctan2(np.linalg.norm(across, axis=0), np.abs(cosine))
-    return [start, _unit(across), np.broadcast_to(angle, start.shape)]
-
-
-def _unit(quaternions: Array) -> Array:
-    lengths = np.linalg.norm(quaternions, axis=0)
-    unit: Array = quaternions / np.where(lengths > 0, lengths, 1)
-    return unit
+    return [start, unit_columns(across), np.broadcast_to(angle, start.shape)]
