@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import deltaview as dv
+from deltaview.geometry.descriptor import registered
 
 JUNK = [None, "a", -1, np.nan, np.zeros(3), np.zeros((2, 5)), [], ["a"], {"a": 1}, object()]
 TRIANGLE, KERNEL = [(0, 0, 0), (1, 0, 0), (0, 1, 0)], "float derive() {}"
@@ -130,8 +131,11 @@ def with_each_property_wrong(thing):
 
 
 @pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
+def _leaving_nothing_behind(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    yield
+    for name in ("junk", "a"):  # derived streams that would not compile
+        registered.pop(name, None)
 
 
 @pytest.mark.parametrize("kind", CONSTRUCTORS, ids=lambda kind: kind.__qualname__)

@@ -47,8 +47,8 @@ class Batch:
         """What is drawn, with room to spare, so that recorded commands outlast most changes."""
         self.elements = 0
         """Of the items that are shown."""
-        self.size_class = 0
-        """The work, as a power of two, that chooses a rasteriser. No item is less than a cluster's."""
+        self.size_class = self.item_class = 0
+        """`elements` and the items shown, rounded up to powers of two: what chooses a rasteriser."""
         self.live = 0
         self._used = self._shown_items = 0
         self._numbered = 0  # each item has a run of clusters, numbered through the batch
@@ -139,7 +139,8 @@ class Batch:
             asked, allowed = self._numbered * CLUSTER, _MOST_CLUSTERS * CLUSTER
             raise LimitError(f"one shader draws {asked:,} elements, but {allowed:,} are allowed")
         if self.elements:
-            self.size_class = 1 << max(self.elements, CLUSTER * self._shown_items).bit_length()
+            self.size_class = 1 << self.elements.bit_length()
+            self.item_class = 1 << self._shown_items.bit_length()
             if not self._shown[self._first_shown]:
                 self._first_shown += int(self._shown[self._first_shown : self._used].argmax())
 
@@ -334,4 +335,4 @@ class Batches(Node):
 
 
 def _recorded(batch: Batch) -> tuple[int, ...]:
-    return batch.word, batch.rows, batch.clusters, batch.size_class
+    return batch.word, batch.rows, batch.clusters, batch.size_class, batch.item_class

@@ -32,7 +32,7 @@ from deltaview.shaders.compiler import library_struct
 _BY_TRIANGLE = {*TRIANGULATED, *TRIANGULATED.values()}
 """The tables that have a row for each triangle."""
 _MOST_OBJECTS = 1000
-_HEAVY_ELEMENTS = 1 << 19
+_HEAVY_ELEMENTS = 1 << 17
 _MOST_EDITS, _MOST_EDITS_ON_CPU = 16, 256
 """Each costs the host two dispatches. More would take longer than drawing everything."""
 

@@ -40,6 +40,7 @@ def _is_worth_it(batch: Batch, device: Device, pixels: int) -> bool:
     size = batch.size_class
     if device.is_cpu:  # lavapipe cuts a thread's loops short, and a large point would need them
         return batch.key.pipeline.primitive == "faces" and size > max(pixels // 16, _FEWEST_ON_CPU)
+    size = max(size, CLUSTER * batch.item_class)  # a GPU's raster pipeline pays that much for each item
     return size > pixels or (size > pixels // 32 and has_few_raster_units(device))
 
 

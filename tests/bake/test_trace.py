@@ -171,5 +171,5 @@ class TracedEdits(Edits):
         self.floor.visible = not self.floor.visible
 
 
-TestTracedEdits = TracedEdits.TestCase
+TestTracedEdits = pytest.mark.system(TracedEdits.TestCase)
 TestTracedEdits.settings = settings(max_examples=2, stateful_step_count=30)

@@ -32,6 +32,11 @@ void main(uint3 id: SV_DispatchThreadID)
 """
 
 
+@pytest.fixture(autouse=True)
+def _checked_even_without_the_validation_layer(monkeypatch):
+    monkeypatch.setattr("deltaview.core.gpu.queue.validating", lambda: True)
+
+
 def test_accesses_are_traced_to_the_pointers_that_they_go_through():
     found = accesses_of(compile_slang(Text(KERNEL), "main").code)
     assert found == {

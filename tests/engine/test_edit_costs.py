@@ -96,6 +96,7 @@ def renderers():
         dv.Renderer(scene_of(100), (32, 32), samples=1) as small,
         dv.Renderer(scene_of(1000), (32, 32), samples=1) as large,
     ):
+        small.options.rasterizer = large.options.rasterizer = "raster"  # which the size would choose
         yield small, large
 
 
@@ -121,6 +122,7 @@ def cost(renderer, edit):
 
 
 @pytest.mark.parametrize("name", EDITS)
-def test_python_calls_vulkan_calls_and_bytes_do_not_follow_the_scene(renderers, name):
+def test_python_calls_vulkan_calls_and_bytes_do_not_follow_the_scene(renderers, name, monkeypatch):
+    monkeypatch.setattr("deltaview.core.kept_frame._BREAK_EVEN", 0)  # or a GPU's timing would choose the work
     small, large = (cost(renderer, EDITS[name]) for renderer in renderers)
     assert large == small

@@ -64,6 +64,7 @@ def test_without_a_driver_the_error_says_what_to_install():
     assert "matches none of the devices (0: " in run(DRAW, DELTAVIEW_DEVICE="abacus")
 
 
+@pytest.mark.system
 def test_processes_share_a_cache_and_survive_its_damage(tmp_path):
     environment = os.environ | {"DELTAVIEW_CACHE": str(tmp_path)}
     racing = [
@@ -130,6 +131,7 @@ def test_after_a_device_failure_a_new_renderer_draws_the_same_scene(
     assert not difference(renderer_for(scene).render(FLAT), before).any()
 
 
+@pytest.mark.system
 def test_ctrl_c_anywhere_in_a_frame_loses_nothing(scene, renderer_for):
     mesh = scene.objects[0].geometry
     renderer, reference = renderer_for(scene, (16, 16)), renderer_for(scene, (16, 16))

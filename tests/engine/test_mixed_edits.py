@@ -3,6 +3,7 @@ in company. Two scenes share their geometries and shaders.
 """
 
 import numpy as np
+import pytest
 from edits import Edits, has_objects, random_matrix, random_mesh, seeds
 from hypothesis import settings
 from hypothesis.stateful import rule, run_state_machine_as_test
@@ -106,6 +107,7 @@ class MixedEdits(Edits):
         self.check(self.renderers[2])
 
 
+@pytest.mark.system
 def test_any_edits_with_low_thresholds_msaa_aovs_rays_colour_maps_surfaces_and_two_scenes(monkeypatch):
     for name, value in LOW_THRESHOLDS.items():
         monkeypatch.setattr(f"deltaview.{name}", value)

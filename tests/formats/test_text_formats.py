@@ -200,7 +200,7 @@ REFUSALS = [
     ("a.ply", ply("ascii", [(0, 1, 5)]), "index 5"),
     ("a.stl", stl(False)[:-1], "truncated"),
     ("a.stl", stl(True)[:-20], "truncated"),
-    ("a.fbx", "x", r"must end in one of \.glb"),
+    ("a.fbx", "x", r"must end in one of \.dv, \.glb"),
 ]
 
 

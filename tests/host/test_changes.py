@@ -77,11 +77,14 @@ def after(request, host, standard, scene):
     def run(edit):
         render(SceneData())
         _, before = render(scene)
+        count = len(scene.instances)
         edit(scene)
         result, pixels = render(request.param(scene))
         render(SceneData())
         assert np.array_equal(pixels, render(scene)[1])
-        assert np.array_equal(pixels, before) == (result["uploadedBytes"] == 0)
+        assert np.array_equal(pixels, before) == (
+            result["uploadedBytes"] == 0 and len(scene.instances) == count
+        )
         assert result["uploadedBytes"] == sum(result["uploaded"].values())
         return result["uploaded"]
 
@@ -128,6 +131,10 @@ def test_recolouring_uploads_a_colour(after):
     assert after(lambda scene: scene.materials[0].update(baseColor=[0, 1, 0, 1])) == {"parameters": 16}
 
 
+def test_removing_the_last_instance_of_its_kind_uploads_nothing(after):
+    assert after(lambda scene: scene.instances.pop(2)) == {}
+
+
 def test_another_instance_shares_its_geometry(after):
     uploaded = after(lambda scene: scene.instances.insert(0, instance("mesh 1", placed(0, 0, -1))))
     assert set(uploaded) == {"transform", "items"}
@@ -136,7 +143,6 @@ def test_another_instance_shares_its_geometry(after):
 @pytest.mark.parametrize(
     "edit",
     [
-        lambda scene: scene.instances.pop(2),
         lambda scene: scene.lights.append(scene.lights[0] | {"type": "SUN", "energy": 1}),
         lambda scene: scene.textures.update(noise=TextureData(np.zeros((2, 3, 4), np.uint8))),
         lambda scene: scene.instances[1].update(matrixWorld=placed(scale=(3, 3, 0)).ravel().tolist()),

@@ -283,7 +283,7 @@ class InspectedEdits(Edits):
         assert not {"position", "normal", "color"} & {step.label for step in chain.steps if not step.node}
 
 
-TestInspectedEdits = InspectedEdits.TestCase
+TestInspectedEdits = pytest.mark.system(InspectedEdits.TestCase)
 TestInspectedEdits.settings = settings(max_examples=5, stateful_step_count=30)
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pytest
 from edits import SETTINGS, Edits
 from everything import assert_same
 from hypothesis import settings
@@ -36,5 +37,5 @@ class SavedEdits(Edits):
             super().teardown()
 
 
-TestSavedEdits = SavedEdits.TestCase
+TestSavedEdits = pytest.mark.system(SavedEdits.TestCase)
 TestSavedEdits.settings = settings(SETTINGS, max_examples=6)

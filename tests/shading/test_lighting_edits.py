@@ -1,5 +1,6 @@
 """The engine's state machine, with lights, shadows, environments and labels among its edits."""
 
+import pytest
 from edits import SETTINGS, Edits, random_matrix, seeds
 from floor import small_maps
 from hypothesis import settings
@@ -53,5 +54,5 @@ class LightingEdits(Edits):
             self.scene.add(dv.Text("a"), parent=self.choose(seed)[1] if self.drawn() else None)
 
 
-TestLightingEdits = LightingEdits.TestCase
+TestLightingEdits = pytest.mark.system(LightingEdits.TestCase)
 TestLightingEdits.settings = settings(SETTINGS, max_examples=3, stateful_step_count=25)

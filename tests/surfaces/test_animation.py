@@ -152,12 +152,13 @@ def test_posing_a_crowd_makes_as_many_calls_whatever_its_size():
         model, scene, made = walker(), dv.Scene(), []
         for number in range(count):
             scene.add(model).animation.offset = number / count
-        gc.collect()  # or a collection's callbacks may be counted
+        gc.disable()  # or a collection's callbacks may be counted
         for profiler in (None, None, lambda *event: made.append(event)):
             sys.setprofile(profiler)
             scene.time += 0.1
             scene.transforms.resolve()
             sys.setprofile(None)
+        gc.enable()
         return len(made)
 
     assert 0 < calls(300) == calls(100)

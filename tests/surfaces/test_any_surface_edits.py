@@ -1,6 +1,7 @@
 """The engine's state machine, with surfaces, deformers and animation among its edits."""
 
 import numpy as np
+import pytest
 from edits import Edits, has_objects, random_matrix, seeds
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -135,5 +136,5 @@ class SurfaceEdits(Edits):
             self.scene.add(self.scene, position=(0.2, 0.1, 0))
 
 
-TestSurfaceEdits = SurfaceEdits.TestCase
+TestSurfaceEdits = pytest.mark.system(SurfaceEdits.TestCase)
 TestSurfaceEdits.settings = settings(max_examples=4, stateful_step_count=40)
