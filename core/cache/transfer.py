@@ -147,7 +147,7 @@ class Transfer:
             jobs += threads, 0, word, source, 1, 1
             threads += size
         for word, rows, values, stride in scatters:
-            lists.append((len(jobs) // 6, 1, rows))
+            lists.append((len(jobs) // 6, 1, _as_words(rows)))
             jobs += threads, 0, word, self._words, values.size // len(rows), stride
             self._arrays.append(values)
             threads, self._words = threads + values.size, self._words + values.size
@@ -179,6 +179,10 @@ class Transfer:
         return job_words
 
 
+def _as_words(rows: Array) -> Array:
+    return rows if rows.itemsize == 4 else rows.astype(np.int32)
+
+
 def _placed(writes: list[Write]) -> Iterator[tuple[int, Array]]:
     """Each array with its offset in bytes."""
     for word, _, arrays in writes:
@@ -197,5 +201,5 @@ def _derive_kernel(dispatch: Dispatch, plan: Plan) -> _Kernel:
         jobs[1:, 0] = counts[:-1].cumsum()
     if threads := jobs.item(-1, 0) + counts.item(-1):
         plan.computed[node.label] += threads
-    lists = [(i, 1, rows.astype(np.int32, copy=False)) for i, rows in enumerate(row_lists)]
+    lists = [(i, 1, _as_words(rows)) for i, rows in enumerate(row_lists)]
     return _Kernel(node.level, node.label, *node.kernel, jobs, threads, lists, node.rule.lanes, node)

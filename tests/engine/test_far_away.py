@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from pictures import FLAT, quad
+from pictures import FLAT, difference, fresh_frame, quad
 
 import deltaview as dv
 
@@ -42,3 +42,13 @@ def test_an_orthographic_pick_finds_what_left_the_last_frames_depth_range(render
     renderer.render(FLAT)
     obj.position = (0, 0, -100)
     assert renderer.pick(32, 32).position[2] == pytest.approx(-100)
+
+
+def test_one_geometry_goes_far_while_other_objects_move(renderer_for):
+    scene = dv.Scene()
+    objects = [scene.add(quad((x, x + 0.2)), dv.shaders.Unlit()) for x in np.linspace(-1, 0.8, 6)]
+    renderer = renderer_for(scene)
+    renderer.render(FLAT)
+    objects[1].geometry.positions, objects[1].position = objects[1].geometry.positions + MAP, -MAP
+    objects[3].position = objects[5].position = (0, 0.5, 0)
+    assert not difference(renderer.render(FLAT), fresh_frame(renderer, FLAT)).any()

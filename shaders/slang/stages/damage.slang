@@ -149,7 +149,8 @@ void list(uint3 id: SV_DispatchThreadID)
     InterlockedAdd(table.count, 1, nth);
     InterlockedAdd(table.pixels, size.x * size.y);
     arguments.tiles.list[nth] = tile.x | tile.y << 16;
-    arguments.tiles.pyramid.include(tile, 0);
+    for (uint level = 0; level < DepthPyramid.LEVELS; level++) // the farthest depth, so no atomic is needed
+        *arguments.tiles.pyramid.cell(level, tile >> 2 * level) = ~0u;
     uint4 corners = uint4(~tile, tile + 1);
     [ForceUnroll] for (int i = 0; i < 4; i++)
     {
