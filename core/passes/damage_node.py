@@ -35,6 +35,8 @@ _MOST_OBJECTS = 1000
 _HEAVY_ELEMENTS = 1 << 17
 _MOST_EDITS, _MOST_EDITS_ON_CPU = 16, 256
 """Each costs the host two dispatches. More would take longer than drawing everything."""
+_MOST_ROWS = 1 << 13
+"""Of one stream. A GPU draws their whole item sooner than the host finds their clusters."""
 
 
 class _Edit(NamedTuple):
@@ -206,6 +208,9 @@ class DamageTracker(Node):
             dict(item.batch.pipeline.constants),
         )
         if "boundsLayout" not in constants:
+            return WHOLE_ITEM
+        is_long = (rows is not None and len(rows) > _MOST_ROWS for rows in dirty.values())
+        if not self._cache.queue.device.is_cpu and any(is_long):
             return WHOLE_ITEM
         counts = geometries.allocations.rows.take(geometries.buffers[row].take(bindings.counts[1])).tolist()
         position = bindings.streams[item.batch.pipeline.variant.program.style.positions]
