@@ -16,7 +16,7 @@ test: .venv/installed-test
 	@$(BIN)/python -c 'import pygraphviz' 2>/dev/null || .ci/install graphviz
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
-# Windows, browsers, Blender, clusters and peers. .ci/run installs what these need.
+# Slow tests, and windows, browsers, Blender, clusters and peers. .ci/run installs what these need.
 test-system: .venv/installed-test-system
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m system
 

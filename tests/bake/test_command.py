@@ -40,6 +40,7 @@ def test_exr_holds_the_values_and_new_uvs_that_are_not_saved_are_a_warning(model
     assert np.abs(pixels[..., :3] - (0, 0, 0.6)).max(axis=2) == pytest.approx(0.5, abs=1e-5)
 
 
+@pytest.mark.system
 def test_a_lightmap_above_white_survives_a_glb(tmp_path):
     scene = dv.Scene()
     scene.environment = "black"

@@ -48,6 +48,7 @@ def test_the_shadow_of_a_wide_light_is_soft():
     assert (shaded / lit)[..., 0] == pytest.approx(expected, abs=0.03)
 
 
+@pytest.mark.system
 def test_the_sky_is_hidden_by_what_is_opaque():
     scene, floor = dark_scene()
     scene.environment = "white"
@@ -92,6 +93,7 @@ def test_a_closed_box_leaks_no_light():
         assert baker.bake(room, "lightmap", 48, samples=1).pixels.min() > 0
 
 
+@pytest.mark.system
 def test_light_diffuses_through_thin_slabs_more_than_thick_ones():
     scene = dv.Scene()
     scene.environment = "black"

@@ -77,6 +77,7 @@ def test_any_shader_is_baked_with_its_own_streams_and_textures():
     assert (baked[..., 3] == 0.5).all()
 
 
+@pytest.mark.system
 def test_normals_are_in_gltf_tangent_space_and_render_as_the_detail_does(renderer_for, tmp_path):
     scene, detail = dv.Scene(), dv.geometry.plane(2.2, 40)
     x, y, _ = detail.positions.T

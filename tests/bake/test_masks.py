@@ -37,7 +37,8 @@ def test_rays_pass_where_a_mask_cuts_holes(renderer_for, wrap, filter):
     check()
     renderer.render(dv.Camera())
     texture.edit(0, 1, np.zeros((1, 4, 4), np.uint8))
-    assert renderer.render(dv.Camera()).stats.uploaded["ray_masks"] == 8
+    copied = 0 if renderer.engine.device.indexes_textures else 8  # rays then read the texture itself
+    assert renderer.render(dv.Camera()).stats.uploaded["ray_masks"] == copied
     check()
     texture.pixels = blotches(1, (4, 9)) / 255
     check()

@@ -86,7 +86,9 @@ def test_recolouring_five_of_a_million_vertices_uploads_those(renderer_for):
     assert np.array_equal(renderer.read(obj, "color"), mesh["color"])
 
 
-def test_one_object_costs_the_same_in_scenes_of_any_size(renderer_for):
+def test_one_object_costs_the_same_in_scenes_of_any_size(renderer_for, monkeypatch):
+    monkeypatch.setattr("deltaview.core.kept_frame._BREAK_EVEN", np.inf)  # or a GPU's timing would choose
+
     def work(count):
         scene, shader = dv.Scene(), Lambert()
         for _ in range(count):

@@ -72,6 +72,7 @@ def run(monkeypatch, capsys, tmp_path):
     return run
 
 
+@pytest.mark.system
 def test_the_command_prints_requirements_streams_and_the_chain_of_an_edit(run):
     lines = [" ".join(line.split()) for line in run("--edit", "part", "--overlay", "wireframe").splitlines()]
     assert {"wireframe 1 position", "(aggregate) normal, position", "position 4 48 B 1 pbr, wireframe"} < {

@@ -25,6 +25,7 @@ def converged(renderer, samples):
     return frame.aovs["linear"][..., 0].mean(axis=0), frame.stats
 
 
+@pytest.mark.system
 def test_ambient_light_converges_to_the_open_part_of_the_sky(renderer_for):
     scene = under_a_half_roof()
     scene.environment = "white"
@@ -34,6 +35,7 @@ def test_ambient_light_converges_to_the_open_part_of_the_sky(renderer_for):
     assert profile == pytest.approx((1 + X / np.hypot(X, 1)) / 2, abs=0.015)
 
 
+@pytest.mark.system
 @pytest.mark.parametrize(("roof", "maps"), [({}, False), ({"alpha_mode": "mask"}, True)])
 def test_a_penumbra_converges_to_the_visible_part_of_the_sun(renderer_for, roof, maps):
     scene = under_a_half_roof(**roof)

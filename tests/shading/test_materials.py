@@ -80,6 +80,7 @@ def test_glass_shows_what_is_behind_it_even_as_a_file_calls_it_opaque(renderer_f
     assert radiance(renderer_for(scene))[32, 32] == pytest.approx(0.96, abs=0.01)
 
 
+@pytest.mark.system
 def test_glass_tints_what_is_behind_it(renderer_for):
     color, wall = np.array([1, 0.5, 0.1]), np.array([0.8, 1, 0.6])
     glass = PBR(color=to_srgb(color), transmission=1, roughness=0, specular=0)

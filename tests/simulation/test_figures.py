@@ -19,6 +19,7 @@ def ink(frame):
     return frame.pixels[..., 0] < 200
 
 
+@pytest.mark.system
 def test_axes_tick_round_numbers_of_the_box_and_follow_it(renderer_for):
     scene, obj, axes = boxed()
     renderer = renderer_for(scene, (300, 300), samples=4)

@@ -94,6 +94,7 @@ def test_no_value_can_crash_the_gpu(torch, renderer_for, samples):
 
 
 def test_memory_is_flat_over_ten_thousand_frames(torch, renderer_for):
+    """It reads the free memory of the whole card, so run it with nothing else on that."""
     positions, faces = grid(64)
     scene, mesh = dv.Scene(), dv.Mesh(positions, faces)
     scene.add(mesh, dv.shaders.Lambert())
