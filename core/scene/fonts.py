@@ -7,6 +7,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -18,14 +19,20 @@ if TYPE_CHECKING:
 
 DEFAULT = str(Path(__file__).with_name("typeface") / "DejaVuSans.ttf")
 _MOST_NAMED = 5
+_EXACT_SIZE = 2048
 
 
 class Run(NamedTuple):
-    """Consecutive characters in one font, and their length in pixels."""
+    """Consecutive characters in one font."""
 
     text: str
     font: "FreeTypeFont"
-    length: float
+    pieces: tuple[tuple[str, float], ...]
+    """What is drawn at once, and its length in pixels."""
+
+    @property
+    def length(self) -> float:
+        return sum(length for _, length in self.pieces)
 
 
 class Line(NamedTuple):
@@ -37,8 +44,9 @@ class Line(NamedTuple):
 
     def draw(self, pen: "ImageDraw", left: float, baseline: float, ink: Any, stroke: int = 0) -> None:
         for run in self.runs:
-            pen.text((left, baseline), run.text, ink, run.font, "ls", stroke_width=stroke)
-            left += run.length
+            for piece, length in run.pieces:
+                pen.text((left, baseline), piece, ink, run.font, "ls", stroke_width=stroke)
+                left += length
 
 
 def line_of(text: str, font: str | None, size: float) -> Line:
@@ -62,8 +70,21 @@ def line_of(text: str, font: str | None, size: float) -> Line:
         others = f" and {len(missing) - _MOST_NAMED} more" * (len(missing) > _MOST_NAMED)
         message = f"no installed font has {named}{others}; install one, such as Noto Sans, or give font="
         warnings.warn(message, ContentWarning, stacklevel=2)
-    runs = [("".join(characters), font_of(path, size)) for path, characters in pieces]
-    return Line(tuple(Run(words, sized, sized.getlength(words)) for words, sized in runs))
+    return Line(tuple(_run("".join(characters), path, size) for path, characters in pieces))
+
+
+def _run(text: str, path: str, size: float) -> Run:
+    """Without the FriBiDi library Pillow rounds each advance to pixels, and text would be wider on some
+    machines than on others. There, each character is placed by its advance at a size too large to round.
+    """
+    from PIL.ImageFont import Layout
+
+    font = font_of(path, size)
+    if font.layout_engine != Layout.BASIC:
+        return Run(text, font, ((text, font.getlength(text)),))
+    length, scale = font_of(path, _EXACT_SIZE).getlength, size / _EXACT_SIZE
+    pairs = zip_longest(text, text[1:], fillvalue="")  # which kern
+    return Run(text, font, tuple((a, scale * (length(a + b) - length(b))) for a, b in pairs))
 
 
 @functools.lru_cache(maxsize=32)

@@ -85,3 +85,14 @@ def test_chinese_is_drawn_whole_in_an_installed_font():
     ink = Words("温度", 30, (1, 1, 1, 1)).picture()[..., 0]
     assert ink.sum() == pytest.approx(drawn_by_pillow("温度", chinese.font.path).sum(), rel=0.01)
     assert (drawn("温") != drawn("度")).any()
+
+
+def test_text_is_as_wide_on_a_machine_without_fribidi(monkeypatch):
+    text = "AVATAR, Temperature 10.25"
+    exact = fonts.font_of(None, 2048).getlength(text) * 11 / 2048
+    fonts.font_of.cache_clear()
+    monkeypatch.setattr("PIL.ImageFont.core.HAVE_RAQM", False)
+    try:
+        assert fonts.line_of(text, None, 11).length == pytest.approx(exact, abs=0.1)
+    finally:
+        fonts.font_of.cache_clear()
