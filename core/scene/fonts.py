@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 DEFAULT = str(Path(__file__).with_name("typeface") / "DejaVuSans.ttf")
 _MOST_NAMED = 5
-_EXACT_SIZE = 2048
 
 
 class Run(NamedTuple):
@@ -75,16 +74,21 @@ def line_of(text: str, font: str | None, size: float) -> Line:
 
 def _run(text: str, path: str, size: float) -> Run:
     """Without the FriBiDi library Pillow rounds each advance to pixels, and text would be wider on some
-    machines than on others. There, each character is placed by its advance at a size too large to round.
+    machines than on others. There, each character is placed by the font's own metrics.
     """
+    from freetype import FT_KERNING_UNSCALED, FT_LOAD_NO_SCALE
     from PIL.ImageFont import Layout
 
     font = font_of(path, size)
     if font.layout_engine != Layout.BASIC:
         return Run(text, font, ((text, font.getlength(text)),))
-    length, scale = font_of(path, _EXACT_SIZE).getlength, size / _EXACT_SIZE
-    pairs = zip_longest(text, text[1:], fillvalue="")  # which kern
-    return Run(text, font, tuple((a, scale * (length(a + b) - length(b))) for a, b in pairs))
+    face = _face(path)
+    scale, pieces = size / face.units_per_EM, []
+    for character, following in zip_longest(text, text[1:], fillvalue="\0"):
+        advance = face.get_advance(face.get_char_index(ord(character)), FT_LOAD_NO_SCALE)
+        kerning = face.get_kerning(character, following, FT_KERNING_UNSCALED).x
+        pieces.append((character, scale * (advance + kerning)))
+    return Run(text, font, tuple(pieces))
 
 
 @functools.lru_cache(maxsize=32)
