@@ -4,6 +4,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The install is a tree of links, which is made again when a folder gains or loses a file.
 SOURCES := pyproject.toml setup.cfg $(shell find core geometry shaders tools -type d -not -name __pycache__)
+# These run in processes that load no other graphics library.
+ENGINE_TESTS := $(addprefix tests/,engine inspector/test_chains.py passes scene_file shading surfaces test_combinations.py)
 
 .PHONY: demo test test-system lint clean
 
@@ -18,7 +20,8 @@ test: .venv/installed-test
 
 # Slow tests, and windows, browsers, Blender, clusters and peers. .ci/run installs what these need.
 test-system: .venv/installed-test-system
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m system
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m system $(ENGINE_TESTS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m system $(addprefix --ignore=,$(ENGINE_TESTS))
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

@@ -23,6 +23,7 @@ DECORATE, BUILT_IN, DRAW_INDEX = 71, 11, 4426
 CAST_OF_A_VALUE = re.compile(r"reinterpret_cast<ulong>\([\w.>-]+\[")
 UNTRANSLATABLE = (
     "64-bit atomics",  # MoltenVK does not offer them, so the compute rasteriser is never used there
+    "binding_stride",  # the table of indexed textures, which is never used on MoltenVK
     "buffer packing case",  # Debian 12's SPIRV-Cross takes a pointer to a vector for several pointers
 )
 CASTING = """struct Arguments { uint* words; uint at; }

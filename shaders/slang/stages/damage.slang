@@ -167,5 +167,6 @@ void list(uint3 id: SV_DispatchThreadID)
 [shader("compute")] [numthreads(32, 4, 1)]
 void catchUp(uint3 id: SV_DispatchThreadID)
 {
-    copyPixel(arguments.tiles.pixelAt(id.xy), arguments.marking.previous + arguments.firstWord, frame.readback + arguments.firstWord, arguments.words);
+    uint* source = pointerAt<uint>(arguments.marking.previous, arguments.firstWord);
+    copyPixel(arguments.tiles.pixelAt(id.xy), source, frame.readback + arguments.firstWord, arguments.words);
 }

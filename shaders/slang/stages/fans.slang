@@ -17,7 +17,10 @@ struct Arguments
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
 
 // A vertex's count of places; then where its fan begins; and once that is filled, where it ends.
-uint* cursor(uint vertex) { return arguments.fans.address(2 * vertex + 1); }
+// SPIRV-Cross cannot translate an atomic through `Ref.address`, whose pointer is made from a number.
+uint* atomicAt(Ref<uint> words, uint i) { return frame.heap + (int64_t(words.word) + i); }
+
+uint* cursor(uint vertex) { return atomicAt(arguments.fans, 2 * vertex + 1); }
 
 // Until the places arrive, their memory holds the sums of blocks of counts, and then of blocks of those.
 Ref<uint> blockSums() { return Ref<uint>(arguments.fans.word + 2 * arguments.vertices); }
@@ -61,7 +64,7 @@ void main(uint3 id: SV_DispatchThreadID)
     {
         uint total = sum(fans, 2 * first, 2 * stop);
         blockSums()[thread] = total;
-        InterlockedAdd(*outerSums().address(thread / BLOCK), total);
+        InterlockedAdd(*atomicAt(outerSums(), thread / BLOCK), total);
     }
     else if (arguments.step == SCAN)
     {
