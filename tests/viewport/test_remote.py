@@ -194,9 +194,12 @@ def test_a_newcomer_hides_reshapes_and_saves_with_the_panel_alone(chromium, tmp_
 
         push("search")
         page.keyboard.type("wing")
+        page.wait_for_timeout(1500)  # the panel takes a key in each frame, and the rows move as it does
         push("Wing nut visible")
+        program.wait("len(viewport.history.done) == 1")
         x, y = np.divide(program.ask("pixel(13)"), 2)
         page.mouse.move(x, y)
+        page.wait_for_timeout(500)
         page.mouse.down()
         page.mouse.move(x + 30, y, steps=2)
         page.mouse.up()
