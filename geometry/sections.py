@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from deltaview.geometry.arrays import Array
 from deltaview.geometry.cell_topology import CELLS, CUT_CELLS
 from deltaview.geometry.descriptor import KERNELS, GeometryDescriptor, Need, Rule, same_element
 from deltaview.geometry.stream import Poses, Stream
@@ -47,8 +46,8 @@ _RULES = {
 class Section:
     """The last step in the chain of a clipped object. It moves nothing, and only adds `CUT_CELLS`."""
 
-    def __init__(self, slot: int, planes: Array) -> None:
-        self.planes = Stream("parameters", np.array(planes, np.float32))
+    def __init__(self, slot: int, planes: Stream) -> None:
+        self.planes = planes
         """(N, 4), in the world."""
         self._pose = Poses("parameters", np.array([slot], np.int32))
 

@@ -146,8 +146,11 @@ class DamageTracker(Node):
     def _edits(self, changes: Changes) -> Iterator[_Edit]:
         sync = self._cache.sync
         objects, derived = sync.objects, changes.get("derived streams")
-        if "stream uploads" in changes and sync.items.reads_any(changes["stream uploads"]):
-            raise _TooManyError
+        for slots in sync.items.readers_of(changes["stream uploads"]) if "stream uploads" in changes else ():
+            if len(slots) > _MOST_OBJECTS:
+                raise _TooManyError
+            for item, orders in self._items(np.array(sorted(slots))):
+                yield _Edit(item.batch, orders, reshaped=True)
         if "object records" in changes:
             for item, orders in self._items(changes["object records"]):
                 yield _Edit(item.batch, orders, reshaped=True, replaced=True)

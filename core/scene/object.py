@@ -191,11 +191,26 @@ class Object:
 
     @clip.setter
     def clip(self, planes: ArrayLike) -> None:
-        scene = self.scene
+        scene, count = self.scene, len(self.own_planes)
         self._clip = None if planes is None else _as_planes(planes)
         scene.has_traits |= self._clip is not None
-        for member in self.subtree():
+        scene.table.planes.changed_row(self._slot)
+        for member in self.subtree() if len(self.own_planes) != count else ():
             scene.restructured(member)
+
+    @property
+    def own_planes(self) -> tuple[Plane, ...]:
+        """`clip`, always as a tuple of planes."""
+        clip: Any = self._clip
+        return () if clip is None else clip if isinstance(clip[0], tuple) else (clip,)
+
+    @property
+    def clipped_by(self) -> "Object | None":
+        """Whose planes cut it: its own, or else those of its nearest ancestor that has any."""
+        member: Object | None = self
+        while member is not None and member._clip is None:
+            member = member._parent
+        return member
 
     @property
     def cap(self) -> bool:
@@ -211,12 +226,9 @@ class Object:
 
     @property
     def section(self) -> tuple[tuple[Plane, ...], bool]:
-        """The planes that cut it, which are its own or its nearest ancestor's, and whether they cap."""
-        for member in self.ancestry():
-            if (clip := member._clip) is not None:
-                planes: Any = clip if isinstance(clip[0], tuple) else (clip,)
-                return planes, member._cap or self._cap
-        return (), False
+        """The planes that cut it, and whether they cap."""
+        owner = self.clipped_by
+        return (owner.own_planes, owner._cap or self._cap) if owner else ((), False)
 
     @property
     def pickable(self) -> bool:

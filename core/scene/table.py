@@ -23,7 +23,9 @@ class ObjectTable:
         self.shown = np.ones(HELPER_SLOTS, bool)
         """Whether a slot's object and all its ancestors are visible. A free slot is not shown."""
         self.structure = Column("objects")
-        """Changes for an object that comes, goes, or gets another geometry, shader, subset or plane."""
+        """Changes for an object that comes, goes, or gets another geometry, shader, subset or plane count."""
+        self.planes = Column("clipping planes")
+        """Changes with an object's own `clip`."""
         self.visibility = Column("visibility")
         """Changes with `shown`."""
         self.outline = Column("outline")

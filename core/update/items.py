@@ -8,7 +8,6 @@ from collections import defaultdict
 
 import numpy as np
 
-from deltaview.core.scene.object import Object, Plane
 from deltaview.core.update.allocations import StreamEdits
 from deltaview.core.update.archetypes import ItemTemplate
 from deltaview.core.update.dependency_graph import Changes, Node
@@ -19,14 +18,12 @@ from deltaview.core.update.resolution import Resolution
 from deltaview.core.update.tables import SHARED
 from deltaview.errors import LimitError
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.descriptor import GeometryDescriptor
 from deltaview.geometry.rows import NO_ROWS, merged
 from deltaview.geometry.stream import Stream
 
 ORDER_BITS = 8
 """An item's place in draw order is its object's id, and then this many bits of its place on the object."""
 _MOST_ELEMENTS = 2**32 - 2**8
-_ANCHOR_GRID = 4096
 _OBJECT, _BLOCK, _EXTRAS, _SUBSET, _SUBSET_COUNT, _ORDER = range(1, len(OWN_FIELDS))
 
 
@@ -70,10 +67,10 @@ class RenderItems(Node):
                 self._release(slot, buffer)
         return dict(batches) or None
 
-    def reads_any(self, edits: StreamEdits) -> bool:
-        """Whether any of these buffers is an object's own side table, which belongs to no geometry."""
+    def readers_of(self, edits: StreamEdits) -> list[set[int]]:
+        """For each of these buffers that is a side table, and so no geometry's: the slots that read it."""
         buffers = (*edits.whole.tolist(), *(buffer for buffer, _ in edits.partial)) if self._readers else ()
-        return not self._readers.keys().isdisjoint(buffers)
+        return [self._readers[buffer] for buffer in buffers if buffer in self._readers]
 
     def _resized(self, changes: Changes) -> Array:
         """The objects whose items have counts or words that an edit in place may have changed."""
@@ -125,22 +122,25 @@ class RenderItems(Node):
         buffers = self._buffers
 
         def keep(name: str, stream: Stream) -> int:
-            """An equal table that the object had before stays, and is not uploaded again."""
-            had = buffers.streams[old.get(name, 0)]
-            is_same = had is not None and type(had) is Stream and np.array_equal(had.array, stream.array)
-            held = buffers.mirror([had if is_same else stream], plan)
+            held = buffers.mirror([stream], plan)
             buffers.add_users(held, np.array([SHARED]))
             buffers.wanted[held] += 1
             tables[name] = buffer = int(held[0])
             self._readers[buffer].add(slot)
             return buffer
 
-        if obj.section[0] or descriptor.copy_origin is not None:
-            buffer = tables.get("extras") or keep("extras", _extras(obj, descriptor))
+        def subset(name: str) -> Stream:
+            """An equal table that the object had before stays, and is not uploaded again."""
+            had: Stream | None = buffers.streams[old.get(name, 0)]
+            new: Stream = obj.subset.table(descriptor, name)
+            return had if type(had) is Stream and np.array_equal(had.array, new.array) else new
+
+        if obj.clipped_by or descriptor.copy_origin is not None:
+            buffer = tables.get("extras") or keep("extras", self._resolution.planes.extras(obj, descriptor))
             record[_EXTRAS] = buffers.word[buffer]
         elements = item.bindings.elements
         if elements and item.bindings.is_subset:
-            buffer = tables.get(elements) or keep(elements, obj.subset.table(descriptor, elements))
+            buffer = tables.get(elements) or keep(elements, subset(elements))
             record[_SUBSET], record[_SUBSET_COUNT] = buffers.word[buffer], buffers.rows[buffer]
 
     def _release(self, slot: int, buffer: int) -> None:
@@ -150,19 +150,3 @@ class RenderItems(Node):
             self._readers[buffer].discard(slot)
             if not self._readers[buffer]:
                 del self._readers[buffer]
-
-
-def _extras(obj: Object, descriptor: GeometryDescriptor) -> Stream:
-    """`Extras` of item.slang, and then `Planes` of frame.slang."""
-    planes, origin = obj.section[0], descriptor.copy_origin
-    numbers = [number for plane in planes for number in _plane(plane, obj, descriptor)]
-    words = np.array([*((0, 0, 0) if origin is None else origin), 0, *numbers], np.float32).view(np.int32)
-    words[3] = len(planes)
-    return Stream("parameters", words)
-
-
-def _plane(clip: Plane, obj: Object, descriptor: GeometryDescriptor) -> tuple[float, ...]:
-    """`Plane` of frame.slang. Its anchor is on a coarse grid, so that it is zero in all but far scenes."""
-    world, origin = obj.world_transform[:3], (0, 0, 0) if descriptor.origin is None else descriptor.origin
-    anchor = (np.round(world @ (*origin, 1) / _ANCHOR_GRID) * _ANCHOR_GRID).astype(np.float32).tolist()
-    return *clip[:3], float(np.dot(clip, (*anchor, 1))), *anchor

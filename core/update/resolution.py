@@ -8,7 +8,6 @@ from collections import ChainMap, defaultdict
 from collections.abc import Container, Hashable, MutableMapping
 from itertools import count
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from deltaview.core.scene.object import Drawables, Object
 from deltaview.core.scene.scene import Scene
 from deltaview.core.scene.table import HELPER_SLOTS
 from deltaview.core.update.archetypes import Archetype, ArchetypeKey, PassRequirements, templates
+from deltaview.core.update.clipping import ClipPlanes
 from deltaview.core.update.dependency_graph import Changes, Node, dirty_rows
 from deltaview.core.update.geometries import GeometryKey
 from deltaview.core.update.materials import Look
@@ -29,7 +29,6 @@ from deltaview.geometry.arrays import Array
 from deltaview.geometry.cells import Cells
 from deltaview.geometry.descriptor import GeometryDescriptor
 from deltaview.geometry.rows import merged
-from deltaview.geometry.sections import Section
 from deltaview.shaders.shader import Shader, state_of
 
 _PLAIN = Traits()
@@ -54,9 +53,9 @@ class Resolution(Node):
         self, scene: Scene, options: Options, objects: RenderObjects, textures: TextureUploads
     ) -> None:
         self.passes = PassRequirements()
+        self.planes = ClipPlanes(scene.table)
         self._scene, self._options, self._objects, self._textures = scene, options, objects, textures
         self._graphs: dict[Hashable, StreamGraph] = {}
-        self._sections: WeakKeyDictionary[Object, Section] = WeakKeyDictionary()
 
     def objects_in(self, slots: Array) -> list[Any]:
         """The scene's, or this renderer's helpers; `None` for an empty slot. `slots` ascend."""
@@ -176,7 +175,8 @@ class Resolution(Node):
             ]
             return self._arrivals(slots[drawn], outdated, passes, archetypes) if any(drawn) else []
         if self._scene.has_traits and any(isinstance(each, Cells) for each in geometries):
-            deformers = [(*chain, *self._section(obj)) for obj, chain in zip(objects, deformers, strict=True)]
+            steps = map(self.planes.section_steps, objects)
+            deformers = [(*chain, *more) for chain, more in zip(deformers, steps, strict=True)]
         keys: list[GeometryKey] = geometries
         if any(deformers):
             keys = [
@@ -209,17 +209,6 @@ class Resolution(Node):
                 Arrivals(archetypes[key], slots.take(places) if len(groups) > 1 else slots, *lists)
             )
         return arrivals
-
-    def _section(self, obj: Object) -> tuple[Section, ...]:
-        """The step that lists the cells which an object's planes cut. It is kept while they are dragged."""
-        planes, section = np.array(obj.section[0], np.float32), self._sections.get(obj)
-        if not (isinstance(obj.geometry, Cells) and len(planes)):
-            return ()
-        if section is None or len(section.planes.array) != len(planes):
-            section = self._sections[obj] = Section(obj.slot, planes)
-        elif not np.array_equal(section.planes.array, planes):
-            section.planes.assign(planes)
-        return (section,)
 
     def _describe(
         self, keys: list[GeometryKey], outdated: Container[GeometryKey]

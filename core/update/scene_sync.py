@@ -61,7 +61,7 @@ class SceneSync:
         self.graph.add(
             *(self.resolution, self.objects, self.records, self.allocations, Derivation(self.geometries)),
             *(self.color_ranges, self.lights, self.materials, self.labels, self.textures, self.guides),
-            self.items,
+            *(self.resolution.planes, self.items),
         )
 
         self._passes = Column("pass requirements")
@@ -70,6 +70,7 @@ class SceneSync:
         self._sources: list[Source] = [*by_slot, *settings, *scene.fixtures.columns.values()]
         self._sources += (
             scene.table.visibility,
+            scene.table.planes,
             REGISTRY,
             self.color_ranges.arrivals,
             *(options.overlays.columns if options.overlays else ()),

@@ -90,12 +90,24 @@ def test_a_time_step_uploads_one_array_and_dragging_a_plane_none(renderer_for):
     for offset in (0.3, -0.4):
         obj.clip = (*SLANTED[:3], offset)
         frame = renderer.render(TOP)
-        assert (
-            frame.stats.uploaded.keys() <= {"parameters", "items"}
-            and sum(frame.stats.uploaded.values()) < 400
-        )
+        assert frame.stats.uploaded == {"parameters": 60}
         assert frame.stats.computed.keys() == {"section"}
     assert not difference(frame, fresh_frame(renderer, TOP)).any()
+
+
+def test_dragging_a_groups_plane_uploads_it_once_and_redraws_what_it_cuts(renderer_for):
+    scene = dv.Scene()
+    group, ball = scene.add(), dv.geometry.sphere(0.1, (8, 4))
+    for x in np.linspace(-0.3, 0.3, 30):
+        scene.add(ball, dv.shaders.Unlit(), position=(x, 0, 0), parent=group)
+    group.clip, renderer = (0, 1, 0, 0), renderer_for(scene, (128, 128))
+    before = renderer.render(TOP)
+    renderer.engine.observers.append((plans := []).append)
+    group.clip = (1, 0, 0, 0)
+    frame = renderer.render(TOP)
+    assert frame.stats.uploaded == {"parameters": 44} and "requirements" not in plans[0].changes
+    assert difference(frame, before).any() and not difference(frame, fresh_frame(renderer, TOP)).any()
+    assert frame.stats.pixels_drawn <= 128 * 128 / 8 or not renderer.engine.device.is_cpu
 
 
 @pytest.mark.system
