@@ -34,18 +34,18 @@ _OPTIONS = ("-target", "spirv", "-fvk-use-scalar-layout", _MATRICES, "-O2", "-de
 
 
 @dataclass(frozen=True, slots=True)
-class Text:
+class SlangSource:
     """A snapshot of Slang source. `path` names it in errors, and its folder is searched for imports."""
 
     source: str
     path: Path | None = None
 
     @staticmethod
-    def of(source: str | Path) -> "Text":
+    def of(source: str | Path) -> "SlangSource":
         if isinstance(source, str):
-            return Text(source)
+            return SlangSource(source)
         try:
-            return Text(source.read_text("utf-8-sig", errors="replace"), source)
+            return SlangSource(source.read_text("utf-8-sig", errors="replace"), source)
         except OSError as error:
             raise FileError(f"cannot read {source}: {error.strerror}") from error
 
@@ -66,7 +66,9 @@ class Module:
     at the latest when it is used, which then waits, and raises `ShaderError` with the file and line.
     """
 
-    def __init__(self, main: Text, entry: str, modules: Mapping[str, Text] | None = None) -> None:
+    def __init__(
+        self, main: SlangSource, entry: str, modules: Mapping[str, SlangSource] | None = None
+    ) -> None:
         self._texts, self._entry = {"main": main, **(modules or {})}, entry
         described = [(name, text.source, str(text.path)) for name, text in self._texts.items()]
         self._file = f"spirv/{_key(_toolchain(), entry, described)}"
@@ -160,7 +162,7 @@ class Module:
         return compiled
 
 
-def compile_slang(main: Text, entry: str, modules: Mapping[str, Text] | None = None) -> Module:
+def compile_slang(main: SlangSource, entry: str, modules: Mapping[str, SlangSource] | None = None) -> Module:
     """A `Module` that is ready. Raises `ShaderError`, with the file and line."""
     module = Module(main, entry, modules)
     module.wait()
@@ -170,7 +172,7 @@ def compile_slang(main: Text, entry: str, modules: Mapping[str, Text] | None = N
 @functools.cache
 def stage(name: str, entry: str = "main", multisampled: bool = False) -> Module:
     """An entry point of `slang/stages/<name>.slang` that needs no generated code. It may not be ready yet."""
-    return Module(Text(stage_source(name, multisampled)), entry).start()
+    return Module(SlangSource(stage_source(name, multisampled)), entry).start()
 
 
 def stage_source(name: str, multisampled: bool) -> str:
@@ -183,7 +185,7 @@ def library_struct(name: str) -> Struct:
     return stage("layouts").struct(f"layout{name}")
 
 
-def _compile(texts: Mapping[str, Text], entry: str) -> Compiled:
+def _compile(texts: Mapping[str, SlangSource], entry: str) -> Compiled:
     try:
         with TemporaryDirectory(prefix="deltaview-") as name:
             scratch = Path(name).resolve()

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from deltaview.shaders.colormaps import Mapped
-from deltaview.shaders.compiler import Text, library_struct
+from deltaview.shaders.compiler import SlangSource, library_struct
 from deltaview.shaders.displacement import Displacement
 from deltaview.shaders.program import Program
 from deltaview.shaders.reflection import Field
@@ -18,7 +18,7 @@ from deltaview.shaders.state import CHOICES
 
 class ShaderDescription(NamedTuple):
     name: str
-    source: Text
+    source: SlangSource
     parameters: Mapping[str, Field]
     """Those that users may set: its own, and then the ones that every shader has."""
     values: Mapping[str, Any]
@@ -45,7 +45,7 @@ def describe(shader: Shader) -> ShaderDescription:
     )
 
 
-def describe_displacement(displacement: Displacement) -> tuple[Text, Mapping[str, Any]]:
+def describe_displacement(displacement: Displacement) -> tuple[SlangSource, Mapping[str, Any]]:
     """Its source, and the values of its parameters."""
     return displacement._kernel.text, displacement._values
 

@@ -11,7 +11,7 @@ from deltaview.errors import InvalidTypeError, RequirementError, ShaderError, su
 from deltaview.geometry.deformers.step import BaseDeformer, DeformerStage, SceneObject
 from deltaview.geometry.descriptor import GeometryDescriptor, Need, Rule, same_element, slang_source
 from deltaview.geometry.stream import Domain, Stream
-from deltaview.shaders.compiler import Text, compile_slang
+from deltaview.shaders.compiler import SlangSource, compile_slang
 from deltaview.shaders.parameters import converted
 from deltaview.shaders.reflection import Field
 
@@ -50,7 +50,7 @@ class Displacement(BaseDeformer):
     _clock: Stream | None = None
 
     def __init__(self, source: str | os.PathLike[str], /, **parameters: Any) -> None:
-        self._kernel = kernel = _compiled(Text.of(slang_source(source)))
+        self._kernel = kernel = _compiled(SlangSource.of(slang_source(source)))
         self._values = {}
         self._block = Stream("parameters", np.zeros(max(kernel.size // 4, 1), np.int32))
         defaults = {name: f.default or (0.0,) * len(f.codes) for name, f in kernel.parameters.items()}
@@ -112,9 +112,9 @@ class Displacement(BaseDeformer):
 class _Kernel:
     """What reflection says of a displacement's source, and the kernel that wraps it."""
 
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: SlangSource) -> None:
         self.text = text
-        probe = compile_slang(Text(_PROBE), "main", {"user": text})
+        probe = compile_slang(SlangSource(_PROBE), "main", {"user": text})
         self.inputs, parameters = probe.struct("inputs").fields, probe.struct("parameters")
         self.parameters, self.size = parameters.fields, parameters.size
         problems = [
@@ -142,7 +142,7 @@ class _Kernel:
 _compiled_once = functools.lru_cache(maxsize=256)(_Kernel)
 
 
-def _compiled(text: Text) -> _Kernel:
+def _compiled(text: SlangSource) -> _Kernel:
     return _compiled_once(text)
 
 

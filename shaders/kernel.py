@@ -6,7 +6,7 @@ from pathlib import Path
 
 from deltaview.geometry.descriptor import Rule, faces_needs, fans_needs
 from deltaview.geometry.stream import Layout
-from deltaview.shaders.compiler import Module, Text, compile_slang
+from deltaview.shaders.compiler import Module, SlangSource, compile_slang
 
 _GLUE = """import deltaview;
 import user;
@@ -26,7 +26,11 @@ def with_connectivity(rule: Rule) -> Rule:
     """`rule`, with needs for each `Faces` and `Fans` that reflection finds in its `Sources`."""
     if rule.undeclared is None:
         return rule
-    fields = compile_slang(Text(_PROBE), "main", {"user": Text.of(rule.kernel)}).struct("sources").fields
+    fields = (
+        compile_slang(SlangSource(_PROBE), "main", {"user": SlangSource.of(rule.kernel)})
+        .struct("sources")
+        .fields
+    )
     needs, declared = rule.needs, {need.field.partition(".")[0] for need in rule.needs}
     for name, field in fields.items():
         if field.type in _CONNECTIVITY and name not in declared:
@@ -54,4 +58,6 @@ def _module(kernel: str | Path, fields: tuple[str, ...], lanes: int) -> Module:
     needs = " ".join(f"X({i}, {field})" for i, field in enumerate(fields))
     main = f"#define NEEDS(X) {needs}\n#define NEED_COUNT {len(fields)}\n#define LANES {lanes}\n"
     main += '#include "stages/derive.slang"\n'
-    return compile_slang(Text(main), "main", {"user": Text.of(kernel), "glue": Text(_GLUE)})
+    return compile_slang(
+        SlangSource(main), "main", {"user": SlangSource.of(kernel), "glue": SlangSource(_GLUE)}
+    )

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from deltaview.shaders.compiler import Text
+from deltaview.shaders.compiler import SlangSource
 
 _FUNCTIONS = {"surface": "shade", "light": "illuminate", "atmosphere": "atmosphere", "volume": "medium"}
 PLACES = {
@@ -59,12 +59,12 @@ def described(kind: str) -> str:
 class Linked(NamedTuple):
     """The sources of a scene's light shaders and atmosphere, which are compiled into all that is shaded."""
 
-    lights: tuple[Text, ...] = ()
-    atmosphere: Text | None = None
+    lights: tuple[SlangSource, ...] = ()
+    atmosphere: SlangSource | None = None
     traced: bool = False
     """Whether rays find what hides the sky and the lights."""
 
-    def modules(self) -> dict[str, Text]:
+    def modules(self) -> dict[str, SlangSource]:
         """None at all, or among them `linked`, for a stage to import."""
         lights = {f"light{number}": text for number, text in enumerate(self.lights, 1)}
         modules = lights | ({"air": self.atmosphere} if self.atmosphere else {})
@@ -77,14 +77,14 @@ class Linked(NamedTuple):
             atmosphere="airCall(block, color, s)" if self.atmosphere else "color",
         )
         linked += "import passes.traced;\n" * self.traced
-        return modules | wrappers | {"linked": Text(linked)} if modules or self.traced else {}
+        return modules | wrappers | {"linked": SlangSource(linked)} if modules or self.traced else {}
 
 
-def _wrapper(name: str) -> Text:
+def _wrapper(name: str) -> SlangSource:
     takes, call = "Emission e", f"illuminate({_PARAMETERS}, e)"
     if name == "air":
         takes, call = "float3 color, Shading s", f"atmosphere(color, {_PARAMETERS}, s)"
-    return Text(_WRAPPER.format(name=name, takes=takes, call=call))
+    return SlangSource(_WRAPPER.format(name=name, takes=takes, call=call))
 
 
 UNLINKED = Linked()

@@ -8,7 +8,7 @@ import numpy as np
 
 from deltaview.errors import ShaderError
 from deltaview.shaders import kinds, spirv
-from deltaview.shaders.compiler import Module, Text, compile_slang, library_struct, stage, stage_source
+from deltaview.shaders.compiler import Module, SlangSource, compile_slang, library_struct, stage, stage_source
 from deltaview.shaders.reflection import Attributes, Field
 
 MOST_INPUTS = 20
@@ -54,7 +54,7 @@ class DrawStyle(NamedTuple):
 class Program:
     """Immutable, and shared by every shader with this source. Raises `ShaderError` if it is not valid."""
 
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: SlangSource) -> None:
         self.text = text
         code = re.sub(r"//.*|/\*(?s:.*?)\*/", "", text.source)
         self.kind = kinds.kind_of(code)
@@ -64,15 +64,15 @@ class Program:
             albedo="albedo" if self.has_albedo else "shade",
             displace="displace(v, p, s)" if self.displaces else "0",
         )
-        self._modules = {"user": text, "glue": Text(glue)}
+        self._modules = {"user": text, "glue": SlangSource(glue)}
         self._stages: dict[tuple[str, str, str, bool, kinds.Linked], Module] = {}
         stage("layouts")  # it compiles beside the probe
-        probe = compile_slang(Text(_PROBE), "main", self._modules)
+        probe = compile_slang(SlangSource(_PROBE), "main", self._modules)
         self.files = [*([text.path] if text.path else []), *probe.files]
         self.opaque = spirv.alpha_is_one(probe.code)
         self.traces = probe.traces
         self.reads_shadows = b"shadowMap" in probe.code
-        sources = (code, *(Text.of(path).source for path in probe.files))
+        sources = (code, *(SlangSource.of(path).source for path in probe.files))
         self.reads_time = any(re.search(r"\btime\b", source) for source in sources)
         """Whether it may. The library passes the time on, and never uses it."""
         self.computable = not spirv.needs_fragments(probe.code)
@@ -130,7 +130,7 @@ class Program:
             main = f"{self._macros()}{draws}{stage_source(name, multisampled)}"
             others = linked.modules()
             main += "import linked;\n" * bool(others)
-            self._stages[key] = Module(Text(main), entry, self._modules | others).start()
+            self._stages[key] = Module(SlangSource(main), entry, self._modules | others).start()
         return self._stages[key]
 
     def _macros(self) -> str:

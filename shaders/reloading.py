@@ -6,7 +6,7 @@ from weakref import WeakSet, WeakValueDictionary
 
 from deltaview.errors import ContentWarning, FileError, ShaderError
 from deltaview.files import stamp_of
-from deltaview.shaders.compiler import Text
+from deltaview.shaders.compiler import SlangSource
 from deltaview.shaders.program import Program
 from deltaview.shaders.state import ShaderState
 
@@ -19,7 +19,7 @@ class ShaderFile:
         self.states: WeakSet[ShaderState] = WeakSet()
         self.error: str | None = None
         stamp = stamp_of(path)
-        self.program = Program(Text.of(path))
+        self.program = Program(SlangSource.of(path))
         self._stamps = {name: stamp_of(name) for name in self.program.files} | {path: stamp}
 
     @staticmethod
@@ -46,7 +46,7 @@ class ShaderFile:
             return False
         self._stamps = stamps
         try:
-            program = Program(Text.of(self.path))
+            program = Program(SlangSource.of(self.path))
             if program.displaces:  # the only user code that the probe does not reach
                 program.stage("draw", "vertexMain").wait()
         except (ShaderError, FileError) as error:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 from deltaview.errors import InvalidValueError, suggestion
 from deltaview.geometry.descriptor import slang_source
-from deltaview.shaders.compiler import BUILTIN, Text
+from deltaview.shaders.compiler import BUILTIN, SlangSource
 from deltaview.shaders.parameters import ParameterTable, table_of
 from deltaview.shaders.program import Program
 from deltaview.shaders.reloading import ShaderFile
@@ -121,16 +121,18 @@ file_of: Callable[[Shader], ShaderFile | None] = attrgetter("_file")
 
 
 @functools.lru_cache(maxsize=256)
-def program_of(source: str | Path | Text) -> Program:
-    return Program(source if isinstance(source, Text) else Text.of(source))
+def program_of(source: str | Path | SlangSource) -> Program:
+    return Program(source if isinstance(source, SlangSource) else SlangSource.of(source))
 
 
 @functools.cache
 def _built_in(name: str) -> ParameterTable:
-    return table_of(Program(Text.of(BUILTIN / f"{name}.slang")))
+    return table_of(Program(SlangSource.of(BUILTIN / f"{name}.slang")))
 
 
-def _restored(kind: Any, source: Text | None, values: dict[str, Any], streams: dict[str, str]) -> Shader:
+def _restored(
+    kind: Any, source: SlangSource | None, values: dict[str, Any], streams: dict[str, str]
+) -> Shader:
     shader: Shader = kind.__new__(kind)
     shader._start(program_of(source) if source else _built_in(kind.source_name).program, values)
     return shader.feed(**streams)

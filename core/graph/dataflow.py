@@ -49,7 +49,7 @@ class Bundle:
 
 
 @dataclass(frozen=True, slots=True)
-class Write:
+class ResourceWrite:
     sockets: tuple[str, ...]
     """The output, and its in-place input if that is linked."""
     before: Mapping[str, Value]
@@ -63,7 +63,7 @@ class Use:
     node: RenderNode
     action: Pass
     reads: Mapping[str, Bundle]
-    writes: tuple[Write, ...]
+    writes: tuple[ResourceWrite, ...]
 
     @property
     def sampled(self) -> list[Value]:
@@ -225,7 +225,7 @@ class Dataflow:
             before = _only(base, parts(socket)).parts
             after = {part: replace(value, writer=node, history=None) for part, value in before.items()}
             outputs[name] = Bundle({**base.parts, **after})
-            writes.append(Write((name, target) if target in arrived else (name,), before, after))
+            writes.append(ResourceWrite((name, target) if target in arrived else (name,), before, after))
             drawn_over.add(target)
         reads = {
             name: _only(arrived[name], parts(linked[name])) for name in arrived if name not in drawn_over

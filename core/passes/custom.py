@@ -14,7 +14,7 @@ from deltaview.core.graph.resources import DEPTH_FORMAT, INTEGER_FORMATS, Spec
 from deltaview.errors import ContentWarning, FileError, GraphError, InvalidTypeError, ShaderError
 from deltaview.files import FileWatch
 from deltaview.geometry.descriptor import slang_source
-from deltaview.shaders.compiler import LIBRARY, Module, Text, compile_slang
+from deltaview.shaders.compiler import LIBRARY, Module, SlangSource, compile_slang
 from deltaview.shaders.shader import Shader, state_of
 from deltaview.shaders.texture import Sampling
 
@@ -79,16 +79,16 @@ class SlangPass(Pass, abstract=True):
                 raise ShaderError(f"{step.name}: {error}") from None
         return glue, self._modules[glue.source]
 
-    def _read(self) -> Text:
+    def _read(self) -> SlangSource:
         self._watch.add(_source_file(self))
-        return Text.of(slang_source(_source_of(self)))
+        return SlangSource.of(slang_source(_source_of(self)))
 
-    def _build(self, text: Text, glue: str) -> tuple[Module, ...]:
-        modules = self._compile(text, Text(glue))
+    def _build(self, text: SlangSource, glue: str) -> tuple[Module, ...]:
+        modules = self._compile(text, SlangSource(glue))
         self._watch.add(path for module in modules for path in module.files)
         return modules
 
-    def _compile(self, text: Text, glue: Text) -> tuple[Module, ...]:
+    def _compile(self, text: SlangSource, glue: SlangSource) -> tuple[Module, ...]:
         raise NotImplementedError
 
     def _bound(self, context: "PassContext") -> "tuple[tuple[Module, ...], Images, int]":
@@ -116,7 +116,7 @@ class SlangPass(Pass, abstract=True):
         return modules, images, block
 
     @cached_property
-    def _text(self) -> Text:
+    def _text(self) -> SlangSource:
         return self._read()
 
     @cached_property
@@ -154,11 +154,11 @@ class ComputePass(SlangPass, abstract=True):
     def _statement(self) -> str:
         return "compute(at)"
 
-    def _compile(self, text: Text, glue: Text) -> tuple[Module, ...]:
+    def _compile(self, text: SlangSource, glue: SlangSource) -> tuple[Module, ...]:
         tiled = self.threads is None
         group, index = ("8, 8, 1", "int2(id.xy)") if tiled else ("GROUP, 1, 1", "int2(threadNumber(id), 0)")
         main = _KERNEL.format(group=group, index=index, statement=self._statement())
-        return (compile_slang(Text(main), "main", {"user": text, "pass": glue}),)
+        return (compile_slang(SlangSource(main), "main", {"user": text, "pass": glue}),)
 
 
 class FullScreenPass(ComputePass, abstract=True):
@@ -207,7 +207,7 @@ class RasterPass(SlangPass, abstract=True):
             commands.draw(self.vertices, self.instances)
         commands.mark(context.step.name)
 
-    def _compile(self, text: Text, glue: Text) -> tuple[Module, ...]:
+    def _compile(self, text: SlangSource, glue: SlangSource) -> tuple[Module, ...]:
         return tuple(compile_slang(text, entry, {"pass": glue}) for entry in ("vertexMain", "fragmentMain"))
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deltaview.core.scene.object import Object
-from deltaview.core.update.materials import Look, Materials
+from deltaview.core.update.materials import BatchMaterial, Materials
 from deltaview.core.update.options import Options
 from deltaview.core.update.plan import BatchKey
 from deltaview.core.update.requirements import StreamBindings, Traits, bind
@@ -40,7 +40,7 @@ class ArchetypeKey(NamedTuple):
     translucent: bool
     """Whether the `color` stream has an alpha below 1."""
     traits: Traits
-    looks: tuple[Look, ...]
+    looks: tuple[BatchMaterial, ...]
     """Of the object's shaders, and then of its overlays."""
 
 
@@ -85,7 +85,7 @@ def templates(
 ) -> tuple[ItemTemplate, ...]:
     """The items of objects like the one called `whose`. Raises a `RequirementError` that names it."""
 
-    def look_of(shader: int | Shader) -> Look:
+    def look_of(shader: int | Shader) -> BatchMaterial:
         return key.looks[shader] if isinstance(shader, int) else materials.look_of(shader)
 
     shaders: list[int | Shader] = [*range(len(key.looks))]

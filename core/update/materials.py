@@ -31,7 +31,7 @@ _TABLE_KINDS = ("parameters", "shader variants", "shader settings")
 _SECOND_UV, _PREMULTIPLIED = 1, 2  # a `Texture`'s flags, in textures.slang
 
 
-class Look(NamedTuple):
+class BatchMaterial(NamedTuple):
     """All of a shader that decides which batch draws it."""
 
     variant: Variant
@@ -96,7 +96,7 @@ class Materials(Table, Node):
         self._waiting: dict[ParameterColumn, Array] = {}
         textures.is_wanted = self._is_wanted
 
-    def look_of(self, shader: Shader) -> Look:
+    def look_of(self, shader: Shader) -> BatchMaterial:
         state = state_of(shader)
         variant = state.variant(self._options.textures)
         parameters, translucent, is_bound = variant.program.parameters, False, not self.slots
@@ -106,7 +106,7 @@ class Materials(Table, Node):
             is_bound |= field.type == "Volume"
         textures = textures_of(state, variant) if is_bound else []
         bound = [each for each in textures if each[0].texels.is_volume] if self.slots else textures
-        return Look(variant, state.layer, tuple(bound), translucent and variant.follows_alpha)
+        return BatchMaterial(variant, state.layer, tuple(bound), translucent and variant.follows_alpha)
 
     def acquire(self, shaders: list[Shader], users: Array, plan: Plan) -> Array:
         """The material of each shader. All have one program."""

@@ -18,7 +18,7 @@ from deltaview.core.update.archetypes import Archetype, ArchetypeKey, PassRequir
 from deltaview.core.update.clipping import ClipPlanes
 from deltaview.core.update.dependency_graph import Changes, Node, dirty_rows
 from deltaview.core.update.geometries import GeometryKey
-from deltaview.core.update.materials import Look
+from deltaview.core.update.materials import BatchMaterial
 from deltaview.core.update.objects import Arrivals, RenderObjects, Resolved
 from deltaview.core.update.options import Options
 from deltaview.core.update.requirements import Traits
@@ -197,7 +197,9 @@ class Resolution(Node):
             groups[kind].append(place)
         arrivals = []
         for (graph, see_through, its_traits, look), places in groups.items():
-            key = ArchetypeKey(graph, see_through, its_traits, look if type(look) is tuple else (Look(look),))
+            key = ArchetypeKey(
+                graph, see_through, its_traits, look if type(look) is tuple else (BatchMaterial(look),)
+            )
             if key not in archetypes:
                 descriptor, label = descriptors[places[0]], objects[places[0]].label
                 items = templates(key, descriptor, self._options, passes, self._objects.materials, label)
@@ -232,7 +234,7 @@ class Resolution(Node):
         places = list(map(place_of.__getitem__, keys))
         return [descriptors[place] for place in places], [graphs[place] for place in places]
 
-    def _looks(self, shaders: tuple[Shader, ...]) -> tuple[Look, ...]:
+    def _looks(self, shaders: tuple[Shader, ...]) -> tuple[BatchMaterial, ...]:
         return tuple(map(self._objects.materials.look_of, shaders))
 
 

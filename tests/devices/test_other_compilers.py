@@ -13,7 +13,7 @@ import pytest
 import tour
 
 from deltaview.core.gpu import device
-from deltaview.shaders.compiler import Text, compile_slang
+from deltaview.shaders.compiler import SlangSource, compile_slang
 from deltaview.shaders.spirv import instructions
 
 pytestmark = pytest.mark.system
@@ -78,6 +78,6 @@ def metal_faults(code):
 
 
 def test_spirv_cross_translates_every_module_rightly(built):
-    assert "it casts a pointer sum" in metal_faults(compile_slang(Text(CASTING), "main").code)
+    assert "it casts a pointer sum" in metal_faults(compile_slang(SlangSource(CASTING), "main").code)
     faults = {path.name: list(metal_faults(path.read_bytes())) for path in built.glob("*.spv")}
     assert len(faults) > 20 and not {name: found for name, found in faults.items() if found}

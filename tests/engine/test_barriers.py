@@ -12,7 +12,7 @@ from deltaview.core.gpu.accesses import Mode, accesses_of
 from deltaview.core.gpu.hazards import Hazards
 from deltaview.core.gpu.instance import validation_messages
 from deltaview.shaders import Lambert, Unlit
-from deltaview.shaders.compiler import Text, compile_slang
+from deltaview.shaders.compiler import SlangSource, compile_slang
 
 KERNEL = """import deltaview;
 struct Pair { uint* source; float4* target; }
@@ -38,7 +38,7 @@ def _checked_even_without_the_validation_layer(monkeypatch):
 
 
 def test_accesses_are_traced_to_the_pointers_that_they_go_through():
-    found = accesses_of(compile_slang(Text(KERNEL), "main").code)
+    found = accesses_of(compile_slang(SlangSource(KERNEL), "main").code)
     assert found == {
         (None, 16): Mode.READ,
         (None, 24): Mode.WRITE,
@@ -89,7 +89,7 @@ def test_missing_barriers_are_noticed(renderer_for, monkeypatch, place, earlier,
 def test_declared_parts_conflict_only_where_they_meet(renderer_for, second, conflicts):
     queue = renderer_for(dv.Scene()).engine.queue
     commands, address = queue.record(), queue.buffer(64).address
-    module = compile_slang(Text(KERNEL), "main")
+    module = compile_slang(SlangSource(KERNEL), "main")
     for declared in (("levels", ["a"], ["b"]), second):
         if declared:
             commands.declare(*declared)

@@ -10,11 +10,11 @@ from pictures import FLAT, quad
 
 import deltaview as dv
 from deltaview.shaders import compiler, compiler_pool
-from deltaview.shaders.compiler import Module, Text
+from deltaview.shaders.compiler import Module, SlangSource
 
 
 def kernel(threads):
-    return Text(f'[shader("compute")] [numthreads({threads}, 1, 1)] void main() {{}}')
+    return SlangSource(f'[shader("compute")] [numthreads({threads}, 1, 1)] void main() {{}}')
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ ask, asked = compiler.pool.ask, []
 compiler.pool.ask = lambda arguments: asked.append(arguments) or ask(arguments)
 compiler.disk_cache.write = lambda name, content: None
 source = 'import deltaview; [shader("compute")] [numthreads(1, 1, 1)] void main() {}'
-module = compiler.compile_slang(compiler.Text(source), "main")
+module = compiler.compile_slang(compiler.SlangSource(source), "main")
 print(len(asked), module.files)
 """
     environment = os.environ | {"TMPDIR": str(tmp_path)}
@@ -89,7 +89,7 @@ def test_a_first_frame_starts_its_modules_before_it_waits_for_any(renderer_for, 
     load, compile = Module._load, compiler._compile
 
     def held_back(texts, entry):
-        if "Inputs" in texts.get("user", Text("")).source:
+        if "Inputs" in texts.get("user", SlangSource("")).source:
             asked.add(texts["user"].source)
             if len(asked) == 2:
                 both.set()

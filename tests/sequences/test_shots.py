@@ -143,10 +143,10 @@ def test_an_interrupted_run_resumes(tmp_path, monkeypatch, name):
 def test_a_changed_model_is_not_resumed(tmp_path):
     dv.save(dv.geometry.box(), model := tmp_path / "model.ply")
     settings = dv.Shot(dv.load(model), dv.Camera())._settings()
-    outputs.Journal(tmp_path / "journal", settings).begin()
+    outputs.ResumeLog(tmp_path / "journal", settings).begin()
     dv.save(dv.geometry.cone(), model)
     with pytest.raises(dv.Error, match=r"cannot resume.*model\.ply"):
-        outputs.Journal(tmp_path / "journal", dv.Shot(dv.load(model), dv.Camera())._settings()).resume([])
+        outputs.ResumeLog(tmp_path / "journal", dv.Shot(dv.load(model), dv.Camera())._settings()).resume([])
 
 
 def test_a_movie_from_a_loop_is_whole_or_absent(tmp_path):

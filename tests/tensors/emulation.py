@@ -12,13 +12,13 @@ from deltaview.core.gpu.queue import Queue
 from deltaview.core.gpu.resources import Buffer
 from deltaview.geometry import dlpack
 from deltaview.geometry.device_array import DeviceArray
-from deltaview.shaders.compiler import Text, compile_slang
+from deltaview.shaders.compiler import SlangSource, compile_slang
 from deltaview.shaders.reflection import Struct
 
 
 @functools.cache
 def kernel():
-    module = compile_slang(Text('#include "stages/convert.slang"\n'), "convert")
+    module = compile_slang(SlangSource('#include "stages/convert.slang"\n'), "convert")
     module.arguments = Struct(
         json.loads(module.wait().reflection)["entryPoints"][0]["parameters"][-1]["type"]
     )

@@ -16,7 +16,7 @@ SLANG = Path(__file__).with_name("slang")
 LONGEST_SIDE, MOST_SAMPLES, MOST_BOUNCES = 16384, 65536, 64
 
 
-class Kind(NamedTuple):
+class MapKind(NamedTuple):
     shader: str
     channels: int
     samples: int = 1
@@ -33,14 +33,14 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "ao": Kind("ao", 1, 256, 8, math.inf, "occlusion_map", takes=("distance",)),
-    "lightmap": Kind("position", 3, 256, parameter="light_map", is_light=True, takes=("bounces",)),
-    "thickness": Kind("thickness", 1, 64, 8, takes=("distance",)),
-    "subsurface": Kind("subsurface", 3, 256, 1, 0.02, "light_map", is_light=True, takes=("distance",)),
-    "normal": Kind("normal", 3, distance=0.1, parameter="normal_map", takes=("distance", "source")),
-    "position": Kind("position", 3),
+    "ao": MapKind("ao", 1, 256, 8, math.inf, "occlusion_map", takes=("distance",)),
+    "lightmap": MapKind("position", 3, 256, parameter="light_map", is_light=True, takes=("bounces",)),
+    "thickness": MapKind("thickness", 1, 64, 8, takes=("distance",)),
+    "subsurface": MapKind("subsurface", 3, 256, 1, 0.02, "light_map", is_light=True, takes=("distance",)),
+    "normal": MapKind("normal", 3, distance=0.1, parameter="normal_map", takes=("distance", "source")),
+    "position": MapKind("position", 3),
 }
-SHADED = Kind("", 4, is_light=True)
+SHADED = MapKind("", 4, is_light=True)
 """For a user's shader."""
 
 
@@ -117,7 +117,7 @@ class Job:
         return cls(kind, size, **settings)
 
     @property
-    def traits(self) -> Kind:
+    def traits(self) -> MapKind:
         return KINDS[self.kind] if isinstance(self.kind, str) else SHADED
 
     @property

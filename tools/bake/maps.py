@@ -15,7 +15,7 @@ from deltaview.geometry.rules import UV1_AXES
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.surfaces import Unlit
 from deltaview.shaders.texture import Texture
-from deltaview.tools.bake.kinds import Kind, is_material
+from deltaview.tools.bake.kinds import MapKind, is_material
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -24,7 +24,7 @@ class Map:
     """(H, W, C) float32, linear, top row first."""
     uv: str
     """The UV set that it was baked in."""
-    kind: Kind
+    kind: MapKind
     span: Array | None
     """For lengths and positions: the values that become black and white in 8 bits."""
     texels: int

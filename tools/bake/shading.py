@@ -9,7 +9,7 @@ from deltaview.core.cache.batches import Batch
 from deltaview.core.cache.tlas import is_traced
 from deltaview.core.gpu.commands import Images
 from deltaview.core.passes.raster import table_of
-from deltaview.shaders.compiler import Module, Text, compile_slang
+from deltaview.shaders.compiler import Module, SlangSource, compile_slang
 from deltaview.shaders.kinds import UNLINKED, Linked
 from deltaview.shaders.program import ROLES
 from deltaview.tools.bake.kinds import SLANG
@@ -114,5 +114,7 @@ class Shading:
 
 @functools.lru_cache(maxsize=16)
 def _step(name: str, linked: Linked) -> Module:
-    text, modules = Text.of(SLANG / f"{name}.slang"), linked.modules()
-    return compile_slang(Text(text.source + "import linked;\n" * bool(modules), text.path), "main", modules)
+    text, modules = SlangSource.of(SLANG / f"{name}.slang"), linked.modules()
+    return compile_slang(
+        SlangSource(text.source + "import linked;\n" * bool(modules), text.path), "main", modules
+    )

@@ -6,7 +6,7 @@ import bpy
 
 from . import engine, settings
 
-_CLASSES = (settings.Preferences, settings.Settings, settings.Panel, engine.Engine)
+_CLASSES = (settings.Preferences, settings.Settings, settings.SettingsPanel, engine.RenderEngine)
 
 
 def register() -> None:

@@ -33,7 +33,7 @@ def stop_hosts() -> None:
         connection.close()
 
 
-class Engine(bpy.types.RenderEngine):
+class RenderEngine(bpy.types.RenderEngine):
     bl_idname = settings.ENGINE
     bl_label = "deltaview"
     bl_use_eevee_viewport = True
@@ -100,7 +100,7 @@ class Engine(bpy.types.RenderEngine):
 class _Viewport:
     """One 3D view in rendered mode, with a host of its own. Dropping it stops the host."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: RenderEngine) -> None:
         self._exporter = Exporter()
         self._host: Connection | None = None
         self._failure = ""
@@ -122,7 +122,7 @@ class _Viewport:
         except (OSError, ValueError) as error:
             self._failure = str(error)
 
-    def draw(self, engine: Engine, context: Any, scene: Any) -> None:
+    def draw(self, engine: RenderEngine, context: Any, scene: Any) -> None:
         import gpu  # these two need a window
         from gpu_extras.presets import draw_texture_2d
 

@@ -81,7 +81,7 @@ class Settings(bpy.types.PropertyGroup):
     )
 
 
-class Panel(bpy.types.Panel):
+class SettingsPanel(bpy.types.Panel):
     bl_idname = "RENDER_PT_deltaview"
     bl_label = "deltaview"
     bl_space_type = "PROPERTIES"

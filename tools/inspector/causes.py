@@ -10,7 +10,7 @@ import numpy as np
 from deltaview.core.introspection.inventory import Snapshot, lineage, title_of
 from deltaview.core.scene.object import Object
 from deltaview.geometry.arrays import Array
-from deltaview.tools.inspector.chains import Chain, Selection, step_data
+from deltaview.tools.inspector.chains import Chain, ObjectFilter, step_data
 
 TRANSFORM = "transform"
 OWN_NAME = "\0"
@@ -18,10 +18,10 @@ OWN_NAME = "\0"
 MOST_ANSWERS = 2000
 
 
-def select(snapshot: Snapshot, objects: Iterable[Object]) -> Selection:
+def select(snapshot: Snapshot, objects: Iterable[Object]) -> ObjectFilter:
     chosen = list(objects)
     entries = filter(None, (snapshot.entries.get(obj.id) for obj in reversed(chosen)))
-    return Selection(
+    return ObjectFilter(
         {obj.id: title_of(obj) for obj in chosen},
         {entry.geometry: title_of(entry.object) for entry in entries},
         lineage(obj.parent for obj in chosen if obj.parent),
@@ -45,7 +45,7 @@ class Explainer:
         """In the last frame that touched the stream with this `key`, or the transform. `title` is `obj`'s."""
         entry = self._snapshot.entries.get(obj.id)
         geometries = {entry.geometry: title} if entry else {}
-        alone = Selection({obj.id: title}, geometries, lineage([obj.parent] if obj.parent else []))
+        alone = ObjectFilter({obj.id: title}, geometries, lineage([obj.parent] if obj.parent else []))
         for chain in self._touching[key]:
             if key == TRANSFORM:
                 moves = replace(chain, steps=tuple(step for step in chain.steps if step.is_move)).among(alone)

@@ -14,7 +14,7 @@ from deltaview.core.introspection.steps import MOST_NAMED, Step
 _UPDATE_STAGES = ("upload", "scatter", "texture")
 
 
-class Selection(NamedTuple):
+class ObjectFilter(NamedTuple):
     """Some objects: their titles by id, and by the numbers of their geometries."""
 
     objects: Mapping[int, str]
@@ -50,7 +50,7 @@ class Chain:
             f"Frame {number}", record.steps, number, record.times, stats.gpu_times, *counts, record.reached
         )
 
-    def among(self, chosen: Selection) -> "Chain":
+    def among(self, chosen: ObjectFilter) -> "Chain":
         """The work on these objects, and the moves of others that caused some of it."""
         parts = {
             step: step.among(chosen.geometries if step.per_geometry else chosen.objects)

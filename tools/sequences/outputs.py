@@ -27,7 +27,7 @@ def check_output(path: Path, aovs: Sequence[str]) -> None:
         openexr()
 
 
-class Journal:
+class ResumeLog:
     """The settings of a run that has not finished, and then a line for each frame that it has stored."""
 
     def __init__(self, path: Path, settings: Mapping[str, str]) -> None:
@@ -73,7 +73,7 @@ class Output:
         self,
         path: Path,
         files: dict[int, Path],
-        journal: Journal | None,
+        journal: ResumeLog | None,
         kept: list[int],
         film: Movie | None,
     ) -> None:
@@ -106,7 +106,7 @@ def open_output(
     """The journal, and the frames of a movie, lie in a hidden folder until the last frame is written."""
     work, is_movie = path.with_name(f".{path.name[-200:]}.unfinished"), path.suffix.lower() in MOVIES
     files = {frame: work / f"{frame}.png" for frame in frames} if is_movie else _numbered(path, frames)
-    journal = Journal(work / "journal", settings)
+    journal = ResumeLog(work / "journal", settings)
     kept = journal.resume([frame for frame, file in files.items() if file.is_file()]) if resume else []
     with ExitStack() as exits:
         film = exits.enter_context(movie(path, fps / frames.step)) if is_movie else None

@@ -16,7 +16,7 @@ _REFINEMENT = Schedule("progressive", target_samples=32, preview_every=4)
 _STILL_AFTER = 0.2  # seconds
 
 
-class Frames:
+class FrameSource:
     """A change is drawn by the renderer's own graph. Once still, the progressive graph takes its place.
 
     A graph or a schedule of the user's is never replaced, and is iterated for as long as it has work.

@@ -22,7 +22,7 @@ class UndoStep(NamedTuple):
     redo: Action
 
 
-class History:
+class UndoStack:
     """The last 200 steps. One that raises, as it may once its object is gone, is dropped."""
 
     def __init__(self) -> None:

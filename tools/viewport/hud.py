@@ -7,8 +7,8 @@ from slimgui import imgui
 from deltaview.core.frame import Stats
 from deltaview.tools.viewport.gizmo import Stroke
 from deltaview.tools.viewport.keys import Rows
-from deltaview.tools.viewport.layer.compositing import Patch
-from deltaview.tools.viewport.layer.context import Layer
+from deltaview.tools.viewport.layer.compositing import Sprite
+from deltaview.tools.viewport.layer.context import GuiLayer
 from deltaview.tools.viewport.layer.painter import Painter
 from deltaview.tools.viewport.layer.theme import ACCENT, ALARM, PANEL, TEXT, TRACK, plain, word
 
@@ -35,7 +35,7 @@ class Display(NamedTuple):
 class Hud:
     def __init__(self, painter: Painter) -> None:
         self.shown = Display()
-        self._layer = Layer(painter)
+        self._layer = GuiLayer(painter)
 
     def on_timeline(self, y: float) -> bool:
         return self.shown.timeline is not None and y >= self.shown.size[1] - _GRIP * self.shown.ratio
@@ -44,7 +44,7 @@ class Hud:
         """From 0 at its left end to 1 at its right."""
         return (x - self.shown.left) / max(self.shown.size[0] - self.shown.left, 1)
 
-    def patches(self, display: Display) -> list[Patch]:
+    def patches(self, display: Display) -> list[Sprite]:
         if display != self.shown:
             self.shown = display
             self._layer.run(display.size, display.ratio, self._build)

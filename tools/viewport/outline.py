@@ -7,31 +7,31 @@ not the object's edges.
 import numpy as np
 
 from deltaview.geometry.arrays import Array
-from deltaview.tools.viewport.layer.compositing import Patch
+from deltaview.tools.viewport.layer.compositing import Sprite
 
 _COLOR = np.array([255, 153, 26, 255], np.uint8).view(np.uint32)
 _WIDTH = 2  # logical pixels
 
 
-class Outline:
+class SelectionOutline:
     """It is traced again only for a new frame or a new selection."""
 
     def __init__(self) -> None:
         self._shown: Array | None = None
         self._selected: Array | None = None
-        self._patches: list[Patch] = []
+        self._patches: list[Sprite] = []
 
     def outdated(self, shown: Array | None, selected: Array) -> bool:
         return shown is not self._shown or selected is not self._selected
 
-    def patches(self, shown: Array | None, selected: Array, ratio: float) -> list[Patch]:
+    def patches(self, shown: Array | None, selected: Array, ratio: float) -> list[Sprite]:
         if self.outdated(shown, selected):
             self._shown, self._selected = shown, selected
             self._patches = _traced(shown, selected, ratio) if shown is not None and len(selected) else []
         return self._patches
 
 
-def _traced(shown: Array, selected: Array, ratio: float) -> list[Patch]:
+def _traced(shown: Array, selected: Array, ratio: float) -> list[Sprite]:
     """`shown` has the id at each pixel, and `selected` the sorted ids to go around."""
     inside = shown >= selected[0]
     inside &= shown <= selected[-1]
@@ -50,4 +50,4 @@ def _traced(shown: Array, selected: Array, ratio: float) -> list[Patch]:
             view[1:] |= view[:-1]
             view[:-1] |= view[1:]
     rows, columns = np.divmod(np.flatnonzero(grown ^ inside), inside.shape[1])
-    return [Patch((rows + top, columns + left), _COLOR)]
+    return [Sprite((rows + top, columns + left), _COLOR)]

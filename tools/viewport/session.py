@@ -19,14 +19,14 @@ from deltaview.tools.viewport.canvases.base import Canvas
 from deltaview.tools.viewport.document import Document
 from deltaview.tools.viewport.editor import Editor
 from deltaview.tools.viewport.events import EVENTS, INPUTS, Event, Handler, translated
-from deltaview.tools.viewport.frames import Frames, settings_of, unchanged
-from deltaview.tools.viewport.history import History
+from deltaview.tools.viewport.frames import FrameSource, settings_of, unchanged
+from deltaview.tools.viewport.history import UndoStack
 from deltaview.tools.viewport.hud import Display, Hud, summary
 from deltaview.tools.viewport.keys import Binding, KeyRepeat, Rows, listing
-from deltaview.tools.viewport.layer.compositing import Compositor, Patch
+from deltaview.tools.viewport.layer.compositing import Compositor, Sprite
 from deltaview.tools.viewport.layer.painter import Painter
 from deltaview.tools.viewport.messages import Messages
-from deltaview.tools.viewport.outline import Outline
+from deltaview.tools.viewport.outline import SelectionOutline
 from deltaview.tools.viewport.panel.window import Panel
 from deltaview.tools.viewport.playback import Playback
 from deltaview.tools.viewport.pointer import Pointer
@@ -54,15 +54,15 @@ class Session:
         title: str,
     ) -> None:
         self.viewport, self.camera, self.canvas = viewport, camera, canvas
-        self.frames, self.selection = Frames(renderer), Selection(renderer)
-        self.playback, self.history = Playback(renderer.scene), History()
+        self.frames, self.selection = FrameSource(renderer), Selection(renderer)
+        self.playback, self.history = Playback(renderer.scene), UndoStack()
         self.pointer, self.editor, self.messages, self.posts = (
             Pointer(self),
             Editor(self),
             Messages(),
             Posts(),
         )
-        self._painter, self._compositor, self._outline = Painter(), Compositor(), Outline()
+        self._painter, self._compositor, self._outline = Painter(), Compositor(), SelectionOutline()
         self.hud, self.panel = Hud(self._painter), Panel(self, self._painter)
         self.handlers: dict[str, tuple[Handler, ...]] = dict.fromkeys(EVENTS, ())
         self.bindings: dict[str, Binding] = {}
@@ -311,7 +311,7 @@ class Session:
             self._loading, self._wanted = False, self._loading
             self.canvas.request_draw()
 
-    def _patches(self) -> list[Patch]:
+    def _patches(self) -> list[Sprite]:
         self.panel.update(self.picture_size)
         outline = self._outline.patches(self.frames.ids, self.selection.outlined, self.canvas.ratio)
         return [*outline, *self.hud.patches(self._display(perf_counter())), *self.panel.patches()]

@@ -29,7 +29,7 @@ from deltaview.geometry.base import Geometry
 from deltaview.tools.viewport import commands, gizmo, keys, navigation
 from deltaview.tools.viewport.canvases import open_canvas
 from deltaview.tools.viewport.events import EVENTS, Handler, as_callable, as_chord
-from deltaview.tools.viewport.history import History
+from deltaview.tools.viewport.history import UndoStack
 from deltaview.tools.viewport.messages import Question
 from deltaview.tools.viewport.selection import MODES, Selectable, Selected
 from deltaview.tools.viewport.widgets import Widgets
@@ -153,7 +153,7 @@ class Viewport:
         return self._session.document.modified
 
     @property
-    def history(self) -> History:
+    def history(self) -> UndoStack:
         return self._session.history
 
     @property

@@ -46,7 +46,7 @@ VTK_POLYHEDRA = (15, 16, 41, 42)
 _HIGHER_ORDER = "cells of a higher order are drawn by their corners alone"
 
 
-class Part(NamedTuple):
+class GridPiece(NamedTuple):
     geometry: Geometry
     is_tag: bool = False
     """Whether it only marks nodes of a part of more dimensions, as a mesher's boundary elements do."""
@@ -74,7 +74,7 @@ def vtk_cells(warn: Warn, types: Array, sizes: Array, nodes: Array) -> Array | P
     return polygons(corners[corners > 0], nodes)
 
 
-def meshio_parts(warn: Warn, mesh: Any) -> dict[str, Part]:
+def meshio_parts(warn: Warn, mesh: Any) -> dict[str, GridPiece]:
     """Its `"cells"`, `"faces"`, `"lines"` and `"points"`: those that it has, in that order."""
     given = np.asarray(mesh.points)
     positions = np.pad(given, ((0, 0), (0, 3 - given.shape[1]))) if given.shape[1:] in ((1,), (2,)) else given
@@ -100,9 +100,9 @@ def meshio_parts(warn: Warn, mesh: Any) -> dict[str, Part]:
             geometry = _geometry(
                 warn, part, positions, sizes, nodes, by_point, numeric_streams(warn, data, by_point)
             )
-            parts[part] = Part(geometry, bool(used[nodes].all()))
+            parts[part] = GridPiece(geometry, bool(used[nodes].all()))
             used[nodes] = True
-    return parts or {"points": Part(Points(positions, **by_point))}
+    return parts or {"points": GridPiece(Points(positions, **by_point))}
 
 
 def _geometry(

@@ -24,7 +24,7 @@ from deltaview.geometry.base import Geometry
 from deltaview.geometry.descriptor import definitions, derived_stream, registered
 from deltaview.geometry.stream import Domain
 from deltaview.properties import settable
-from deltaview.shaders.compiler import Text
+from deltaview.shaders.compiler import SlangSource
 
 KINDS = [*geometries.KINDS, *shading.KINDS, *motion.KINDS]
 SCENE_VARIABLES = ("cameras", "oriented")
@@ -169,12 +169,12 @@ def _derived_streams(encoder: Encoder) -> Iterator[Fields]:
     """Those of `dv.derived_stream` that the scene could read, directly or through one another."""
     names = [name for name in encoder.wanted_streams if name in definitions]
     for name in names:
-        yield definitions[name] | {"kernel": Text.of(definitions[name]["kernel"])}
+        yield definitions[name] | {"kernel": SlangSource.of(definitions[name]["kernel"])}
         names += [need for need in definitions[name]["needs"] if need in definitions and need not in names]
 
 
 def _comparable(definition: Fields) -> Fields:
-    return definition | {"kernel": slang.packed(Text.of(definition["kernel"]))}
+    return definition | {"kernel": slang.packed(SlangSource.of(definition["kernel"]))}
 
 
 def _register(streams: list[Fields], reading: Reading) -> None:

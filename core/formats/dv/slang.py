@@ -8,7 +8,7 @@ from typing import NamedTuple
 from deltaview.core.formats.common.reading import DamagedError
 from deltaview.core.formats.dv.unpacking import unpacked
 from deltaview.core.formats.dv.values import Decoder, Fields, Kind, UnstorableError
-from deltaview.shaders.compiler import LIBRARY, Text
+from deltaview.shaders.compiler import LIBRARY, SlangSource
 
 _KEYWORDS = ("import", "__import", "__include", "include")
 _LITERAL_OR_COMMENT = r"""R"(?P<fence>[^\s()"]*)\((?s:.*?)\)(?P=fence)"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|//.*|/\*(?s:.*?)(?:\*/|\Z)"""  # noqa: E501
@@ -33,12 +33,12 @@ def source_of(value: object) -> str | Path:
     return value.source
 
 
-def packed(text: Text) -> Fields:
+def packed(text: SlangSource) -> Fields:
     """Its `text`, and its `imports`: the user's other files, by name."""
     names: dict[Path, str] = {}
     files: dict[str, str] = {}
 
-    def renamed(text: Text) -> str:
+    def renamed(text: SlangSource) -> str:
         """Its imports now name files in one folder."""
         folder = text.path.parent if text.path else Path.cwd()
         return _TOKENS.sub(lambda token: directive(token, folder) if token["how"] else token[0], text.source)
@@ -50,7 +50,7 @@ def packed(text: Text) -> Fields:
         if path not in names:
             name = re.sub(r"\W", "_", path.stem, flags=re.ASCII)
             names[path] = name if name not in names.values() else f"{name}_{len(names)}"
-            files[names[path]] = renamed(Text.of(path))
+            files[names[path]] = renamed(SlangSource.of(path))
         return f'{token["how"]} "{names[path]}.slang"' + ";" * (token["how"][0] != "#")
 
     first_folder = text.path.parent if text.path else Path.cwd()
@@ -72,7 +72,7 @@ def _unpack(fields: Fields, decoder: Decoder) -> _Unpacked:
     return _Unpacked(unpacked({**contents, _MAIN: source.encode()}) / _MAIN if files else source)
 
 
-KIND = Kind("Slang", Text, lambda text, _: packed(text), _unpack)
+KIND = Kind("Slang", SlangSource, lambda text, _: packed(text), _unpack)
 
 
 def _found(token: re.Match[str], folder: Path, anywhere: bool = False) -> Path | None:

@@ -8,7 +8,7 @@ import numpy as np
 from deltaview.geometry.arrays import Array, copy_into
 
 
-class Patch(NamedTuple):
+class Sprite(NamedTuple):
     """A rectangle that is copied, or scattered pixels that are blended."""
 
     place: tuple[Any, Any]
@@ -19,24 +19,24 @@ class Patch(NamedTuple):
     """(N, 1): 255 less each pixel's alpha. `None` if all are opaque."""
 
     @staticmethod
-    def of(pixels: Array, left: int, top: int) -> "Patch":
+    def of(pixels: Array, left: int, top: int) -> "Sprite":
         """From (H, W, 4) premultiplied pixels."""
         words = as_words(pixels)
         if words.min() >= 255 << 24:
-            return Patch((slice(top, top + words.shape[0]), slice(left, left + words.shape[1])), words)
+            return Sprite((slice(top, top + words.shape[0]), slice(left, left + words.shape[1])), words)
         covered = np.flatnonzero(words != 0)
         rows, columns = np.divmod(covered, words.shape[1])
         kept = words.take(covered)
-        return Patch((rows + top, columns + left), kept, (255 - (kept >> 24)).astype(np.uint16)[:, None])
+        return Sprite((rows + top, columns + left), kept, (255 - (kept >> 24)).astype(np.uint16)[:, None])
 
 
 class Compositor:
     def __init__(self) -> None:
         self._frame: Array | None = None
         self._picture: Array = np.empty((0, 0, 4), np.uint8)
-        self._painted: Sequence[Patch] = ()
+        self._painted: Sequence[Sprite] = ()
 
-    def paint(self, pixels: Array, patches: Sequence[Patch]) -> Array:
+    def paint(self, pixels: Array, patches: Sequence[Sprite]) -> Array:
         """The result is good until the next call."""
         if not patches:
             self._frame = None

@@ -13,7 +13,7 @@ from xxhash import xxh3_64
 from deltaview.geometry.arrays import Array
 from deltaview.tools.viewport.events import Event
 from deltaview.tools.viewport.layer import theme
-from deltaview.tools.viewport.layer.compositing import Patch
+from deltaview.tools.viewport.layer.compositing import Sprite
 from deltaview.tools.viewport.layer.painter import Painter, Rectangle, Triangles
 
 _ARROWS = {f"arrow{side}": f"{side}_arrow" for side in ("left", "right", "up", "down")}
@@ -35,7 +35,7 @@ class _Window(NamedTuple):
         return hashed.intdigest()
 
 
-class Layer:
+class GuiLayer:
     """Only a window that looks different from the last time is rasterised again."""
 
     def __init__(self, painter: Painter) -> None:
@@ -46,7 +46,7 @@ class Layer:
         """How many of them the context has."""
         self._atlases: dict[int, Array] = {}
         self._windows: dict[int, _Window] = {}
-        self._patches: dict[int, Patch] = {}
+        self._patches: dict[int, Sprite] = {}
 
     @property
     def outdated(self) -> bool:
@@ -105,9 +105,9 @@ class Layer:
             imgui.render()
             self._collect(imgui.get_draw_data(), size)
 
-    def patches(self) -> list[Patch]:
+    def patches(self) -> list[Sprite]:
         self._patches = {
-            key: self._patches.get(key) or Patch.of(self._painter.paint(draws, area), *area[:2])
+            key: self._patches.get(key) or Sprite.of(self._painter.paint(draws, area), *area[:2])
             for key, (area, draws) in self._windows.items()
         }
         return list(self._patches.values())

@@ -11,7 +11,7 @@ from deltaview.core.gpu.device import Device
 from deltaview.core.gpu.queue import Queue
 from deltaview.core.gpu.resources import Buffer, Image
 from deltaview.geometry.arrays import Array
-from deltaview.shaders.compiler import Module, Text, compile_slang
+from deltaview.shaders.compiler import Module, SlangSource, compile_slang
 
 Rectangle = tuple[int, int, int, int]
 """Left, top, right and bottom, in pixels. The last two lie just outside it."""
@@ -95,4 +95,4 @@ class Painter:
 
 @functools.cache
 def _stage(entry: str) -> Module:
-    return compile_slang(Text(Path(__file__).with_name("imgui.slang").read_text("utf-8")), entry)
+    return compile_slang(SlangSource(Path(__file__).with_name("imgui.slang").read_text("utf-8")), entry)

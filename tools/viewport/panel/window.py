@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from slimgui import imgui
 
 from deltaview.tools.viewport.events import Event
-from deltaview.tools.viewport.layer.compositing import Patch
-from deltaview.tools.viewport.layer.context import Layer
+from deltaview.tools.viewport.layer.compositing import Sprite
+from deltaview.tools.viewport.layer.context import GuiLayer
 from deltaview.tools.viewport.layer.painter import Painter
 from deltaview.tools.viewport.layer.theme import ACCENT, plain, rgba, word
 from deltaview.tools.viewport.messages import Question
@@ -38,7 +38,7 @@ class Panel:
         self.wanted_open: bool | None = None
         """Until this is set, it is open if the canvas is wide enough."""
         self.tree = Tree(session)
-        self._session, self._layer, self._form = session, Layer(painter), Form()
+        self._session, self._layer, self._form = session, GuiLayer(painter), Form()
         self._buttons: set[int] = set()
         """Those that were pressed on it, and are still down."""
         self._keys: set[str] = set()
@@ -72,7 +72,7 @@ class Panel:
     def typing(self) -> bool:
         return self._layer.typing
 
-    def patches(self) -> list[Patch]:
+    def patches(self) -> list[Sprite]:
         return self._layer.patches()
 
     def takes(self, event: Event) -> bool:
