@@ -82,12 +82,29 @@ class Engine(Workspace):
             self.queue.wait(self.flush())
             self.half_done = True
 
-    def cast_shadows(self, resolution: int | None, time: float, sample: int = 0) -> None:
-        """Between `update` and `set_view`: gather the drawing of shadow maps that are out of date."""
-        if self.cache.sync.lights.casts or self.cache.sync.lights.ground or self.cache.shadow_map:
+    @property
+    def has_shadows(self) -> bool:
+        """Whether there are shadow maps to draw or to free."""
+        lights = self.cache.sync.lights
+        return bool(lights.casts or lights.ground or self.cache.shadow_map)
+
+    def cast_shadows(self, resolution: int | None, time: float, sample: int = 0, guess: bool = False) -> None:
+        """Between `update` and `set_view`: gather the drawing of shadow maps that are out of date.
+
+        After a `guess`, what is drawn with them holds only if `confirm_shadows` says so.
+        """
+        if self.has_shadows:
             self.half_done = True
-            self._stats.shadow_maps += self.shadows.update(resolution, time, sample)
+            self._stats.shadow_maps += self.shadows.update(resolution, time, sample, guess)
             self.half_done = False
+
+    def confirm_shadows(self) -> bool:
+        """Whether the last guess was right. If not, the maps are yet to be drawn."""
+        if self.shadows.confirm():
+            return True
+        self.settle()
+        self._stats.shadow_maps = 0
+        return False
 
     def start_uploads(self) -> None:
         """Let the device begin on new images' uploads, which take it long, while the host does more."""
@@ -107,7 +124,7 @@ class Engine(Workspace):
     def _box(self, exact: bool) -> Array | None:
         key = self.cache.bounds.number, exact
         if self._bounds[0] != key:
-            box = measure(self, self.cache.batches.ordered, exact)[..., 0]
+            box = measure(self, self.cache.batches.ordered, exact)()[..., 0]
             self._bounds = key, None if np.isnan(box).any() else box
         return self._bounds[1]
 
@@ -152,6 +169,7 @@ class Engine(Workspace):
 
     def _start_afresh(self) -> None:
         self.discard()
+        self.shadows.forget()
         self.unsettled = None
         self.device.wait_idle()
         self.cache.start_afresh()

@@ -1,7 +1,8 @@
 """The path of one frame: update, replay, read back. Its cost on the host does not follow the scene's size."""
 
 from collections import deque
-from collections.abc import Callable
+from functools import partial
+from operator import is_
 from time import perf_counter
 
 from deltaview.core.engine import Engine
@@ -16,6 +17,7 @@ from deltaview.core.kept_frame import KeptFrame
 from deltaview.core.passes.drawing import DrawSettings
 from deltaview.core.passes.recording import Recordings
 from deltaview.core.passes.results import ResultLayout, streams_among
+from deltaview.core.scene.camera import Camera
 from deltaview.core.scene.view import View
 from deltaview.core.update.scene_sync import PassRequirements
 from deltaview.geometry.arrays import Array
@@ -26,6 +28,28 @@ _DEMAND_FRAMES = 64
 """A stream stays built for this long after an AOV last asked for it, so that AOVs can come and go."""
 
 
+class _Requests:
+    """Makes each frame's `FrameRequest`, which is usually that of the frame before."""
+
+    def __init__(self) -> None:
+        self.revision = 0
+        """The graph's, at the last request."""
+        self._last: tuple[object, FrameRequest] | None = None
+        self._asked: frozenset[str] = frozenset()
+        self._lingering: dict[str, int] = {}  # streams that are no longer asked for, and their frames left
+
+    def next(self, graph: CompiledGraph, aovs: tuple[str, ...], tone_mapping: str) -> FrameRequest:
+        self.revision = graph.revision
+        inputs = graph, self.revision, aovs, tone_mapping
+        if self._lingering or not self._last or self._last[0] != inputs:
+            left = dict.fromkeys(self._asked, _DEMAND_FRAMES + 1) | self._lingering
+            self._asked = asked = graph.requirements.union(streams_among(aovs))
+            self._lingering = {name: n - 1 for name, n in left.items() if n > 1 and name not in asked}
+            demands = PassRequirements(tuple(sorted([*asked, *self._lingering])), graph.shaders, graph.traces)
+            self._last = inputs, FrameRequest(graph, graph.recorded_revision, aovs, demands, tone_mapping)
+        return self._last[1]
+
+
 class FramePath:
     def __init__(self, engine: Engine) -> None:
         self.recordings = Recordings(engine)
@@ -34,9 +58,10 @@ class FramePath:
         """Both are the last iteration's."""
         self.schedule, self.history = Schedule(), History()
         self._engine, self._kept = engine, KeptFrame(engine)
-        self._count = self._words = 0
+        self._requests = _Requests()
+        self._words = 0
         self._begun = 0.0, 0  # when the last frame began, and how many pipelines had been built by then
-        self._last_asked: dict[str, int] = {}
+        self._still: tuple[tuple[object, ...], View] | None = None  # a size and a camera's attributes
         self._in_flight: deque[Ticket] = deque(maxlen=_FRAMES_IN_FLIGHT)
         self._background: tuple[tuple[float, ...], tuple[float, ...]] = ((), ())
 
@@ -51,7 +76,8 @@ class FramePath:
 
     def submit(
         self,
-        look: View | Callable[[], View],
+        camera: Camera | View,
+        size: tuple[int, int],
         graph: CompiledGraph,
         samples: int,
         aovs: tuple[str, ...],
@@ -62,7 +88,7 @@ class FramePath:
         engine = self._engine
         request, revision = self.begin(graph, aovs)
         engine.start_large_update()
-        view = look if isinstance(look, View) else look()  # after the update: it may measure the scene
+        view = camera if isinstance(camera, View) else self._view_of(camera, size)
         settings = self.settings(view.size, samples)
         inputs = (
             revision,
@@ -70,7 +96,7 @@ class FramePath:
             view,
             settings,
             graph,
-            graph.revision,
+            self._requests.revision,
             engine.options.pixel_ratio,
         )
         progress = self.history.plan(engine.queue, self.schedule, inputs)
@@ -86,9 +112,10 @@ class FramePath:
             engine.queue.wait(self._in_flight[0])
         self._begun = perf_counter(), engine.device.pipelines.built
         graph.poll()
-        demands = self._demands(graph, aovs)
-        request = FrameRequest(graph, graph.recorded_revision, aovs, demands, engine.options.tone_mapping)
-        return request, self._update(demands)
+        request = self._requests.next(graph, aovs, engine.options.tone_mapping)
+        engine.return_memory()
+        engine.update(request.demands)
+        return request, engine.cache.accumulation.number
 
     def start(
         self,
@@ -105,11 +132,12 @@ class FramePath:
         engine, (started, built), updated = self._engine, self._begun, perf_counter()
         is_kept = read_back and not table and request.graph.is_stateless and output is engine.outputs["numpy"]
         options = engine.options
-        inputs = request, request.graph.revision, settings, view, options.exposure, options.pixel_ratio
+        inputs = request, self._requests.revision, settings, view, options.exposure, options.pixel_ratio
         if is_kept and (unchanged := self._kept.begin(inputs)):
             history.commit(progress)
             return self._again(*unchanged, {"update": 1e3 * (updated - started)})
-        iteration = Iteration(
+        iterate = partial(
+            Iteration,
             engine,
             self.recordings,
             request,
@@ -123,6 +151,11 @@ class FramePath:
             table,
             self._kept if is_kept else None,
         )
+        iteration = iterate()
+        if not engine.confirm_shadows():
+            self._kept.forget()
+            self._kept.begin(inputs)
+            iteration = iterate()
         self._in_flight.append(iteration.ticket)
         self._words = iteration.words
         if not read_back:
@@ -151,17 +184,14 @@ class FramePath:
         """A pending frame holds the path through this, so that a dropped renderer stays open for a redo."""
         return self._engine.queue.finished(ticket)
 
-    def _update(self, demands: PassRequirements) -> int:
-        """Update the device. Returns the revision of what accumulates."""
-        engine = self._engine
-        engine.return_memory()
-        engine.update(demands)
-        return engine.cache.accumulation.number
+    def _view_of(self, camera: Camera, size: tuple[int, int]) -> View:
+        """After the update, since it may measure the scene. A still camera gets the very same view again.
 
-    def _demands(self, graph: CompiledGraph, aovs: tuple[str, ...]) -> PassRequirements:
-        self._count += 1
-        asked = self._last_asked
-        asked |= dict.fromkeys((*graph.requirements, *streams_among(aovs)), self._count)
-        for name in [name for name, last in asked.items() if self._count - last > _DEMAND_FRAMES]:
-            del asked[name]
-        return PassRequirements(tuple(sorted(asked)), graph.shaders, graph.traces)
+        A camera's attributes are immutable, so any change replaces one.
+        """
+        state, still = (size, *vars(camera).values()), self._still
+        if still and len(still[0]) == len(state) and all(map(is_, still[0], state)):
+            return still[1]
+        view = camera.view(size, self._engine.bounds)
+        self._still = None if camera.follows_scene else (state, view)
+        return view

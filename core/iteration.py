@@ -5,6 +5,7 @@ graph into segments, and a graph that averages samples runs once for each. Histo
 that a redo starts from the same state, and a failure leaves no trace.
 """
 
+from functools import cached_property
 from time import perf_counter
 from typing import NamedTuple
 
@@ -84,12 +85,11 @@ class Iteration:
     ) -> None:
         """`table` has the `packed_view` of each of `request.views`, of which `view` is the first.
 
-        With `kept`, which has begun this frame, only the damage may be drawn.
+        With `kept`, which has begun this frame, only the damage may be drawn, and the shadows are a guess.
         """
         self._engine, self._recordings, self._request, self._settings = engine, recordings, request, settings
         self._view, self._history, self._progress, self._read_back = view, history, progress, read_back
-        self._constants = {"time": engine.scene.time, "exposure": 2**engine.options.exposure}
-        self._resources = GraphResources(request.graph, engine.scratch, settings.stacked_size)
+        self._time, self._exposure = engine.scene.time, 2**engine.options.exposure
         self._failure: Exception | None = None
         self._output, self._table = output, table
         self._views = engine.scratch.buffer("views", len(table), slack=2) if table else None
@@ -101,9 +101,7 @@ class Iteration:
         count = progress.schedule.samples_per_iteration
         first = progress.samples - count if request.graph.history_reads else 0
         self._samples = range(first, first + (count if request.graph.jitters else 1))
-        traced = rays_replace_maps(request.graph, engine.cache.batches.ordered)
-        self._shadows = None if traced else shadow_resolution(request.graph), engine.scene.time
-        engine.cast_shadows(*self._shadows, first * request.graph.jitters)  # recordings bind the map
+        self._cast_shadows(first * request.graph.jitters, guess=bool(kept))  # recordings bind the map
 
         # All is recorded before anything runs, so that a pass that cannot be recorded costs nothing.
         self._kept, damage = kept, kept.damage(request.graph, settings.size) if kept else None
@@ -121,7 +119,7 @@ class Iteration:
         self._feedback, counters = engine.feedback.take(_FEEDBACK_BYTES)
         self._counters = counters.view("u4")[:4]  # a `Feedback`, and the pixels of the damage
         self._unsettled = any([part.uses_pool for part in parts])  # noqa: C419
-        self._run()
+        self._run(parts[0] if len(parts) == 1 else None)
         self._tint = engine.options.show_damage and (kept.mask() if kept and damage else True)
         if not self._unsettled:
             history.commit(progress)
@@ -138,6 +136,8 @@ class Iteration:
         self._engine.queue.wait(self.ticket)
 
     def frame(self, stats: Stats) -> Frame:
+        views, memory = self._request.views, self._memory
+        frame = frame_in(memory, self._layout, stats, is_shared=not views)  # while the device draws
         waiting = perf_counter()
         self.wait()
         finished = perf_counter()
@@ -145,11 +145,12 @@ class Iteration:
         is_typical = stats.staged < _TYPICAL_BYTES and not (stats.pipelines_built or stats.allocations)
         if self._kept and is_typical and not self._settings.damage:
             self._kept.time_whole(finished - self._submitted, waited=finished - waiting > _LEAST_WAIT)
-        (width, height), views = self._settings.size, self._request.views
+        width, height = self._settings.size
         stats.pixels_drawn = (
             int(self._counters[3]) if self._settings.damage else width * height * (views or 1)
         )
-        frame = frame_in(self._output.kept(self._memory), self._layout, stats, is_shared=not views)
+        if (kept := self._output.kept(memory)) is not memory:
+            frame = frame_in(kept, self._layout, stats, is_shared=not views)
         if self._tint is not False and isinstance(frame.pixels, np.ndarray):
             return Frame(tinted(frame.pixels, self._tint), frame.aovs, stats)
         return frame
@@ -190,8 +191,21 @@ class Iteration:
             return [*parts, (range(0), True)]
         return [*parts[:-1], (graph.segments[-1], True)]
 
-    def _run(self) -> None:
-        """Submit everything, unless a CPU pass finds that the fragments before it did not fit."""
+    @cached_property
+    def _resources(self) -> GraphResources:
+        return GraphResources(self._request.graph, self._engine.scratch, self._settings.stacked_size)
+
+    def _cast_shadows(self, sample: int, guess: bool = False) -> None:
+        engine, graph = self._engine, self._request.graph
+        if engine.has_shadows:
+            traced = rays_replace_maps(graph, engine.cache.batches.ordered)
+            engine.cast_shadows(None if traced else shadow_resolution(graph), self._time, sample, guess)
+
+    def _run(self, only: Recording[_Recorded] | None = None) -> None:
+        """Submit everything, unless a CPU pass finds that the fragments before it did not fit.
+
+        `only` is the frame's one recording, if that has just been looked up.
+        """
         engine, graph, progress = self._engine, self._request.graph, self._progress
         self._counters[:], self.draws = 0, 0
         first = self._samples.start
@@ -199,11 +213,12 @@ class Iteration:
             engine.upload(self._views, self._table)
         for sample in self._samples:
             if graph.jitters:
-                engine.cast_shadows(*self._shadows, sample)
+                self._cast_shadows(sample)
             self._set_view(sample, jitter(sample, self._settings.samples) if graph.jitters else None)
             if self._kept and self._unmarked:
                 damage, self._unmarked = self._kept.mark(graph.reach or 0, self._buffer), False
-                self._settings = self._settings._replace(damage=damage)
+                if damage != self._settings.damage:
+                    self._settings, only = self._settings._replace(damage=damage), None
             for buffer, content in self._blocks:
                 engine.commands.update(buffer, content)
             if graph.history_reads or graph.history_writes:
@@ -212,7 +227,7 @@ class Iteration:
                 self._replay(steps, False)
                 if not self._process(steps.stop):
                     return
-            self._replay(graph.segments[-1], not graph.jitters, drafts=bool(graph.history_writes))
+            self._replay(graph.segments[-1], not graph.jitters, bool(graph.history_writes), only)
         if graph.jitters and self._read_back:
             self._set_view(first, None)
             self._replay(range(0), True)
@@ -231,11 +246,14 @@ class Iteration:
             background=self._settings.background,
             sampleIndex=sample,
             jitter=shift or (0, 0),
-            **self._constants,
+            time=self._time,
+            exposure=self._exposure,
         )
 
-    def _replay(self, steps: range, results: bool, drafts: bool = False) -> None:
-        engine, commands = self._engine, self._recording(steps, results).commands
+    def _replay(
+        self, steps: range, results: bool, drafts: bool = False, known: Recording[_Recorded] | None = None
+    ) -> None:
+        engine, commands = self._engine, (known or self._recording(steps, results)).commands
         times = (self._request.views or 1) // self._settings.views
         self.draws += commands.draws * times
         self.ticket = engine.flush(*[commands] * times)

@@ -7,7 +7,6 @@ import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -244,10 +243,9 @@ class Renderer:
             self.size = camera.size
         elif not isinstance(camera, Camera):
             raise InvalidTypeError(f"expected a dv.Camera, not {camera!r}")
-        look = camera if isinstance(camera, View) else partial(camera.view, self._size, engine.bounds)
         try:
             pending = self._path.submit(
-                look, self._graph.compile(), self._samples, names, self._output(output), always
+                camera, self._size, self._graph.compile(), self._samples, names, self._output(output), always
             )
         except KeyboardInterrupt:  # it can strike between any two steps
             engine.half_done = True

@@ -14,7 +14,7 @@ from deltaview.geometry.rows import (
     distinct,
     offsets_of,
     places_in,
-    runs,
+    runs_ending,
     to_indices,
     union,
     without_repeats,
@@ -132,8 +132,9 @@ class VertexAdjacency(Stream):
 
     def lists(self, vertices: Array) -> tuple[Array, Array]:
         """The lengths of their lists, and the lists one after another."""
-        begins, ends = self._spans().take(vertices, axis=0).T
-        return ends - begins, self.array.take(runs(begins, ends))
+        spans = self._spans().take(vertices, axis=0)
+        counts = spans[:, 1] - spans[:, 0]
+        return counts, self.array.take(runs_ending(spans[:, 1], counts))
 
     def vertices_at(self, rows: Rows, vertex_count: int) -> Rows:
         """The vertices whose lists were written, given the edited rows of this stream."""
@@ -145,7 +146,7 @@ class VertexAdjacency(Stream):
         moved = offsets_of(counts * outgrown) + len(self.array)
         begins = np.where(outgrown, moved[:-1], self.array.take(heads))
         ends = begins + counts
-        rows = np.concatenate([heads, heads + 1, runs(begins, ends)], dtype=np.int32)
+        rows = np.concatenate([heads, heads + 1, runs_ending(ends, counts)], dtype=np.int32)
         self.is_edited, self._elements = True, None
         self.splice(int(moved[-1]), rows, np.concatenate([begins, ends, places]))
 

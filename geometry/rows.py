@@ -23,8 +23,10 @@ def distinct(numbers: NDArray[Any]) -> Rows:
 
 
 def without_repeats(ascending: NDArray[Any]) -> Rows:
+    if len(ascending) < 2:
+        return ascending
     keep = np.empty(len(ascending), bool)
-    keep[:1] = True
+    keep[0] = True
     np.not_equal(ascending[1:], ascending[:-1], out=keep[1:])
     return ascending.compress(keep)
 
@@ -46,9 +48,12 @@ def merged(edits: Sequence[Edited]) -> Rows:
 
 def runs(starts: NDArray[Any], stops: NDArray[Any]) -> NDArray[np.intp]:
     """The concatenation of `range(start, stop)` for each pair."""
-    counts = stops - starts
-    ends = counts.cumsum()
-    numbers: NDArray[np.intp] = (stops - ends).repeat(counts)
+    return runs_ending(stops, stops - starts)
+
+
+def runs_ending(stops: NDArray[Any], counts: NDArray[Any]) -> NDArray[np.intp]:
+    """`runs`, given their lengths."""
+    numbers: NDArray[np.intp] = (stops - counts.cumsum()).repeat(counts)
     numbers += np.arange(len(numbers))
     return numbers
 
@@ -75,7 +80,9 @@ def places_in(ascending: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.intp]
 
 
 def without(rows: NDArray[Any], ascending: NDArray[Any]) -> NDArray[Any]:
-    return rows[places_in(ascending, rows) < 0] if len(ascending) and len(rows) else rows
+    if not (len(ascending) and len(rows)):
+        return rows
+    return rows.compress(ascending.take(ascending.searchsorted(rows), mode="clip") != rows)
 
 
 def offsets_of(counts: NDArray[Any]) -> Rows:

@@ -86,11 +86,17 @@ class Batch:
         """The rows of items that it has."""
         return self._orders[: self._used].searchsorted(orders)
 
-    def words_of(self, orders: Array) -> Array:
+    def words_of(self, orders: Array) -> list[int]:
         """Where in the heap the records are, of those of these items that it has."""
-        return self.word + self.stride * self._present(np.sort(orders)).astype(np.int64)
+        if len(orders) == 1:
+            row = self._row_of(orders.item())
+            return [] if row is None else [self.word + self.stride * row]
+        return [self.word + self.stride * row for row in self._present(np.sort(orders)).tolist()]
 
     def apply(self, changes: ItemChanges, heap: Heap, plan: Plan) -> None:
+        is_one_put = len(changes.put) == 1 and len(changes.put[0][0]) == 1
+        if is_one_put and not (changes.dropped or changes.toggled) and self._rewrite(*changes.put[0], plan):
+            return
         if sum(map(len, changes.dropped)) == self.live and not changes.put:
             self.live = self.elements = self._shown_items = 0
             return
@@ -146,6 +152,32 @@ class Batch:
 
     def free(self, heap: Heap) -> None:
         heap.free(self.word, self.words)
+
+    def _row_of(self, order: int) -> int | None:
+        """`_present` for one place."""
+        row = int(self._orders[: self._used].searchsorted(order))
+        return row if row < self._used and self._orders.item(row) == order else None
+
+    def _rewrite(self, orders: Array, records: Array, shown: Array, plan: Plan) -> bool:
+        """Replace one item, if it stays shown and fits its clusters, as after most edits of topology."""
+        row = self._row_of(orders.item())
+        if row is None or not (shown.item() and self._shown.item(row)):
+            return False
+        old, new = self._records[row].tolist(), records[0].tolist()
+        had, has = (
+            each[self._count] * (each[self._instances] if self._instances else 1) for each in (old, new)
+        )
+        if not 0 < has <= CLUSTER * self._spans.item(row):
+            return False
+        new[0] = old[0]
+        if new != old:
+            self._records[row], self._counts[row] = new, new[self._count]
+            self.elements += has - had
+            self.size_class, self.item_class = (
+                1 << n.bit_length() for n in (self.elements, self._shown_items)
+            )
+            plan.write("items", self.word, self._records[row : row + 1], range(row, row + 1))
+        return True
 
     def _present(self, orders: Array) -> Array:
         """The rows, dropped ones too, that have any of these ascending places in draw order."""

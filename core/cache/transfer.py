@@ -191,15 +191,9 @@ def _placed(writes: list[Write]) -> Iterator[tuple[int, Array]]:
 
 def _derive_kernel(dispatch: Dispatch, plan: Plan) -> _Kernel:
     """See `Job` in stages/derive.slang."""
-    node, _, row_lists, ranges = dispatch
+    node, _, row_lists, jobs, threads = dispatch
     assert node.rule is not None
-    jobs = np.zeros((len(ranges), 1 + 2 * ranges.shape[1]), np.uint32)
-    jobs[:, 2], jobs[:, 3:], counts = ranges[:, 0, 0], ranges[:, 1:].reshape(len(ranges), -1), ranges[:, 0, 1]
-    for i, rows in enumerate(row_lists):
-        counts[i] = len(rows)
-    if len(jobs) > 1:
-        jobs[1:, 0] = counts[:-1].cumsum()
-    if threads := jobs.item(-1, 0) + counts.item(-1):
+    if threads:
         plan.computed[node.label] += threads
     lists = [(i, 1, _as_words(rows)) for i, rows in enumerate(row_lists)]
     return _Kernel(node.level, node.label, *node.kernel, jobs, threads, lists, node.rule.lanes, node)

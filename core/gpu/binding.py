@@ -1,7 +1,8 @@
 """Binding pipelines and descriptors as commands are recorded, leaving out what is already bound."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from deltaview.core.gpu.api import NULL, Handle, ffi, lib, vk
 from deltaview.core.gpu.device import Device
@@ -27,6 +28,8 @@ class Globals:
     blanks: tuple[Image, Image]
     """A 2D and a 3D image, for wherever a shader declares one that it will not read."""
     table: TextureTable | None = None
+    without_images: dict[PipelineLayout, tuple[Any, object]] = field(default_factory=dict)
+    """Each layout's descriptor writes for when no image is given, with the memory that they point to."""
 
 
 class BindPoint:
@@ -54,6 +57,14 @@ class BindPoint:
         return calls
 
     def _push(self, layout: PipelineLayout, images: Images) -> None:
+        known = self._shared.without_images
+        if images:
+            table, _ = self._writes(layout, images)
+        else:
+            table, _ = known.get(layout) or known.setdefault(layout, self._writes(layout, images))
+        self._device.push_descriptors(self._commands, self._point, layout.handle, 0, len(table), table)
+
+    def _writes(self, layout: PipelineLayout, images: Images) -> tuple[Any, object]:
         writes, constants = [], self._shared.constants
         for binding, kind, length, is_3d in layout.descriptors:
             of_images = of_buffer = NULL
@@ -68,5 +79,4 @@ class BindPoint:
                 used = sum(TEXTURES + i in images for i in range(PUSHED_TEXTURES))
                 self._device.require("the textures of this shader", used, length)
             writes.append((_WRITE, NULL, NULL, binding, 0, length, kind, of_images, of_buffer, NULL))
-        table = ffi.new("VkWriteDescriptorSet[]", writes)
-        self._device.push_descriptors(self._commands, self._point, layout.handle, 0, len(writes), table)
+        return ffi.new("VkWriteDescriptorSet[]", writes), writes

@@ -42,6 +42,7 @@ _HOST_BARRIER = ffi.new(
         _ANY_ACCESS | vk.VK_ACCESS_HOST_READ_BIT,
     ),
 )
+_NO_RASTER = Raster()
 _USAGES = (vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, vk.VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT)
 _BEGIN = [
     ffi.new("VkCommandBufferBeginInfo*", (vk.VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL, u))
@@ -78,7 +79,8 @@ class Commands:
         self.device, self._shared, self._hazards = device, shared, hazards
 
     def begin(self, replayed: bool, timer: Timer | None) -> None:
-        self.device.check(lib.vkBeginCommandBuffer(self.handle, _BEGIN[replayed]), "recording commands")
+        if result := lib.vkBeginCommandBuffer(self.handle, _BEGIN[replayed]):
+            self.device.check(result, "recording commands")
         self.calls, self.draws = 1, 0
         self.replayed = replayed
         self.waits = True
@@ -91,7 +93,7 @@ class Commands:
         self._timer = timer
         self._points: dict[int, BindPoint] = {}
         self._indices: Buffer | None = None
-        self._raster = Raster()
+        self._raster = _NO_RASTER
         self._ordered = self.calls  # the count of calls when the last barrier was recorded
         if self._hazards:
             self._hazards.barrier()
@@ -101,7 +103,8 @@ class Commands:
         lib.vkCmdPipelineBarrier(
             self.handle, _ALL, _ALL | vk.VK_PIPELINE_STAGE_HOST_BIT, 0, 1, _HOST_BARRIER, 0, NULL, 0, NULL
         )
-        self.device.check(lib.vkEndCommandBuffer(self.handle), "recording commands")
+        if result := lib.vkEndCommandBuffer(self.handle):
+            self.device.check(result, "recording commands")
         self.calls += 2
 
     def barrier(self) -> None:

@@ -55,6 +55,7 @@ class Queue:
         self._space = AddressSpace() if validating() else None
         self._timer: Timer | None = None
         self._idle: list[Commands] = []
+        self._spare: Commands | None = None  # begun while the host had to wait anyway
         self._recorded: set[Commands] = set()  # open, running or kept for replay
         self._pipelines = RecentPipelines(_RECENT_PIPELINES)
         self._fences: list[Any] = []
@@ -137,6 +138,9 @@ class Queue:
 
     def record(self, replayed: bool = False) -> Commands:
         """An open command buffer. A `replayed` one is ended by its owner, who later releases it."""
+        if self._spare and not replayed and self.gpu_times is None:
+            commands, self._spare = self._spare, None
+            return commands
         if self._idle:
             commands = self._idle.pop()
         else:
@@ -192,7 +196,9 @@ class Queue:
         # A thread that sleeps wakes late and with cold caches, which costs a fast frame a third of its time.
         spinning = 0 if self.device.is_cpu else perf_counter() + _SPIN_SECONDS
         while self._running and self._running[0].ticket <= ticket:
-            self._finish_oldest(0 if perf_counter() < spinning else _WAIT_NANOSECONDS)
+            is_finished = self._finish_oldest(0 if perf_counter() < spinning else _WAIT_NANOSECONDS)
+            if not (is_finished or self._spare) and self.gpu_times is None:
+                self._spare = self.record()
 
     def finished(self, ticket: Ticket) -> bool:
         while self._running and self._running[0].ticket <= ticket:
@@ -230,7 +236,8 @@ class Queue:
         _, fence, afterwards = self._running[0]
         result = lib.vkWaitForFences(self.device.handle, 1, fence, True, nanoseconds)
         if result:
-            self.device.check(result, "waiting for a frame")
+            if result != vk.VK_TIMEOUT:
+                self.device.check(result, "waiting for a frame")
             return False
         self._running.popleft()
         lib.vkResetFences(self.device.handle, 1, fence)

@@ -25,18 +25,16 @@ class Readback:
     def take(self, size: int) -> tuple[Buffer, Array]:
         """A buffer of `size` bytes, which is lent for as long as the array or any view of it lives."""
         free = [buffer for buffer, loan in self._loans.items() if loan() is None]
-        buffer = max(
-            (each for each in free if each.size == size),
-            key=lambda each: self.contents.get(each, ()),
-            default=None,
-        )
+        fitting = [each for each in free if each.size == size]
+        if len(fitting) > 1:
+            fitting.sort(key=lambda each: self.contents.get(each, ()), reverse=True)
         self._sizes.append(size)
         for other in free:
             if other.size not in self._sizes:
                 del self._loans[other]
                 self.contents.pop(other, None)
                 self._queue.release(other)
-        buffer = buffer or self._allocate(size)
+        buffer = fitting[0] if fitting else self._allocate(size)
         self.contents.pop(buffer, None)
         return buffer, self.lend(buffer)
 

@@ -219,8 +219,8 @@ class PlanReader:
         return found.values()
 
     def _dispatches(self) -> None:
-        for node, members, lists, _ in self._plan.dispatches:
-            geometries = list(map(self._geometry, members.tolist()))
+        for node, members, lists, *_ in self._plan.dispatches:
+            geometries = [self._geometry(int(row)) for row in members]
             for need in filter(None, node.needs) if "object records" in self._plan.changes else ():
                 if self._inventory.kind(geometries[0], need).follows_objects:
                     for geometry in geometries[len(lists) :]:

@@ -1,6 +1,6 @@
-"""Measuring what is drawn, as it is posed on the device. The host waits for the result."""
+"""Measuring what is drawn, as it is posed on the device."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -12,14 +12,17 @@ from deltaview.geometry.arrays import Array
 from deltaview.shaders.compiler import stage
 
 
-def measure(workspace: Workspace, among: Iterable[Batch], exact: bool = False, each: bool = False) -> Array:
-    """(2, 3, N) boxes in the world, NaN if empty: one for these batches, or one for `each` of their rows.
+def measure(
+    workspace: Workspace, among: Iterable[Batch], exact: bool = False, each: bool = False
+) -> Callable[[], Array]:
+    """Gather the measuring of one box for these batches, or one for `each` of their rows.
 
-    Unless `exact`, they are around the clusters' boxes.
+    Returns what waits for the (2, 3, N) boxes in the world, which are NaN if empty. Unless `exact`, they are
+    around the clusters' boxes.
     """
     batches = [batch for batch in among if batch.key.pipeline.primitive in ARITY and not batch.guide]
     if not batches:
-        return np.full((2, 3, 1), np.nan)
+        return lambda: np.full((2, 3, 1), np.nan)
     # Boxes are relative to a point that is near enough to all of them to keep their precision.
     high, low = workspace.cache.sync.records.translation(batches[0].first_slot)
     boxes, first = sum(batch.rows for batch in batches) if each else 1, 0
@@ -40,8 +43,17 @@ def measure(workspace: Workspace, among: Iterable[Batch], exact: bool = False, e
             arity=ARITY[batch.key.pipeline.primitive],
         )
         first += batch.rows * each
-    ordered = workspace.read(box, [(0, 24 * boxes)]).view(np.uint32).reshape(2, 3, boxes)
-    numbers = np.where(ordered >> 31, ordered & 0x7FFFFFFF, ~ordered).view(np.float32)  # zero gives NaN
-    numbers[0] *= -1
-    found: Array = numbers + (high.astype(float) + low)[:, None]
-    return found
+    results, memory = workspace.feedback.take(24 * boxes)
+    commands.barrier()
+    commands.copy(box, results, [(0, 0, results.size)])
+    ticket = workspace.queue.upcoming
+
+    def wait() -> Array:
+        workspace.queue.wait(workspace.flush() if workspace.queue.upcoming == ticket else ticket)
+        ordered = memory.view(np.uint32).reshape(2, 3, boxes)
+        numbers = np.where(ordered >> 31, ordered & 0x7FFFFFFF, ~ordered).view(np.float32)  # zero gives NaN
+        numbers[0] *= -1
+        found: Array = numbers + (high.astype(float) + low)[:, None]
+        return found
+
+    return wait

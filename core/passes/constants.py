@@ -56,11 +56,23 @@ class FrameConstants:
         self._buffer, self._options = buffer, options
         self._layout = library_struct("Frame")
         self._values = bytearray(self._layout.fields["lighting"].offset)
+        self._first = self._layout.fields["readback"].offset  # the cache writes the fields before it
+        self._packed: tuple[View, bytes] | None = None
+        self._held: object = None  # what the last `set_view` wrote, while the device still holds that
 
     def set_view(self, commands: Commands, view: View, **constants: object) -> None:
-        """Record the writing of the view's constants, and other fields of `Frame` by name."""
-        one_view = {"view": packed_view(view), "firstView": 0, "viewCount": 1, "size": view.size}
-        self.set(commands, pixelRatio=self._options.pixel_ratio, **one_view | constants)
+        """Record the writing of the view's constants, and other fields of `Frame` by name, if any differ."""
+        if not self._packed or self._packed[0] is not view:
+            self._packed = view, packed_view(view)
+        one_view = {"view": self._packed[1], "firstView": 0, "viewCount": 1, "size": view.size}
+        fields = {"pixelRatio": self._options.pixel_ratio, **one_view, **constants}
+        if fields != self._held:
+            self.set(commands, **fields)
+            self._held = None if fields.get("views") else fields  # `next_views` changes them on the device
+
+    def forget(self) -> None:
+        """The commands that were gathered will never run."""
+        self._held = None
 
     def next_views(self, commands: Commands) -> None:
         """Record moving on to the next `viewCount` of `views`, which must have a row past the last."""
@@ -73,6 +85,6 @@ class FrameConstants:
     def set(self, commands: Commands, **constants: object) -> None:
         """Fields that are not named keep their values."""
         self._layout.write(self._values, **constants)
-        first = self._layout.fields["readback"].offset  # the cache writes those before it
+        self._held = None
         commands.barrier()
-        commands.update(self._buffer, self._values[first:], first)
+        commands.update(self._buffer, self._values[self._first :], self._first)

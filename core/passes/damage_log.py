@@ -5,7 +5,7 @@ buffer, a shadow map) holds a cursor, and finds its own tiles from the boxes aft
 a record for each item or run of clusters that it touches, and a dispatch for each batch.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from enum import IntFlag
 from typing import NamedTuple
 
@@ -71,7 +71,7 @@ def runs_of(clusters: Array, tail: int | None = None) -> Array:
     while len(clusters) > _MOST_RUNS:
         clusters, shift = without_repeats(clusters >> 1), shift + 1
     runs = np.empty((len(clusters) + (tail is not None), 2), np.uint32)
-    runs[: len(clusters), 0], runs[:, 1] = clusters << shift, 1 << shift
+    runs[: len(clusters), 0], runs[:, 1] = clusters << shift if shift else clusters, 1 << shift
     if tail is not None:
         runs[-1] = tail, _ALL_CLUSTERS
     return runs
@@ -112,7 +112,7 @@ class DamageLog:
                 self._touched[aspect] = self._lost[aspect] = self._changes
 
     def add_items(
-        self, commands: Commands, batch: Batch, words: Array, aspects: int, runs: Array
+        self, commands: Commands, batch: Batch, words: list[int], aspects: int, runs: Array
     ) -> Callable[[Commands], None] | None:
         """Log where these `runs` of clusters of these items are on the device now.
 
@@ -128,9 +128,10 @@ class DamageLog:
         if not self._has_room(count, aspects):
             return None
         records = np.zeros((len(words), len(runs), self._words), np.uint32)
-        records[..., 0], records[..., 1:3] = words[:, None], runs
+        records[..., 1:3] = runs
+        records.T[0] = words
         arguments = self._append(commands, records.reshape(count, -1), aspects)
-        constants, run = batch.constants | {"IS_WIDE": pipeline.primitive != "faces"}, int(runs[-1, 1])
+        constants, run = batch.constants | {"IS_WIDE": pipeline.primitive != "faces"}, runs.item(-1)
 
         def measure(commands: Commands) -> None:
             longest = min(run, batch.clusters)
@@ -168,17 +169,13 @@ class DamageLog:
         """Returns the arguments that name the new boxes."""
         records[:, 3], first = aspects, self._boxes % CAPACITY
         commands.barrier()
-        for at, part in self._pieces(first, records):
+        at, rest, most = first, records, _UPDATE_BYTES // (4 * self._words)
+        while len(part := rest[: min(CAPACITY - at, most)]):
             commands.update(self.buffer, part.tobytes(), 4 * self._words * at)
             self.sources[at : at + len(part)] = part[:, 0]
+            at, rest = (at + len(part)) % CAPACITY, rest[len(part) :]
         self._changes, self._boxes = self._changes + 1, self._boxes + len(records)
         for aspect in self._touched:
             if aspect & aspects:
                 self._touched[aspect] = self._changes
         return {"boxes": self.buffer.address, "firstBox": first, "boxCount": len(records)}
-
-    def _pieces(self, at: int, records: Array) -> Iterator[tuple[int, Array]]:
-        while len(records):
-            count = min(CAPACITY - at, _UPDATE_BYTES // (4 * self._words))
-            yield at, records[:count]
-            at, records = (at + count) % CAPACITY, records[count:]

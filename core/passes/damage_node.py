@@ -4,6 +4,7 @@ It finds the items that an update changes, and of a partial edit their clusters,
 them before and after the transfer. Its cost follows those items, up to a limit that damages everything.
 """
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
@@ -33,10 +34,19 @@ _BY_TRIANGLE = {*TRIANGULATED, *TRIANGULATED.values()}
 """The tables that have a row for each triangle."""
 _MOST_OBJECTS = 1000
 _HEAVY_ELEMENTS = 1 << 17
-_MOST_EDITS, _MOST_EDITS_ON_CPU = 16, 256
-"""Each costs the host two dispatches. More would take longer than drawing everything."""
-_MOST_ROWS = 1 << 13
-"""Of one stream. A GPU draws their whole item sooner than the host finds their clusters."""
+"""An edit of all of so many, if they are most of the scene, is taken to redraw most of what shows."""
+
+
+class _Limits(NamedTuple):
+    """Past these, drawing more takes the device less time than following the edit takes the host."""
+
+    edits: int
+    """In one update. Each costs two dispatches."""
+    rows: float
+    """Of one stream, whose clusters are to be found."""
+
+
+_ON_GPU, _ON_CPU = _Limits(16, 1 << 13), _Limits(256, math.inf)
 
 
 class _Edit(NamedTuple):
@@ -65,7 +75,7 @@ class DamageTracker(Node):
 
     def __init__(self, cache: SceneCache, log: DamageLog) -> None:
         self._cache, self._log = cache, log
-        self._most = _MOST_EDITS_ON_CPU if cache.queue.device.is_cpu else _MOST_EDITS
+        self._most = _ON_CPU if cache.queue.device.is_cpu else _ON_GPU
         self._labels: LabelTable | None = None  # as the device has them
 
     def update(self, changes: Changes, plan: Plan) -> bool:
@@ -78,7 +88,7 @@ class DamageTracker(Node):
         try:
             for edit in self._edits(changes):
                 edits.append(edit)
-                if len(edits) > self._most or self._is_most_of_the_scene(edit):
+                if len(edits) > self._most.edits or self._is_most_of_the_scene(edit):
                     raise _TooManyError
         except _TooManyError:
             edits = []
@@ -86,7 +96,7 @@ class DamageTracker(Node):
         if "lights" in changes or Lights.name in changes.get("textures", ()):
             self._log.everything(Aspect.COLOR)
         for edit in edits:
-            self._follow(edit, plan)
+            self._follow(edit, plan, items_stay="render items" not in changes)
         self._follow_labels(changes, plan)
         return True
 
@@ -108,11 +118,11 @@ class DamageTracker(Node):
             aspects |= aspects_of(batch.key, reshaped=False)
         return aspects
 
-    def _follow(self, edit: _Edit, plan: Plan) -> None:
+    def _follow(self, edit: _Edit, plan: Plan, items_stay: bool) -> None:
         """What stays in its place is measured twice into one box, or once if only its colour changes."""
         log, batches, aspects = self._log, self._cache.batches.by_key, aspects_of(edit.batch, edit.reshaped)
         old = batches.get(edit.batch) if aspects != Aspect.COLOR else None
-        old_words, logged = old.words_of(edit.orders) if old else NO_ROWS, []
+        old_words, logged = old.words_of(edit.orders) if old else [], []
 
         def before(commands: Commands) -> None:
             assert old is not None
@@ -120,13 +130,13 @@ class DamageTracker(Node):
 
         def after(commands: Commands) -> None:
             if new := batches.get(edit.batch):
-                words = new.words_of(edit.orders)
-                if logged and logged[0] and not edit.replaced and words.tobytes() == old_words.tobytes():
+                words = old_words if old and items_stay else new.words_of(edit.orders)
+                if logged and logged[0] and not edit.replaced and words == old_words:
                     logged[0](commands)
                 else:
                     log.add_items(commands, new, words, aspects, edit.runs)
 
-        if len(old_words):
+        if old_words:
             plan.before_transfer.append(before)
         plan.after_transfer.append(after)
 
@@ -159,7 +169,7 @@ class DamageTracker(Node):
                 if item.bindings.mask & mask:
                     yield _Edit(item.batch, orders, bool(item.bindings.placing & mask))
         followed: dict[BatchKey, list[Array]] = {}
-        reshaped = derived.reshaped if derived else ()
+        reshaped = derived.reshaped.tolist() if derived else ()
         for row, nodes in derived.partial.items() if derived else ():
             mask = sum([node.bit for node in nodes])
             for item, orders in self._items(objects.using_geometries(np.array([row]))):
@@ -184,12 +194,13 @@ class DamageTracker(Node):
     def _restyled(self, changes: Changes) -> Iterator[_Edit]:
         objects, edited = self._cache.sync.objects, changes.get("materials")
         parts = [*edited.edited.values()] if edited else []
-        parts.append(
-            np.array([user for user in changes.get("textures", ()) if isinstance(user, int)], np.int32)
-        )
-        materials = distinct(np.concatenate([_limited(part) for part in parts]))
+        if textured := [user for user in changes.get("textures", ()) if isinstance(user, int)]:
+            parts.append(np.array(textured, np.int32))
+        if not parts:
+            return
+        materials = merged([_limited(part) for part in parts])
         slots = _limited(objects.using_materials(materials))
-        users = int(objects.materials.users.take(materials).sum())
+        users = sum(objects.materials.users.take(materials).tolist())
         if users != len(slots) and users > np.isin(objects.material[slots], materials).sum():
             raise _TooManyError  # a light, an option or a pass uses one
         for item, orders in self._items(slots):
@@ -205,19 +216,17 @@ class DamageTracker(Node):
 
     def _runs(self, row: int, item: ItemTemplate, dirty: NodeRows, resized: bool) -> Array:
         """The clusters of an item that read the dirty rows of one geometry."""
-        geometries, bindings, constants = (
-            self._cache.sync.geometries,
-            item.bindings,
-            dict(item.batch.pipeline.constants),
-        )
-        if "boundsLayout" not in constants:
+        geometries, bindings = self._cache.sync.geometries, item.bindings
+        batch = self._cache.batches.by_key.get(item.batch)
+        longest = max([0 if rows is None else len(rows) for rows in dirty.values()])
+        if not (batch and "boundsLayout" in batch.constants) or longest > self._most.rows:
             return WHOLE_ITEM
-        is_long = (rows is not None and len(rows) > _MOST_ROWS for rows in dirty.values())
-        if not self._cache.queue.device.is_cpu and any(is_long):
-            return WHOLE_ITEM
-        counts = geometries.allocations.rows.take(geometries.buffers[row].take(bindings.counts[1])).tolist()
+        buffers, lengths = geometries.buffers[row].tolist(), geometries.allocations.rows.data
+        counts = [lengths[buffers[index]] for index in bindings.counts[1].tolist()]
         position = bindings.streams[item.batch.pipeline.variant.program.style.positions]
         moved = dirty.get(position)
+        if position in dirty and moved is None:
+            return WHOLE_ITEM
         read, parts = bindings.words[1].tolist(), []
         for node, rows in dirty.items():
             if node.index not in read or (node is position and len(counts) == 1):
@@ -237,7 +246,7 @@ class DamageTracker(Node):
             if clusters is None:
                 return WHOLE_ITEM
             parts.append(clusters)
-        last = max(int(np.prod(counts, dtype=np.int64)) // CLUSTER, 0) if resized else None
+        last = math.prod(counts) // CLUSTER if resized else None
         return runs_of(merged(parts) if parts else NO_ROWS, last)
 
 

@@ -29,7 +29,7 @@ class Recordings:
         """`record` is called only if `key`, `settings` or the scene's structure is new."""
         key, queue = (key, settings), self._workspace.queue
         waits = False  # so that the first attempt starts every missing module, to compile side by side
-        while self._valid_for != self._state() or key not in self._known:
+        while self._valid_for != self._state() or not (found := self._known.get(key)):
             recording, waits = self._record(settings, record, waits), True
             if self._valid_for != (state := self._state()) or len(self._known) >= self._most:
                 queue.release(*(known.commands for known in self._known.values()))
@@ -39,7 +39,7 @@ class Recordings:
                 queue.release(recording.commands)
             else:
                 self._known[key] = recording
-        return self._known[key]  # type: ignore[return-value]
+        return found  # type: ignore[return-value]
 
     def _state(self) -> tuple[object, ...]:
         workspace = self._workspace

@@ -2,10 +2,13 @@
 
 Each light has one cell of an atlas. A directional light with a close-up has two, of which the first holds the
 vast casters alone. A map is drawn whole when its light moves, or its projection no longer fits the casters.
+
+Only the device knows where the casters are. A frame may guess that the projections still fit, as they usually
+do, and learn whether they did while it is being drawn.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -61,14 +64,17 @@ class ShadowMaps:
         self._inputs: object = None
         self._is_animated = False
         self._extent = CasterExtent(np.eye(2, 3))
+        self._survey: Callable[[], CasterExtent] | None = None  # waits for where the casters are now
+        self._is_steady = False  # whether the last survey left the extent as it was
         self._faces: dict[int, list[_Face]] = {}
         self._choices: dict[Corner, Choices] = {}
         self._tiles: dict[Size, DamagedTiles] = {}
         self._recordings = Recordings(workspace, most=64)
 
-    def update(self, resolution: int | None, time: float, sample: int) -> int:
+    def update(self, resolution: int | None, time: float, sample: int, guess: bool) -> int:
         """Gather the drawing of outdated maps, and count them. With no `resolution` there are none."""
         workspace = self._workspace
+        self.confirm()
         lamps = {i: lamp for i, lamp in enumerate(workspace.cache.sync.lights.mapped) if lamp.light.shadows}
         if not (lamps and resolution):
             self._resize(None)
@@ -79,7 +85,11 @@ class ShadowMaps:
         if self._inputs != (self._is_animated and time, bool(suns), workspace.options.rasterizer):
             boxes = None
         if boxes is None or boxes:
-            self._survey(bool(suns), boxes is None)
+            self._start_survey(bool(suns))
+            if boxes is None:
+                self._drawn = {}
+            if not (guess and boxes and self._is_steady):
+                self.confirm()
         self._inputs = self._is_animated and time, bool(suns), workspace.options.rasterizer
         self._cursor = workspace.damage.cursor()
 
@@ -99,6 +109,21 @@ class ShadowMaps:
                 self._draw(face, time, boxes if is_placed else None)
         self._drawn = wanted
         return len(outdated)
+
+    def confirm(self) -> bool:
+        """Whether the maps fit the casters. If not, the next `update` draws them whole."""
+        survey, self._survey = self._survey, None
+        if survey is None:
+            return True
+        extent = survey()
+        self._is_steady = extent.key == self._extent.key
+        if not self._is_steady:
+            self._drawn, self._extent = {}, extent
+        return self._is_steady
+
+    def forget(self) -> None:
+        """The commands that were gathered will never run."""
+        self._survey = None
 
     def damage_of(self, boxes: range) -> ShadowDamage:
         """How to find the pixels that the shadows of these boxes fall on."""
@@ -129,15 +154,14 @@ class ShadowMaps:
                 tiles.close()
             self._drawn, self._tiles, self._choices, self.epoch = {}, {}, {}, self.epoch + 1
 
-    def _survey(self, has_sun: bool, afresh: bool) -> None:
+    def _start_survey(self, has_sun: bool) -> None:
         casters = _casters(self._workspace.cache)
         self._is_animated = any(
             batch.key.pipeline.variant.program.reads_time and aspects_of(batch.key, False) & Aspect.SHADOW
             for batch in casters
         )
-        extent = CasterExtent.of(casters, measure(self._workspace, casters, each=has_sun))
-        if afresh or extent.key != self._extent.key:
-            self._drawn, self._extent = {}, extent
+        boxes = measure(self._workspace, casters, each=has_sun)
+        self._survey = lambda: CasterExtent.of(casters, boxes())
 
     def _place(self, index: int, wanted: _Map) -> list[_Face]:
         """Tell shaders where a light's map is and what it shows."""

@@ -37,7 +37,7 @@ class Workspace:
         self.outputs = {"numpy": Readback(self.queue)}
         """Where frames go, by the name that `render` takes."""
         self.feedback = Readback(self.queue)
-        """For each frame's counters, which the host reads wherever the frame goes."""
+        """For each frame's counters and measurements, which the host reads wherever the frame goes."""
         self.half_done = False
         """Whether an error or Ctrl-C cut some work short. The scene is whole, and is then uploaded again."""
         self.unsent = 0
@@ -67,6 +67,7 @@ class Workspace:
         if self._open is not None:
             self.queue.discard(self._open)
         self._open, self.unsent, self.deferred = None, 0, []
+        self.constants.forget()
 
     def start_uploads(self) -> None:
         """Called before slow work on the host, in case the device could meanwhile do what is gathered."""

@@ -1,9 +1,12 @@
 """Pushing edits down each geometry's stream graph, and pulling what is wanted into dispatches.
 
-Whole-stream edits cost a few NumPy calls for each kind of geometry, however many there are. A partial edit
-costs the rows that it reaches. Either costs nothing when it repeats the last, as a simulation or a drag does.
+An edit of a few geometries is followed one by one, in plain Python, at the cost of the rows that it reaches.
+Whole streams of many cost a few NumPy calls for each kind of geometry, however many there are. Either costs
+less when it repeats the last, as a simulation or a drag does.
 """
 
+from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +26,9 @@ from deltaview.geometry.stream import Domain
 _FEW_ROWS = 4096
 _EDITED_SHARE, _REACHED_SHARE = 128, 4
 _MANY_GEOMETRIES = 32
+_FEW_BUFFERS = 4
+"""Up to so many whole edits are quicker to follow one by one than in NumPy."""
+_IN_ORDER = attrgetter("level", "index", "name")
 
 NodeRows = dict[StreamNode, Rows | None]
 """`None` is all of a node's rows."""
@@ -34,7 +40,7 @@ class GeometryChanges(NamedTuple):
     whole: list[tuple[StreamGraph, Array, int]]
     """Geometries of one graph, and a mask of the nodes that changed wholly in any of them."""
     partial: dict[int, NodeRows]
-    """By geometry: the rows that were uploaded, and those that are derived again."""
+    """By geometry, for those followed one by one: the rows that were uploaded, and that are derived again."""
     reshaped: Array
     """Those whose topology was edited in place, or whose buffers changed their sizes."""
 
@@ -74,28 +80,28 @@ class Derivation(Node):
             self._deferred, self._last_edits = set(), {}
         edited, seeds = {}, {}
         if edits:
-            seeds = self._resize(edits.resized, plan)
+            seeds = self._resize(edits.resized, plan) if edits.resized else {}
             edited = self._by_geometry(edits, whole, seeds)
         reached = self._mark_dirty(np.concatenate(whole)) if whole else []
         due += [rows for _, rows, _ in reached]
+        if not (edited or any(map(len, due))):
+            return None
 
-        last, partial = self._last_edits, {}
+        last, partial, reshaped = self._last_edits, {}, set(seeds)
         self._last_edits = {} if edits else last
         for row, rows in edited.items():
             partial[row] = self._reach(row, rows, seeds.get(row, {}), last.get(row))
-        if not (partial or any(map(len, due))):
-            return None
-        widened = [row for row, rows in partial.items() if any(each is None for each in rows.values())]
-        due.append(np.array(widened, int))
-        self._pull(distinct(np.concatenate(due)), partial, plan)
+            reshaped.update([row for node in rows if node.of_topology])
+        dispatches = self._pull_each(partial)
+        for many in self._pull_together(distinct(np.concatenate(due))) if due else ():
+            dispatches[many.node] = _joined(dispatches[many.node], many) if many.node in dispatches else many
+        plan.dispatches += [dispatches[node] for node in sorted(dispatches, key=_IN_ORDER)]
         if not (reached or partial):
             return None
-        reshaped = {row for row, rows in edited.items() if any(node.of_topology for node in rows)}
-        reshaped.update(seeds)
         for graph, members, mask in reached:
             if any(node.of_topology for node in graph.select(mask)):
                 reshaped.update(members.tolist())
-        return GeometryChanges(reached, partial, np.array(sorted(reshaped), int))
+        return GeometryChanges(reached, partial, np.array(sorted(reshaped), int) if reshaped else NO_ROWS)
 
     def _poses_following(self, slots: Edited) -> Array:
         """The buffers of the skins that have any of these slots as a joint. It is one look-up in a mask."""
@@ -109,38 +115,55 @@ class Derivation(Node):
     def _resize(self, resized: list[int], plan: Plan) -> dict[int, dict[StreamNode, Rows]]:
         """Fit derived buffers to sources that changed their sizes. Returns the rows that are new to them."""
         geometries, seeds = self._geometries, dict[int, dict[StreamNode, Rows]]()
-        for row in geometries.holding(np.array(resized)).tolist() if resized else ():
-            descriptors, seeds[row] = [geometries.descriptor_of(row)], {}
-            for node, buffer in geometries.nodes_and_buffers(row):
+        counts = self._buffers.rows.data
+        for row in sorted({row for buffer in resized for row in self._holders(buffer)}):
+            seeds[row], buffers = {}, geometries.buffers[row].tolist()
+            for node, buffer in zip(geometries.graph_of(row).nodes, buffers, strict=False):
                 if buffer and node.rule:
-                    old = int(self._buffers.rows[buffer])
-                    new = int(geometries.row_counts(node, np.array([row]), descriptors)[0])
-                    self._buffers.resize(buffer, new, node.layout.width, plan)
+                    if node.like:
+                        new = -(-counts[buffers[node.like.index]] // node.rule.every)
+                    else:
+                        new = geometries.descriptor_of(row).topology.count(node.layout.domain) or 0
                     # A row that stands for a run of others may have gained or lost some of them.
-                    first = max(min(old, new) - (node.rule.every > 1), 0)
+                    first = max(min(counts[buffer], new) - (node.rule.every > 1), 0)
+                    self._buffers.resize(buffer, new, node.layout.width, plan)
                     if first < new:
                         seeds[row][node] = to_indices(range(first, new))
         return seeds
 
+    def _holders(self, buffer: int) -> list[int]:
+        """The geometries that have a buffer."""
+        row = self._buffers.only_user(buffer)
+        return self._geometries.holding(np.array([buffer])).tolist() if row is None else [row]
+
     def _by_geometry(
         self, edits: StreamEdits, whole: list[Array], seeds: dict[int, dict[StreamNode, Rows]]
-    ) -> dict[int, dict[StreamNode, Edited]]:
-        """The partial edits whose rows are worth following. The others' buffers are added to `whole`."""
-        geometries, counts = self._geometries, self._buffers.rows
-        edited: dict[int, dict[StreamNode, Edited]] = {row: {} for row in seeds}
-        crowded, widened = len(edits.partial) > _MANY_GEOMETRIES, []
+    ) -> dict[int, dict[StreamNode, Edited | None]]:
+        """The edits that are followed one by one. The others' buffers are added to `whole`."""
+        table, crowded = self._buffers, len(edits.partial) > _MANY_GEOMETRIES
+        followed: list[tuple[int, Edited | None]] = []
+        widened = []
         for buffer, rows in edits.partial:
-            count = counts[buffer]
+            count = table.rows.item(buffer)
             # Integers are mostly topology, which costs the host more to edit than to follow.
-            share = _REACHED_SHARE if self._buffers.streams[buffer].layout.integer else _EDITED_SHARE
+            share = _REACHED_SHARE if table.streams[buffer].layout.integer else _EDITED_SHARE
             if len(rows) > max(_FEW_ROWS, count // share) or (crowded and count <= _FEW_ROWS):
                 widened.append(buffer)
-                continue
-            for row in geometries.holding(np.array([buffer])).tolist():
-                nodes = geometries.nodes_and_buffers(row)
-                edited.setdefault(row, {}).update({node: rows for node, held in nodes if held == buffer})
-        if widened or len(edits.whole):
+            else:
+                followed.append((buffer, rows))
+        if len(widened) + len(edits.whole) > _FEW_BUFFERS:
             whole.append(np.concatenate([edits.whole, np.array(widened, np.int32)]))
+        else:
+            for buffer in widened + edits.whole.tolist():
+                if table.only_user(buffer) is None:
+                    whole.append(np.array([buffer]))
+                else:
+                    followed.append((buffer, None))
+        edited: dict[int, dict[StreamNode, Edited | None]] = {row: {} for row in seeds}
+        for buffer, some in followed:
+            for row in self._holders(buffer):
+                nodes = self._geometries.nodes_and_buffers(row)
+                edited.setdefault(row, {}).update({node: some for node, held in nodes if held == buffer})
         return edited
 
     def _mark_dirty(self, edited: Array) -> list[tuple[StreamGraph, Array, int]]:
@@ -163,65 +186,97 @@ class Derivation(Node):
     def _reach(
         self,
         row: int,
-        edits: dict[StreamNode, Edited],
+        edits: dict[StreamNode, Edited | None],
         seeds: dict[StreamNode, Rows],
         last: tuple[object, NodeRows] | None,
     ) -> NodeRows:
-        """The dirty rows of each node of one geometry. One that is reached wholly is marked dirty."""
+        """The dirty rows of each node of one geometry."""
         geometries, table = self._geometries, self._buffers
-        held = geometries.buffers[row]
-        buffers, whole = held.tolist(), (table.dirty.take(held) | (table.wanted.take(held) == 0)).tolist()
-        rows: NodeRows = {node: merged([edited]) for node, edited in edits.items()}
-        key = buffers, whole, [(node, each.tobytes()) for node, each in rows.items() if each is not None]
-        # An edit of a table may change which rows reach which, so its reach is never used again.
-        repeatable = not (
-            seeds or any(node.of_topology or node.layout.domain is Domain.TABLE for node in edits)
-        )
+        buffers, dirty, wanted = geometries.buffers[row].tolist(), table.dirty.data, table.wanted.data
+        whole = [dirty[buffer] or not wanted[buffer] for buffer in buffers]
+        rows: NodeRows = {}
+        key, mask, repeatable = [buffers, whole], 0, not seeds
+        for node, edited in edits.items():
+            rows[node] = own = None if edited is None else merged([edited])
+            key.append([node, None if own is None else own.tobytes()])
+            mask |= node.downstream
+            # An edit of a table may change which rows reach which, so its reach is never used again.
+            repeatable &= not (node.of_topology or node.layout.domain is Domain.TABLE)
         if repeatable and last and last[0] == key:
             rows = last[1]
         else:
-            descriptor, mask = geometries.descriptor_of(row), 0
-            for node in edits:
-                mask |= node.downstream
+            descriptor = geometries.descriptor_of(row)
             for node in seeds:
                 mask |= node.downstream | node.bit
             for node in geometries.graph_of(row).select(mask):
                 if node.index < len(buffers) and (buffer := buffers[node.index]):
-                    count = int(table.rows[buffer])
+                    count = table.rows.item(buffer)
                     rows[node] = (
                         None if whole[node.index] else reach(descriptor, node, rows, count, seeds.get(node))
                     )
         if repeatable:
             self._last_edits[row] = key, rows
-        for node, each in rows.items():
-            table.dirty[buffers[node.index]] |= each is None
         return rows
 
-    def _pull(self, candidates: Array, partial: dict[int, NodeRows], plan: Plan) -> None:
-        """Plan a dispatch for each node that is dirty and wanted in any geometry. The rest stays dirty."""
-        geometries, table = self._geometries, self._buffers
-        some: dict[StreamNode, dict[int, Rows]] = {}
+    def _pull_each(self, partial: dict[int, NodeRows]) -> dict[StreamNode, Dispatch]:
+        """Derive these rows. A node that nothing shown needs is marked dirty, and one that is, is left."""
+        table, jobs = self._buffers, dict[StreamNode, list[tuple[int, Rows | None, list[int]]]]()
+        words, counts, dirty, wanted = table.word.data, table.rows.data, table.dirty.data, table.wanted.data
         for row, nodes in partial.items():
+            buffers = self._geometries.buffers[row].tolist()
             for node, rows in nodes.items():
-                if node.rule and rows is not None and len(rows):
-                    some.setdefault(node, {})[row] = rows
-        whole: dict[StreamNode, Array] = {}
-        for graph, members in geometries.by_graph(candidates[geometries.graph.take(candidates) != 0]):
-            buffers = geometries.buffers.take(members, axis=0)
+                if not node.rule or dirty[buffer := buffers[node.index]]:
+                    continue
+                if not wanted[buffer]:
+                    dirty[buffer] = True
+                    self._deferred.add(row)
+                elif rows is None or len(rows):
+                    job = [counts[buffer] if rows is None else len(rows), 0, words[buffer]]
+                    for need in node.needs:
+                        held = buffers[need.index] if need else 0
+                        job += words[held], counts[held]
+                    jobs.setdefault(node, []).append((row, rows, job))
+        return {node: _dispatch(node, each) for node, each in jobs.items()}
+
+    def _pull_together(self, candidates: Array) -> Iterator[Dispatch]:
+        """Derive each node that is dirty and wanted in any of these geometries. The rest stays dirty."""
+        geometries, table = self._geometries, self._buffers
+        for graph, rows in geometries.by_graph(candidates[geometries.graph.take(candidates) != 0]):
+            buffers = geometries.buffers.take(rows, axis=0)
             dirty = table.dirty.take(buffers)
             due = dirty & (table.wanted.take(buffers) > 0)
             table.dirty[buffers[due]] = False
-            self._deferred.update(members[(dirty ^ due).any(axis=1)].tolist())
-            whole |= {graph.nodes[i]: members[due[:, i]] for i in np.flatnonzero(due.any(axis=0)).tolist()}
-        for node in sorted(some.keys() | whole.keys(), key=lambda node: (node.level, node.index, node.name)):
-            lists = some.get(node, {})
-            members = np.concatenate([np.fromiter(lists, np.int32), whole.get(node, NO_ROWS)])
-            columns = [node.index, *(need.index if need else node.index for need in node.needs)]
-            buffers = geometries.buffers_of(members, np.array(columns)).T
-            buffers *= [True, *map(bool, node.needs)]  # an absent optional need gets buffer 0
-            ranges = np.empty((*buffers.shape, 2), np.uint32)
-            ranges[..., 0], ranges[..., 1] = table.word.take(buffers), table.rows.take(buffers)
-            plan.dispatches.append(Dispatch(node, members, [*lists.values()], ranges))
+            self._deferred.update(rows[(dirty ^ due).any(axis=1)].tolist())
+            for index in np.flatnonzero(due.any(axis=0)).tolist():
+                node, members = graph.nodes[index], rows[due[:, index]]
+                columns = np.array([index, *(need.index if need else index for need in node.needs)])
+                held = geometries.buffers_of(members, columns).T
+                held *= [True, *map(bool, node.needs)]  # an absent optional need gets buffer 0
+                words, counts = table.word.take(held), table.rows.take(held)
+                jobs, ends = np.zeros((len(held), 1 + 2 * len(columns)), np.uint32), counts[:, 0].cumsum()
+                jobs[1:, 0], jobs[:, 2] = ends[:-1], words[:, 0]
+                jobs[:, 3::2], jobs[:, 4::2] = words[:, 1:], counts[:, 1:]
+                yield Dispatch(node, members, [], jobs, int(ends[-1]))
+
+
+def _dispatch(node: StreamNode, jobs: list[tuple[int, Rows | None, list[int]]]) -> Dispatch:
+    """From each geometry, its rows, and its job, which starts with its count of threads."""
+    if len(jobs) > 1:
+        jobs.sort(key=lambda each: each[1] is None)
+    threads = 0
+    for _, _, job in jobs:
+        job[0], threads = threads, threads + job[0]
+    members, lists, table = zip(*jobs, strict=True)
+    some = [rows for rows in lists if rows is not None]
+    return Dispatch(node, members, some, np.array(table, np.uint32), threads)
+
+
+def _joined(first: Dispatch, whole: Dispatch) -> Dispatch:
+    """One dispatch for two of the same node. `whole` has no row lists."""
+    jobs = np.concatenate([first.jobs, whole.jobs])
+    jobs[len(first.jobs) :, 0] += first.threads
+    members = np.concatenate([first.geometries, whole.geometries])
+    return Dispatch(first.node, members, first.rows, jobs, first.threads + whole.threads)
 
 
 def reach(

@@ -97,11 +97,13 @@ class Dispatch(NamedTuple):
     """Derives one node of many geometries: some rows of the first few, and all rows of the rest."""
 
     node: StreamNode
-    geometries: Array
+    geometries: Sequence[int] | Array
     rows: list[Rows]
     """For each of those first few."""
-    ranges: Array
-    """(geometries, 1 + needs, 2): the first word and the row count of the result, and then of each need."""
+    jobs: Array
+    """A `Job` of stages/derive.slang for each geometry: its first thread, 0 for its row list, the result's
+    first word, and then the first word and the row count of each need."""
+    threads: int
 
 
 @dataclass(slots=True)

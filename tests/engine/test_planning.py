@@ -44,7 +44,7 @@ def test_no_dispatch_reads_what_its_own_level_or_a_later_one_writes():
     sync = SceneSync(scene, Options())
     plan = sync.update(sync.resolve())
     uploaded = {word for start, words, _ in plan.writes for word in range(start, start + words)}
-    jobs = [(each.node, words) for each in plan.dispatches for words in each.ranges[..., 0].tolist()]
+    jobs = [(each.node, [job[2], *job[3::2]]) for each in plan.dispatches for job in each.jobs.tolist()]
     levels = {words[0]: node.level for node, words in jobs}
     assert len(levels) == len(jobs) and uploaded.isdisjoint(levels)
     assert [each.node.level for each in plan.dispatches] == sorted(
