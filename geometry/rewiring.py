@@ -66,7 +66,7 @@ def with_faces(topology: Faces, patch: Patch, faces: Splice, sizes: Array, verti
         written[kept], written[~kept] = topology.corners_of(rows[same]), to_indices(corners.rows)
         corners = replace(corners, rows=written, overwrites=faces.overwrites)
     splices = patch.splices | {Domain.FACE: faces, Domain.CORNER: corners}
-    return with_edges(topology, replace(patch, splices=splices, sizes=sizes, vertices=vertices))
+    return with_edges(topology, Patch(splices, sizes, vertices, patch.pairs, patch.revision))
 
 
 def with_edges(topology: Topology, patch: Patch) -> Patch:
@@ -160,8 +160,12 @@ def _apply_to_faces(topology: Faces, patch: Patch, vertices: Splice, positions: 
         carried = without(union(carried, topology.faces_at(corners.sources)), lost)
     if len(vertices.sources):
         carried = union(carried, topology.faces_around(vertices.sources))
-    carried_corners, abandoned = topology.corners_of(carried), topology.vertices_at(topology.corners_of(lost))
-    ids = np.concatenate([to_indices(faces.rows), faces.renumbered(carried)])
+    if carried is faces.sources:
+        carried_corners, carried_to = corners.sources, faces.targets
+    else:
+        carried_corners, carried_to = topology.corners_of(carried), faces.renumbered(carried)
+    abandoned = topology.vertices_at(topology.corners_of(lost))
+    ids = np.concatenate([to_indices(faces.rows), carried_to])
     sizes = np.concatenate([patch.sizes, topology.sizes_of(carried)])
     outlines = np.concatenate([patch.vertices, vertices.renumbered(topology.vertices_at(carried_corners))])
 
@@ -207,7 +211,8 @@ def _apply_to_faces(topology: Faces, patch: Patch, vertices: Splice, positions: 
 def _accommodate(topology: Faces, sizes: Array) -> bool:
     """Give it the tables that faces of these sizes need. Returns whether its kind changes."""
     stride, kind = _stride_with(topology, sizes), topology.kind
-    topology.largest = max(topology.largest, int(sizes.max(initial=0)))
+    if len(sizes):
+        topology.largest = max(topology.largest, int(sizes.max()))
     if topology.largest > 3 and topology.triangle_corners is None:
         vars(topology).pop("spans", None)  # it is not kept up on a mesh of triangles
         _ = topology.corners, topology.spans

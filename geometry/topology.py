@@ -186,8 +186,9 @@ class Faces(Topology):
         return {name: value for name, value in vars(self).items() if name not in skipped}
 
     def forget_order(self) -> None:
-        for name in _IN_ORDER:
-            vars(self).pop(name, None)
+        built = vars(self)
+        for name in built.keys() & _IN_ORDER:
+            del built[name]
 
     @property
     def faces(self) -> Array | Polygons:

@@ -102,7 +102,8 @@ class Transfer:
             staging.send(commands, heap, _placed(self._sent_first))
         if self._words:
             buffer, memory = staging.take(4 * self._words, self._arrays)
-            concatenate_into(memory, self._arrays)
+            staged = concatenate_into(memory, self._arrays)
+            assert staged == 4 * self._words, "every number of an upload must have 32 bits"
             commands.copy(buffer, heap, np.array(self._runs, np.uint64) * 4)
             commands.mark("upload")
         if self._plan.sorts:
@@ -147,7 +148,7 @@ class Transfer:
             jobs += threads, 0, word, source, 1, 1
             threads += size
         for word, rows, values, stride in scatters:
-            lists.append((len(jobs) // 6, 1, _as_words(rows)))
+            lists.append((len(jobs) // 6, 1, rows))
             jobs += threads, 0, word, self._words, values.size // len(rows), stride
             self._arrays.append(values)
             threads, self._words = threads + values.size, self._words + values.size
@@ -179,10 +180,6 @@ class Transfer:
         return job_words
 
 
-def _as_words(rows: Array) -> Array:
-    return rows if rows.itemsize == 4 else rows.astype(np.int32)
-
-
 def _placed(writes: list[Write]) -> Iterator[tuple[int, Array]]:
     """Each array with its offset in bytes."""
     for word, _, arrays in writes:
@@ -195,5 +192,5 @@ def _derive_kernel(dispatch: Dispatch, plan: Plan) -> _Kernel:
     assert node.rule is not None
     if threads:
         plan.computed[node.label] += threads
-    lists = [(i, 1, _as_words(rows)) for i, rows in enumerate(row_lists)]
+    lists = [(i, 1, rows) for i, rows in enumerate(row_lists)]
     return _Kernel(node.level, node.label, *node.kernel, jobs, threads, lists, node.rule.lanes, node)

@@ -141,7 +141,8 @@ class Commands:
 
         `arguments` are the fields of its push constants.
         """
-        if not threads or (type(threads) is tuple and not all(threads)) or self._leaves_out(module):
+        is_empty = not threads or (type(threads) is tuple and not all(threads))
+        if is_empty or (not self.waits and self._leaves_out(module)):
             if self._hazards:
                 self._hazards.skip()
             return

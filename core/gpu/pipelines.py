@@ -68,9 +68,6 @@ class RecentPipelines:
         self._held.clear()
 
 
-_Variants = weakref.WeakValueDictionary[Hashable, Pipeline]
-
-
 class Pipelines:
     """Finds a pipeline that is still alive, or builds it through a cache that is kept on disk."""
 
@@ -82,7 +79,7 @@ class Pipelines:
         self._file = f"pipelines/{driver}"
         self._layouts = PipelineLayouts(device, limits, table)
         self._limits = limits
-        self._by_module: weakref.WeakKeyDictionary[Module, _Variants] = weakref.WeakKeyDictionary()
+        self._alive = weakref.WeakValueDictionary[Hashable, Pipeline]()
         stored = ffi.from_buffer(disk_cache.read(self._file) or b"")
         info = vk.VkPipelineCacheCreateInfo(initialDataSize=len(stored))
         info.pInitialData = stored
@@ -90,10 +87,10 @@ class Pipelines:
 
     def __len__(self) -> int:
         """How many are alive."""
-        return sum(map(len, self._by_module.values()))
+        return len(self._alive)
 
     def compute(self, module: Module, constants: Constants) -> Pipeline:
-        known, key = self._of(module), _values(module, constants)
+        known, key = self._alive, (module, _values(module, constants))
         if (pipeline := known.get(key)) is None:
             declarations = Declarations(module.code)
             layout, group = self._layouts.fit([declarations], COMPUTE), declarations.fit_group(self._limits)
@@ -107,7 +104,7 @@ class Pipelines:
         self, vertex: Module, fragment: Module | None, constants: Constants, raster: Raster
     ) -> Pipeline:
         of_vertex, of_fragment = _values(vertex, constants), _values(fragment, constants) if fragment else ()
-        known, key = self._of(vertex), (fragment, of_vertex, of_fragment, raster)
+        known, key = self._alive, (vertex, fragment, of_vertex, of_fragment, raster)
         if (pipeline := known.get(key)) is None:
             modules = [vertex, fragment] if fragment else [vertex]
             declarations = [Declarations(module.code) for module in modules]
@@ -128,12 +125,6 @@ class Pipelines:
             data = ffi.new("char[]", size[0])
             if lib.vkGetPipelineCacheData(self._device, self._cache, size, data) == vk.VK_SUCCESS:
                 disk_cache.write(self._file, ffi.unpack(data, size[0]))
-
-    def _of(self, module: Module) -> _Variants:
-        known = self._by_module.get(module)
-        if known is None:
-            known = self._by_module[module] = _Variants()
-        return known
 
     def _require_room(self, vertex: Declarations, raster: Raster) -> None:
         for limit, what, used in (

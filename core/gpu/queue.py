@@ -196,9 +196,10 @@ class Queue:
         # A thread that sleeps wakes late and with cold caches, which costs a fast frame a third of its time.
         spinning = 0 if self.device.is_cpu else perf_counter() + _SPIN_SECONDS
         while self._running and self._running[0].ticket <= ticket:
-            is_finished = self._finish_oldest(0 if perf_counter() < spinning else _WAIT_NANOSECONDS)
-            if not (is_finished or self._spare) and self.gpu_times is None:
+            if not self._spare and self.gpu_times is None:
+                self.device.require_own()
                 self._spare = self.record()
+            self._finish_oldest(0 if perf_counter() < spinning else _WAIT_NANOSECONDS)
 
     def finished(self, ticket: Ticket) -> bool:
         while self._running and self._running[0].ticket <= ticket:

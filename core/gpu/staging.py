@@ -55,10 +55,11 @@ class Staging:
             gpus = {getattr(array, "gpu", None) for array in arrays}
             if any(gpu and shares_memory(queue.device, gpu) for gpu in gpus):
                 return for_cuda.take(size)
-        free.sort(key=lambda each: each.buffer.size)
-        taken = next((each for each in free if each.buffer.size >= size), None)
-        if taken:
-            free.remove(taken)
+        if len(free) > 1:
+            free.sort(key=lambda each: each.buffer.size)
+        fitting = [each for each in free if each.buffer.size >= size]
+        if fitting:
+            free.remove(taken := fitting[0])
         else:
             queue.release(free.pop().buffer if free else None)
             roomy = min(size + size // 8, queue.device.largest_buffer)
@@ -125,11 +126,10 @@ class Staging:
                 self._queue.afterwards(lambda ticket=ticket: self._trim(ticket))  # type: ignore[misc]
 
 
-def concatenate_into(memory: Array, arrays: Iterable[Array]) -> None:
-    """Write the arrays' bytes one after another."""
+def concatenate_into(memory: Array, arrays: Iterable[Array]) -> int:
+    """Write the arrays' bytes one after another, and count them."""
     if isinstance(memory, DeviceArray):
-        _concatenate_on_device(memory, arrays)
-        return
+        return _concatenate_on_device(memory, arrays)
     at, view = 0, memory.data
     for array in arrays:
         end = at + array.nbytes
@@ -139,9 +139,10 @@ def concatenate_into(memory: Array, arrays: Iterable[Array]) -> None:
         else:
             copy_into(memory[at:end].view(array.dtype).reshape(array.shape), array)
         at = end
+    return at
 
 
-def _concatenate_on_device(memory: DeviceArray, arrays: Iterable[Array]) -> None:
+def _concatenate_on_device(memory: DeviceArray, arrays: Iterable[Array]) -> int:
     """One copy serves each run of the host's arrays, and each run that lies side by side on the device."""
     gpu, at = memory.gpu, memory.address
     for is_here, run in groupby(DeviceArray.merged(arrays), lambda array: getattr(array, "gpu", None) is gpu):
@@ -157,6 +158,7 @@ def _concatenate_on_device(memory: DeviceArray, arrays: Iterable[Array]) -> None
             gpu.upload(at, joined)
             at += joined.nbytes
     gpu.finish()
+    return at - memory.address
 
 
 _NOTHING = np.empty(0, np.uint8)

@@ -14,7 +14,7 @@ import numpy as np
 from deltaview.core.update.allocations import StreamEdits
 from deltaview.core.update.dependency_graph import Changes, Node
 from deltaview.core.update.geometries import GpuGeometries
-from deltaview.core.update.plan import Dispatch, Plan
+from deltaview.core.update.plan import Dispatch, Plan, as_words
 from deltaview.core.update.stream_graph import StreamGraph, StreamNode
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.descriptor import GeometryDescriptor
@@ -267,7 +267,7 @@ def _dispatch(node: StreamNode, jobs: list[tuple[int, Rows | None, list[int]]]) 
     for _, _, job in jobs:
         job[0], threads = threads, threads + job[0]
     members, lists, table = zip(*jobs, strict=True)
-    some = [rows for rows in lists if rows is not None]
+    some = [as_words(rows) for rows in lists if rows is not None]
     return Dispatch(node, members, some, np.array(table, np.uint32), threads)
 
 

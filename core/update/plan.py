@@ -153,7 +153,7 @@ class Plan:
         elif isinstance(rows, range) or len(rows) == 1:
             self.writes.append(Write(word + int(rows[0]) * (size // len(rows)), size, (values,)))
         else:
-            self.scatters.append(Scatter(word, rows, values, size // len(rows)))
+            self.scatters.append(Scatter(word, as_words(rows), values, size // len(rows)))
 
     def write_at(self, label: str, words: Array, values: Array) -> None:
         """Upload each row of `values` to its own word."""
@@ -172,3 +172,8 @@ class Plan:
             if size := lasts[stop - 1] - firsts[start]:
                 self.uploaded[label] += 4 * size
                 self.writes.append(Write(firsts[start], size, arrays[start:stop]))
+
+
+def as_words(rows: Array) -> Array:
+    """A list of rows as the device reads it. NumPy's own indices have 64 bits."""
+    return rows if rows.itemsize == 4 else rows.astype(np.int32)

@@ -98,13 +98,21 @@ bool isChosen(uint item)
     return uint64_t(arguments.only) == 0 || arguments.only[at] == item;
 }
 
+// The late phase tests the early one's clusters too, to learn which are hidden, but only of a whole view.
+bool belongsToOtherPhase(uint cluster)
+{
+    if (arguments.phase == ONLY_PHASE || (arguments.phase == LATE_PHASE && arguments.isWhole != 0))
+        return false;
+    return (arguments.wasHidden[cluster] != 0) == (arguments.phase == EARLY_PHASE);
+}
+
 void listCluster(uint cluster, uint at, bool visible)
 {
     uint number = viewIndex() * arguments.batch.clusters + cluster;
     if (arguments.phase == LATE_PHASE)
     {
         bool wasHidden = arguments.wasHidden[number] != 0;
-        if (visible ? wasHidden : !wasHidden && arguments.isWhole != 0)
+        if (visible == wasHidden)
             arguments.wasHidden[number] = uint(!visible);
         visible = visible && wasHidden;
     }
@@ -146,7 +154,7 @@ void main(uint3 id: SV_DispatchThreadID)
     selectView(id.z);
     uint cluster = threadNumber(id);
     Batch batch = arguments.batch;
-    if (cluster >= batch.clusters || (IN_COMPUTE && arguments.phase == EARLY_PHASE && arguments.wasHidden[cluster] != 0))
+    if (cluster >= batch.clusters || (IN_COMPUTE && belongsToOtherPhase(cluster)))
         return;
     uint row = batch.rowOf(cluster), at = batch.itemAt(row);
     Item item = load<Item>(at);
