@@ -130,7 +130,7 @@ class FramePath:
     ) -> PendingFrame | None:
         """After `begin`: start an `Iteration`."""
         engine, (started, built), updated = self._engine, self._begun, perf_counter()
-        is_kept = read_back and not table and request.graph.is_stateless and output is engine.outputs["numpy"]
+        is_kept = read_back and not table and request.graph.is_stateless and output.is_shared
         options = engine.options
         inputs = request, self._requests.revision, settings, view, options.exposure, options.pixel_ratio
         if is_kept and (unchanged := self._kept.begin(inputs)):

@@ -92,6 +92,7 @@ class Iteration:
         self._time, self._exposure = engine.scene.time, 2**engine.options.exposure
         self._failure: Exception | None = None
         self._output, self._table = output, table
+        self._is_shared = output.is_shared and not request.views
         self._views = engine.scratch.buffer("views", len(table), slack=2) if table else None
         self.ticket: Ticket
         self.draws = 0
@@ -116,6 +117,9 @@ class Iteration:
         # One that is not read back takes a buffer like the last, rather than make the ring change size.
         self.words = self._layout.words if read_back else max(words, self._layout.words)
         self._buffer, self._memory = (kept or output).take(4 * max(self.words, 1))
+        self._mirror, self._is_mirror_current = None, output.mirrored.pop(self._buffer, None) == self._layout
+        if engine.device.is_discrete and self._is_shared and read_back and not damage:
+            self._mirror = output.mirror(self._buffer, 4 * settings.size[0] * settings.size[1])
         self._feedback, counters = engine.feedback.take(_FEEDBACK_BYTES)
         self._counters = counters.view("u4")[:4]  # a `Feedback`, and the pixels of the damage
         self._unsettled = any([part.uses_pool for part in parts])  # noqa: C419
@@ -137,7 +141,7 @@ class Iteration:
 
     def frame(self, stats: Stats) -> Frame:
         views, memory = self._request.views, self._memory
-        frame = frame_in(memory, self._layout, stats, is_shared=not views)  # while the device draws
+        frame = frame_in(memory, self._layout, stats, self._is_shared)  # while the device draws
         waiting = perf_counter()
         self.wait()
         finished = perf_counter()
@@ -150,7 +154,7 @@ class Iteration:
             int(self._counters[3]) if self._settings.damage else width * height * (views or 1)
         )
         if (kept := self._output.kept(memory)) is not memory:
-            frame = frame_in(kept, self._layout, stats, is_shared=not views)
+            frame = frame_in(kept, self._layout, stats, self._is_shared)
         if self._tint is not False and isinstance(frame.pixels, np.ndarray):
             return Frame(tinted(frame.pixels, self._tint), frame.aovs, stats)
         return frame
@@ -232,6 +236,8 @@ class Iteration:
             self._set_view(first, None)
             self._replay(range(0), True)
         self._submitted = perf_counter()
+        if self._mirror:
+            self._output.mirrored[self._buffer] = self._layout
         if self._kept:
             self._kept.keep(self._choices, self._layout, self._buffer, self.ticket, not self._settings.damage)
 
@@ -240,6 +246,8 @@ class Iteration:
             self._engine.commands,
             self._view.shifted(*shift) if shift else self._view,
             readback=self._buffer.address,
+            mirror=self._mirror.address if self._mirror else 0,
+            isMirrorCurrent=self._is_mirror_current,
             feedback=self._feedback.address,
             views=self._views.address if self._views else 0,
             viewCount=self._settings.views,

@@ -180,7 +180,8 @@ class Renderer:
         `aovs` names more results: `depth`, `normal`, `object_id`, `instance_id`, `face_id`, `albedo`,
         `linear`, or any stream.
         It runs one iteration of the graph, or under an offline `schedule`, all of them. With `output="cuda"`,
-        the frame's arrays stay on the GPU, for `torch.from_dlpack` and its like.
+        the frame's arrays stay on the GPU, for `torch.from_dlpack` and its like. With `"writable"` they are
+        the caller's to change, and so the frame is drawn whole.
         """
         if self._path.schedule.mode == "offline":
             return deque(self.refine(camera, aovs, output), maxlen=1)[0]
@@ -256,7 +257,7 @@ class Renderer:
 
     def _output(self, name: str) -> "Readback":
         outputs = self.engine.outputs
-        if as_choice(name, ("numpy", "cuda"), "output") not in outputs:
+        if as_choice(name, ("numpy", "writable", "cuda"), "output") not in outputs:
             from deltaview.core.gpu.cuda_readback import CudaReadback  # loads Vulkan
 
             outputs[name] = CudaReadback(self.engine.queue)

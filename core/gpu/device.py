@@ -22,7 +22,7 @@ class Device:
     def __init__(self, adapter: instance.Adapter) -> None:
         self.adapter = adapter
         self.name = adapter.name
-        self.is_cpu = adapter.kind == "CPU"
+        self.is_cpu, self.is_discrete = adapter.kind == "CPU", adapter.kind == "discrete GPU"
         self.limits = limits = adapter.properties.limits
         self.has_wide_atomics = "shaderBufferInt64Atomics" in adapter.features
         self.has_layered_draws = "shaderOutputLayer" in adapter.features

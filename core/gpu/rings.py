@@ -15,8 +15,12 @@ _RECENT_SIZES = 3
 class Readback:
     """Buffers for results. A frame's arrays are views of one, which is reused when the last view has gone."""
 
-    def __init__(self, queue: Queue) -> None:
-        self._queue = queue
+    def __init__(self, queue: Queue, is_shared: bool = False) -> None:
+        self._queue, self.is_shared = queue, is_shared
+        """Whether a frame may build on what earlier ones left in its buffer. Nobody may write there."""
+        self.mirrored: dict[Buffer, object] = {}
+        """For each buffer whose `mirror` is current, the layout of what it holds."""
+        self._mirrors: dict[Buffer, Buffer] = {}
         self._loans: dict[Buffer, weakref.ref[Array]] = {}
         self.contents: dict[Buffer, tuple[int, ...]] = {}
         """Notes on what buffers hold. `take` prefers the greatest, and drops its note."""
@@ -33,7 +37,8 @@ class Readback:
             if other.size not in self._sizes:
                 del self._loans[other]
                 self.contents.pop(other, None)
-                self._queue.release(other)
+                self.mirrored.pop(other, None)
+                self._queue.release(other, self._mirrors.pop(other, None))
         buffer = fitting[0] if fitting else self._allocate(size)
         self.contents.pop(buffer, None)
         return buffer, self.lend(buffer)
@@ -44,6 +49,14 @@ class Readback:
         if memory is None:
             self._loans[buffer] = weakref.ref(memory := self._lend(buffer))
         return memory
+
+    def mirror(self, buffer: Buffer, size: int) -> Buffer:
+        """Device memory for a copy of a buffer's first `size` bytes, against which to tell what changed."""
+        old = self._mirrors.get(buffer)
+        if old is None or old.size != size:
+            self._mirrors[buffer] = self._queue.buffer(size)
+            self._queue.release(old)
+        return self._mirrors[buffer]
 
     def _allocate(self, size: int) -> Buffer:
         return self._queue.buffer(size, on_host=True)

@@ -154,7 +154,7 @@ class Results:
         commands.barrier()
         images: Images = {18: (color, Sampling()), 19: labels or cache.textures.blank}
         commands.dispatch(
-            stage("output"),
+            stage("output", "mirroredMain" if commands.device.is_discrete else "main"),
             region.threads(ROWS, (strip, 1)),
             constants | {"STRIP": strip},
             images,

@@ -34,7 +34,7 @@ class Workspace:
         self.scratch = Scratch(self.queue)
         self.damage = DamageLog(self.queue)
         self.pool = FragmentPool(self.device)
-        self.outputs = {"numpy": Readback(self.queue)}
+        self.outputs = {"numpy": Readback(self.queue, is_shared=True), "writable": Readback(self.queue)}
         """Where frames go, by the name that `render` takes."""
         self.feedback = Readback(self.queue)
         """For each frame's counters and measurements, which the host reads wherever the frame goes."""

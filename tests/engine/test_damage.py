@@ -1,11 +1,14 @@
 """What an edit redraws while the camera is still."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from floor import shining_from, small_maps
 from pictures import FLAT, fresh_frame, quad
 
 import deltaview as dv
+from deltaview.core.gpu.device import Device
 from deltaview.core.passes import damage_log
 from deltaview.core.passes.damage_log import DamageLog
 from deltaview.shaders import Lambert, Unlit
@@ -97,6 +100,49 @@ def test_a_shadow_redraws_what_it_falls_on_and_the_texels_that_its_caster_touche
     epoch = renderer.engine.shadows.epoch
     assert redrawn(renderer, lambda: setattr(scene["ball"], "position", (-0.7, -0.3, 0.3))) < 0.4
     assert renderer.engine.shadows.epoch == epoch, "no map was drawn whole"
+
+
+def test_a_caster_that_leaves_the_maps_fit_has_its_shadow_in_that_very_frame(renderer_for):
+    scene = spots()
+    scene.add(dv.DirectionalLight(shadows=True), transform=shining_from(-1, 0, 1))
+    renderer = renderer_for(scene, (SIDE, SIDE), rasterizer="compute")
+    small_maps(renderer.graph)
+    places = [(-0.7, -0.5, 0.3), (-0.7, -0.3, 0.3), (-1.5, 0, 1.2), (-1.5, 0.1, 1.2), (-0.7, -0.3, 0.3)]
+    shares = [redrawn(renderer, partial(setattr, scene["ball"], "position", place)) for place in places]
+    assert [share == 1 for share in shares] == [False, False, True, False, True]
+
+
+@pytest.fixture
+def discrete(monkeypatch):
+    monkeypatch.setattr(Device.shared(), "is_discrete", True)
+
+
+def test_a_discrete_gpu_sends_only_the_pixels_that_its_host_lacks(renderer_for, discrete):
+    renderer = renderer_for(spots(), (SIDE, SIDE))
+    near, far = dv.Camera((0, 0, 6)), dv.Camera((0, 0, 7))
+    renderer.render(near)
+    (buffer,) = renderer.engine.outputs["numpy"].mirrored
+    buffer.mapped()[:] = 7
+    pixels, expected = renderer.render(far).pixels, fresh_frame(renderer, far).pixels
+    is_sent = (pixels != 7).any(axis=2)
+    assert np.array_equal(pixels[is_sent], expected[is_sent]) and 0.1 < is_sent.mean() < 0.5
+    assert is_sent[(expected != fresh_frame(renderer, near).pixels).any(axis=2)].all()
+
+
+def test_what_a_discrete_gpu_leaves_unsent_is_right_whatever_used_the_buffer(renderer_for, discrete):
+    scene, random = spots(), np.random.default_rng(0)
+    renderer, cameras, held = renderer_for(scene, (64, 64), 1), [FLAT, dv.Camera((1, 0, 5))], []
+    for _ in range(60):
+        camera, kind = cameras[random.random() < 0.3], random.integers(5)
+        scene["ball"].position = (*random.uniform(-1, 1, 2), 0.3)
+        if kind == 0:
+            renderer.render_many([camera]).pixels[:] = 9
+        elif kind == 1:
+            renderer.size = {(64, 64): (128, 32), (128, 32): (64, 64)}[renderer.size]
+        frame = renderer.render(camera)
+        assert np.array_equal(frame.pixels, renderer.render(camera, output="writable").pixels)
+        held = [frame] * int(kind == 2) + held[: random.integers(2)]
+        del frame
 
 
 def test_held_frames_keep_their_pixels_while_later_ones_are_drawn_in_part(renderer_for):

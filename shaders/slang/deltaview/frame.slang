@@ -61,6 +61,7 @@ struct Frame
     Ref<Object> objects;
     uint bvh; // the word of the scene's `Tree`, or 0
     uint* readback; // the memory that the frame's results are written to
+    uint* mirror; // the device's copy of the pixels in `readback`, or null
     uint* feedback; // counters that the host reads: first, the most fragments that the A-buffer was offered
     View* views; // all those of `render_many`
     float4 background; // linear, premultiplied
@@ -68,6 +69,7 @@ struct Frame
     uint firstView, viewCount; // those of `views` that are being drawn
     float time;
     float exposure;
+    uint isMirrorCurrent; // if not, `mirror` is yet to be filled
     uint sampleIndex; // counts the frames of a progressive picture
     float pixelRatio; // scales the widths of points and lines
     uint2 size; // of one view

@@ -48,9 +48,21 @@ struct Texel
     }
 }
 
+// Whether the host's memory lacks a pixel. A wave decides as one, since a bus is slow to carry scattered words.
+bool mustSend<let MIRRORS : bool>(uint at, uint bytes)
+{
+    if (MIRRORS)
+        if (uint64_t(frame.mirror) != 0)
+        {
+            if (!WaveActiveAnyTrue(frame.isMirrorCurrent == 0 || frame.mirror[at] != bytes))
+                return false;
+            frame.mirror[at] = bytes;
+        }
+    return true;
+}
+
 // A strip of equal texels, as of a plain background, is encoded once.
-[shader("compute")] [numthreads(32, 4, 1)]
-void main(uint3 id: SV_DispatchThreadID)
+void write<let MIRRORS : bool>(uint3 id)
 {
     selectView(id.z);
     if (!arguments.tiles.isWhole && all(id == 0))
@@ -77,6 +89,14 @@ void main(uint3 id: SV_DispatchThreadID)
         else
             [ForceUnroll] for (uint k = 0; k < LONGEST_STRIP; k++)
                 if (k == 0 || (k < STRIP && isPlain))
-                    results[at + k] = bytes;
+                    if (mustSend<MIRRORS>(at + k, bytes))
+                        results[at + k] = bytes;
     } while (++i < (STRIP == 1 || isPlain ? 1 : length));
 }
+
+[shader("compute")] [numthreads(32, 4, 1)]
+void main(uint3 id: SV_DispatchThreadID) { write<false>(id); }
+
+// For a discrete GPU, where the bus to the host takes longer than drawing most scenes.
+[shader("compute")] [numthreads(32, 4, 1)]
+void mirroredMain(uint3 id: SV_DispatchThreadID) { write<true>(id); }
