@@ -166,6 +166,10 @@ def as_rows(ids: ArrayLike, count: int, what: str = "ids") -> Edited:
 
 def as_floats(value: ArrayLike, count: int, what: str) -> tuple[float, ...]:
     """Exactly `count` finite numbers, without NumPy's overhead for the usual tuple or number."""
+    if count == 3 and type(value) is tuple and len(value) == 3:  # each object may be given one
+        x, y, z = value
+        if type(x) is type(y) is type(z) is float and math.hypot(x, y, z) < LARGEST:
+            return value
     try:
         given = (value,) if type(value) in (int, float) else value
         numbers = tuple(map(float, given if type(given) is tuple else as_array(given, what).ravel().tolist()))
@@ -208,6 +212,11 @@ def as_choice(value: object, choices: tuple[Any, ...], what: str) -> Any:
     if isinstance(value, np.ndarray) or value not in choices:
         raise InvalidValueError(f"{what} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return choices[choices.index(value)]
+
+
+def is_uniform(items: list[Any]) -> bool:
+    """Whether all are equal. It takes a nanosecond for each that is the very same object as the first."""
+    return not items or items.count(items[0]) == len(items)
 
 
 def copy_into(target: Array, source: Array) -> None:

@@ -15,7 +15,6 @@ from deltaview.geometry.arrays import (
     ArrayLike,
     as_rows,
     box_of,
-    copied,
     fits_int32,
     read_only,
     require_finite,
@@ -47,7 +46,8 @@ class Geometry(Source):
     """
 
     __slots__ = (
-        *("_blocks", "_box", "_followers", "_journals", "_state", "_streams", "_topology", "_translucent"),
+        *("_blocks", "_box", "_by_name", "_followers", "_journals", "_position", "_state", "_topology"),
+        "_translucent",
     )
 
     kind = "geometry"
@@ -55,7 +55,7 @@ class Geometry(Source):
     _domain: ClassVar[Domain] = Domain.VERTEX
     _widths: ClassVar[checks.Widths] = checks.WIDTHS
 
-    def __init__(self, positions: Array, topology: Topology, streams: dict[str, ArrayLike]) -> None:
+    def __init__(self, position: Stream, topology: Topology, streams: dict[str, ArrayLike]) -> None:
         self._logs = ()
         self._state: Flags | None = None
         self._box: Array | None = None
@@ -63,20 +63,21 @@ class Geometry(Source):
         self._followers: Followers | None = None
         self._journals: tuple[Journal, ...] = ()
         self._topology = topology
-        self._streams = {"position": self._position_stream(positions, checks.origin_of(positions))}
+        self._position = position
+        self._by_name: dict[str, Stream] | None = None  # not until it is needed: it outweighs the geometry
         self._translucent = False
         if streams:
-            self._streams |= self._given(streams, topology)
+            self._by_name = {"position": position, **self._given(streams, topology)}
             self._note_alpha()
 
     @property
     def positions(self) -> Array:
         """(N, 3), read-only. Later edits show in it; an assignment leaves it as it was."""
-        return self._streams["position"].view()
+        return self._position.view()
 
     @positions.setter
     def positions(self, value: ArrayLike) -> None:
-        positions, old = checks.position_values(value, self._finite), self._streams["position"]
+        positions, old = checks.position_values(value, self._finite), self._position
         if len(positions) != len(old.array):
             self._resize(positions)
             return
@@ -85,7 +86,7 @@ class Geometry(Source):
         if origin is old.origin:
             old.assign(positions)
         else:
-            self._put("position", self._position_stream(positions, origin))
+            self._put("position", checks.stored("position", positions, False, self._domain, origin))
         self._moved(None)
 
     @property
@@ -101,7 +102,7 @@ class Geometry(Source):
     def bounds(self) -> Array | None:
         """The (2, 3) least and greatest corner of the positions; `None` if there are none."""
         if self._box is None:
-            points = self._streams["position"].array
+            points = self._position.array
             self._box = (
                 self._blocks.box(points) if self._blocks and type(points) is np.ndarray else box_of(points)
             )
@@ -168,11 +169,11 @@ class Geometry(Source):
             self._save(name, None)
             old.assign(values)
         else:
-            self._put(name, _stream(name, values, domain))
+            self._put(name, checks.stream_of(name, values, domain))
         self._renewed(name, None)
 
     def __delitem__(self, name: str) -> None:
-        if self._supplied(name) is self._streams["position"]:
+        if self._supplied(name) is self._position:
             raise InvalidValueError("a geometry cannot do without its positions")
         self._put(name, None)
         self._renewed(name, None)
@@ -245,12 +246,23 @@ class Geometry(Source):
             descriptor = deformer.apply(descriptor)
         return descriptor
 
+    def bare_kind(self) -> str | None:
+        """If it is only positions near zero, a name for all whose descriptors have the same key as its."""
+        is_bare = (self._by_name is None or len(self._by_name) == 1) and self._position.origin is None
+        return self._topology.kind if is_bare else None
+
+    def stream(self, name: str) -> Stream:
+        """As its descriptor's method, if that has no rules, at a small part of the cost of making one."""
+        if name == "position":
+            return self._position
+        return self._streams.get(name) or self.descriptor().stream(name)
+
     def cage_face(self, refined: Array, tessellation: int = 0) -> Array:
         """The faces of its own that these drawn ones come from."""
         return refined
 
     def _own_descriptor(self) -> GeometryDescriptor:
-        streams = self._streams
+        streams = self._by_name or {"position": self._position}
         if "control_color" in streams:
             streams = streams.copy()
             streams["control_tint"] = streams.pop("control_color")
@@ -261,6 +273,13 @@ class Geometry(Source):
 
     def _table(self, name: str) -> Stream | None:
         return self._control_state() if name == "control_state" else self._topology.table(name)
+
+    @property
+    def _streams(self) -> dict[str, Stream]:
+        """All that were supplied, the positions first."""
+        if self._by_name is None:
+            self._by_name = {"position": self._position}
+        return self._by_name
 
     @property
     def _owner(self) -> "Geometry":
@@ -287,13 +306,13 @@ class Geometry(Source):
 
     def _follow_origin(self, edited: Array, replacing: bool) -> None:
         """Choose the origin anew if an edit leaves no other position: it is of all rows, or fills gaps."""
-        stream = self._streams["position"]
+        stream = self._position
         array = stream.array
         whole = len(array) == (len(edited) if replacing else 0)
         if whole or (not self._finite and _seems_empty(array)):
             origin = checks.origin_of(edited, stream.origin)
             if origin is not stream.origin and (whole or box_of(array) is None):
-                self._put("position", self._position_stream(array, origin))
+                self._put("position", checks.stored("position", array, False, self._domain, origin))
 
     def _renewed(self, name: str, rows: Edited | None) -> None:
         """Called after `rows` of a stream, or all of it, were given or removed."""
@@ -314,7 +333,9 @@ class Geometry(Source):
         """Change counts and topology in one step. `None` removes a stream; one left out must still fit."""
         new = {}
         if positions is not None:
-            new["position"] = self._position_stream(positions, checks.origin_of(positions))
+            new["position"] = checks.stored(
+                "position", positions, False, self._domain, checks.origin_of(positions)
+            )
         for name, old in self._streams.items():
             if name not in new and name not in streams:
                 count = self._count(topology, old.layout.domain)
@@ -347,7 +368,7 @@ class Geometry(Source):
         self._record(partial(self._install, dict(self._streams), old))
         if topology.vertex_count != old.vertex_count:
             self._state = None
-        self._streams, self._topology = dict(streams), topology
+        self._by_name, self._position, self._topology = dict(streams), streams["position"], topology
         self._forget_bounds(None)
         self._note_alpha()
         self.changed()
@@ -360,6 +381,7 @@ class Geometry(Source):
             self._streams.pop(name, None)
         else:
             self._streams[name] = stream
+        self._position = self._streams["position"]
         self.changed()
 
     def _restore_stream(self, name: str, stream: Stream | None) -> None:
@@ -406,10 +428,14 @@ class Geometry(Source):
     def _start_stream(self, name: str, values: Array, domain: Domain) -> None:
         """Put an empty stream in place, of the type and origin that `values` call for."""
         origin = checks.data_origin(name, values)
-        self._put(name, _stored(name, values[:0], values.dtype.kind != "f", domain, origin))
+        self._put(name, checks.stored(name, values[:0], values.dtype.kind != "f", domain, origin))
 
     def _given(self, streams: dict[str, ArrayLike], topology: Topology) -> dict[str, Stream]:
-        return {n: _stream(n, *self._checked(n, v, topology)) for n, v in streams.items() if v is not None}
+        return {
+            n: checks.stream_of(n, *self._checked(n, v, topology))
+            for n, v in streams.items()
+            if v is not None
+        }
 
     def _count(self, topology: Topology, domain: Domain) -> int | None:
         return topology.vertex_count if domain is self._domain else topology.count(domain)
@@ -435,10 +461,6 @@ class Geometry(Source):
             raise InvalidValueError(f"a {type(self).__name__} cannot take {name!r} as a stream per {per}")
         return checks.fitted(name, values, count, per, self._widths), domain
 
-    def _position_stream(self, positions: Array, origin: Array | None) -> Stream:
-        array = copied(positions, np.float32 if origin is None else np.float64)
-        return Stream("position", array, self._domain, origin)
-
     def _widened(self, name: str, values: Array, replacing: bool) -> Stream:
         """The stream, rebuilt if need be so that `values` lose nothing: fractions, digits or alpha."""
         stream = self._streams[name]
@@ -450,7 +472,7 @@ class Geometry(Source):
             array = with_alpha(array)
         elif integer == stream.layout.integer and origin is stream.origin:
             return stream
-        self._put(name, _stored(name, array, integer, stream.layout.domain, origin))
+        self._put(name, checks.stored(name, array, integer, stream.layout.domain, origin))
         return self._streams[name]
 
     def _note_alpha(self, rows: Edited | None = None) -> None:
@@ -462,17 +484,8 @@ class Geometry(Source):
 
     def _control_state(self) -> Flags:
         if self._state is None:
-            self._state = Flags("control_state", len(self._streams["position"].array), self._domain)
+            self._state = Flags("control_state", len(self._position.array), self._domain)
         return self._state
-
-
-def _stream(name: str, values: Array, domain: Domain) -> Stream:
-    return _stored(name, values, values.dtype.kind != "f", domain, checks.data_origin(name, values))
-
-
-def _stored(name: str, values: Array, integer: bool, domain: Domain, origin: Array | None) -> Stream:
-    dtype = np.int32 if integer else np.float32 if origin is None else np.float64
-    return Stream(name, copied(values, dtype), domain, origin)
 
 
 def _seems_empty(array: Array) -> bool:

@@ -8,7 +8,7 @@ from deltaview.geometry import smoothing
 from deltaview.geometry.arrays import Array, ArrayLike, as_number, read_only
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.cell_topology import CellTopology
-from deltaview.geometry.checks import position_values
+from deltaview.geometry.checks import position_stream, position_values
 from deltaview.geometry.descriptor import GeometryDescriptor
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import Domain, per_face
@@ -30,8 +30,8 @@ class Cells(Geometry):
     def __init__(
         self, positions: ArrayLike, cells: ArrayLike, *, smooth_angle: ArrayLike = 30, **streams: ArrayLike
     ) -> None:
-        positions = position_values(positions, finite=True)
-        super().__init__(positions, CellTopology(cells, positions), streams)
+        position = position_stream(positions, True, self._domain)
+        super().__init__(position, CellTopology(cells, position.array), streams)
         self.smooth_angle = smooth_angle
 
     def __repr__(self) -> str:
@@ -77,6 +77,9 @@ class Cells(Geometry):
         }
         faces = Polygons(np.diff(topology.face_start), corners)
         return Mesh(streams.pop("position"), faces, smooth_angle=self.smooth_angle, **streams)
+
+    def bare_kind(self) -> None:
+        return None
 
     def _count(self, topology: Topology, domain: Domain) -> int | None:
         return topology.count(domain) if domain in self._domains else None

@@ -1,5 +1,6 @@
 """Validating streams on their way into a geometry. Nothing here changes anything."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,11 @@ import numpy as np
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry import polygons
 from deltaview.geometry.arrays import (
-    LARGEST,
     Array,
     ArrayLike,
     as_values,
     box_of,
+    copied,
     finite_extent,
     fits_int32,
     is_finite,
@@ -20,6 +21,7 @@ from deltaview.geometry.arrays import (
 )
 from deltaview.geometry.colors import as_color, unit_range, with_alpha
 from deltaview.geometry.device_array import DeviceArray
+from deltaview.geometry.stream import Domain, Layout, Stream
 
 Widths = dict[str, tuple[int, ...]]
 
@@ -57,7 +59,9 @@ _RESERVED = frozenset(
 ).union(polygons.NODES)
 _WIDEST = 4096
 
-_FLOAT32, _FEW_NUMBERS = np.dtype(np.float32), 1 << 16
+_FLOAT32, _FEW_ROWS = np.dtype(np.float32), 1 << 14
+_POINTS = {domain: Layout(domain, 3) for domain in Domain}
+_vdot = inspect.unwrap(np.vdot)  # without the search for overrides, which takes as long as a short sum
 _FAR = 4096.0
 _FAR_IN_SIZES = 1024.0
 _WHOLE_IN_FLOAT32 = 2**24
@@ -136,11 +140,6 @@ def for_rows(name: str, values: Array, row: tuple[int, ...], count: int) -> Arra
 
 
 def position_values(value: ArrayLike, finite: bool) -> Array:
-    is_plain = type(value) is np.ndarray and value.dtype is _FLOAT32 and value.size < _FEW_NUMBERS
-    if (
-        is_plain and value.shape[1:] == (3,) and float(np.vdot(value, value)) < LARGEST
-    ):  # scenes have 100,000 of these
-        return value  # type: ignore[no-any-return]
     array = as_values(value, "positions")
     if array.ndim != 2 or array.shape[1] != 3:
         if array.size:
@@ -149,6 +148,31 @@ def position_values(value: ArrayLike, finite: bool) -> Array:
     if finite:
         require_finite(array, "positions")
     return array
+
+
+def position_stream(value: ArrayLike, finite: bool, domain: Domain) -> Stream:
+    """A copy of `value`, checked, and with an origin if it needs one."""
+    # A scene may have 100,000 small meshes. One sum shows that nearly any is finite, and near to zero.
+    if type(value) is np.ndarray and value.dtype is _FLOAT32 and value.ndim == 2:
+        rows, width = value.shape
+        if width == 3 and 0 < rows < _FEW_ROWS:
+            array = value.copy()
+            squares = float(_vdot(array, array))
+            reach = _FAR_IN_SIZES * (array.item(0) - array.item(rows // 2 * 3))
+            if squares < _FAR * _FAR and squares <= reach * reach:
+                return Stream("position", array, domain, None, _POINTS[domain])
+    positions = position_values(value, finite)
+    return stored("position", positions, False, domain, origin_of(positions))
+
+
+def stream_of(name: str, values: Array, domain: Domain) -> Stream:
+    """A copy of checked `values`, of the type and with the origin that they call for."""
+    return stored(name, values, values.dtype.kind != "f", domain, data_origin(name, values))
+
+
+def stored(name: str, values: Array, integer: bool, domain: Domain, origin: Array | None) -> Stream:
+    dtype = np.int32 if integer else np.float32 if origin is None else np.float64
+    return Stream(name, copied(values, dtype), domain, origin)
 
 
 def clearly_near(x: Any, y: Any, z: Any, u: Any, v: Any, w: Any) -> Any:

@@ -30,8 +30,8 @@ class Points(Editable):
     _finite = False
 
     def __init__(self, positions: ArrayLike, **streams: ArrayLike) -> None:
-        positions = checks.position_values(positions, finite=False)
-        super().__init__(positions, Topology(len(positions)), streams)
+        position = checks.position_stream(positions, False, self._domain)
+        super().__init__(position, Topology(len(position.array)), streams)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._topology.vertex_count}>"
@@ -56,9 +56,9 @@ class Lines(Editable):
     _topology: Segments
 
     def __init__(self, positions: ArrayLike, segments: ArrayLike = None, **streams: ArrayLike) -> None:
-        positions = checks.position_values(positions, finite=False)
-        super().__init__(positions, _segments(segments, len(positions)), streams)
-        self._tail = len(positions) - 1 if segments is None else None
+        position = checks.position_stream(positions, False, self._domain)
+        super().__init__(position, _segments(segments, len(position.array)), streams)
+        self._tail = len(position.array) - 1 if segments is None else None
 
     def __repr__(self) -> str:
         return f"<Lines: {len(self.segments)} segments>"
@@ -169,6 +169,9 @@ class Instances(Points):
             )
         placed: Array = points + own["position"]
         return placed
+
+    def bare_kind(self) -> None:
+        return None
 
     def descriptor(self, deformers: Sequence[Deformer] = (), tessellation: int = 0) -> GeometryDescriptor:
         copied = self._geometry.descriptor(deformers, tessellation)

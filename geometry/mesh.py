@@ -12,7 +12,7 @@ from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry import rewiring, smoothing, triangulation
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_number, as_rows, read_only
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.checks import position_values
+from deltaview.geometry.checks import position_stream, position_values
 from deltaview.geometry.descriptor import GeometryDescriptor, Rule
 from deltaview.geometry.edit_state import EditState, space_in, state_of, topology_in
 from deltaview.geometry.editable import Editable, Moved, Values, moved_by
@@ -69,12 +69,12 @@ class Mesh(Editable, Neighbourhoods):
         smooth_angle: ArrayLike = None,
         **streams: ArrayLike,
     ) -> None:
-        positions = position_values(positions, True)
+        position = position_stream(positions, True, self._domain)
         self._space: TangentSpace | None = None
         self._angle: tuple[float, Stream] | None = None
         self._marks: dict[str, Flags] | None = None  # what is selected, of edges and of faces
         self._surfaces: WeakSet[CageUser] | None = None
-        Geometry.__init__(self, positions, Faces.of(faces, positions), streams)
+        Geometry.__init__(self, position, Faces.of(faces, position.array), streams)
         if smooth_angle is not None:
             self.smooth_angle = smooth_angle
 
@@ -97,7 +97,7 @@ class Mesh(Editable, Neighbourhoods):
 
     @faces.setter
     def faces(self, faces: ArrayLike) -> None:
-        self._replace(None, Faces.of(faces, self._streams["position"].array), {})
+        self._replace(None, Faces.of(faces, self._position.array), {})
         self._restart_space(renewed=())
 
     @property
@@ -140,7 +140,7 @@ class Mesh(Editable, Neighbourhoods):
     @property
     def edit_state(self) -> EditState | None:
         """For files: how it differs from a mesh made anew from its arrays, as in the order of its edges."""
-        return state_of(self._topology, self._streams["position"].array, self._space) or None
+        return state_of(self._topology, self._position.array, self._space) or None
 
     @edit_state.setter
     def edit_state(self, state: Mapping[str, ArrayLike] | None) -> None:
@@ -149,7 +149,7 @@ class Mesh(Editable, Neighbourhoods):
         state, own = state or {}, self.edit_state or {}
         if state.keys() == own.keys() and all(np.array_equal(state[name], own[name]) for name in own):
             return
-        topology = topology_in(state, self._topology, self._streams["position"].array)
+        topology = topology_in(state, self._topology, self._position.array)
         space = space_in(state, self._streams)
         self._replace(None, topology, {})
         self._restore_space(space)
@@ -193,7 +193,10 @@ class Mesh(Editable, Neighbourhoods):
 
     def triangulated(self) -> Faces:
         """Its topology, face after face, with triangles that suit the positions as they are now."""
-        return self._topology.triangulated_for(self._streams["position"].array)
+        return self._topology.triangulated_for(self._position.array)
+
+    def bare_kind(self) -> str | None:
+        return None if self._angle or self._marks else Geometry.bare_kind(self)
 
     def add_surface(self, surface: CageUser) -> None:
         """Tell it of edits, for as long as something else holds it."""
@@ -297,7 +300,7 @@ class Mesh(Editable, Neighbourhoods):
 
     def _moving(self, rows: Edited | None, renewed: Collection[str]) -> None:
         Geometry._moving(self, rows, renewed)
-        if len(self._streams) > 1 and self._tangent_space():
+        if self._by_name and len(self._by_name) > 1 and self._tangent_space():
             if rows is None:
                 self._save_space()
             assert self._space
@@ -311,7 +314,7 @@ class Mesh(Editable, Neighbourhoods):
         faces = np.arange(topology.face_count) if rows is None else topology.faces_around(merged([rows]))
         faces = faces[topology.sizes_of(faces) > _LONG].astype(np.int32)
         sizes, vertices = topology.sizes_of(faces), topology.vertices_at(topology.corners_of(faces))
-        positions = self._streams["position"].array
+        positions = self._position.array
         triangles = vertices.take(triangulation.triangulated(vertices, offsets_of(sizes), positions))
         if not np.array_equal(triangles, topology.triangles.take(topology.triangles_of(faces))):
             self._own_topology()
@@ -333,7 +336,7 @@ class Mesh(Editable, Neighbourhoods):
 
     def _own_descriptor(self) -> GeometryDescriptor:
         descriptor = Geometry._own_descriptor(self)
-        if len(self._streams) == 1 and not (self._angle or self._marks):
+        if self.bare_kind():
             return descriptor
         if self._marks:
             descriptor = replace(descriptor, streams={**descriptor.streams, **self._marks})

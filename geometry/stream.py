@@ -60,15 +60,21 @@ class Stream(Source):
     kind = "streams"
 
     def __init__(
-        self, label: str, array: Array, domain: Domain = Domain.TABLE, origin: Array | None = None
+        self,
+        label: str,
+        array: Array,
+        domain: Domain = Domain.TABLE,
+        origin: Array | None = None,
+        layout: Layout | None = None,
     ) -> None:
+        """A caller that knows the `layout` saves half the time by giving it."""
         self._logs = ()
         self._lent = False
         self._room: Array | None = None  # once its length has changed: the buffer whose start `array` is
         self.label = label
         self.array = array
         self.origin = origin
-        self.layout = _layout(domain, array.shape[1:], array.dtype)
+        self.layout = layout or _layout(domain, array.shape[1:], array.dtype)
 
     @property
     def is_relative(self) -> bool:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from deltaview.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, require_finite
+from deltaview.geometry.arrays import Array, ArrayLike, as_array, is_uniform, require_finite
 from deltaview.geometry.colors import as_color, unit_range
 from deltaview.shaders.parameters import ParameterColumn
-from deltaview.shaders.shader import Shader, state_of
+from deltaview.shaders.shader import Shader
 from deltaview.shaders.variants import facts_of
 
 
@@ -21,14 +21,14 @@ def set_parameters(shaders: Iterable[Shader], /, **arrays: ArrayLike) -> None:
     """
     try:
         shaders = list(shaders)
-        states = list(map(state_of, shaders))
-        tables, rows = [state.table for state in states], [state.row for state in states]
+        states, rows = [shader._state for shader in shaders], [shader._row for shader in shaders]
+        tables = {state.table for state in (states[:1] if states and is_uniform(states) else states)}
     except (TypeError, AttributeError):
         raise InvalidTypeError("set_parameters takes a list of shaders, such as dv.shaders.PBR()") from None
     # A class with rules of its own for assigning, as colour maps have, gets each value by an assignment.
     kind: Any = type(shaders[0]) if shaders else None
-    is_plain = kind and kind.__setattr__ is Shader.__setattr__ and tables.count(tables[0]) == len(tables)
-    columns = tables[0].columns if is_plain else {}
+    is_plain = kind and kind.__setattr__ is Shader.__setattr__ and len(tables) == 1
+    columns = tables.pop().columns if is_plain else {}
     whole, one_by_one = {}, {}
     for name, values in arrays.items():
         if isinstance(values, str) or not isinstance(values, Sized) or _length(values) != len(shaders):
@@ -45,7 +45,7 @@ def set_parameters(shaders: Iterable[Shader], /, **arrays: ArrayLike) -> None:
         column.write_many(indices, numbers)
         column.changed(indices)
         for i in changing:  # read back, since a shader may be listed twice
-            states[i].set(column.field.name, column.read(rows[i]))
+            shaders[i]._set(column.field.name, column.read(rows[i]))
 
 
 def _length(values: Sized) -> int | None:
@@ -79,7 +79,7 @@ def _checked(column: ParameterColumn, values: ArrayLike) -> Array | None:
 def _changing_facts(column: ParameterColumn, rows: Array, new: Array) -> list[int]:
     """Which of the rows get a value that means another variant, such as a colour with an alpha below 1."""
     program, field = column.table.program, column.field
-    if field.name in program.plain_colors:  # only alpha counts, so the costly conversion is left out
+    if column.is_plain_color:  # only alpha counts, so the costly conversion is left out
         before, after = (each[:, 3:] < 1 for each in (column.stored(rows), new))
     else:
         before, after = (

@@ -80,7 +80,7 @@ class Mapped(BuiltIn):
         self._refuse(name)
         super().__setattr__(name, value)
         if not name.startswith("_") and name not in self._state.program.parameters:
-            self._state.settings_changed()
+            self._state.table.settings.changed_row(self._row)
 
     @property
     def cmap(self) -> Any:
@@ -161,14 +161,14 @@ class Mapped(BuiltIn):
     def _set_range(self, limits: tuple[float, ...] | None) -> None:
         self._range = limits
         if limits:
-            self._state.set("limits", limits)
+            self._set("limits", limits)
 
     def _choose_palette(self) -> None:
         self._use(self._given or palette_of("viridis"))
 
     def _use(self, palette: Palette) -> None:
         self._palette = palette
-        self._state.set("palette", palette.texture)
+        self._set("palette", palette.texture)
 
     def _refuse(self, name: str) -> None:
         if name in _MEANT:
@@ -222,12 +222,12 @@ class ColorMap(Mapped):
     @property
     def scale(self) -> str:
         """`"linear"` or `"log"`."""
-        return "log" if self._state.get("_logarithmic") else "linear"
+        return "log" if self._get("_logarithmic") else "linear"
 
     @scale.setter
     def scale(self, scale: str) -> None:
         _check_scale(as_choice(scale, ("linear", "log"), "scale"), self._range)
-        self._state.set("_logarithmic", scale == "log")
+        self._set("_logarithmic", scale == "log")
 
     @property
     def component(self) -> int | None:
@@ -274,7 +274,7 @@ class ColorMap(Mapped):
             if count is None or isinstance(count, bool)
             else as_integer(count, "isolines", 0, MOST_COLORS)
         )
-        self._state.set("_isolines", self.isoline_intervals)
+        self._set("_isolines", self.isoline_intervals)
 
     @property
     def isoline_intervals(self) -> int:
@@ -306,7 +306,7 @@ class ColorMap(Mapped):
                 f"categories must be True or a mapping from value to name, not {categories!r}"
             )
         self._names_by_value = names
-        self._state.set("_categorical", bool(names))
+        self._set("_categorical", bool(names))
         self._choose_palette()
 
     @property
@@ -344,13 +344,13 @@ class ColorMap(Mapped):
     def _set_range(self, limits: tuple[float, ...] | None) -> None:
         _check_scale(self.scale, limits)
         super()._set_range(limits)
-        if limits and (low := tuple(split(limit)[1] for limit in limits)) != self._state.get("_limits_low"):
-            self._state.set("_limits_low", low)
+        if limits and (low := tuple(split(limit)[1] for limit in limits)) != self._get("_limits_low"):
+            self._set("_limits_low", low)
 
     def _choose_part(self, part: int | str | None) -> None:
         self._part = part
-        self._state.set("_magnitude", part == NORM)
-        self._state.set("_component", self.component or 0)
+        self._set("_magnitude", part == NORM)
+        self._set("_component", self.component or 0)
         self.feed()
 
     def _choose_palette(self) -> None:
@@ -360,7 +360,7 @@ class ColorMap(Mapped):
             palette = self._given or palette_of("viridis")
             palette = banded(palette, self._bands) if self._bands else palette
         self._use(palette)
-        self._state.set("_has_labels", bool(self._names_by_value) or palette.is_list)
+        self._set("_has_labels", bool(self._names_by_value) or palette.is_list)
         self.feed()
 
 

@@ -38,7 +38,7 @@ def describe(shader: Shader) -> ShaderDescription:
         type(shader).__name__ if isinstance(shader, BuiltIn) else program.name,
         program.text,
         parameters,
-        {name: value for name, value in state.values.items() if name in parameters or name in CHOICES},
+        {name: value for name, value in shader._values().items() if name in parameters or name in CHOICES},
         state.streams,
         [item.name for item in program.inputs],
         state.layer is not None,

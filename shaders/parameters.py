@@ -18,8 +18,9 @@ from deltaview.geometry.colors import as_color, linear_color, to_linear
 from deltaview.geometry.source import Column
 from deltaview.shaders.program import Program
 from deltaview.shaders.reflection import Field
+from deltaview.shaders.state import ShaderState
 from deltaview.shaders.texture import Texture, Volume
-from deltaview.shaders.variants import can_have_facts, fact_of, variant_of
+from deltaview.shaders.variants import can_have_facts, fact_of
 
 _UNSET = struct.pack("d", np.nan)
 _TYPES = {"f": np.float32, "i": np.int32, "I": np.uint32}
@@ -36,12 +37,16 @@ class TableColumn(Column):
 class ParameterColumn(TableColumn):
     """One parameter of every shader of a program, in float64. Colours are sRGB, as they were typed."""
 
-    __slots__ = ("_stored_default", "default", "field", "has_facts", "is_color", "memory", "packing")
+    __slots__ = (
+        *("_stored_default", "default", "field", "has_facts", "is_color", "is_plain_color", "memory"),
+        "packing",
+    )
 
     def __init__(self, table: "ParameterTable", field: Field) -> None:
         super().__init__("parameters", table)
         program = table.program
         self.field, self.is_color = field, is_color(field)
+        self.is_plain_color = field.name in program.plain_colors
         self.has_facts = can_have_facts(program, field)
         self.packing = struct.Struct(f"{len(field.codes)}d")
         self.default: tuple[Any, ...] = (0,) * len(field.codes)
@@ -123,8 +128,7 @@ class ParameterTable:
         for name, column in self.columns.items():
             column.field.packing.pack_into(self._defaults.data, column.field.offset, *column.default)
             facts[name] = column.has_facts and fact_of(program, name, column.default)
-        self.default_facts: dict[str, object] = {name: fact for name, fact in facts.items() if fact}
-        self.default_variant = variant_of(program, (*self.default_facts.items(),), (), True)
+        self.default_state = ShaderState(self, {name: fact for name, fact in facts.items() if fact})
 
     @property
     def sources(self) -> list[TableColumn]:
@@ -143,7 +147,7 @@ class ParameterTable:
                 for column in self._used:
                     column.write_many(np.array(rows), np.full((len(rows), len(column.default)), np.nan))
             else:
-                rows = list(range(self.capacity, self.capacity + max(self.capacity // 2, 16)))
+                rows = list(range(self.capacity, self.capacity + max(self.capacity // 8, 16)))
                 self.capacity += len(rows)
                 for column in self._used:
                     column.memory += _UNSET * (len(column.default) * len(rows))

@@ -7,8 +7,8 @@ from weakref import WeakSet, WeakValueDictionary
 from deltaview.errors import ContentWarning, FileError, ShaderError
 from deltaview.files import stamp_of
 from deltaview.shaders.compiler import SlangSource
+from deltaview.shaders.parameter_row import ParameterRow
 from deltaview.shaders.program import Program
-from deltaview.shaders.state import ShaderState
 
 
 class ShaderFile:
@@ -16,7 +16,7 @@ class ShaderFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.states: WeakSet[ShaderState] = WeakSet()
+        self.shaders: WeakSet[ParameterRow] = WeakSet()
         self.error: str | None = None
         stamp = stamp_of(path)
         self.program = Program(SlangSource.of(path))
@@ -54,8 +54,8 @@ class ShaderFile:
             return True
         self.program, self.error = program, None
         self._stamps = {name: stamps.get(name) or stamp_of(name) for name in program.files}
-        for state in self.states:
-            state.reload(program)
+        for shader in self.shaders:
+            shader._reload(program)
         return True
 
 

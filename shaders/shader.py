@@ -7,18 +7,17 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from deltaview.errors import InvalidValueError, suggestion
+from deltaview.errors import InvalidTypeError, InvalidValueError, suggestion
 from deltaview.geometry.descriptor import slang_source
 from deltaview.shaders.compiler import BUILTIN, SlangSource
+from deltaview.shaders.parameter_row import ParameterRow
 from deltaview.shaders.parameters import ParameterTable, table_of
 from deltaview.shaders.program import Program
 from deltaview.shaders.reloading import ShaderFile
 from deltaview.shaders.state import CHOICES, ShaderState
 
-_assign = object.__setattr__
 
-
-class Shader:
+class Shader(ParameterRow):
     """A shader from Slang source or its path. A file is recompiled when it changes.
 
     The fields of its `Parameters` are keywords and attributes. So are, on every shader: `opacity`;
@@ -27,21 +26,16 @@ class Shader:
     camera; and `hidden_opacity`, with which it shows through whatever hides it.
     """
 
-    __slots__ = ("__weakref__", "_file", "_state")
+    __slots__ = ("_file",)
     _file: ShaderFile | None
-    _state: ShaderState
 
     def __init__(self, source: str | os.PathLike[str], /, **parameters: Any) -> None:
         given = slang_source(source)
         file = ShaderFile.of(given) if isinstance(given, Path) else None
-        self._start(file.program if file else program_of(given), parameters, file)
-
-    def _start(self, program: Program, parameters: dict[str, Any], file: ShaderFile | None = None) -> None:
-        _assign(self, "_state", ShaderState(table_of(program), parameters))
-        if not isinstance(self, BuiltIn):
-            _assign(self, "_file", file)
+        self._start(table_of(file.program if file else program_of(given)), parameters)
+        self._file = file
         if file:
-            file.states.add(self._state)
+            file.shaders.add(self)
 
     @property
     def requirements(self) -> frozenset[str]:
@@ -59,28 +53,29 @@ class Shader:
         for name, stream in streams.items():
             if name not in inputs or not isinstance(stream, str):
                 raise InvalidValueError(f"cannot feed {name!r} from {stream!r}; {suggestion(name, inputs)}")
-        self._state.streams = {**self._state.streams, **streams}
-        self._state.variant_changed()
+        old = self._state
+        self._enter(ShaderState(old.table, old.facts, old.objects, {**old.streams, **streams}, old.layer))
         return self
 
     def only_with(self, other: "Shader") -> Self:
         """Have this shader drawn only by the scene passes that draw with `other`."""
-        self._state.layer = other._state
-        self._state.variant_changed()
+        if not isinstance(other, Shader):
+            raise InvalidTypeError(f"only_with takes a shader, not {other!r}")
+        old = self._state
+        self._enter(ShaderState(old.table, old.facts, old.objects, old.streams, other))
         return self
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._names():
             known = "" if name.startswith("_") else f"; {suggestion(name, self._names())}"
             raise AttributeError(f"{type(self).__name__} has no parameter {name!r}{known}")
-        return self._state.get(name)
+        return self._get(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        state = self._state
-        if name in state.table.columns or not (name.startswith("_") or hasattr(type(self), name)):
-            state.set(name, value)
+        if name in self._state.table.columns or not (name.startswith("_") or hasattr(type(self), name)):
+            self._set(name, value)
         else:
-            _assign(self, name, value)
+            object.__setattr__(self, name, value)
 
     def __dir__(self) -> Iterable[str]:
         return [*super().__dir__(), *self._names()]
@@ -93,7 +88,7 @@ class Shader:
         """A copy carries its source along, so that it works where the file is not."""
         state = self._state
         source = None if isinstance(self, BuiltIn) else state.program.text
-        values = {name: value for name, value in state.values.items() if name in self._names()}
+        values = {name: value for name, value in self._values().items() if name in self._names()}
         return (
             _restored,
             (type(self), source, values, dict(state.streams)),
@@ -112,11 +107,13 @@ class BuiltIn(Shader):
     _file = None
 
     def __init__(self, **parameters: Any) -> None:
-        _assign(self, "_state", ShaderState(_built_in(self.source_name), parameters))
+        self._start(_built_in(self.source_name), parameters)
 
 
 state_of: Callable[[Shader], ShaderState] = attrgetter("_state")
 """How the engine reads a shader, all of whose public attributes could be taken by its parameters."""
+row_of: Callable[[Shader], int] = attrgetter("_row")
+"""Where its numbers are in its state's `table`."""
 file_of: Callable[[Shader], ShaderFile | None] = attrgetter("_file")
 
 
@@ -134,7 +131,9 @@ def _restored(
     kind: Any, source: SlangSource | None, values: dict[str, Any], streams: dict[str, str]
 ) -> Shader:
     shader: Shader = kind.__new__(kind)
-    shader._start(program_of(source) if source else _built_in(kind.source_name).program, values)
+    shader._start(table_of(program_of(source)) if source else _built_in(kind.source_name), values)
+    if source:
+        shader._file = None
     return shader.feed(**streams)
 
 

@@ -38,4 +38,4 @@ def area_weighted_normals(positions, faces):
 def limits_of(renderer, shader):
     """The range that this renderer draws a colour map with."""
     sync = renderer.engine.cache.sync
-    return sync.color_ranges.legends[sync.materials.rows[shader]].scale.limits
+    return sync.color_ranges.legends[sync.materials.row_of(shader)].scale.limits

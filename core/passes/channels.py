@@ -7,7 +7,7 @@ from deltaview.core.graph.declarations import Sockets
 from deltaview.core.passes.custom import ScenePass
 from deltaview.core.passes.filters import SOURCES
 from deltaview.shaders.compiler import stage
-from deltaview.shaders.shader import Shader, state_of
+from deltaview.shaders.shader import Shader
 
 if TYPE_CHECKING:
     from deltaview.core.gpu.commands import Target
@@ -51,9 +51,7 @@ class DepthOnlyPass(_ChannelPass):
         drawing, attachment = context.drawing, context.step.bindings["output_res"].depth
         assert attachment is not None
         depth = context.target(attachment)._replace(keep=True)
-        drawing.color(
-            context.scratch_target("r8", depth.image.size), depth, 1, drawing.batches(state_of(self.shader))
-        )
+        drawing.color(context.scratch_target("r8", depth.image.size), depth, 1, drawing.batches(self.shader))
         return depth
 
 

@@ -263,7 +263,7 @@ class ScenePass(Pass, abstract=True):
     def record(self, context: "PassContext") -> None:
         drawing, (output, *_) = context.drawing, self.outputs
         samples = drawing.cache.queue.device.nearest_samples(self.samples or context.samples(output))
-        drawing.color(*context.targets(output, self.clear), samples, drawing.batches(state_of(self.shader)))
+        drawing.color(*context.targets(output, self.clear), samples, drawing.batches(self.shader))
 
 
 def _source_file(action: SlangPass | ScenePass) -> list[Path]:

@@ -22,7 +22,7 @@ from deltaview.core.passes.rasterizers import RASTER_DEPTH, Rasterizers
 from deltaview.core.passes.tiles import ROWS, SQUARES, Region, Size
 from deltaview.core.passes.visibility import RESULT
 from deltaview.shaders.compiler import library_struct, stage
-from deltaview.shaders.state import ShaderState
+from deltaview.shaders.shader import Shader
 
 _TARGET_DEPTH, _RASTER_COLOR, _TARGET_COLOR = 18, 20, 21  # bindings
 _NOTHING = (0.0, 0.0, 0.0, 0.0)
@@ -112,7 +112,7 @@ class Drawing:
         self.choices = Choices(is_animated=bool(timed or linked.lights or linked.atmosphere))
         self._pool = pool
 
-    def batches(self, layer: ShaderState | None = None) -> list[Batch]:
+    def batches(self, layer: Shader | None = None) -> list[Batch]:
         return [
             batch for batch in self.cache.batches.ordered if batch.key.layer is layer and not batch.volume
         ]

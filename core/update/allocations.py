@@ -138,7 +138,7 @@ class Allocations(Table, Node):
         elif len(streams) == 1:
             plan.write(streams[0].label, int(words[0]), streams[0].on_device())
         else:
-            arrays = [stream.on_device() for stream in streams]
+            arrays = [stream.array if stream.origin is None else stream.on_device() for stream in streams]
             plan.write_each(streams[0].label, words, np.array([array.size for array in arrays]), arrays)
 
     def _sort(self, adjacency: VertexAdjacency, word: int, plan: Plan) -> None:

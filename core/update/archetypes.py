@@ -104,7 +104,7 @@ def templates(
         layered = passes.shaders
 
     streams, items = passes.streams + bvh.NODES if passes.traces else passes.streams, []
-    for shader, layer in [*((each, None) for each in shaders), *((each, state_of(each)) for each in layered)]:
+    for shader, layer in [*((each, None) for each in shaders), *((each, each) for each in layered)]:
         look = look_of(shader)
         bindings = bind(key.graph, descriptor, look.variant, traits, streams, whose)
         streamed = bindings.alpha_streams and (key.translucent or bindings.alpha_streams != {"color"})

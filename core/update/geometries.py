@@ -13,17 +13,24 @@ import numpy as np
 from deltaview.core.update.allocations import Allocations
 from deltaview.core.update.plan import Plan
 from deltaview.core.update.stream_graph import StreamGraph, StreamNode
-from deltaview.core.update.tables import ONE, Table, put, split_by
-from deltaview.geometry.arrays import Array
+from deltaview.core.update.tables import ONE, Table, picked, put, split_by
+from deltaview.geometry.arrays import Array, is_uniform
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.descriptor import Deformer, GeometryDescriptor
 from deltaview.geometry.index_buffer import build_adjacency
 from deltaview.geometry.rows import distinct
 from deltaview.geometry.source import ChangeLog, Source
 from deltaview.geometry.stream import Poses
-from deltaview.geometry.topology import Faces
+from deltaview.geometry.topology import Faces, Topology
 
 GeometryKey = Geometry | tuple[Geometry, tuple[Deformer, ...]]
+Supplier = Geometry | GeometryDescriptor
+"""What has a row's streams: its descriptor or, if it is plain, its geometry."""
+
+
+def is_plain(key: GeometryKey, descriptor: GeometryDescriptor) -> bool:
+    """Whether it is a geometry that is drawn from its own streams, and so needs no descriptor kept."""
+    return not descriptor.rules and descriptor.sources == (key,)
 
 
 class GpuGeometries(Table):
@@ -84,25 +91,25 @@ class GpuGeometries(Table):
         self._unwatched = self._forget(self._predecessors)
 
     def acquire(
-        self, graph: StreamGraph, keys: list[GeometryKey], descriptors: list[GeometryDescriptor], slots: Array
+        self,
+        graph: StreamGraph,
+        keys: list[GeometryKey],
+        descriptors: dict[GeometryKey, GeometryDescriptor],
+        slots: Array,
     ) -> Array:
-        """The row of each key. A new one has no buffers yet."""
+        """The row of each key. A new one has no buffers yet. Those that are not plain have `descriptors`."""
         known = self.rows
-        new = {key: descriptor for key, descriptor in zip(keys, descriptors, strict=True) if key not in known}
+        new: list[Any] = [key for key in dict.fromkeys(keys) if key not in known]
         rows = self.take(len(new))
         known.update(zip(new, rows.tolist(), strict=True))
         put(self.keys, rows, new)
         self.graph[rows], self.graphs[graph.number] = graph.number, graph
-        plain = []
-        for key, descriptor in new.items():
-            if descriptor.rules or descriptor.sources != (key,):
-                self.descriptors[key] = descriptor
-                for source in descriptor.sources:
-                    self._followers.setdefault(source, set()).add(known[key])
-                self._log.watch(descriptor.sources)
-            else:
-                plain.append(key)
-        self._log.watch(plain)  # type: ignore[arg-type]
+        self._log.watch([key for key in new if key not in descriptors] if descriptors else new)
+        for key in filter(descriptors.__contains__, new) if descriptors else ():
+            descriptor = self.descriptors[key] = descriptors[key]
+            for source in descriptor.sources:
+                self._followers.setdefault(source, set()).add(known[key])
+            self._log.watch(descriptor.sources)
         if len(new) != len(keys):
             rows = np.fromiter(map(known.__getitem__, keys), np.int32, len(keys))
         self.add_users(rows, slots)
@@ -121,9 +128,7 @@ class GpuGeometries(Table):
         self._unwatch(self._unwatched)
         self._predecessors, self._unwatched = {}, []
 
-    def require(
-        self, rows: Array, nodes: Array, plan: Plan, descriptors: Sequence[GeometryDescriptor] = ()
-    ) -> None:
+    def require(self, rows: Array, nodes: Array, plan: Plan) -> None:
         """Count one more object that needs `nodes` of each of `rows`, and make the buffers that they lack.
 
         The rows have one graph. The nodes ascend, so that each comes after its needs.
@@ -140,15 +145,14 @@ class GpuGeometries(Table):
             return
         if len(places) > 1 and (self.users.take(rows) > 1).any():  # several objects may have one geometry
             places = np.sort(places[np.unique(rows.take(places), return_index=True)[1]])
-        if len(places) < len(rows) or not descriptors:
+        if len(places) < len(rows):
             rows, lacking = rows.take(places), lacking[:, places]
-            known = [descriptors[place] for place in places.tolist()] if descriptors else None
-            descriptors = known or list(map(self.descriptor_of, rows.tolist()))
-        are_new = lacking.all()
+        are_new, keys, kept = lacking.all(), picked(self.keys, rows), self.descriptors
+        suppliers = [kept.get(key, key) for key in keys] if kept else keys
         for index, lacks in zip(nodes.tolist(), lacking, strict=True):
             if len(some := rows if are_new else rows[lacks]):
                 node = graph.nodes[index]
-                own = descriptors if len(some) == len(rows) else list(compress(descriptors, lacks.tolist()))
+                own = suppliers if len(some) == len(rows) else list(compress(suppliers, lacks.tolist()))
                 buffers = self._derived(node, some, own) if node.rule else self._supplied(node, own, plan)
                 self.buffers[some, index] = buffers
                 self.allocations.add_users(buffers, some)
@@ -168,13 +172,13 @@ class GpuGeometries(Table):
         buffers = self.buffers_of(rows, nodes)
         np.add.at(self.allocations.wanted, buffers.reshape(-1), np.int32(change))
 
-    def row_counts(self, node: StreamNode, rows: Array, descriptors: Sequence[GeometryDescriptor]) -> Array:
+    def row_counts(self, node: StreamNode, rows: Array, suppliers: Sequence[Supplier]) -> Array:
         """Of a derived node, given the buffers of its needs."""
         assert node.rule is not None
         if node.like is None:
-            topologies = [descriptor.topology for descriptor in descriptors]
-            rows_of = {each: each.count(node.layout.domain) or 0 for each in set(topologies)}
-            return np.fromiter(map(rows_of.__getitem__, topologies), np.int64, len(topologies))
+            domain = node.layout.domain
+            each = [topology.count(domain) or 0 for topology in _topologies(suppliers)]
+            return np.array(each, np.int64).repeat(len(suppliers) // len(each))
         like = self.allocations.rows.take(self.buffers[rows, node.like.index]).astype(np.int64)
         counts: Array = -(-like // node.rule.every)
         return counts
@@ -187,20 +191,15 @@ class GpuGeometries(Table):
         cells: Array = nodes[:, None] + (rows.item() * width if len(rows) == 1 else rows * np.intp(width))
         return cells
 
-    def _supplied(self, node: StreamNode, descriptors: Sequence[GeometryDescriptor], plan: Plan) -> Array:
+    def _supplied(self, node: StreamNode, suppliers: Sequence[Supplier], plan: Plan) -> Array:
         name, allocations = node.name, self.allocations
         if node.of_topology:
-            topologies = [descriptor.topology for descriptor in descriptors]
-            is_shared = topologies.count(topologies[0]) == len(topologies)
-            samples = dict(zip(topologies[:1] if is_shared else topologies, descriptors, strict=False))
+            topologies = _topologies(suppliers)
             if name == "fans":
-                build_adjacency([each.triangles for each in samples if isinstance(each, Faces)])
-            buffers = allocations.mirror([descriptor.stream(name) for descriptor in samples.values()], plan)
-            if len(samples) == 1:
-                return buffers.repeat(len(topologies))
-            by_topology = dict(zip(samples, buffers.tolist(), strict=True))
-            return np.fromiter(map(by_topology.__getitem__, topologies), np.int32)
-        streams = [descriptor.streams.get(name) or descriptor.stream(name) for descriptor in descriptors]
+                build_adjacency([each.triangles for each in topologies if isinstance(each, Faces)])
+            tables: list[Any] = [each.table(name) for each in topologies]
+            return allocations.mirror(tables, plan).repeat(len(suppliers) // len(topologies))
+        streams = [each.stream(name) for each in suppliers]
         buffers = allocations.mirror(streams, plan)
         if type(streams[0]) is Poses:
             new = {buffer: s.array for buffer, s in zip(buffers.tolist(), streams, strict=True)}
@@ -210,8 +209,8 @@ class GpuGeometries(Table):
             self.poses = np.concatenate([self.poses, *pairs], axis=1, dtype=np.int32)
         return buffers
 
-    def _derived(self, node: StreamNode, rows: Array, descriptors: Sequence[GeometryDescriptor]) -> Array:
-        counts, allocations = self.row_counts(node, rows, descriptors), self.allocations
+    def _derived(self, node: StreamNode, rows: Array, suppliers: Sequence[Supplier]) -> Array:
+        counts, allocations = self.row_counts(node, rows, suppliers), self.allocations
         if self._predecessors:
             pairs = zip(rows.tolist(), counts.tolist(), strict=True)
             buffers = np.array([self._inherited(node, row, count) for row, count in pairs], np.int32)
@@ -249,3 +248,9 @@ class GpuGeometries(Table):
 
     def _unwatch(self, sources: list[Any]) -> None:
         self._log.unwatch(each for each in sources if each not in self.rows and each not in self._followers)
+
+
+def _topologies(suppliers: Sequence[Supplier]) -> list[Topology]:
+    """That of each, or just one if they all share it."""
+    topologies = [each.topology for each in suppliers]
+    return topologies[:1] if is_uniform(topologies) else topologies

@@ -122,7 +122,7 @@ class Lights(Node):
         self.lamps = list(self._lamps.values())
         materials = self._materials
         constants = packed(
-            scene, self.lamps, self.setup, lambda shader: int(materials.word[materials.rows[shader]])
+            scene, self.lamps, self.setup, lambda shader: int(materials.word[materials.row_of(shader)])
         )
         self.casts = any(lamp.light.shadows for lamp in self.lamps)
         before_ground = self.ground

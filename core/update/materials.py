@@ -15,15 +15,15 @@ from deltaview.core.update.dependency_graph import Changes, Node
 from deltaview.core.update.heap import Heap
 from deltaview.core.update.options import Options
 from deltaview.core.update.plan import Plan, SampledTexture, TextureKey
-from deltaview.core.update.tables import SHARED, Table, put
+from deltaview.core.update.tables import SHARED, Table, picked, put
 from deltaview.core.update.texture_slots import TextureSlots
 from deltaview.core.update.textures import TextureUploads
-from deltaview.geometry.arrays import Array, grown
+from deltaview.geometry.arrays import Array, grown, is_uniform
 from deltaview.geometry.rows import NO_ROWS, merged, to_indices
 from deltaview.geometry.source import ChangeLog, DirtyRows
 from deltaview.shaders.parameters import ParameterColumn, ParameterTable, TableColumn
 from deltaview.shaders.reloading import ShaderFile
-from deltaview.shaders.shader import Shader, file_of, state_of
+from deltaview.shaders.shader import Shader, file_of, row_of, state_of
 from deltaview.shaders.state import ShaderState
 from deltaview.shaders.variants import Variant
 
@@ -35,7 +35,7 @@ class BatchMaterial(NamedTuple):
     """All of a shader that decides which batch draws it."""
 
     variant: Variant
-    layer: ShaderState | None = None
+    layer: Shader | None = None
     textures: tuple[SampledTexture, ...] = ()
     """As in `BatchKey`."""
     translucent: bool = False
@@ -46,7 +46,7 @@ def textures_of(state: ShaderState, variant: Variant) -> list[SampledTexture]:
     """One for each of the variant's `textures`."""
     found, shows_alpha = [], variant.follows_alpha or variant.masked or variant.translucent
     for name in variant.textures:
-        texture, attributes = state.get(name), variant.program.parameters[name].attributes
+        texture, attributes = state.objects[name], variant.program.parameters[name].attributes
         texels, sampling = texture.texels, texture.sampling
         srgb = "Linear" not in attributes and texels.array.dtype == np.uint8
         premultiplied = texels.translucent and shows_alpha and "Alpha" in attributes
@@ -84,7 +84,6 @@ class Materials(Table, Node):
         self.word, self.words = np.zeros(1, np.uint32), np.zeros(1, np.uint32)
         self.wanted = np.zeros(1, np.int32)
         """How many shown objects, and other users, need it."""
-        self.rows: dict[Shader, int] = {}
         self.files: Counter[ShaderFile] = Counter()
         """Those to poll, each with its number of materials."""
         self.textured: set[int] = set()
@@ -102,19 +101,39 @@ class Materials(Table, Node):
         parameters, translucent, is_bound = variant.program.parameters, False, not self.slots
         for name in variant.textures:  # keys are made only if they are needed: there may be many thousands
             field = parameters[name]
-            translucent |= "Alpha" in field.attributes and state.get(name).texels.translucent
+            translucent |= "Alpha" in field.attributes and state.objects[name].texels.translucent
             is_bound |= field.type == "Volume"
         textures = textures_of(state, variant) if is_bound else []
         bound = [each for each in textures if each[0].texels.is_volume] if self.slots else textures
         return BatchMaterial(variant, state.layer, tuple(bound), translucent and variant.follows_alpha)
 
-    def acquire(self, shaders: list[Shader], users: Array, plan: Plan) -> Array:
+    def row_of(self, shader: Shader) -> int:
+        """0 if it has none."""
+        by_row = self._by_table_row.get(state_of(shader).table, NO_ROWS)
+        return by_row.item(row) if (row := row_of(shader)) < len(by_row) else 0
+
+    def acquire(self, shaders: Sequence[Shader], users: Array, plan: Plan) -> Array:
         """The material of each shader. All have one program."""
-        known = self.rows
-        new = [shader for shader in dict.fromkeys(shaders) if shader not in known]
-        rows = self._create(new, plan) if new else NO_ROWS
-        if len(new) != len(shaders):
-            rows = np.fromiter(map(known.__getitem__, shaders), np.int32, len(shaders))
+        states = list(map(state_of, shaders))
+        table, states = states[0].table, states[:1] if is_uniform(states) else states
+        if any(state.table is not table for state in states):  # a program that fell out of a cache has two
+            return np.concatenate([self.acquire([s], users[i : i + 1], plan) for i, s in enumerate(shaders)])
+        if table not in self._by_table_row:
+            self._log.watch(table.sources)
+        by_row = self._by_table_row.get(table, NO_ROWS)
+        if len(by_row) < table.capacity:
+            by_row = self._by_table_row[table] = grown(by_row, table.capacity)
+        table_rows = np.fromiter(map(row_of, shaders), np.int32, len(shaders))
+        rows = by_row.take(table_rows)
+        if len(places := (rows == 0).nonzero()[0]):
+            if len(places) > 1:  # of a shader that is listed several times, one place wins
+                by_row[table_rows.take(places)] = places
+                places = places[by_row.take(table_rows.take(places)) == places]
+            new = shaders if len(places) == len(shaders) else picked(shaders, places)
+            created = by_row[table_rows.take(places)] = self._create(new, table, table_rows.take(places))
+            for row in created.tolist() if any(state.variant().textures for state in states) else ():
+                self._hold_textures(row, plan)
+            rows = by_row.take(table_rows)
         self.add_users(rows, users)
         return rows
 
@@ -134,10 +153,8 @@ class Materials(Table, Node):
         if not len(unused):
             return
         self._heap.free_many(self.word.take(unused), self.words.take(unused))
-        shaders, tables = ([column[row] for row in unused.tolist()] for column in (self.shaders, self.tables))
-        for row, shader, table in zip(unused.tolist(), shaders, tables, strict=True):
-            if self.rows.get(shader) == row:
-                del self.rows[shader]
+        shaders, tables = picked(self.shaders, unused), picked(self.tables, unused)
+        for row, table in zip(unused.tolist(), tables, strict=True):
             self._by_table_row[table][self.table_row[row]] = 0
             self.shaders[row] = self.tables[row] = None
             for overridden in self._overrides.values():
@@ -174,11 +191,8 @@ class Materials(Table, Node):
     def refresh(self, rows: Array, plan: Plan) -> None:
         """Follow changes to these shaders' textures. A reloaded one gets a new material from now on."""
         for row in rows.tolist():
-            shader = self.shaders[row]
-            if state_of(shader).table is self.tables[row]:
+            if state_of(self.shaders[row]).table is self.tables[row]:
                 self._hold_textures(row, plan, is_new=False)
-            elif self.rows.get(shader) == row:
-                del self.rows[shader]
 
     def override(self, row: int, name: str, numbers: Sequence[float] | None, log: bool = True) -> None:
         """Give a parameter other numbers in this renderer alone, or with `None` the shader's own again."""
@@ -222,27 +236,14 @@ class Materials(Table, Node):
     def close(self) -> None:
         self._log.unwatch(source for table in self._by_table_row for source in table.sources)
 
-    def _create(self, shaders: list[Shader], plan: Plan) -> Array:
-        states, rows = list(map(state_of, shaders)), self.take(len(shaders))
-        if len({state.table for state in states}) > 1:  # a program that fell out of a cache has two
-            self._free += rows[::-1].tolist()
-            return np.concatenate([self._create([shader], plan) for shader in shaders])
-        table, table_rows = states[0].table, np.array([state.row for state in states], np.int32)
-        self.rows.update(zip(shaders, rows.tolist(), strict=True))
+    def _create(self, shaders: Sequence[Shader], table: ParameterTable, table_rows: Array) -> Array:
+        rows = self.take(len(shaders))
         put(self.shaders, rows, shaders)
         put(self.tables, rows, repeat(table))
         self.table_row[rows], self.words[rows] = table_rows, table.block_words
         self.word[rows] = self._heap.allocate_many(np.full(len(rows), table.block_words))
-        if table not in self._by_table_row:
-            self._log.watch(table.sources)
-        by_row = self._by_table_row.get(table, NO_ROWS)
-        if len(by_row) < table.capacity:
-            by_row = self._by_table_row[table] = grown(by_row, table.capacity)
-        by_row[table_rows] = rows
         self._counts[table] += len(rows)
         self.files.update(filter(None, map(file_of, shaders)))
-        for row in rows[[state.plain_variant is None for state in states]].tolist():
-            self._hold_textures(row, plan)
         self._unpacked.append((table, rows))
         return rows
 
@@ -261,7 +262,7 @@ class Materials(Table, Node):
         }
         slots = self.slots.hold(row, [*images.values()], plan) if self.slots else [0] * len(images)
         for (name, (key, _)), slot in zip(images.items(), slots, strict=True):
-            texture = state.get(name)
+            texture = state.objects[name]
             flags = _SECOND_UV * (texture.uv == "uv1") | _PREMULTIPLIED * key.premultiplied
             self.override(row, name, (slot, flags, *texture.transform), log=not is_new)
         for name in () if is_new else set(state.program.textures).difference(images):

@@ -29,8 +29,10 @@ class Arrivals(NamedTuple):
     archetype: Archetype
     slots: Array
     keys: list[GeometryKey]
-    descriptors: list[GeometryDescriptor]
-    shaders: list[tuple[Shader, ...]]
+    descriptors: dict[GeometryKey, GeometryDescriptor]
+    """Of those of the keys that are not plain."""
+    shaders: list[list[Shader]]
+    """For each place among an object's shaders, every object's."""
 
 
 class Resolved(NamedTuple):
@@ -75,12 +77,12 @@ class _Archetypes(Table):
 
     def add_group(self, row: int, slots: Array) -> None:
         self.users[row] += len(slots)
-        self._user_sum[row] += slots.sum()
+        self._user_sum[row : row + 1] += slots.sum(dtype=np.int32)
 
     def remove_group(self, row: int, slots: Array) -> bool:
         """Whether that leaves the row unused, and so free."""
         self.users[row] -= len(slots)
-        self._user_sum[row] -= slots.sum()
+        self._user_sum[row : row + 1] -= slots.sum(dtype=np.int32)
         if not self.users[row]:
             self._free.append(row)
         return not self.users[row]
@@ -195,22 +197,24 @@ class RenderObjects(Node):
     def _arrive(self, arrivals: Arrivals, result: ObjectChanges, plan: Plan) -> Array:
         archetype, slots, keys, descriptors, shaders = arrivals
         rows = self.geometry[slots] = self.geometries.acquire(archetype.key.graph, keys, descriptors, slots)
-        self.geometries.require(rows, archetype.nodes, plan, descriptors)
+        self.geometries.require(rows, archetype.nodes, plan)
         if (missing := len(archetype.key.looks) - self.material.shape[1]) > 0:
             self.material = np.pad(self.material, ((0, 0), (0, missing)))
-        for place in range(len(archetype.key.looks)):
-            self.material[slots, place] = self.materials.acquire([own[place] for own in shaders], slots, plan)
+        for place, column in enumerate(shaders):
+            self.material[slots, place] = self.materials.acquire(column, slots, plan)
         self.ids[slots] = ids = self._table.ids.take(slots)
         self.shown[slots] = True
         self._join(archetype, slots, plan)
         self._want(archetype, slots, 1)
         result.entered.append(Group(archetype, slots, ids))
 
-        is_far = descriptors[0].origin is not None  # for all of them alike, since they have one graph
+        is_far = self.geometries.descriptor_of(rows.item(0)).origin is not None  # as are all of one graph
         if is_far and self.origins is None:
             self.origins = np.zeros((len(self.ids), 3))
         if self.origins is not None:
-            origins = np.array([each.origin for each in descriptors]) if is_far else np.zeros((len(slots), 3))
+            origins = np.zeros((len(slots), 3))
+            if is_far:
+                origins[:] = [self.geometries.descriptor_of(row).origin for row in rows.tolist()]
             displaced = slots[(self.origins[slots] != origins).any(axis=1)]
             result.displaced = np.append(result.displaced, displaced)
             self.origins[slots] = origins

@@ -5,9 +5,8 @@ error therefore leaves the renderer as it was, with every edit still in its log.
 """
 
 from collections import ChainMap, defaultdict
-from collections.abc import Container, Hashable, MutableMapping
-from itertools import count
-from typing import Any
+from collections.abc import Callable, Container, Hashable, MutableMapping
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from deltaview.core.scene.table import HELPER_SLOTS
 from deltaview.core.update.archetypes import Archetype, ArchetypeKey, PassRequirements, templates
 from deltaview.core.update.clipping import ClipPlanes
 from deltaview.core.update.dependency_graph import Changes, Node, dirty_rows
-from deltaview.core.update.geometries import GeometryKey
+from deltaview.core.update.geometries import GeometryKey, is_plain
 from deltaview.core.update.materials import BatchMaterial
 from deltaview.core.update.objects import Arrivals, RenderObjects, Resolved
 from deltaview.core.update.options import Options
@@ -25,12 +24,13 @@ from deltaview.core.update.requirements import Traits
 from deltaview.core.update.stream_graph import StreamGraph
 from deltaview.core.update.textures import TextureUploads
 from deltaview.errors import RequirementError
-from deltaview.geometry.arrays import Array
+from deltaview.geometry.arrays import Array, is_uniform
 from deltaview.geometry.cells import Cells
 from deltaview.geometry.descriptor import GeometryDescriptor
 from deltaview.geometry.rows import merged
 from deltaview.shaders.shader import Shader, state_of
 
+T = TypeVar("T")
 _PLAIN = Traits()
 _MOST_UNUSED_GRAPHS = 512
 _BY_ARCHETYPE = (
@@ -167,13 +167,13 @@ class Resolution(Node):
         objects = self.objects_in(slots)
         if None in objects:  # a helper that has gone
             slots, objects = slots[[obj is not None for obj in objects]], list(filter(None, objects))
+        if not objects:
+            return []
         geometries, own, deformers, has_subset = Drawables.of(objects)
         shaders = self._options.shaders_of(objects, own)
-        if not (all(geometries_present := [each is not None for each in geometries]) and all(shaders)):
-            drawn = [
-                present and bool(some) for present, some in zip(geometries_present, shaders, strict=True)
-            ]
-            return self._arrivals(slots[drawn], outdated, passes, archetypes) if any(drawn) else []
+        if None in geometries or not all(shaders):
+            drawn = [each is not None and bool(some) for each, some in zip(geometries, shaders, strict=True)]
+            return self._arrivals(slots[drawn], outdated, passes, archetypes)
         if self._scene.has_traits and any(isinstance(each, Cells) for each in geometries):
             steps = map(self.planes.section_steps, objects)
             deformers = [(*chain, *more) for chain, more in zip(deformers, steps, strict=True)]
@@ -183,62 +183,72 @@ class Resolution(Node):
                 (geometry, chain) if chain else geometry
                 for geometry, chain in zip(geometries, deformers, strict=True)
             ]
-        descriptors, graphs = self._describe(keys, outdated)
-        translucent = [descriptor.translucent for descriptor in descriptors]
-        looks = [
-            (len(some) == 1 and state_of(some[0]).plain_variant) or self._looks(some) for some in shaders
-        ]
+        descriptors: dict[GeometryKey, GeometryDescriptor] = {}
+        kinds = [key if type(key) is tuple else key.bare_kind() or key for key in keys]
+        graphs = _once_for_each(kinds, keys, lambda key: self._graph_of(key, outdated, descriptors))
+        states = [state_of(some[0]) if len(some) == 1 else tuple(map(state_of, some)) for some in shaders]
+        looks = _once_for_each(states, shaders, self._looks)
         traits = [_PLAIN] * len(objects)
         if self._scene.has_traits or any(has_subset) or shaders is not own or passes.subject:
-            traits = [_traits(*each, passes) for each in zip(objects, descriptors, strict=True)]
+            traits = [_traits(obj, passes) for obj in objects]
 
         groups: defaultdict[Any, list[int]] = defaultdict(list)
-        for place, kind in enumerate(zip(graphs, translucent, traits, looks, strict=True)):
-            groups[kind].append(place)
+        if is_uniform(graphs) and is_uniform(traits) and is_uniform(looks):
+            groups[graphs[0], traits[0], looks[0]] = [0]
+        else:
+            for place, kind in enumerate(zip(graphs, traits, looks, strict=True)):
+                groups[kind].append(place)
         arrivals = []
-        for (graph, see_through, its_traits, look), places in groups.items():
-            key = ArchetypeKey(
-                graph, see_through, its_traits, look if type(look) is tuple else (BatchMaterial(look),)
-            )
+        for ((graph, translucent), its_traits, look), places in groups.items():
+            key = ArchetypeKey(graph, translucent, its_traits, look)
             if key not in archetypes:
-                descriptor, label = descriptors[places[0]], objects[places[0]].label
+                sample: Any = keys[places[0]]
+                descriptor, label = descriptors.get(sample) or sample.descriptor(), objects[places[0]].label
                 items = templates(key, descriptor, self._options, passes, self._objects.materials, label)
                 archetypes[key] = Archetype(key, items)
-            lists: Any = keys, descriptors, shaders
+            its_slots, its_keys, its_shaders = slots, keys, shaders
             if len(groups) > 1:
-                lists = [[each[place] for place in places] for each in lists]
-            arrivals.append(
-                Arrivals(archetypes[key], slots.take(places) if len(groups) > 1 else slots, *lists)
-            )
+                its_slots = slots.take(places)
+                its_keys, its_shaders = [keys[i] for i in places], [shaders[i] for i in places]
+            columns = [[some[place] for some in its_shaders] for place in range(len(look))]
+            arrivals.append(Arrivals(archetypes[key], its_slots, its_keys, descriptors, columns))
         return arrivals
 
-    def _describe(
-        self, keys: list[GeometryKey], outdated: Container[GeometryKey]
-    ) -> tuple[list[GeometryDescriptor], list[StreamGraph]]:
+    def _graph_of(
+        self,
+        key: GeometryKey,
+        outdated: Container[GeometryKey],
+        descriptors: dict[GeometryKey, GeometryDescriptor],
+    ) -> tuple[StreamGraph, bool]:
+        """And whether its colours are translucent. Unless it is plain, its descriptor is added."""
         kept, tessellation = self._objects.geometries.descriptors, self._options.tessellation
-        descriptors, graphs = [], []
-        distinct_keys = dict.fromkeys(keys)
-        for key in distinct_keys:
-            if key in kept and key not in outdated:
-                descriptor = kept[key]
-            elif isinstance(key, tuple):
-                descriptor = key[0].descriptor(key[1], tessellation)
-            else:
-                descriptor = key.descriptor((), tessellation)
-            descriptors.append(descriptor)
-            kind = descriptor.key()
-            graphs.append(self._graphs.get(kind) or self._graphs.setdefault(kind, StreamGraph()))
-        if len(distinct_keys) == len(keys):
-            return descriptors, graphs
-        place_of = dict(zip(distinct_keys, count(), strict=False))
-        places = list(map(place_of.__getitem__, keys))
-        return [descriptors[place] for place in places], [graphs[place] for place in places]
+        if key in kept and key not in outdated:
+            descriptor = kept[key]
+        elif isinstance(key, tuple):
+            descriptor = key[0].descriptor(key[1], tessellation)
+        else:
+            descriptor = key.descriptor((), tessellation)
+        if not is_plain(key, descriptor):
+            descriptors[key] = descriptor
+        kind = descriptor.key()
+        return self._graphs.get(kind) or self._graphs.setdefault(kind, StreamGraph()), descriptor.translucent
 
     def _looks(self, shaders: tuple[Shader, ...]) -> tuple[BatchMaterial, ...]:
         return tuple(map(self._objects.materials.look_of, shaders))
 
 
-def _traits(obj: Object, descriptor: GeometryDescriptor, passes: PassRequirements) -> Traits:
+def _once_for_each(kinds: list[Any], items: list[Any], work: Callable[[Any], T]) -> list[T]:
+    """`work` of each item. It is called for one item of each kind, and equal results are one object."""
+    if is_uniform(kinds):
+        return [work(items[0])] * len(items)
+    results: dict[T, T] = {}
+    by_kind = dict(zip(kinds, items, strict=True))
+    for kind, item in by_kind.items():
+        by_kind[kind] = results.setdefault(result := work(item), result)
+    return list(map(by_kind.__getitem__, kinds))
+
+
+def _traits(obj: Object, passes: PassRequirements) -> Traits:
     planes, cap = obj.section
-    subset = obj.faces is not None and descriptor.topology.primitive == "faces"
+    subset = obj.faces is not None and obj.geometry is not None and obj.geometry.primitive == "faces"
     return Traits(subset, len(planes), cap, obj.pickable, bool(obj.shaders), obj is passes.subject)

@@ -1,6 +1,6 @@
 """Bookkeeping for a renderer's tables: free rows, and the way back from a row to those that refer to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,30 +27,35 @@ class Table:
 
     def __init__(self) -> None:
         self.users = np.zeros(1, np.int32)
-        self._user_sum = np.zeros(1, np.int64)
+        self._user_sum = np.zeros(1, np.int32)  # it may wrap round, and still ends as the last user
         self._free: list[int] = []
+        self._top = 1  # the first row that was never taken
 
     def take(self, count: int) -> Array:
         size, free = len(self.users), self._free
-        if count > len(free):
-            larger = max(size + count, size + size // 2, 64)
-            free[:0] = range(larger - 1, size - 1, -1)
+        reused = free[: -count - 1 : -1]
+        del free[len(free) - len(reused) :]
+        if len(reused) == count:
+            return np.array(reused, np.int32)
+        first, self._top = self._top, self._top + count - len(reused)
+        if self._top > size:
+            larger = max(self._top + self._top // 32, size + size // 4, 64)
             for name in ("users", "_user_sum", *self.columns):
                 column = getattr(self, name)
                 is_list = isinstance(column, list)
                 setattr(self, name, column + [None] * (larger - size) if is_list else grown(column, larger))
-        rows = np.array(free[: -count - 1 : -1], np.int32)
-        del free[len(free) - count :]
+        rows = np.arange(first - len(reused), self._top, dtype=np.int32)
+        rows[: len(reused)] = reused
         return rows
 
     def add_users(self, rows: Array, users: Array) -> None:
         np.add.at(self.users, rows, ONE)
-        np.add.at(self._user_sum, rows, users.astype(np.int64))
+        np.add.at(self._user_sum, rows, users.astype(np.int32, copy=False))
 
     def remove_users(self, rows: Array, users: Array) -> Array:
         """Returns the rows that this leaves unused. They are free, and the caller clears their columns."""
         np.subtract.at(self.users, rows, ONE)
-        np.subtract.at(self._user_sum, rows, users.astype(np.int64))
+        np.subtract.at(self._user_sum, rows, users.astype(np.int32, copy=False))
         unused = rows[self.users.take(rows) == 0]
         unused = distinct(unused) if len(unused) > 1 else unused
         self._free += unused[::-1].tolist()
@@ -82,6 +87,11 @@ def put(column: list[Any], rows: Array, values: Any) -> None:
     """`column[rows] = values`, for a list."""
     for row, value in zip(rows.tolist(), values, strict=False):
         column[row] = value
+
+
+def picked(column: Sequence[Any], rows: Array) -> list[Any]:
+    """`column[rows]`, for a list."""
+    return list(map(column.__getitem__, rows.tolist()))
 
 
 def split_by(codes: Array, rows: Array) -> Iterator[tuple[int, Array]]:

@@ -16,16 +16,17 @@ from deltaview.core.scene.animation.playback import Animation
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.properties import settable
-from deltaview.shaders.shader import Shader, state_of
+from deltaview.shaders.description import describe
+from deltaview.shaders.shader import Shader
 
 
 def lost_settings(thing: object, kept: Container[str]) -> Iterator[str]:
     """The names of those that are not `kept`, and differ from their defaults."""
     kind: type = type(thing)
     if isinstance(thing, Shader):
-        blank, state = _blank_shader(kind), state_of(thing)
-        yield from (n for n, v in state.values.items() if n not in kept and not _same(v, getattr(blank, n)))
-        yield from ["only_with"] * (state.layer is not None)
+        blank, own = _blank_shader(kind), describe(thing)
+        yield from (n for n, v in own.values.items() if n not in kept and not _same(v, getattr(blank, n)))
+        yield from ["only_with"] * own.is_layered
     for name, default in _defaults(kind).items():
         if name not in kept and not _same(getattr(thing, name, default), default):
             yield name

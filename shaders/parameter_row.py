@@ -1,0 +1,130 @@
+"""What a shader holds: a row of its program's table for its numbers, and a state for all else."""
+
+import struct
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from deltaview.errors import Error, InvalidTypeError, InvalidValueError, suggestion
+from deltaview.geometry.arrays import as_choice
+from deltaview.geometry.colors import as_color
+from deltaview.shaders.parameters import ParameterColumn, ParameterTable, converted, table_of
+from deltaview.shaders.program import Program
+from deltaview.shaders.state import CHOICES, ShaderState
+from deltaview.shaders.variants import IS_SET, SEE_THROUGH, fact_of
+
+TEXTURE_SLOTS = 12
+"""How many 2D textures one shader can have set at once, as in textures.slang."""
+
+_pack_color = struct.Struct("4d").pack_into
+
+
+class ParameterRow:
+    """The base of `Shader`. All its names are private, since any other could be that of a parameter."""
+
+    __slots__ = ("__weakref__", "_row", "_state")
+    _row: int
+    _state: ShaderState
+
+    def _start(self, table: ParameterTable, values: Mapping[str, Any]) -> None:
+        try:
+            row = table.free.pop()
+        except IndexError:
+            row = table.replenish()
+        _put_row(self, row)
+        _put_state(self, table.default_state)
+        for name in values:
+            self._set(name, values[name], False)
+
+    def __del__(self) -> None:
+        try:
+            self._state.table.released.append(self._row)
+        except AttributeError:  # it was interrupted before it had a row
+            return
+
+    def _values(self) -> dict[str, Any]:
+        """Those that have been set."""
+        columns = self._state.table.columns
+        numbers = {name: self._get(name) for name, column in columns.items() if column.read(self._row)}
+        return numbers | dict(self._state.objects)
+
+    def _get(self, name: str) -> Any:
+        state = self._state
+        if name in state.objects:
+            return state.objects[name]
+        column, program = state.table.columns.get(name), state.program
+        if column is None:
+            return program.side if name == "side" else CHOICES[name][0]
+        if name in program.textures:
+            return None
+        numbers = column.read(self._row) or program.defaults[name] or (0.0,) * len(column.default)
+        return converted(column.field, numbers)[0]
+
+    def _set(self, name: str, value: Any, log: bool = True) -> None:
+        """Check and store one parameter. Only the words that it takes are uploaded."""
+        state = self._state
+        column, objects = state.table.columns.get(name), state.objects
+        fact: object
+        if column is None:
+            if name not in CHOICES:
+                known = suggestion(name, [*state.table.columns, *CHOICES])
+                raise InvalidTypeError(f"{state.program.name} has no parameter {name!r}; {known}")
+            fact = as_choice(value, CHOICES[name], name)
+            objects = objects if objects.get(name) == fact else {**objects, name: fact}
+        else:
+            if column.is_plain_color and column.memory:  # each object may have one of its own
+                red, green, blue, alpha = as_color(value, name)
+                _pack_color(column.memory, 32 * self._row, red, green, blue, alpha)
+                fact = SEE_THROUGH if alpha < 1.0 and column.has_facts else None
+            else:
+                fact, objects = self._store(column, value)
+            if log:
+                column.changed_row(self._row)
+        if fact != state.facts.get(name):
+            facts = {**state.facts, name: fact}
+            self._enter(ShaderState(state.table, facts, objects, state.streams, state.layer), log)
+        elif objects is not state.objects:
+            log = log and name in state.program.textures
+            self._enter(ShaderState(state.table, state.facts, objects, state.streams, state.layer), log)
+
+    def _enter(self, state: ShaderState, log: bool = True) -> None:
+        _put_state(self, state)
+        if log:
+            state.table.variants.changed_row(self._row)
+
+    def _reload(self, program: Program) -> None:
+        """Move to a new version of the source, keeping each value that it still takes.
+
+        The old row is never used again: a renderer knows the shader by it until its next update.
+        """
+        old, values, table = self._state, self._values(), table_of(program)
+        old.table.variants.changed_row(self._row)
+        self._start(table, {})
+        # Values that have lost their parameter are kept for when it comes back.
+        kept = {name: value for name, value in values.items() if name not in table.columns}
+        self._enter(ShaderState(table, table.default_state.facts, kept, old.streams, old.layer))
+        for name, value in values.items():
+            with suppress(Error):
+                self._set(name, value)
+
+    def _store(self, column: ParameterColumn, given: Any) -> tuple[object, Mapping[str, Any]]:
+        """Returns the value's fact, and the `objects` that the state must now have."""
+        program, objects, field = self._state.program, self._state.objects, column.field
+        name, (value, numbers) = field.name, converted(field, given)
+        is_texture = name in program.textures
+        if is_texture and objects and value is not None:
+            allowed = TEXTURE_SLOTS if field.type == "Texture" else 1
+            others = (n for n in program.textures if n != name and objects.get(n) is not None)
+            if sum(program.parameters[n].type == field.type for n in others) >= allowed:
+                raise InvalidValueError(f"{program.name} cannot have more than {allowed} {field.type}s set")
+        column.write(self._row, value if column.is_color else numbers)
+        if (is_texture or field.type == "matrix") and value is not objects.get(name):
+            objects = {**objects, name: value}
+        if is_texture:
+            return None if value is None else IS_SET, objects
+        return fact_of(program, name, numbers) if column.has_facts else None, objects
+
+
+# `Shader.__setattr__` is for parameters. These go around it, in half the time of `object.__setattr__`.
+_put_row: Callable[[ParameterRow, int], None] = vars(ParameterRow)["_row"].__set__
+_put_state: Callable[[ParameterRow, ShaderState], None] = vars(ParameterRow)["_state"].__set__
