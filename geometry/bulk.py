@@ -34,7 +34,7 @@ def set_positions(geometries: Iterable[Geometry], positions: ArrayLike) -> None:
             if owner._finite:
                 require_finite(part, f"the positions of geometry {i}")
 
-    streams = [owner._streams["position"] for owner in owners]
+    streams = [owner._position for owner in owners]
     if not (len(rows) and all([stream.origin is None for stream in streams]) and _are_near(rows, starts)):  # noqa: C419
         for owner, part in zip(owners, _parts(rows, starts), strict=True):
             owner.positions = part
@@ -43,8 +43,12 @@ def set_positions(geometries: Iterable[Geometry], positions: ArrayLike) -> None:
     # On a device, the streams become views of one copy, which then goes to each renderer in one piece.
     on_device = isinstance(rows, DeviceArray)
     rows, write = rows.astype(np.float32, copy=on_device), Stream.adopt if on_device else Stream.overwrite
-    for owner, stream, part in zip(owners, streams, _parts(rows, starts), strict=True):
-        owner._moving(None, ())
+    parts = rows.reshape(given.shape) if stacked and not on_device else _parts(rows, starts)
+    for owner, stream, part in zip(owners, streams, parts, strict=True):
+        if owner._by_name or owner._journals:
+            owner._moving(None, ())
+        else:  # nothing but its box follows from the old positions
+            owner._box = owner._blocks = None
         write(stream, part)
         owner._moved(None)
 

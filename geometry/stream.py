@@ -14,6 +14,7 @@ from deltaview.geometry.rows import Edited
 from deltaview.geometry.source import Source
 
 _LEAST_SLACK = 64
+_FEW_ROWS = 1024
 
 
 class Domain(IntEnum):
@@ -101,6 +102,9 @@ class Stream(Source):
     def overwrite(self, values: Array) -> None:
         """`assign`, telling nobody. Unless a view is out, the memory is reused: new pages are slow."""
         array = self.array
+        if type(array) is type(values) is np.ndarray and not self._lent and len(array) < _FEW_ROWS:
+            array[...] = values
+            return
         if self.origin is None and (isinstance(values, DeviceArray) or isinstance(array, DeviceArray)):
             self.adopt(copied(np.broadcast_to(values, array.shape), array.dtype.type))
             return

@@ -56,7 +56,7 @@ class ClipPlanes(Node):
 
     def update(self, changes: Changes, plan: Plan) -> None:
         for owner in filter(None, self._table.objects(dirty_rows(changes, "clipping planes"))):
-            planes, streams = owner.own_planes, self._streams.get(owner, {})
+            planes, streams = owner.own_planes, self._streams.get(owner) or WeakValueDictionary()
             for packing, stream in list(streams.items()):
                 if packing.planes != len(planes):  # what read it is being laid out again
                     del streams[packing]

@@ -177,7 +177,7 @@ class Resolution(Node):
         if self._scene.has_traits and any(isinstance(each, Cells) for each in geometries):
             steps = map(self.planes.section_steps, objects)
             deformers = [(*chain, *more) for chain, more in zip(deformers, steps, strict=True)]
-        keys: list[GeometryKey] = geometries
+        keys: list[Any] = geometries
         if any(deformers):
             keys = [
                 (geometry, chain) if chain else geometry
@@ -202,7 +202,7 @@ class Resolution(Node):
         for ((graph, translucent), its_traits, look), places in groups.items():
             key = ArchetypeKey(graph, translucent, its_traits, look)
             if key not in archetypes:
-                sample: Any = keys[places[0]]
+                sample = keys[places[0]]
                 descriptor, label = descriptors.get(sample) or sample.descriptor(), objects[places[0]].label
                 items = templates(key, descriptor, self._options, passes, self._objects.materials, label)
                 archetypes[key] = Archetype(key, items)

@@ -177,7 +177,7 @@ class Baker:
         from deltaview.tools.bake.sheet import Chart
 
         self._engine.update(PassRequirements(STREAMS, (shader,), traces=self._traces, subject=obj))
-        batch = next(b for b in self._engine.cache.batches.ordered if b.key.layer is state_of(shader))
+        batch = next(b for b in self._engine.cache.batches.ordered if b.key.layer is shader)
         layout, word = demanded(batch, uv)
         return Chart(batch, batch.constants | {"UV_LAYOUT": layout, "UV_WORD": word}) if layout else None
 

@@ -10,6 +10,7 @@ from deltaview.core.scene.camera import as_size
 from deltaview.core.scene.object import Object
 from deltaview.errors import InvalidTypeError, InvalidValueError, suggestion
 from deltaview.geometry.arrays import ArrayLike, as_array, as_choice, as_integer, as_number
+from deltaview.shaders.parameters import table_of
 from deltaview.shaders.shader import Shader, program_of, state_of
 
 SLANG = Path(__file__).with_name("slang")
@@ -52,8 +53,10 @@ def is_material(shader: Shader) -> bool:
 class KindShader(Shader):
     """Compiled once, like a built-in shader."""
 
+    _file = None
+
     def __init__(self, name: str) -> None:
-        self._start(program_of(SLANG / f"{name}.slang"), {})
+        self._start(table_of(program_of(SLANG / f"{name}.slang")), {})
 
 
 @dataclass(slots=True)
