@@ -1,6 +1,7 @@
 """A viewport's turn of the loop: take events, run what is due, and draw only if something changed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -181,7 +182,7 @@ class Session:
         self._advance(streaming=False)
         self._wanted = True
         assert frames.shown is not None
-        return frames.shown
+        return replace(frames.shown, pixels=self._compositor.unpainted(frames.shown.pixels))
 
     def replace_scene(self, scene: Scene) -> None:
         old = self.renderer

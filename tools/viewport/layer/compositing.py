@@ -1,11 +1,11 @@
-"""Putting patches on a copy of a frame's pixels. Over the same frame again, it costs only what they cover."""
+"""Putting sprites on a frame's pixels, at the cost of what they cover. A read-only frame is copied first."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from deltaview.geometry.arrays import Array, copy_into
+from deltaview.geometry.arrays import Array, copy_into, read_only
 
 
 class Sprite(NamedTuple):
@@ -33,29 +33,47 @@ class Sprite(NamedTuple):
 class Compositor:
     def __init__(self) -> None:
         self._frame: Array | None = None
-        self._picture: Array = np.empty((0, 0, 4), np.uint8)
-        self._painted: Sequence[Sprite] = ()
+        self._copy: Array = np.empty((0, 0, 4), np.uint8)
+        self._picture = self._copy
+        """What was painted on: the frame itself, or the copy."""
+        self._covered: list[tuple[tuple[Any, Any], Array]] = []
+        """The place of each sprite, and the words that were there."""
 
-    def paint(self, pixels: Array, patches: Sequence[Sprite]) -> Array:
+    def paint(self, pixels: Array, sprites: Sequence[Sprite]) -> Array:
         """The result is good until the next call."""
-        if not patches:
-            self._frame = None
-            return pixels
-        if pixels.shape != self._picture.shape:
-            self._picture = np.empty_like(pixels)
-        words = as_words(self._picture)
         if pixels is self._frame:
-            for patch in self._painted:
-                words[patch.place] = as_words(pixels)[patch.place]
+            self._lift(self._picture)
+        elif pixels.flags.writeable:
+            self._picture = pixels
+        elif not sprites:
+            self._frame, self._picture = None, self._copy
+            return pixels
         else:
-            copy_into(self._picture, pixels)
-        self._frame, self._painted = pixels, patches
-        for place, color, transparency in patches:
+            if pixels.shape != self._copy.shape:
+                self._copy = np.empty_like(pixels)
+            copy_into(self._copy, pixels)
+            self._picture = self._copy
+        self._frame, self._covered, words = pixels, [], as_words(self._picture)
+        for place, color, transparency in sprites:
+            self._covered.append((place, under := words[place].copy()))
             if transparency is not None:
-                behind = words[place].view(np.uint8).reshape(-1, 4) * transparency // 255
+                behind = under.view(np.uint8).reshape(-1, 4) * transparency // 255
                 color = color + as_words(behind.astype(np.uint8))
             words[place] = color
         return self._picture
+
+    def unpainted(self, pixels: Array) -> Array:
+        """A frame's pixels as they were rendered, and as they will stay."""
+        if not pixels.flags.writeable:
+            return pixels
+        clean = pixels.copy()
+        if pixels is self._frame:
+            self._lift(clean)
+        return read_only(clean)
+
+    def _lift(self, picture: Array) -> None:
+        for place, under in reversed(self._covered):
+            as_words(picture)[place] = under
 
 
 def as_words(pixels: Array) -> Array:

@@ -1,4 +1,4 @@
-"""`Layer`: a context of Dear ImGui, and the patches that it last drew."""
+"""`GuiLayer`: a context of Dear ImGui, and the patches that it last drew."""
 
 import ctypes
 import math
