@@ -7,11 +7,17 @@ import numpy as np
 
 from deltaview.geometry.arrays import Array, read_only
 from deltaview.geometry.base import Geometry
+from deltaview.geometry.clouds import Instances
 from deltaview.geometry.descriptor import GeometryDescriptor
 from deltaview.geometry.rows import Edited, Rows, distinct, places_in, to_indices, union
 from deltaview.geometry.splices import Splice
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.topology import Faces, Topology
+
+
+def owner_of_faces(geometry: Geometry | None) -> Geometry | None:
+    """A subset of `Instances` is one of the geometry that they copy."""
+    return geometry.geometry if isinstance(geometry, Instances) else geometry
 
 
 class Subset:
@@ -29,6 +35,7 @@ class Subset:
 
     def following(self, geometry: Geometry | None) -> "Subset":
         """It, if it follows `geometry`; otherwise one with the same ids that does."""
+        geometry = owner_of_faces(geometry)
         if geometry is not None and geometry.has_follower(self):
             return self
         subset = Subset(self.ids)

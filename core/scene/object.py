@@ -27,7 +27,7 @@ from deltaview.geometry.deformers.step import BaseDeformer
 from deltaview.geometry.descriptor import Deformer
 from deltaview.geometry.rows import merged
 from deltaview.geometry.stream import Domain
-from deltaview.geometry.subsets import Subset
+from deltaview.geometry.subsets import Subset, owner_of_faces
 from deltaview.shaders.shader import Shader
 
 if TYPE_CHECKING:
@@ -451,7 +451,8 @@ def as_deformers(deformers: Iterable[Deformer], geometry: Geometry | None) -> tu
 def as_subset(faces: ArrayLike, geometry: Geometry | None) -> Subset | None:
     if faces is None:
         return None
-    count = None if geometry is None else geometry.topology.count(Domain.FACE)
+    owner = owner_of_faces(geometry)
+    count = None if owner is None else owner.topology.count(Domain.FACE)
     if count is None:
         raise InvalidValueError(f"faces= needs a geometry that has faces, not {geometry!r}")
     return Subset(merged([as_rows(faces, count, "faces")])).following(geometry)

@@ -9,7 +9,7 @@ import pytest
 from formats.samples import QUAD, TRIANGLE, Gltf, rich_gltf, text_ply
 from numpy.testing import assert_allclose, assert_array_equal
 from pictures import difference
-from pxr import Sdf
+from pxr import Sdf, Usd, UsdGeom, UsdShade
 
 import deltaview as dv
 
@@ -193,9 +193,114 @@ def test_the_lining_shows_from_behind_and_single_faces_stay_two_sided(load, rend
     assert_allclose(back[[48, 16], [16, 48], :3], [(0, 0, 1), (0, 1, 0)], atol=1e-3)
 
 
-@pytest.mark.parametrize("interleaved", [False, True])
-def test_a_large_doubled_mesh_is_found_by_a_sample(tmp_path, interleaved):
-    points, outside = ball(170)
-    faces = np.stack([outside, outside[:, ::-1]], axis=int(interleaved)).reshape(-1, 3)
-    dv.save(dv.Mesh(points, faces, color=(1.0, 0, 0)), tmp_path / "a.ply")
-    assert dv.load(tmp_path / "a.ply")["a"].shaders[0].side == "front"
+@pytest.mark.parametrize("kind", ["triangles", "mixed", "far"])
+def test_a_few_doubled_faces_are_found_among_many(tmp_path, kind):
+    (points, faces), chosen = ball(260), [7, 70_001, 135_000]
+    apart = np.arange(3)[::-1] + len(points)  # the last pair shares no vertex, and has -0 for 0
+    points[faces[chosen[-1], 0], 0] = 0
+    points = np.vstack([points, np.where(points == 0, -0.0, points)[faces[chosen[-1]]]])
+    repeat = faces[9]  # which faces the same way, so it is no pair
+    more = [repeat, *faces[chosen[:2], ::-1], apart, *[(0, 1, 262, 261)] * (kind == "mixed")]
+    polygons = dv.Polygons([3] * len(faces) + list(map(len, more)), np.concatenate([faces.ravel(), *more]))
+    dv.save(dv.Mesh(points + 1e7 * (kind == "far"), polygons, color=(1.0, 0, 0)), tmp_path / "a.ply")
+    pairs = dv.load(tmp_path / "a.ply")["a.doubled"]
+    assert pairs.shaders[0].side == "front"
+    assert_array_equal(pairs.faces, [*chosen, *len(faces) + np.arange(1, 4)])
+
+
+def doubled_stage(points, outside, inside, scheme, instanced):
+    """Red outside and blue inside, as subsets of one mesh."""
+    stage = Usd.Stage.CreateInMemory()
+    mesh, faces = UsdGeom.Mesh.Define(stage, "/Root/Ball"), np.vstack([outside, inside])
+    mesh.CreatePointsAttr(points)
+    mesh.CreateFaceVertexCountsAttr([3] * len(faces))
+    mesh.CreateFaceVertexIndicesAttr(faces.ravel().tolist())
+    mesh.CreateSubdivisionSchemeAttr(scheme)
+    rows = np.split(np.arange(len(faces)), [len(outside)])
+    for name, color, own in zip(("paint", "lining"), ((1, 0, 0), (0, 0, 1)), rows, strict=True):
+        material, surface = (
+            UsdShade.Material.Define(stage, f"/{name}"),
+            UsdShade.Shader.Define(stage, f"/{name}/s"),
+        )
+        surface.CreateIdAttr("UsdPreviewSurface")
+        surface.CreateInput("diffuseColor", Sdf.ValueTypeNames.Color3f).Set(color)
+        material.CreateSurfaceOutput().ConnectToSource(surface.ConnectableAPI(), "surface")
+        subset = UsdShade.MaterialBindingAPI.Apply(mesh.GetPrim()).CreateMaterialBindSubset(
+            name, own.tolist()
+        )
+        UsdShade.MaterialBindingAPI.Apply(subset.GetPrim()).Bind(material)
+    if instanced:
+        instancer = UsdGeom.PointInstancer.Define(stage, "/Root")
+        instancer.CreatePrototypesRel().SetTargets(["/Root/Ball"])
+        instancer.CreatePositionsAttr([(-0.8, 0, 0), (0.8, 0, -1)])
+        instancer.CreateProtoIndicesAttr([0, 0])
+    return stage
+
+
+@pytest.mark.parametrize(
+    ("scheme", "instanced", "doubled"),
+    [("none", True, 128), ("none", True, 50), ("catmullClark", False, 128), ("loop", True, 128)],
+)
+def test_back_to_back_faces_of_instances_and_cages(load, renderer_for, scheme, instanced, doubled):
+    points, outside = ball(8)
+    inside = outside[:doubled, ::-1] + len(points)
+    stages = (
+        doubled_stage([*points, *points], outside, faces, scheme, instanced) for faces in (inside, inside[:0])
+    )
+    both, single = (
+        renderer_for(load("a.usda", stage.GetRootLayer().ExportToString())).render(dv.Camera())
+        for stage in stages
+    )
+    assert (single.pixels[..., 0] > 150).mean() > 0.05
+    assert difference(both, single).max() <= 2
+
+
+def test_a_cage_whose_sides_share_vertices_is_sharp_at_every_edge(load, renderer_for):
+    """Four faces meet at each, as USD has it. Their normals must not cancel."""
+    points, outside = ball(8)
+    stages = (
+        doubled_stage(points, outside, outside[:, ::-1], "catmullClark", False),
+        doubled_stage(points, outside, outside[:0], "none", False),
+    )
+    cage, flat = (
+        renderer_for(load("a.usda", stage.GetRootLayer().ExportToString())).render(dv.Camera())
+        for stage in stages
+    )
+    assert (difference(cage, flat) > 2).mean() < 0.002
+
+
+@pytest.mark.parametrize("suffix", ["dv", "glb", "obj"])
+def test_a_subset_of_instances_follows_edits_and_is_saved(tmp_path, renderer_for, suffix):
+    (points, faces), places, scenes = ball(8), [(-0.8, 0, 0), (0.8, 0, -1)], [dv.Scene(), dv.Scene()]
+    mesh = dv.Mesh(points, faces)
+    scenes[0].add(dv.Instances(mesh, places), faces=slice(64, None))
+    scenes[1].add(dv.Instances(dv.Mesh(points, faces[64:]), places))
+    renderer, camera = renderer_for(scenes[0]), dv.Camera((0, 0, 6))
+    renderer.render(camera)
+    mesh.remove_faces([0, 1, 2])  # the last faces take their numbers
+    dv.save(scenes[0], tmp_path / f"a.{suffix}")
+    renderers = renderer, renderer_for(dv.load(tmp_path / f"a.{suffix}")), renderer_for(scenes[1])
+    *found, expected = (each.render(camera, aovs=["object_id"]).aovs["object_id"] > 0 for each in renderers)
+    assert expected.any()
+    assert_array_equal(found, [expected] * 2)
+
+
+@pytest.mark.parametrize("doubled", [128, 50])
+def test_a_live_stage_keeps_its_sides_apart_through_edits(renderer_for, doubled):
+    points, outside = ball(8)
+    inside = outside[:doubled, ::-1]
+    stages = [doubled_stage(points, outside, faces, "none", False) for faces in (inside, inside[:0])]
+    renderers = [renderer_for(dv.attach(stage)) for stage in stages]
+    edits = [
+        lambda mesh: None,
+        lambda mesh: mesh.GetPointsAttr().Set(points * (1, 0.8, 1)),
+        lambda mesh: mesh.GetPrim().GetAttributeAtPath("/paint/s.inputs:diffuseColor").Set((0, 1, 0)),
+        lambda mesh: mesh.GetPointsAttr().Set(np.vstack([points, (0, 0, 0)])),
+    ]
+    counts = set()
+    for edit in edits:
+        for stage in stages:
+            edit(UsdGeom.Mesh.Get(stage, "/Root/Ball"))
+        assert difference(*(renderer.render(dv.Camera((0, 0, 5))) for renderer in renderers)).max() <= 2
+        counts.add(len(renderers[0].scene.objects))
+    assert len(counts) == 1

@@ -12,6 +12,7 @@ import numpy as np
 
 from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray, polygons
 from deltaview.core.formats.common.normals import flat_normals, vertex_normals
+from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import LARGEST, Array, as_indices, is_finite
 from deltaview.geometry.face_lists import Polygons
 from deltaview.geometry.mesh import Mesh
@@ -31,15 +32,20 @@ def sound_mesh(warn: Warn, positions: Array, faces: Array | Polygons, streams: M
         if v is not None
     }
     short = isinstance(faces, Polygons) and faces.sizes.min(initial=3) < 3
-    if short or not is_finite(positions) or _unsound(given):
-        if isinstance(faces, Polygons):
-            sizes, corners = faces.sizes, faces.vertices
-        else:
-            sizes, corners = np.full(len(faces), faces.shape[1]), faces.ravel()
-        corners = as_indices(corners, len(positions), "faces")
-        arrays = repaired(warn, GeometryArrays(positions, given, sizes, corners))[0]
-        positions, faces, given = arrays.positions, polygons(arrays.sizes, arrays.corners), arrays.streams
-    return Mesh(positions, faces, **{name: PerElement(*values) for name, values in given.items()})
+    if not (short or _unsound(given)):
+        try:
+            return Mesh(positions, faces, **streams)
+        except InvalidValueError:  # `Mesh` looks at the positions anyway
+            if is_finite(positions):
+                raise
+    if isinstance(faces, Polygons):
+        sizes, corners = faces.sizes, faces.vertices
+    else:
+        sizes, corners = np.full(len(faces), faces.shape[1]), faces.ravel()
+    corners = as_indices(corners, len(positions), "faces")
+    arrays = repaired(warn, GeometryArrays(positions, given, sizes, corners))[0]
+    mended = {name: PerElement(*values) for name, values in arrays.streams.items()}
+    return Mesh(arrays.positions, polygons(arrays.sizes, arrays.corners), **mended)
 
 
 def sound_streams(warn: Warn, streams: Mapping[str, Any]) -> dict[str, Array]:

@@ -23,6 +23,7 @@ from deltaview.errors import ContentWarning, Error
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.descriptor import definitions, derived_stream, registered
 from deltaview.geometry.stream import Domain
+from deltaview.geometry.subsets import owner_of_faces
 from deltaview.properties import settable
 from deltaview.shaders.compiler import SlangSource
 
@@ -105,7 +106,8 @@ def _object(obj: Object, is_ambiguous: bool, defaults: Fields, encoder: Encoder)
     if (fixture := obj.fixture) is not None and encoder.storable([fixture], obj.label):
         fields["fixture"] = fixture
     if obj.faces is not None:  # it passes over those that its geometry has lost
-        count = obj.geometry.topology.count(Domain.FACE) if obj.geometry is not None else None
+        owner = owner_of_faces(obj.geometry)
+        count = None if owner is None else owner.topology.count(Domain.FACE)
         fields["faces"] = None if count is None else obj.faces[obj.faces < count]
     if "deformers" in fields and obj.geometry is not None:
         try:

@@ -71,8 +71,8 @@ class Asset:
 
     def view(self, index: int) -> memoryview:
         view = item(self.document.buffer_views, index, "buffer view")
-        name = next((name for name in MESHOPT if name in view.extensions), None)
-        if name is None or (name not in self.document.extensions_required and self._has_data(view.buffer)):
+        name = view.extensions and next((name for name in MESHOPT if name in view.extensions), None)
+        if not name or (name not in self.document.extensions_required and self._has_data(view.buffer)):
             return self._range(index, view)
         if index not in self._decompressed:
             self._decompressed[index] = self._decompress(
@@ -82,17 +82,17 @@ class Asset:
 
     def array(self, index: int, what: str, widths: Sequence[int] = ()) -> Array:
         """An accessor as (count, width): floats if it is normalised, else as stored. Do not write to it."""
-        accessor = item(self.document.accessors, index, "accessor")
         if index not in self._arrays:
-            self.decoded(index, self._stored(index, accessor))
+            self.decoded(index, self._stored(index, item(self.document.accessors, index, "accessor")))
         values = self._arrays[index]
         if widths and values.shape[1] not in widths:
-            raise DamagedError(f"accessor {index} is a {accessor.type}, which does not suit {what}")
+            kind = self.document.accessors[index].type
+            raise DamagedError(f"accessor {index} is a {kind}, which does not suit {what}")
         return values
 
     def decoded(self, index: int, values: Array) -> None:
         """Give an accessor its values, as they were stored or decompressed."""
-        if item(self.document.accessors, index, "accessor").normalized and values.dtype.kind != "f":
+        if self.document.accessors[index].normalized and values.dtype.kind != "f":
             values = np.maximum(values.astype(np.float32) / np.iinfo(values.dtype).max, -1)
         self._arrays[index] = values
 

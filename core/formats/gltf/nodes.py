@@ -5,13 +5,12 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import numpy as np
-from pyglm import glm
 
 from deltaview.core.formats.common.back_to_back import separate_sides
 from deltaview.core.formats.common.cameras import MountedCamera
 from deltaview.core.formats.common.materials import srgb
 from deltaview.core.formats.common.reading import POSED_BYTES, DamagedError
-from deltaview.core.formats.common.repair import finite_rows, sound_streams
+from deltaview.core.formats.common.repair import sound_streams
 from deltaview.core.formats.common.streams import srgb_rows
 from deltaview.core.formats.gltf import schema
 from deltaview.core.formats.gltf.asset import INSTANCING, LIGHTS, VARIANTS, VISIBILITY, Asset, extension, item
@@ -22,7 +21,7 @@ from deltaview.core.scene.lights import DirectionalLight, PointLight, SpotLight
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import suggestion
-from deltaview.geometry.arrays import Array, is_finite
+from deltaview.geometry.arrays import LARGEST
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances
 from deltaview.geometry.deformers.morph import Morph
@@ -62,10 +61,11 @@ class _GltfSceneBuilder:
 
     def add_node(self, index: int, parent: int | None) -> None:
         node, above = self._asset.document.nodes[index], None if parent is None else self.objects[parent]
-        matrix, visibility = _matrix(node), extension(node, VISIBILITY, schema.Visibility)
-        if not (placed := is_finite(matrix) or finite_rows(matrix).all()):
+        pose, visibility = _pose(node), extension(node, VISIBILITY, schema.Visibility)
+        numbers = node.matrix or (*node.translation, *node.rotation, *node.scale)
+        if not (placed := math.hypot(*numbers) < LARGEST):
             self._asset.reading.warn(f"node {node.name or index} is hidden: its transform is not finite")
-        obj = self.scene.add(name=node.name, transform=matrix if placed else None, parent=above)
+        obj = self.scene.add(name=node.name, parent=above, **pose if placed else {})
         if not placed or (visibility and not visibility.visible):
             obj.visible = False
         self.objects[index] = obj
@@ -214,11 +214,12 @@ def _roots(document: schema.Document, choice: int | str | None, parents: dict[in
     return list(dict.fromkeys(roots))
 
 
-def _matrix(node: schema.Node) -> Array:
+def _pose(node: schema.Node) -> dict[str, Any]:
+    """As keywords of `Scene.add`. A rotation of length 0 is none."""
     if node.matrix:
-        return np.reshape(node.matrix, (4, 4)).T
-    x, y, z, w = node.rotation
-    turn = glm.mat4_cast(glm.normalize(glm.dquat(w, x, y, z)))
-    return np.array(
-        glm.translate(glm.dmat4(), glm.dvec3(*node.translation)) * glm.scale(turn, glm.dvec3(*node.scale))
-    )
+        return {"transform": np.reshape(node.matrix, (4, 4)).T}
+    return {
+        "position": node.translation,
+        "rotation": node.rotation if any(node.rotation[:3]) else None,
+        "scale": None if node.scale == (1, 1, 1) else node.scale,
+    }

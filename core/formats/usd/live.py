@@ -1,6 +1,7 @@
 """A scene that follows a stage. A change costs what the prims that it touches hold."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,8 @@ class LiveScene(Scene):
         self._index = _PathIndex()
         self._varying: dict[PrimNode, bool] = {}
         """The nodes that have time samples, and whether these change what they draw."""
-        with self._reading:
+        self._redrawn: list[PrimNode] = []
+        with self._following(self._sync):
             self._rebuild(self._sync, Sdf.Path.absoluteRootPath)
             for problem in self.problems.values():
                 self._reading.warn(problem)
@@ -72,8 +74,7 @@ class LiveScene(Scene):
     def time(self, seconds: float) -> None:
         vars(Scene)["time"].fset(self, seconds)
         if sync := self._sync:
-            with self._reading:
-                sync.reader.restart(self.time * sync.stage.GetTimeCodesPerSecond())
+            with self._following(sync):
                 for node, redrawn in list(self._varying.items()):
                     self._update(sync, node, redraw=redrawn, rebind=False)
 
@@ -101,14 +102,23 @@ class LiveScene(Scene):
                 work[node] = redraw or not placed, rebind or any(word in path.name for word in _BINDING)
         for key in [key for key, material in materials.items() if not touched.isdisjoint(material.sources)]:
             del materials[key]
-        with self._reading:
-            sync.reader.restart(self.time * stage.GetTimeCodesPerSecond())
+        with self._following(sync):
             followed = [_followed_root(sync, path) for root in roots for path in _occurrences(stage, root)]
             for root in Sdf.Path.RemoveDescendentPaths(followed):
                 self._rebuild(sync, root)
             for node, (redraw, rebind) in work.items():
                 if sync.nodes.get(node.path) is node and node.prim:
                     self._update(sync, node, redraw, rebind)
+
+    @contextmanager
+    def _following(self, sync: StageSync) -> Iterator[None]:
+        """Around the work of one change. Its warnings are issued at the end."""
+        with self._reading:
+            sync.reader.restart(self.time * sync.stage.GetTimeCodesPerSecond())
+            self._redrawn.clear()
+            yield
+            sync.separate_sides(self._redrawn)
+            self._redrawn.clear()
 
     def _rebuild(self, sync: StageSync, root: Any) -> None:
         for node in [sync.nodes[path] for path in self._index.below(root) if path in sync.nodes]:
@@ -129,6 +139,7 @@ class LiveScene(Scene):
         try:
             if redraw:
                 sync.refresh(node, rebind)
+                self._redrawn.append(node)
             else:
                 sync.place(node)
         except DamagedError as error:

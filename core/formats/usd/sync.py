@@ -1,7 +1,7 @@
 """A stage's prims as a scene's objects. A node can be brought up to date with its prim at any time."""
 
 import math
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from pxr import Tf, Usd, UsdGeom, UsdLux, UsdSkel
 
+from deltaview.core.formats.common.back_to_back import Doubled, mend_normals, one_sided, separate_sides
 from deltaview.core.formats.common.cameras import MountedCamera
 from deltaview.core.formats.common.reading import POSED_BYTES, DamagedError, Reading
 from deltaview.core.formats.common.text import as_text
@@ -31,6 +32,7 @@ from deltaview.core.scene.scene import Scene
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances
 from deltaview.geometry.deformers.morph import Morph
+from deltaview.shaders.shader import Shader
 
 PoseSamples = dict[tuple[Object | Morph, str], Any]
 """Values at several times for attributes: an object's `transform` and `visible`, and a morph's `weights`."""
@@ -49,6 +51,16 @@ class DrawnObject:
     obj: Object
     drawable: Drawable
     built: SharedGeometry
+    shader: Shader
+    doubled: Doubled | None = None
+    """Its back-to-back faces, which hold for as long as its faces do."""
+    is_searched: bool = False
+
+    @property
+    def objects(self) -> list[Object]:
+        """Its object, and the child that draws its back-to-back faces if it has one."""
+        child = self.doubled and self.doubled.drawn_by
+        return [self.obj, child] if child and child is not self.obj and child.parent else [self.obj]
 
 
 @dataclass(slots=True, eq=False)
@@ -169,8 +181,9 @@ class StageSync:
             for old in before:
                 if old.obj is holder:
                     holder.deformers, holder.faces, holder.geometry = (), None, None
-                else:
-                    self.scene.remove(old.obj)
+                for obj in old.objects[::-1]:
+                    if obj is not holder:
+                        self.scene.remove(obj)
             before = []
         drawn = []
         for number, (drawable, source) in enumerate(zip(drawables, built, strict=True)):
@@ -182,15 +195,42 @@ class StageSync:
                 if len(drawables) == 1
                 else self.scene.add(name=drawable.name, parent=holder)
             )
-            geometry = _with_copies(source.geometry, drawable, previous)
-            shader = drawable.material.surface.shader_for(source.geometry)
-            if not obj.shaders or obj.shaders[0] is not shader:
-                obj.shaders[:1] = [shader]  # overlays that were appended stay
-            if obj.geometry is not geometry:
-                obj.deformers, obj.geometry = (), geometry
-            if not drawable.draws(obj.faces):
-                obj.faces = drawable.faces
-            drawn.append(DrawnObject(obj, drawable, source))
+            drawn.append(self._assign(obj, drawable, source, previous))
+        return drawn
+
+    def separate_sides(self, nodes: Iterable[PrimNode]) -> None:
+        """Look for back-to-back faces among the objects of these nodes that are new or look different."""
+        fresh = [drawn for node in nodes for drawn in node.drawn if not drawn.is_searched]
+        found = separate_sides(self.scene, [drawn.obj for drawn in fresh]) if fresh else {}
+        for drawn in fresh:
+            drawn.doubled, drawn.is_searched = found.get(drawn.obj), True
+
+    def _assign(
+        self, obj: Object, drawable: Drawable, source: SharedGeometry, previous: DrawnObject | None
+    ) -> DrawnObject:
+        geometry = _with_copies(source.geometry, drawable, previous)
+        drawn = DrawnObject(obj, drawable, source, drawable.material.surface.shader_for(source.geometry))
+        if previous and obj.geometry is geometry and drawable.draws(previous.drawable.faces):
+            drawn.doubled = doubled = previous.doubled
+            if doubled and "normal" in drawable.snapshot.streams:  # which have just been written again
+                mend_normals(doubled.mesh, doubled.faces)
+            if drawn.shader is not previous.shader:
+                for each in drawn.objects:
+                    is_front = doubled and each is doubled.drawn_by
+                    each.shaders[:1] = [one_sided(drawn.shader) if is_front else drawn.shader]
+            streams = drawable.snapshot.streams.keys(), previous.drawable.snapshot.streams.keys()
+            looks_the_same = drawn.shader is previous.shader and streams[0] == streams[1]
+            drawn.is_searched = previous.is_searched and (
+                looks_the_same or bool(doubled and doubled.drawn_by)
+            )
+            return drawn
+        for child in previous.objects[1:] if previous else ():
+            self.scene.remove(child)
+        obj.shaders[:1] = [drawn.shader]  # overlays that were appended stay
+        if obj.geometry is not geometry:
+            obj.deformers, obj.geometry = (), geometry
+        if not drawable.draws(obj.faces):
+            obj.faces = drawable.faces
         return drawn
 
     def _build(self, drawable: Drawable, shared: bool) -> SharedGeometry:
@@ -214,7 +254,8 @@ class StageSync:
             count = len(node.drawn[0].built.geometry.positions)
             deformers = node.skeleton.deformers(self.reading, node.prim, count) if node.skeleton else []
             for drawn in node.drawn:
-                drawn.obj.deformers = deformers
+                for obj in drawn.objects:
+                    obj.deformers = deformers
                 posed = drawn.built.geometry.descriptor().topology.vertex_count if deformers else 0
                 self.reading.claim(POSED_BYTES * (posed + count) * len(deformers), "posing it")
 

@@ -1,0 +1,184 @@
+"""Finding the faces whose corners another face has too, in the opposite order.
+
+Corners are compared by position, since two such faces may or may not share vertices. Every load pays for the
+search and most find nothing, so 32-bit keys first rule out nearly all faces, on several threads.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from deltaview.geometry.arrays import Array
+from deltaview.geometry.mesh import Mesh
+from deltaview.geometry.rows import offsets_of, runs
+from deltaview.threads import in_parallel
+
+_BLOCK = 1 << 17
+"""Rows that one thread takes at a time."""
+_FACTORS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
+_SHORT_FACTORS = _FACTORS.astype(np.uint32)
+
+
+class FaceSet(NamedTuple):
+    mesh: Mesh
+    faces: Array | None
+    """`None` for all."""
+
+    def numbers(self) -> Array:
+        return np.arange(self.mesh.topology.face_count) if self.faces is None else self.faces
+
+    def total(self) -> int:
+        return self.mesh.topology.face_count if self.faces is None else len(self.faces)
+
+
+class _Soup(NamedTuple):
+    """The faces of many sets, over one list of vertices."""
+
+    positions: Array
+    vertices: Array
+    """(F, n) if the faces are of one size. Otherwise all their corners, which `starts` divides."""
+    starts: Array | None
+
+    def corners(self, faces: Array) -> tuple[Array, Array]:
+        """The sizes of some faces, and the position of each of their corners."""
+        if self.starts is None:
+            sizes, vertices = np.full(len(faces), self.vertices.shape[1]), self.vertices.take(faces, axis=0)
+        else:
+            starts, stops = self.starts[faces], self.starts[faces + 1]
+            sizes, vertices = stops - starts, self.vertices[runs(starts, stops)]
+        return sizes, self.positions.take(vertices.ravel(), axis=0)
+
+    def sums(self, values: Array, faces: slice) -> Array:
+        """For each of `faces`, the sum of the `values` of its vertices."""
+        if self.starts is None:
+            first, *others = values.take(self.vertices[faces]).T
+            return np.asarray(sum(others, first))
+        starts = self.starts[faces.start : faces.stop + 1]
+        corners = values.take(self.vertices[starts[0] : starts[-1]])
+        return np.add.reduceat(corners, starts[:-1] - starts[0], dtype=values.dtype)
+
+
+def reversed_faces(sets: Sequence[FaceSet], spaces: Sequence[int]) -> dict[int, Array]:
+    """A mask of the faces that have a reverse, for each set that has any, by its index.
+
+    Sets are compared with those that have the same number in `spaces`.
+    """
+    totals = [faces.total() for faces in sets]
+    firsts = np.cumsum([0, *totals])
+    if firsts[-1] < 2:
+        return {}
+    soup = _soup([faces for faces, total in zip(sets, totals, strict=True) if total])
+    salts = _mixed(np.array(spaces, np.uint64) + 1)
+    suspects = _suspects(soup, firsts[-1], salts.astype(np.uint32).repeat(totals) if any(spaces) else None)
+    if not len(suspects):
+        return {}
+    owners = firsts.searchsorted(suspects, "right") - 1
+    confirmed = _have_reverses(*soup.corners(suspects), salts[owners])
+    mask = np.zeros(firsts[-1], bool)
+    mask[suspects[confirmed]] = True
+    return {n: mask[firsts[n] : firsts[n + 1]] for n in np.unique(owners[confirmed]).tolist()}
+
+
+def _soup(sets: Sequence[FaceSet]) -> _Soup:
+    meshes = list(dict.fromkeys(faces.mesh for faces in sets))
+    positions = [mesh.positions for mesh in meshes]
+    bases = dict(zip(meshes, np.cumsum([0, *map(len, positions)]).tolist(), strict=False))
+    sizes, corners = zip(*map(_polygons, sets), strict=True)
+    vertices = _joined(corners)
+    if len(meshes) > 1:
+        vertices += np.array([bases[faces.mesh] for faces in sets], np.int32).repeat(list(map(len, corners)))
+    if all(type(size) is int and size == sizes[0] for size in sizes):
+        return _Soup(_joined(positions), vertices.reshape(-1, sizes[0]), None)
+    each = [np.broadcast_to(size, faces.total()) for size, faces in zip(sizes, sets, strict=True)]
+    return _Soup(_joined(positions), vertices, offsets_of(_joined(each)))
+
+
+def _polygons(faces: FaceSet) -> tuple[int | Array, Array]:
+    """One size for all the faces or one for each, and their vertices."""
+    topology, rows = faces.mesh.topology, faces.faces
+    if rows is None:
+        return topology.stride or np.diff(topology.face_start), topology.corner_vertex
+    if topology.stride:
+        return topology.stride, topology.corner_vertex.reshape(-1, topology.stride).take(rows, axis=0).ravel()
+    starts, stops = topology.face_start[rows], topology.face_start[rows + 1]
+    return stops - starts, topology.corner_vertex[runs(starts, stops)]
+
+
+def _joined(arrays: Sequence[Array]) -> Array:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _blocks(count: int) -> list[slice]:
+    return [slice(start, start + _BLOCK) for start in range(0, count, _BLOCK)]
+
+
+def _suspects(soup: _Soup, count: int, salts: Array | None) -> Array:
+    """All the faces that have the same corners as another in any order, and a few that do not."""
+    hashes = np.empty(len(soup.positions), np.uint32)
+
+    def hash_vertices(rows: slice) -> None:
+        hashes[rows] = _short_hashes(soup.positions[rows])
+
+    def keys_of(faces: slice) -> tuple[Array, Array]:
+        keys = soup.sums(hashes, faces) if salts is None else soup.sums(hashes, faces) + salts[faces]
+        return keys, np.sort(keys)
+
+    list(in_parallel(hash_vertices, _blocks(len(hashes))))
+    keys, ordered = zip(*in_parallel(keys_of, _blocks(count)), strict=True)
+    repeated = _repeated(ordered)
+    if not len(repeated):
+        return repeated
+    shift = max(22 - len(repeated).bit_length(), 8)
+    is_repeated = np.zeros(1 << 32 - shift, bool)  # by the high bits of a key
+    is_repeated[repeated >> shift] = True
+    found = in_parallel(lambda block: np.flatnonzero(is_repeated.take(block >> shift)), keys)
+    return np.concatenate([rows + number * _BLOCK for number, rows in enumerate(found)])
+
+
+def _short_hashes(points: Array) -> Array:
+    bits = np.add(points, 0).view(f"u{points.itemsize}")  # adding turns -0 into 0
+    if points.itemsize > 4:
+        return _mixed(_mixed(bits) @ _FACTORS).astype(np.uint32)
+    bits ^= bits >> 15
+    (x, y, z), (a, b, c) = bits.T, _SHORT_FACTORS
+    hashes: Array = x * a + y * b + z * c
+    hashes ^= hashes >> 16
+    hashes *= a
+    hashes ^= hashes >> 15
+    return hashes
+
+
+def _repeated(blocks: Sequence[Array]) -> Array:
+    """The keys that occur more than once in sorted blocks. Each thread merges one range of values."""
+    limits = (np.arange(1, len(blocks)) * (2**32 // len(blocks))).astype(np.uint32)
+
+    def merge(pieces: Sequence[Array]) -> Array:
+        keys = np.concatenate(pieces)
+        if len(pieces) > 1:
+            keys.sort()
+        return np.asarray(keys[1:][keys[1:] == keys[:-1]])
+
+    ranges = zip(*(np.split(block, block.searchsorted(limits)) for block in blocks), strict=True)
+    return np.concatenate(list(in_parallel(merge, ranges)))
+
+
+def _have_reverses(sizes: Array, points: Array, salts: Array) -> Array:
+    """A mask of faces, by 64-bit keys: the sums of the hashes of their directed edges."""
+    starts = np.cumsum(sizes) - sizes
+    bits = np.add(points, 0).view(f"u{points.itemsize}")
+    here = _mixed((bits if points.itemsize == 4 else _mixed(bits)) @ _FACTORS)
+    following = np.roll(here, -1)
+    following[starts + sizes - 1] = here[starts]
+    forwards, backwards = (
+        np.add.reduceat(a * _mixed(b), starts) + salts for a, b in ((here, following), (following, here))
+    )
+    known = np.sort(forwards)
+    return np.asarray(
+        (known.take(known.searchsorted(backwards), mode="clip") == backwards) & (forwards != backwards)
+    )
+
+
+def _mixed(words: Array) -> Array:
+    mixed: Array = (words ^ words >> 32) * _FACTORS[0]
+    return np.asarray(mixed ^ mixed >> 29)
