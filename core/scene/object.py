@@ -3,14 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
-from deltaview.core.scene import rotations
 from deltaview.core.scene.live_list import LiveList
 from deltaview.core.scene.names import as_name
 from deltaview.core.scene.table import ObjectTable
-from deltaview.core.scene.transforms import as_matrices
-from deltaview.core.scene.vectors import vector
+from deltaview.core.scene.transformable import Transformable
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import (
     Array,
@@ -18,9 +14,7 @@ from deltaview.geometry.arrays import (
     as_array,
     as_flag,
     as_floats,
-    as_number,
     as_rows,
-    read_only,
 )
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.deformers.step import BaseDeformer
@@ -39,7 +33,7 @@ Plane = tuple[float, ...]
 MOST_SHADERS, MOST_PLANES = 100, 6
 
 
-class Object:
+class Object(Transformable):
     """A handle on a row of its scene's tables, made by `Scene.add`.
 
     Every setter checks its value first, and costs the same in a scene of any size. Numbers and flags live in
@@ -48,8 +42,8 @@ class Object:
     """
 
     __slots__ = (
-        *("__weakref__", "_cap", "_children", "_clip", "_deformers", "_faces", "_geometry", "_given", "_id"),
-        *("_name", "_parent", "_pickable", "_scene", "_shaders", "_slot"),
+        *("__weakref__", "_cap", "_children", "_clip", "_deformers", "_faces", "_geometry", "_id"),
+        *("_is_emptied", "_name", "_pickable", "_shaders"),
     )
 
     def __init__(
@@ -61,25 +55,24 @@ class Object:
         shaders: tuple[Shader, ...],
         name: str | None,
     ) -> None:
-        self._scene: Scene | None = scene
+        self._scene = scene
         self._slot, self._id, self._name = slot, object_id, name
         self._geometry, self._shaders = geometry, shaders
         self._deformers: tuple[Deformer, ...] = ()
         self._faces: Subset | None = None
         self._clip: Plane | tuple[Plane, ...] | None = None
         self._cap, self._pickable = False, True
-        self._given: rotations.Parts | None = None
-        self._parent: Object | None = None
+        self._is_emptied = False  # whether its shaders were taken away, so that it must not get the default
+        self._given = self._parent = None
         self._children: dict[Object, None] | None = None
 
     def __repr__(self) -> str:
         return f"<Object {self.label}>"
 
     def __getstate__(self) -> Any:
+        state: Any = super().__getstate__()
         linked = ("_parent", "_children") if self._scene else ()  # the scene restores these
-        return None, {
-            name: getattr(self, name) for name in self.__slots__ if name not in ("__weakref__", *linked)
-        }
+        return None, {name: value for name, value in state[1].items() if name not in linked}
 
     @property
     def id(self) -> int:
@@ -116,6 +109,7 @@ class Object:
 
     @property
     def geometry(self) -> Geometry | None:
+        """Assigning one to an object that has never had a shader also gives it `PBR`."""
         return self._geometry
 
     @geometry.setter
@@ -125,7 +119,7 @@ class Object:
         self._geometry = geometry
         self._faces = self._faces and self._faces.following(geometry)
         self._deform(self._deformers)  # so that they follow this geometry's vertices
-        if self._geometry is not None and not self._shaders:
+        if geometry is not None and not (self._shaders or self._is_emptied):
             self._shaders = scene.default_shaders()
         scene.restructured(self)
 
@@ -141,8 +135,9 @@ class Object:
 
     @shaders.setter
     def shaders(self, shaders: Iterable[Shader]) -> None:
-        scene = self.scene
+        scene, had_any = self.scene, self._is_emptied or bool(self._shaders)
         self._shaders = as_shaders(shaders)
+        self._is_emptied = had_any and not self._shaders
         scene.restructured(self)
 
     @property
@@ -287,62 +282,6 @@ class Object:
     def children(self) -> tuple["Object", ...]:
         return tuple(self._children or ())
 
-    @property
-    def transform(self) -> Array:
-        """4 × 4, for column vectors, relative to the parent. A read-only copy."""
-        return read_only(self.scene.transforms.local(self._slot).copy())
-
-    @transform.setter
-    def transform(self, matrix: ArrayLike) -> None:
-        transforms = self.scene.transforms
-        transforms.local(self._slot)[...] = as_matrices(matrix, (), "transform")
-        transforms.moved(self._slot)
-
-    @property
-    def position(self) -> Array:
-        """The translation of `transform`."""
-        return vector(self.scene.transforms.local(self._slot)[:3, 3])
-
-    @position.setter
-    def position(self, position: ArrayLike) -> None:
-        transforms = (self._scene or self.scene).transforms
-        transforms.translate(self._slot, *as_floats(position, 3, "position"))
-        transforms.moved(self._slot)
-
-    @property
-    def rotation(self) -> Array:
-        """That of `transform`, as a quaternion (x, y, z, w). It also takes one of PyGLM or SciPy."""
-        return read_only(np.array(self._parts()[0]))
-
-    @rotation.setter
-    def rotation(self, rotation: ArrayLike) -> None:
-        self._set_parts(rotations.as_rotation(rotation), self._parts()[1])
-
-    @property
-    def scale(self) -> Array:
-        """That of `transform`, along the object's own axes. It also takes one number."""
-        return vector(self._parts()[1])
-
-    @scale.setter
-    def scale(self, scale: ArrayLike) -> None:
-        self._set_parts(self._parts()[0], rotations.as_scale(scale))
-
-    def rotate(self, axis: ArrayLike, degrees: float) -> None:
-        """Turn it further, where it stands, anticlockwise about an axis in its parent's space."""
-        self.rotation = rotations.turned(self._parts()[0], axis, as_number(degrees, "degrees"))
-
-    def look_at(self, target: ArrayLike) -> None:
-        """Turn its -Z, along which a light shines, to a point in the world, and its +Y upwards."""
-        to_parent = np.linalg.pinv(self._parent.world_transform[:3, :3]) if self._parent else np.eye(3)
-        forward = to_parent @ (as_floats(target, 3, "target") - self.world_transform[:3, 3])
-        self.rotation = rotations.facing(forward, to_parent[:, "xyz".index(self.scene.up)])
-
-    @property
-    def world_transform(self) -> Array:
-        transforms = self.scene.transforms
-        transforms.resolve()
-        return read_only(transforms.world[self._slot].copy())
-
     def subtree(self) -> list["Object"]:
         """It and its descendants, parents first."""
         members = [self]
@@ -356,19 +295,6 @@ class Object:
         while member is not None:
             yield member
             member = member._parent
-
-    def _parts(self) -> rotations.Parts:
-        """Its rotation and scale, as last given if they still hold: a matrix hides which axis is mirrored."""
-        linear = self.scene.transforms.local(self._slot)[:3, :3]
-        if self._given and rotations.composed(*self._given) == linear.tolist():
-            return self._given
-        return rotations.decomposed(linear)
-
-    def _set_parts(self, rotation: tuple[float, ...], scale: tuple[float, ...]) -> None:
-        transforms = self.scene.transforms
-        self._given = rotation, scale
-        transforms.local(self._slot)[:3, :3] = rotations.composed(rotation, scale)
-        transforms.moved(self._slot)
 
     def _deform(self, chain: tuple[Deformer, ...]) -> None:
         chain = tuple(d.bound_to(self) if isinstance(d, BaseDeformer) else d for d in chain)

@@ -1,6 +1,5 @@
 """The scene: its tables, and the calls that add, find and edit objects. No call here draws."""
 
-import copy
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,10 +9,12 @@ import numpy as np
 from deltaview.core.scene import services
 from deltaview.core.scene.animation.playback import Animation, Animator
 from deltaview.core.scene.bounds import rigid_bounds
+from deltaview.core.scene.copying import copy_under
 from deltaview.core.scene.environment import Environment
 from deltaview.core.scene.fixtures import Fixture, Fixtures, as_shader
 from deltaview.core.scene.names import Names, as_name
 from deltaview.core.scene.object import Object, as_deformers, as_shaders, as_subset
+from deltaview.core.scene.object_set import ObjectSet, listed
 from deltaview.core.scene.rotations import as_rotation, as_scale
 from deltaview.core.scene.table import FIRST_HELPER_ID, ObjectTable
 from deltaview.core.scene.transforms import Transforms, as_matrices
@@ -21,7 +22,6 @@ from deltaview.errors import Error, InvalidTypeError, InvalidValueError, NotFoun
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_choice, as_floats, as_number
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.colors import Color, as_color
-from deltaview.geometry.deformers.step import BaseDeformer
 from deltaview.geometry.descriptor import Deformer
 from deltaview.geometry.rows import Edited, to_indices
 from deltaview.geometry.source import Column
@@ -34,9 +34,6 @@ if TYPE_CHECKING:
 
 _SETTINGS = ("background", "up", "environment", "atmosphere", "ground", "time")
 _NO_DEFORMERS = ()
-_QUARTER = 0.5**0.5
-_UPRIGHT = {"z": (_QUARTER, 0.0, 0.0, _QUARTER), "y": (-_QUARTER, 0.0, 0.0, _QUARTER)}
-"""By a scene's `up`, the rotation that stands a scene with the other axis in it."""
 
 
 class Scene:
@@ -246,7 +243,7 @@ class Scene:
                 self.remove(obj)
                 raise
         if own is None and isinstance(geometry, Scene):
-            self._copy(geometry, originals, obj, shaders)
+            copy_under(obj, geometry, originals, shaders)
         elif own is None and isinstance(geometry, Fixture):
             self.fixtures.add(obj, geometry)
         return obj
@@ -273,16 +270,16 @@ class Scene:
             table.structure.changed_row(slot)
         self._removals, self._last_set = self._removals + 1, None
 
-    def object_set(self, objects: Iterable[Object]) -> "ObjectSet":
+    def object_set(self, objects: Iterable[Object]) -> ObjectSet:
         """`objects`, looked up once, for repeated calls of `set_transforms` and `set_visible`."""
         return ObjectSet(self, objects)
 
-    def set_transforms(self, objects: "Iterable[Object] | ObjectSet", matrices: ArrayLike) -> None:
+    def set_transforms(self, objects: Iterable[Object] | ObjectSet, matrices: ArrayLike) -> None:
         """Set the `transform` of many objects from an (N, 4, 4) array."""
         slots = self._slots_of(objects)
         self.transforms.set_many(slots, as_matrices(matrices, (len(slots),), "matrices"))
 
-    def set_visible(self, objects: "Iterable[Object] | ObjectSet", mask: ArrayLike) -> None:
+    def set_visible(self, objects: Iterable[Object] | ObjectSet, mask: ArrayLike) -> None:
         """Set `visible` of many objects from N truth values, or from one for them all."""
         slots, flags, table = to_indices(self._slots_of(objects)), as_array(mask, "mask"), self.table
         if flags.shape not in ((), slots.shape):
@@ -304,7 +301,7 @@ class Scene:
         """
         members = self.objects
         if objects is not None:
-            members = [m for obj in _listed(objects) for m in self.member(obj, "each of objects").subtree()]
+            members = [m for obj in listed(objects) for m in self.member(obj, "each of objects").subtree()]
         drawn = [obj for obj in members if obj.shown and obj._geometry is not None]
         deformed = {obj for obj in drawn if obj._deformers}
         boxes = [services.posed_bounds(self, deformed)] if deformed else []
@@ -318,7 +315,7 @@ class Scene:
         That is its nearest ancestor, or itself, among `roots`, which by default are the objects with no
         parent. The background, and an object under none of them, get 0.
         """
-        chosen = [obj for obj in self if obj.parent is None] if roots is None else _listed(roots)
+        chosen = [obj for obj in self if obj.parent is None] if roots is None else listed(roots)
         table = np.zeros(self.next_id, np.int64)
         depths = {root: len([*self.member(root, "a root").ancestry()]) for root in chosen}
         for root in sorted(depths, key=depths.__getitem__):  # inner ones overwrite outer ones
@@ -350,89 +347,9 @@ class Scene:
             setattr(self, f"_{name}", value)
             self.settings[name].changed()
 
-    def _slots_of(self, objects: "Iterable[Object] | ObjectSet") -> Edited:
+    def _slots_of(self, objects: Iterable[Object] | ObjectSet) -> Edited:
         """Comparing a list with the last one is ten times faster than looking its objects up again."""
         if not isinstance(objects, ObjectSet):
-            listed, last = _listed(objects), self._last_set
-            objects = self._last_set = last if last and last.has_just(listed) else ObjectSet(self, listed)
+            given, last = objects if type(objects) is list else listed(objects), self._last_set
+            objects = self._last_set = last if last and last.has_just(given) else ObjectSet(self, given)
         return objects.slots_in(self)
-
-    def _copy(
-        self, other: "Scene", originals: Iterable[Object], root: Object, shaders: tuple[Shader, ...]
-    ) -> None:
-        wanted = dict.fromkeys(originals)
-        copies: dict[Any, Any] = {None: root}
-        is_turned = other.oriented and other.up != self.up
-        stand = self.add(rotation=_UPRIGHT[self.up], parent=root) if is_turned else root
-        for animation in other.animator.animations.values():  # copies on other clocks cannot share these
-            for target in animation.targets():
-                if isinstance(target, Geometry):
-                    copies[target] = copy.copy(target)
-        for top in [obj for obj in originals if obj._parent is None]:
-            for obj in filter(wanted.__contains__, top.subtree()):
-                geometry = obj._geometry and copies.get(obj._geometry, obj._geometry)
-                made = copies[obj] = self.add(
-                    geometry or obj.fixture,
-                    *(shaders or obj._shaders),
-                    name=obj.name,
-                    parent=copies[obj._parent] if obj._parent else stand,
-                )
-                self.transforms.local(made._slot)[...] = other.transforms.local(obj._slot)
-                made._faces, made._pickable = obj._faces and obj._faces.following(geometry), obj._pickable
-                made._clip, made._cap, made._given = obj._clip, obj._cap, obj._given
-                made._shaders = made._shaders if shaders else obj._shaders  # having none is not the default
-                if not obj.visible:
-                    made.visible = False
-        for obj in [obj for obj in wanted if obj._deformers]:
-            for deformer in obj._deformers:
-                if isinstance(deformer, BaseDeformer) and deformer not in copies:
-                    for joint in deformer.joints:
-                        if joint not in copies:  # it has been removed, and holds its last pose
-                            pose = other.transforms.world[joint._slot]
-                            copies[joint] = self.add(name=joint.name, transform=pose, parent=stand)
-                    copies[deformer] = deformer.copied(copies)
-            copies[obj]._deform(tuple(copies.get(deformer, deformer) for deformer in obj._deformers))
-        self.animator.adopt(other.animator, copies)
-        self.has_traits |= other.has_traits
-
-
-def _listed(objects: Iterable[Object]) -> list[Object]:
-    if not isinstance(objects, Iterable):
-        raise InvalidTypeError(f"objects must be a list of a scene's objects, not {objects!r}")
-    return list(objects)
-
-
-class ObjectSet:
-    """Objects whose slots have been looked up."""
-
-    def __init__(self, scene: Scene, objects: Iterable[Object]) -> None:
-        self._objects = _listed(objects)
-        self._look_up(scene)
-
-    def __len__(self) -> int:
-        return len(self._objects)
-
-    def __iter__(self) -> Iterator[Object]:
-        return iter(self._objects)
-
-    def has_just(self, objects: list[Object]) -> bool:
-        try:
-            return self._objects == objects
-        except ValueError:  # one of them is an array
-            return False
-
-    def slots_in(self, scene: Scene) -> Edited:
-        if scene is not self._scene or scene._removals != self._removals:
-            self._look_up(scene)
-        return self._slots
-
-    def _look_up(self, scene: Scene) -> None:
-        slots = [obj._slot for obj in self._objects if type(obj) is Object and obj._scene is scene]
-        if len(slots) != len(self._objects):
-            for obj in self._objects:
-                scene.member(obj, "one of the objects")
-        run = range(slots[0], slots[0] + len(slots)) if slots else range(0)
-        self._slots: Edited = (
-            run if not slots or (slots[-1] == run[-1] and slots == list(run)) else np.array(slots, np.int32)
-        )
-        self._scene, self._removals = scene, scene._removals

@@ -216,7 +216,7 @@ class Transforms:
 
     def _grow(self) -> None:
         old = len(self.parent)
-        new = max(64, old + old // 2)
+        new = max(64, old + old // 4)
         self.world = grown(self.world, new, _IDENTITY)
         if self._local.size:
             self._local = np.pad(self._local, [(0, 0), (0, 0), (0, new - old)])

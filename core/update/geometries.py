@@ -43,9 +43,9 @@ class GpuGeometries(Table):
         self.keys: list[Any] = [None]
         self.graph = np.zeros(1, np.int32)
         """The `number` of its stream graph."""
-        self.buffers = np.zeros((1, 8), np.int32)
+        self.buffers = np.zeros((1, 1), np.int32)
         """By node index: a row of `allocations`, or 0 while no object needs the node."""
-        self.needed = np.zeros((1, 8), np.int32)
+        self.needed = np.zeros((1, 1), np.int32)
         """By node index: how many objects need it, hidden ones too."""
         self.rows: dict[GeometryKey, int] = {}
         self.graphs: dict[int, StreamGraph] = {}
@@ -74,7 +74,8 @@ class GpuGeometries(Table):
 
     def buffers_of(self, rows: Array, nodes: Array) -> Array:
         """(nodes, rows). NumPy is fastest with the long axis last."""
-        return self.buffers.take(self._cells(rows, nodes))
+        buffers: Array = self.buffers.take(rows, axis=0).T[nodes]
+        return buffers
 
     def holding(self, buffers: Array) -> Array:
         """The rows that have any of these buffers."""

@@ -95,8 +95,8 @@ class RenderItems(Node):
         geometries, buffers, shown = objects.geometry.take(slots), self._buffers, objects.shown.take(slots)
         for place, item in enumerate(archetype.items):
             bindings = item.bindings
-            records = np.zeros((len(slots), bindings.pipeline.words), np.uint32)
-            columns = records.T
+            columns = np.zeros((bindings.pipeline.words, len(slots)), np.uint32)
+            records = columns.T
             columns[_OBJECT] = slots
             columns[_BLOCK] = objects.materials.word.take(objects.materials_of(archetype, item, slots))
             if place:

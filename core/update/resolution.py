@@ -138,8 +138,9 @@ class Resolution(Node):
         objects, conversions = self._objects, []
         remaining, parts = objects.archetype != 0, [leaving]
         remaining[leaving] = False
+        stays_shown = objects.shown & self._scene.table.shown
         for old, slots, _ in objects.groups(np.flatnonzero(remaining)):
-            shown = objects.shown.take(slots) & self._scene.table.shown.take(slots)
+            shown = stays_shown.take(slots)
             sample = slots[shown.argmax()]
             descriptor = objects.geometries.descriptor_of(objects.geometry[sample])
             label = self.objects_in(np.array([sample]))[0].label
@@ -151,7 +152,9 @@ class Resolution(Node):
                 parts.append(slots)
                 continue
             new = archetypes[old.key] = old if items == old.items else Archetype(old.key, items)
-            if new is not old:
+            if new is not old and shown.all():
+                conversions.append((old, new, slots))
+            elif new is not old:
                 conversions += [(old, new, slots[shown])] if shown.any() else []
                 parts.append(slots[~shown])
         return conversions, merged(parts)

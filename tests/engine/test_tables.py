@@ -219,3 +219,35 @@ def test_an_added_scene_stands_upright(inner, outer, top):
     model.add(name="top", position=np.eye(3)["xyz".index(inner)])
     scene.add(model, position=(5, 0, 0))
     assert scene["top"].world_transform[:3, 3] == pytest.approx(np.add(top, (5, 0, 0)))
+
+
+def test_only_an_object_that_never_had_a_shader_gets_the_default_with_a_geometry():
+    scene = dv.Scene()
+    group, emptied = scene.add(), scene.add(quad())
+    emptied.shaders.clear()
+    emptied.geometry = None
+    group.shaders = []
+    copy = dv.Scene().add(scene).children[1]
+    for obj in (group, emptied, copy):
+        obj.geometry = quad()
+    assert [type(shader) for shader in group.shaders] == [PBR]
+    assert emptied.shaders == copy.shaders == []
+
+
+def test_a_mesh_with_its_own_shader_is_five_objects_for_the_garbage_collector(renderer_for):
+    """Each one more is walked by every full collection. Nor may a renderer make any, even for a moment."""
+    scene, faces = dv.Scene(), np.array([[0, 1, 2]])
+    renderer = renderer_for(scene)
+
+    def add(count):
+        for _ in range(count):
+            scene.add(dv.Mesh(np.eye(3, dtype=np.float32), faces), Lambert(color=(1.0, 0.5, 0.0)))
+        renderer.render(FLAT)
+
+    add(1000)
+    gc.collect()
+    before, collections = len(gc.get_objects()), gc.get_stats()[0]["collections"]
+    add(2000)
+    made = (gc.get_stats()[0]["collections"] - collections) * gc.get_threshold()[0]
+    gc.collect()
+    assert len(gc.get_objects()) - before < 5.5 * 2000 and made < 6.5 * 2000
