@@ -1,7 +1,7 @@
 """The connectivity of a volume mesh: its cells, and the faces that only one of them has."""
 
 import itertools
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_indices
 from deltaview.geometry.rows import Rows
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.topology import SCATTERED, SPANS, Faces, Polygons
+from deltaview.threads import in_parallel
 
 SHAPES: dict[int, tuple[tuple[int, ...], ...]] = {
     4: ((0, 1, 3), (1, 2, 3), (2, 0, 3), (0, 2, 1)),
@@ -26,6 +27,8 @@ TABLES = FACE_CELLS, CELLS, CELL_SHAPES, CUT_CELLS = "face cells", "cell vertice
 
 _MOST_FACES = 6
 _FILTER_BITS = 24
+_BLOCK = 1 << 16  # cells
+_PLACE_MASK = np.uint64(8 * _BLOCK - 1)
 
 
 def _packed_shapes() -> Stream:
@@ -120,29 +123,47 @@ def _boundary(table: Array, positions: Array) -> tuple[Array, Array]:
     """The (F, 4) vertices of the faces that occur once, a triangle's last one twice; and their cells.
 
     A face's key is the sum of a random 64-bit number for each of its vertices. That does not depend on
-    their order, so one sort of plain integers pairs the faces up.
+    their order, so sorting plain integers pairs the faces up. Most pairs lie in one block of cells, which a
+    thread sorts within its cache, and only what the blocks leave is sorted together.
     """
-    sizes = np.full(len(table), table.shape[1])
-    for column in table.T[min(SHAPES) :]:
-        sizes -= column < 0
     numbers = np.random.default_rng(0).integers(0, 2**64, len(positions), np.uint64)
-    groups = [(size, np.flatnonzero(sizes == size)) for size in SHAPES if size <= table.shape[1]]
-    keys = [
-        _face_keys(table if len(ids) == len(table) else table[ids], size, numbers) for size, ids in groups
-    ]
-    single = _singles(np.concatenate(keys, axis=None))
-    quads, owners = [], []
-    for (size, ids), own in zip(groups, keys, strict=True):
-        faces, rows = np.divmod(_among(own.reshape(-1), single), max(len(ids), 1))
-        cells = table[ids[rows]]
+    blocks = in_parallel(partial(_unpaired, table, numbers), range(0, max(len(table), 1), _BLOCK))
+    keys, places = map(np.concatenate, zip(*itertools.chain(*blocks), strict=True))
+    all_ids, all_faces = np.divmod(places[_among(keys, _singles(keys.copy()))], _MOST_FACES)
+    sizes, quads, owners = (table[all_ids] >= 0).sum(axis=1), [], []
+    for size in (size for size in SHAPES if size <= table.shape[1]):
+        ids, faces = all_ids[sizes == size], all_faces[sizes == size]
+        cells = table[ids]
         local = _SHAPE_TABLE.array[size].view(np.uint8).reshape(-1, 4)[faces]
         found = np.take_along_axis(cells, local, axis=1)
         quads.append(np.where(_inverted(positions[cells[:, :size]])[:, None], found[:, ::-1], found))
-        owners.append(ids[rows])
-    order = np.argsort(np.concatenate(owners), kind="stable")
+        owners.append(ids * _MOST_FACES + faces)
+    order = np.argsort(places := np.concatenate(owners))
     faces = np.concatenate(quads)[order]
     turned = (faces.argmin(axis=1)[:, None] + np.arange(4)) % 4
-    return np.take_along_axis(faces, turned, axis=1), np.concatenate(owners)[order].astype(np.int32)
+    return np.take_along_axis(faces, turned, axis=1), (places[order] // _MOST_FACES).astype(np.int32)
+
+
+def _unpaired(table: Array, numbers: Array, first: int) -> list[tuple[Array, Array]]:
+    """The keys and places of the faces that occur once in a block's cells of each size.
+
+    A place is `_MOST_FACES` times the cell, plus the face.
+    """
+    block, found = table[first : first + _BLOCK], []
+    sizes = np.full(len(block), block.shape[1])
+    for column in block.T[min(SHAPES) :]:
+        sizes -= column < 0
+    for size in (size for size in SHAPES if size <= block.shape[1]):
+        ids = np.flatnonzero(sizes == size)
+        keys = _face_keys(block if len(ids) == len(block) else block[ids], size, numbers).reshape(-1)
+        # Several times faster than `argsort`. A pair that a third key parts is only found later.
+        tagged = keys & ~_PLACE_MASK | np.arange(len(keys), dtype=np.uint64)
+        tagged.sort()
+        order = (tagged & _PLACE_MASK).view(np.int64)
+        single = order[_differ(keys.take(order))]
+        faces, rows = np.divmod(single, max(len(ids), 1))
+        found.append((keys[single], (first + ids[rows]) * _MOST_FACES + faces))
+    return found
 
 
 def _face_keys(cells: Array, size: int, numbers: Array) -> Array:
@@ -162,10 +183,15 @@ def _face_keys(cells: Array, size: int, numbers: Array) -> Array:
 def _singles(keys: Array) -> Array:
     """Those that occur once, ascending. `keys` is sorted in place."""
     keys.sort()
+    singles: Array = keys[_differ(keys)]
+    return singles
+
+
+def _differ(keys: Array) -> Array:
+    """Whether each differs from both its neighbours."""
     differs = np.ones(len(keys) + 1, bool)
     np.not_equal(keys[1:], keys[:-1], out=differs[1:-1])
-    singles: Array = keys[differs[1:] & differs[:-1]]
-    return singles
+    return differs[1:] & differs[:-1]
 
 
 def _among(keys: Array, few: Array) -> Array:
@@ -174,7 +200,8 @@ def _among(keys: Array, few: Array) -> Array:
     possible = np.zeros(1 << 64 - int(shift), bool)
     possible[few >> shift] = True
     places = np.flatnonzero(possible.take((keys >> shift).view(np.int64)))
-    found: Array = places[np.isin(keys[places], few)]
+    candidates = keys.take(places)
+    found: Array = places[few.take(few.searchsorted(candidates), mode="clip") == candidates]
     return found
 
 

@@ -39,6 +39,13 @@ def test_the_boundary_is_the_outer_faces_wound_outwards_even_if_cells_are_invert
     assert [list(cell) for cell in volume.cells] == [list(cell) for cell in cells]
 
 
+def test_the_boundary_does_not_depend_on_how_cells_fall_into_blocks(monkeypatch):
+    positions, cells = grid(4, "mixed")
+    whole = dv.Cells(positions, cells).boundary().faces.tolist()
+    monkeypatch.setattr("deltaview.geometry.cell_topology._BLOCK", 7)
+    assert dv.Cells(positions, cells).boundary().faces.tolist() == whole
+
+
 def test_a_collapsed_hexahedron_meets_a_wedge():
     positions, wedges = grid(2, "wedges")
     cells = [w if i % 3 else w[[0, 1, 2, 2, 3, 4, 5, 5]] for i, w in enumerate(wedges)]
