@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
 from deltaview.core.frame import Stats
-from deltaview.core.passes.bounds import measure
 from deltaview.core.passes.damage_node import DamageTracker
+from deltaview.core.passes.scene_box import SceneBox
 from deltaview.core.passes.shadow_maps import ShadowMaps
 from deltaview.core.passes.workspace import Workspace
 from deltaview.core.scene.scene import Scene
@@ -27,7 +25,8 @@ class Engine(Workspace):
     def __init__(self, scene: Scene, options: Options) -> None:
         super().__init__(scene, options)
         self.shadows = ShadowMaps(self)
-        self.cache.graph.add(DamageTracker(self.cache, self.damage))
+        self._box = SceneBox(self)
+        self.cache.graph.add(DamageTracker(self.cache, self.damage), self._box)
         self.observers: list[Callable[[Plan], None]] = []
         """Each is shown every update's plan."""
         self.frame_observers: list[Callable[[Stats], None]] = []
@@ -37,7 +36,6 @@ class Engine(Workspace):
         self.closed = False
         self._demands = PassRequirements()
         self._stats = Stats()
-        self._bounds: tuple[object, Array | None] = (None, None)
 
     def require_open(self) -> None:
         """Every use starts here."""
@@ -69,7 +67,7 @@ class Engine(Workspace):
         if sync.color_ranges.unread or sync.guides.outdated:  # which follow what only the device knows
             self.half_done = True
             sync.color_ranges.read_back(partial(self.read, self.cache.buffer))
-            sync.guides.fit(partial(self._box, exact=True))
+            sync.guides.fit(partial(self._box.get, exact=True))
             self.half_done = False
             self.update()
         if traced != self.cache.batches.traces:  # the first shader that traces came, or the last went
@@ -117,16 +115,9 @@ class Engine(Workspace):
             self.flush()
 
     def bounds(self, exact: bool = False) -> Array | None:
-        """The (2, 3) box around what is drawn, as posed; unless `exact`, around its clusters' boxes."""
+        """The (2, 3) box around what is drawn, as posed. Unless `exact`, it may be a little larger."""
         self.update()
-        return self._box(exact)
-
-    def _box(self, exact: bool) -> Array | None:
-        key = self.cache.bounds.number, exact
-        if self._bounds[0] != key:
-            box = measure(self, self.cache.batches.ordered, exact)()[..., 0]
-            self._bounds = key, None if np.isnan(box).any() else box
-        return self._bounds[1]
+        return self._box.get(exact or self.cache.sync.guides.follows_box)
 
     def take_stats(self) -> Stats:
         stats, self._stats = self._stats, Stats()
@@ -170,6 +161,7 @@ class Engine(Workspace):
     def _start_afresh(self) -> None:
         self.discard()
         self.shadows.forget()
+        self._box.forget()
         self.unsettled = None
         self.device.wait_idle()
         self.cache.start_afresh()

@@ -257,6 +257,7 @@ class Iteration:
             time=self._time,
             exposure=self._exposure,
         )
+        self._engine.cache.tlas.follow_view(self._engine.commands)
 
     def _replay(
         self, steps: range, results: bool, drafts: bool = False, known: Recording[_Recorded] | None = None

@@ -1,11 +1,13 @@
 """What is under the cursor, in the user's own numbering."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from deltaview.core.engine import Engine
 from deltaview.core.passes.picking import PickPass, is_pickable, shows_through
+from deltaview.core.pick_window import Box, PickWindow
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.view import View
 from deltaview.core.update.views import Item, ObjectView
@@ -19,9 +21,6 @@ from deltaview.geometry.sections import SECTION, cell_of
 from deltaview.geometry.surfaces.surface import Surface
 from deltaview.geometry.topology import Faces, Segments
 from deltaview.shaders.shader import Shader
-
-Box = tuple[int, int, int, int]
-"""The first column and row, and the last."""
 
 _PRECEDENCE = {"points": 0, "edges": 1}
 _SLACK_PIXELS = 4
@@ -87,8 +86,12 @@ class Picker:
         return self._hit(view, obj, item, int(pixels[i]["instance"]), int(pixels[i]["element"]), point)
 
     def pick_box(self, view: View, box: Box, kind: str | None) -> dict[Object, Array]:
-        window = box[0], box[1], box[2] + 1, box[3] + 1
-        pixels = np.concatenate([layer.read(view, *window)[0].ravel() for layer in self._layers()])
+        left, top, right, bottom = box
+        windows = [
+            PickWindow(view, box, *layer.read(view, left - 1, top - 1, right + 2, bottom + 2))
+            for layer in self._layers()
+        ]
+        window, pixels = windows[0], np.concatenate([each.inside.ravel() for each in windows])
         pixels = pixels[pixels["object"] != 0]
         shown: dict[Object, dict[str, Array]] = {}
         for _, group in grouped(pixels["object"].astype(np.int64) << 8 | pixels["order"]):
@@ -101,7 +104,7 @@ class Picker:
                 ids = self._own_ids(obj, item, elements[elements >= 0])  # the top bit marks a cut's cap
                 parts[drawn] = union(parts.get(drawn, NO_ROWS), ids)
         return {
-            obj: read_only(self._parts(view, box, obj, parts, kind).astype(np.int64))
+            obj: read_only(self._parts(window, obj, parts, kind).astype(np.int64))
             for obj, parts in shown.items()
         }
 
@@ -128,7 +131,7 @@ class Picker:
             elements = drawn.face_of(elements)
         return obj.geometry.cage_face(elements, self._engine.options.tessellation)
 
-    def _parts(self, view: View, box: Box, obj: Object, shown: dict[str, Array], kind: str | None) -> Array:
+    def _parts(self, window: PickWindow, obj: Object, shown: dict[str, Array], kind: str | None) -> Array:
         """Those that were drawn in the box. If no item draws that kind, they follow from the others."""
         if isinstance(obj.geometry, Instances) or kind is None:
             return shown.get("copy", shown.get("vertex", NO_ROWS))
@@ -149,13 +152,35 @@ class Picker:
             return cage.faces_along(edges) if isinstance(cage, Faces) else NO_ROWS
         if isinstance(cage, Faces):
             edges = union(edges, cage.edges_of(shown.get("face", NO_ROWS)))
-        ends = cage.edges.take(edges)
-        vertices = distinct(ends)
-        pixels = view.project(self._world_positions(obj, vertices, 0))
-        if kind == "vertex":
-            return vertices[_crosses(box, pixels, pixels, view.orthographic)]
-        first, second = pixels[vertices.searchsorted(ends.T)]
-        return edges[_crosses(box, first, second, view.orthographic)]
+        pairs = cage.edges.take(edges)
+        vertices = distinct(pairs)
+        ids, pairs = (vertices, np.column_stack([vertices, vertices])) if kind == "vertex" else (edges, pairs)
+        ends = self._world_positions(obj, vertices, 0)[vertices.searchsorted(pairs)]
+        # Control points and displaced vertices are not where the surface is, so it does not hide them.
+        held = self._view(obj)
+        is_displaced = any(
+            item.bindings.pipeline.variant.program.displaces and item.bindings.pipeline.primitive == "faces"
+            for item in held.items
+        )
+        on_surface = held.geometry.descriptor.topology is cage and not is_displaced
+        return ids[window.showing(obj, pairs, ends, partial(self._corners, held) if on_surface else None)]
+
+    def _corners(self, held: ObjectView, pixels: Array) -> tuple[Array, Array]:
+        """As `Corners`, of a mesh or of lines."""
+        descriptor, found = held.geometry.descriptor, list[tuple[Array, Array]]()
+        for order, item in enumerate(held.items):
+            index = np.flatnonzero((pixels["order"] == order) & (pixels["element"] < SECTION))
+            elements, table = pixels["element"][index].astype(np.int32), item.bindings.elements
+            if table == "index" and isinstance(topology := descriptor.topology, Faces):
+                faces = topology.face_of(elements)
+                vertices = topology.vertices_at(topology.corners_of(faces))
+                found.append((index.repeat(topology.sizes_of(faces)), vertices))
+            elif table:
+                found.append((index.repeat(2), descriptor.stream(table).array[elements].ravel()))
+            else:
+                found.append((index, elements))
+        index, vertices = map(np.concatenate, zip(*found, strict=True))
+        return index, vertices
 
     def control_points(self, obj: Object, vertices: Array) -> Array:
         """Where they are in the world, as posed. The object must be drawn with control points."""
@@ -272,19 +297,6 @@ class Picker:
         world = obj.world_transform
         placed: Array = local @ world[:3, :3].T + world[:3, 3]
         return placed
-
-
-def _crosses(box: Box, first: Array, second: Array, orthographic: bool) -> Array:
-    """Which segments between (column, row, depth) pixels lie in front of the eye and touch the box."""
-    start, run = first[:, :2], second[:, :2] - first[:, :2]
-    run = np.where(run == 0, 1e-30, run)
-    low, high = (np.array(box[:2]) - 0.5 - start) / run, (np.array(box[2:]) + 0.5 - start) / run
-    enters, leaves = (
-        np.minimum(low, high).max(axis=1, initial=0),
-        np.maximum(low, high).min(axis=1, initial=1),
-    )
-    crosses: Array = (enters <= leaves) & (orthographic | (np.minimum(first[:, 2], second[:, 2]) > 0))
-    return crosses
 
 
 def _depth(view: View, point: Array) -> float:

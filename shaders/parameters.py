@@ -185,7 +185,7 @@ def converted(field: Field, value: Any) -> tuple[Any, tuple[Any, ...]]:
         color = as_color(value, name)
         return (color[:count] if "Color" in field.attributes else value), linear_color(color)[:count]
     if field.type == "Volume":
-        return value if value is None or isinstance(value, Volume) else Volume(value), (0,)
+        return value if value is None or isinstance(value, Volume) else Volume(value), (0, 0)
     if field.type == "Texture":
         if value is None:
             return None, (0,) * count

@@ -18,12 +18,14 @@ from deltaview.geometry.arrays import (
     mask_of,
     read_only,
 )
+from deltaview.geometry.checks import data_origin
 from deltaview.geometry.colors import has_alpha, unit_range, white_of
 from deltaview.geometry.device_array import DeviceArray
 from deltaview.geometry.source import Source
 
 _WRAPS = ("repeat", "clamp", "mirror")
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+_SAMPLED_VOXELS = 16  # along each axis
 _OPAQUE = np.uint32(255 << 24)
 
 Region = tuple[slice, ...]
@@ -37,7 +39,7 @@ class Sampling(NamedTuple):
 
 
 class _Format(Source):
-    """Changes with an image's size, its type, and whether any alpha is below 1."""
+    """Changes with an image's size, its type, its origin, and whether any alpha is below 1."""
 
     __slots__ = ()
     kind = "texture formats"
@@ -46,21 +48,23 @@ class _Format(Source):
 class Texels(Source):
     """Owns an (H, W, 4) uint8 or float32 image, or a (D, H, W, 1) float32 volume. Its edits are regions."""
 
-    __slots__ = ("array", "structure", "translucent")
+    __slots__ = ("array", "origin", "structure", "translucent")
     kind = "texels"
 
     def __init__(self, array: Array) -> None:
         super().__init__()
+        self.origin = 0.0
+        """What has been taken off a volume's values, if they are far from zero for their spread."""
         self.array, self.translucent, self.structure = array, _has_alpha(array), _Format()
 
     @property
     def is_volume(self) -> bool:
         return self.array.ndim == 4
 
-    def assign(self, array: Array) -> None:
-        before = self.array.shape, self.array.dtype, self.translucent
-        self.array, self.translucent = array, _has_alpha(array)
-        if before != (array.shape, array.dtype, self.translucent):
+    def assign(self, array: Array, origin: float = 0) -> None:
+        before = self.array.shape, self.array.dtype, self.translucent, self.origin
+        self.array, self.translucent, self.origin = array, _has_alpha(array), origin
+        if before != (array.shape, array.dtype, self.translucent, origin):
             self.structure.changed()
         self.changed()
 
@@ -154,23 +158,61 @@ class Texture(_Sampled):
 
 
 class Volume(_Sampled):
-    """A (D, H, W) array of numbers for a shader's `Volume` parameter. Arrays become one by themselves."""
+    """A (D, H, W) array of numbers for a shader's `Volume` parameter. Arrays become one by themselves.
+
+    It is held as float32. Values that are far from zero for their spread, such as time stamps, are kept as
+    float64, and the GPU holds them relative to an origin.
+    """
+
+    _far: Array | None
 
     def __init__(self, values: ArrayLike, *, filter: str = "linear") -> None:
         sampling = Sampling(as_choice(filter, ("linear", "nearest"), "filter"))
-        vars(self).update(sampling=sampling, texels=Texels(_voxels(values)))
+        vars(self).update(sampling=sampling, texels=Texels(np.zeros((1, 1, 1, 1), np.float32)))
+        self.values = values
 
     @property
     def values(self) -> Array:
-        return read_only(self.texels.array[..., 0])
+        return read_only(self.texels.array[..., 0] if self._far is None else self._far)
 
     @values.setter
     def values(self, values: ArrayLike) -> None:
-        self.texels.assign(_voxels(values))
+        voxels = _voxels(values)
+        origin = self._origin_for(voxels)
+        vars(self)["_far"] = np.array(voxels, float, order="C") if origin else None
+        self.texels.assign(_relative(voxels, origin), origin)
 
     def edit(self, x: int, y: int, z: int, patch: ArrayLike) -> None:
-        """Overwrite the block that starts at `values[z, y, x]`. Only that is uploaded."""
-        self.texels.edit((z, y, x), _voxels(patch))
+        """Overwrite the block that starts at `values[z, y, x]`.
+
+        Only that is uploaded, unless it takes the values so far that they need another origin.
+        """
+        voxels, origin = _voxels(patch), self.texels.origin
+        self.texels.edit((z, y, x), _relative(voxels, origin))
+        block = tuple(slice(at, at + size) for at, size in zip((z, y, x), voxels.shape, strict=True))
+        if self._far is not None:
+            self._far[block] = voxels
+        if (origin or self._origin_for(voxels)) and self._origin_for(self._sample(voxels)) != origin:
+            whole = np.array(self.values, float)
+            whole[block] = voxels
+            if self._origin_for(whole) != origin:
+                self.values = whole
+
+    def _origin_for(self, voxels: Array) -> float:
+        """Its present origin, if that serves."""
+        if voxels.itemsize < 4 or voxels.dtype == np.float32:
+            return 0
+        current = np.array([self.texels.origin]) if self.texels.origin else None
+        origin = data_origin("a volume", voxels.reshape(-1), current)
+        return 0 if origin is None else float(origin[0])
+
+    def _sample(self, patch: Array) -> Array:
+        """Some values from all over it, and from a patch."""
+        parts = (
+            each[tuple(slice(None, None, size // _SAMPLED_VOXELS + 1) for size in each.shape)]
+            for each in (self.values, patch)
+        )
+        return np.concatenate([np.array(part, float).ravel() for part in parts])
 
 
 def _has_alpha(array: Array) -> bool:
@@ -181,7 +223,11 @@ def _voxels(values: ArrayLike) -> Array:
     array = as_values(values, "a volume")
     if array.ndim != 3 or not array.size:
         raise InvalidValueError(f"a volume must have shape (D, H, W), not {array.shape}")
-    return array.astype(np.float32, "C")[..., None]
+    return array
+
+
+def _relative(voxels: Array, origin: float) -> Array:
+    return (np.asarray(voxels, float) - origin if origin else voxels).astype(np.float32, "C")[..., None]
 
 
 def _rgba(image: ArrayLike) -> Array:

@@ -4,6 +4,7 @@ Subclass `Edits` to add a kind of edit. Shaders and sizes come from short lists,
 """
 
 import numpy as np
+from grids import grid
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
@@ -246,3 +247,63 @@ class Edits(RuleBasedStateMachine):
     def orbit(self, seed):
         direction = np.random.default_rng(seed).normal(size=3)
         self.camera.position = 3 * direction / np.linalg.norm(direction)
+
+
+class Cuts(Edits):
+    """Also volume meshes, planes and caps, and the guides that follow the scene's box."""
+
+    paint_texture = flip_option = select_faces_or_points = compare_rasterizers = None
+
+    def random_shader(self, random):
+        return dv.shaders.Unlit(color=random.random(3))
+
+    def cut(self):
+        return [obj for obj in self.drawn() if obj.clip is not None]
+
+    @staticmethod
+    def random_planes(random, count):
+        return np.c_[random.normal(size=(count, 3)), random.uniform(0, 0.6, count)]
+
+    @initialize(seed=seeds)
+    def start(self, seed):
+        self.axes = self.scene.add(dv.Axes(size=6))
+        self.add(seed)
+        self.add_cells(seed + 1)
+        self.set_planes(seed, 1, cap=True)
+        for renderer in self.renderers:
+            renderer.render(self.camera)
+
+    @rule(seed=seeds)
+    def add_cells(self, seed):
+        random = np.random.default_rng(seed)
+        positions, cells = grid(random.integers(2, 4), "mixed")
+        geometry = dv.Cells(positions / 2, cells, color=random.random((len(positions), 3)))
+        obj = self.scene.add(geometry, self.random_shader(random), transform=random_matrix(random))
+        obj.clip = self.random_planes(random, random.integers(1, 3))
+
+    @has_objects
+    @rule(seed=seeds, count=st.integers(0, 3), cap=st.booleans())
+    def set_planes(self, seed, count, cap):
+        random, obj = self.choose(seed)
+        obj.clip, obj.cap = self.random_planes(random, count), cap
+
+    @precondition(lambda machine: machine.cut())
+    @rule(seed=seeds, frames=st.integers(0, 2))
+    def drag_planes(self, seed, frames):
+        random, obj = self.choose(seed, self.cut())
+        for frame in range(3):
+            obj.clip = self.random_planes(random, len(obj.own_planes))
+            if frame < frames:
+                self.check(self.renderers[0])
+
+    @has_objects
+    @rule(seed=seeds)
+    def replace_cells(self, seed):
+        random, obj = self.choose(seed)
+        if type(obj.geometry) is dv.Cells:
+            positions, cells = grid(random.integers(2, 4), "mixed")
+            obj.geometry.replace(positions / 2, cells, color=random.random((len(positions), 3)))
+
+    @rule()
+    def toggle_axes(self):
+        self.axes.visible = not self.axes.visible

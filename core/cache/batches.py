@@ -86,6 +86,11 @@ class Batch:
         """The rows of items that it has."""
         return self._orders[: self._used].searchsorted(orders)
 
+    def clusters_of(self, orders: Array) -> tuple[Array, Array]:
+        """Of items that it has: where in the heap their records are, and how many clusters they have."""
+        rows = self.find(orders)
+        return self.word + self.stride * rows, self._needed(rows)
+
     def words_of(self, orders: Array) -> list[int]:
         """Where in the heap the records are, of those of these items that it has."""
         if len(orders) == 1:

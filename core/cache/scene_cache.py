@@ -61,11 +61,10 @@ class SceneCache:
         """It outlasts `start_afresh`, and so do the nodes that passes add to it."""
         self.recordings = _Recordings("recorded commands", "batches", "lights", "labels")
         self.accumulation = _Accumulation(self.graph.nodes)
-        self.bounds = Revision("bounds", *_DRAWN)
         self.pixels = Revision(
             "pixels", *_DRAWN, *_LIT, "scene.background", *(c.kind for c in options.columns.values())
         )
-        self.graph.add(self.recordings, self.accumulation, self.bounds, self.pixels)
+        self.graph.add(self.recordings, self.accumulation, self.pixels)
         self._oversized_frames = 0
         self._start(scene, options)
 
@@ -78,7 +77,6 @@ class SceneCache:
             self.queue.release(old)
         self._start(self.sync.scene, self.sync.options)
         self.recordings.number += 1
-        self.bounds.number += 1
 
     def close(self) -> None:
         """Let go of the scene. The queue frees what is on the device."""
@@ -136,7 +134,7 @@ class SceneCache:
     def _start(self, scene: Scene, options: Options) -> None:
         self.sync: SceneSync = SceneSync(scene, options, self.graph, self.queue.device.indexes_textures)
         self.batches: Batches = Batches(self.sync.heap)
-        self.tlas: Tlas = Tlas(self.sync, self.batches)
+        self.tlas: Tlas = Tlas(self.sync, self.batches, self.textures)
         self.graph.add(self.batches, self.tlas)
         self._row_lists = RowLists()
         self._addresses: tuple[int, ...] = ()

@@ -9,6 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from deltaview.core.cache.batches import Batch, Batches
+from deltaview.core.cache.displaced_trees import TREE_WORDS, DisplacedTrees
+from deltaview.core.cache.images import Textures
+from deltaview.core.cache.lighting import Lighting
 from deltaview.core.cache.masks import Masks
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.update.dependency_graph import Changes, Node
@@ -25,7 +28,7 @@ from deltaview.geometry.stream import Domain
 from deltaview.shaders.compiler import stage
 
 LABEL = "top_bvh"
-_COPY_WORDS = 3  # `Copy` in stages/top_level.slang
+_COPY_WORDS = 3  # `Copy` in stages/copies.slang
 
 
 class _Copies(NamedTuple):
@@ -52,12 +55,13 @@ class Tlas(Node):
     name = "TLAS"
     inputs = ("batches", "object records", "derived streams", "textures", "pass requirements")
 
-    def __init__(self, sync: SceneSync, batches: Batches) -> None:
+    def __init__(self, sync: SceneSync, batches: Batches, textures: Textures) -> None:
         self.word = 0
         """Where its `Tree` is; 0 while there is nothing to hit."""
-        self._sync, self._batches = sync, batches
+        self._sync, self._batches, self._textures = sync, batches, textures
+        self._displaced: dict[Batch, DisplacedTrees] = {}
         self._masks = Masks(sync.heap, sync.materials.slots is not None)
-        self._words = 0
+        self._words, self._meets_caps = 0, False
         self._copies: _Copies | None = None
         self._order: Order | None = None
         self._table = 0
@@ -67,7 +71,22 @@ class Tlas(Node):
     @property
     def constants(self) -> dict[str, int]:
         """For code that traces. They change only with the batches."""
-        return {"MEETS_MASKS": bool(self._masks.words)}
+        return {"MEETS_MASKS": bool(self._masks.words), "MEETS_CAPS": self._meets_caps}
+
+    def follow_view(self, commands: Commands) -> None:
+        """Once the view's constants are set, which `displace` may read."""
+        if self._displaced:
+            self._refit(commands)
+
+    def displaced_tree(self, slot: int) -> int:
+        """The word of an object's first `DisplacedTree`, or 0 if no shader displaces it."""
+        first = 0
+        for batch, count in self._copies.batches if self._copies else ():
+            if self._copies and (trees := self._displaced.get(batch)):
+                for nth in np.flatnonzero(self._copies.slots[first : first + count] == slot).tolist():
+                    return int(trees.word + TREE_WORDS * nth)
+            first += count
+        return 0
 
     def update(self, changes: Changes, plan: Plan) -> bool | None:
         if not self._sync.passes.traces:
@@ -75,6 +94,7 @@ class Tlas(Node):
                 self._allocate(0)
                 self._masks.plan((), plan)
                 self._copies = self._order = None
+                self._fit_displaced(plan)
             return None
         derived: GeometryChanges | None = changes.get("derived streams")
         nodes = [node for graph, _, mask in derived.whole for node in graph.select(mask)] if derived else []
@@ -84,6 +104,8 @@ class Tlas(Node):
         if relisted:
             self._note(changes.get("render objects") or ObjectChanges())
             self._copies = self._list()
+            self._meets_caps = any("HAS_SECTIONS" in batch.constants for batch, _ in self._copies.batches)
+            self._fit_displaced(plan)
         remasked = False
         if self._copies is not None and (relisted or "textures" in changes):
             remasked = self._masks.plan((batch for batch, _ in self._copies.batches), plan)
@@ -100,19 +122,23 @@ class Tlas(Node):
         assert self._copies is not None
         source = self._table
         commands.barrier()
+        tables = {}  # `Copies` of stages/copies.slang
+        for batch, count in self._copies.batches:
+            trees = self._displaced.get(batch)
+            tables[batch] = source, count, batch.stride - len(bvh.NODES), trees.word if trees else 0
+            source += _COPY_WORDS * count
+            if trees:
+                self._displace(commands, batch, tables[batch], trees.rows)
         for batch, count in self._copies.batches:
             commands.declare("tlas entries", writes=(batch,))
             commands.dispatch(
                 stage("top_level", "place"),
                 count,
                 batch.constants | {"IS_TRANSLUCENT": batch.key.translucent},
-                source=source,
-                count=count,
+                copies=tables[batch],
                 result=self._levels[0][0],
-                bvhWord=batch.stride - len(bvh.NODES),
                 mask=self._masks.words.get(batch, 0),
             )
-            source += _COPY_WORDS * count
         for level, (result, rows) in enumerate(self._levels[1:]):
             (source, count), constants = self._levels[level], {"ABOVE_ENTRIES": level == 0}
             commands.barrier()
@@ -120,6 +146,43 @@ class Tlas(Node):
                 stage("top_level", "gather"), rows, constants, source=source, count=count, result=result
             )
         commands.mark(LABEL)
+
+    def _displace(self, commands: Commands, batch: Batch, copies: tuple[int, ...], rows: list[int]) -> None:
+        lighting = Lighting.of(self._sync.lights.setup, self._textures, None)
+        commands.dispatch(
+            batch.key.pipeline.variant.program.stage("displaced", "main"),
+            rows[0],
+            lighting.constants | batch.constants | {"TRACES_RAYS": False},
+            {**self._textures.bindings(batch.key), **lighting.images},
+            copies=copies,
+            rows=rows[0],
+        )
+        for level, count in enumerate(rows[1:], 1):
+            commands.barrier()
+            commands.dispatch(stage("top_level", "branch"), count, copies=copies, level=level, rows=count)
+        commands.barrier()
+
+    def _fit_displaced(self, plan: Plan) -> None:
+        """Give memory to the trees of the copies that are displaced, and take it from all others."""
+        stale, self._displaced, first, heap = self._displaced, {}, 0, self._sync.heap
+        for batch, count in self._copies.batches if self._copies else ():
+            if self._copies and count and batch.key.pipeline.variant.program.displaces:
+                triangles = self._triangles(self._copies.slots[first : first + count])
+                is_kept = batch in stale and np.array_equal(stale[batch].triangles, triangles)
+                trees = stale.pop(batch) if is_kept else DisplacedTrees.allocate(triangles, heap, plan)
+                self._displaced[batch] = trees
+            first += count
+        for trees in stale.values():
+            heap.free(trees.word, trees.words)
+
+    def _triangles(self, slots: Array) -> Array:
+        """How many the geometry of each of these objects has."""
+        geometries, rows = self._sync.geometries, self._sync.objects.geometry.take(slots)
+        counts = np.zeros(rows.max() + 1, np.int64)
+        for graph, some in geometries.by_graph(rows):
+            if node := graph.known("index"):
+                counts[some] = geometries.allocations.rows.take(geometries.buffers[some, node.index])
+        return counts.take(rows)
 
     def _note(self, placed: ObjectChanges) -> None:
         slots = len(self._sync.scene.transforms.parent)

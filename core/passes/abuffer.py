@@ -14,7 +14,8 @@ from deltaview.core.passes.tiles import Area, Size, clear
 from deltaview.errors import LimitError
 from deltaview.shaders.compiler import stage
 
-_NODE_BYTES, _COUNTER_BYTES, _SORTED, _ENTRY_BYTES, _LIST_BYTES = 32, 32, 16, 12, 12  # as in fragments.slang
+_NODE_BYTES, _COUNTER_BYTES, _SORTED, _ENTRY_BYTES, _LIST_BYTES = 32, 48, 16, 12, 12  # as in fragments.slang
+_SEGMENT_BYTES, _SEGMENTS = 28, 32
 _DEEP = 64
 _FIRST_NODES = 1 << 16
 _MOST_BYTES = 2 << 30
@@ -84,6 +85,20 @@ class FragmentPool:
             yield Band(
                 (0, first, width, min(rows, height - first)), (*addresses, self.capacity, first), counters
             )
+
+    def junctions(self, commands: Commands, scratch: Scratch) -> tuple[int, int]:
+        """Before lines are added to a band's lists. Returns `Junctions` of fragments.slang, emptied."""
+        buckets = scratch.buffer("junctions", 4 * self.capacity)
+        clear(commands, buckets, 4 * self.capacity)
+        commands.barrier()
+        return scratch.buffer("segments", _SEGMENT_BYTES * self.capacity).address, buckets.address
+
+    def join(self, commands: Commands, band: Band, junctions: tuple[int, int]) -> None:
+        """Afterwards: of the segments that meet at a vertex, leave one on each sample."""
+        assert band.counters is not None
+        commands.barrier()
+        threads = Indirect(band.counters, _SEGMENTS)
+        commands.dispatch(stage("junctions"), threads, fragments=band.fragments, junctions=junctions)
 
     def sort_deep(
         self, commands: Commands, scratch: Scratch, band: Band, samples: int, tints: int

@@ -266,12 +266,15 @@ class Drawing:
         for band in self._pool.passes(commands, self.scratch, size) if pooled else [Band((0, 0, *size))]:
             arguments: dict[str, Any] = {"opaque": opaque.addresses, "fragments": band.fragments}
             if layered and (area := region.within(band.area)):
+                has_lines = any(batch.key.pipeline.primitive == "edges" for batch, _ in layered)
+                junctions = self._pool.junctions(commands, self.scratch) if has_lines else (0, 0)
+                images = {**self.images, **opaque.images}
                 with commands.rendering(size, samples=samples, area=area):
                     for batch, own in layered:
                         draw = Draw(batch, {**own, **opaque.constants})
-                        raster.draw(
-                            commands, draw, "layerMain", {**self.images, **opaque.images}, **arguments
-                        )
+                        raster.draw(commands, draw, "layerMain", images, junctions=junctions, **arguments)
+                if has_lines:
+                    self._pool.join(commands, band, junctions)
                 commands.mark("translucent")
             threads = region.threads(SQUARES, rows=band.area[3])
             arguments |= {"tiles": region.argument, "rows": band.area[3]}

@@ -306,11 +306,14 @@ class ColorRanges(Node):
             self._heap.free(*self.legends.pop(row).table)
             return
         found = np.frombuffer(b"".join(legend.summaries))
-        if measure and not isinstance(shader, ColorMap) and shader.values:
-            found = measure.summary(shader.values.texels.array.reshape(-1))
+        voxels = None if isinstance(shader, ColorMap) else shader.values and shader.values.texels
+        origin = voxels.origin if voxels else 0
+        if measure and voxels:
+            found = measure.summary(voxels.array.reshape(-1)).astype(float) + origin
         scale = legend.scale = shader.color_scale(measure.merged([found]) if measure else found[:0])
         shader.note_drawn(scale.limits)
-        materials.override(row, "limits", scale.limits if measure else None)
+        relative = [limit - origin for limit in scale.limits]
+        materials.override(row, "limits", relative if measure or origin else None)
         if isinstance(shader, ColorMap):
             lows = [split(limit)[1] for limit in scale.limits] if measure else None
             materials.override(row, "_limits_low", lows)

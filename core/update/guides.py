@@ -45,12 +45,14 @@ class Guides(Node):
         "scene.background",
         "options.pixel_ratio",
     )
-    inputs = (*_SETTINGS, "visibility", "render objects", "derived streams", "object records", "lights")
+    inputs = (*_SETTINGS, "visibility", "bounds", "lights")
     outputs = ("parameters",)  # of the grid
 
     def __init__(self, scene: Scene, options: Options, log: ChangeLog, lights: Lights) -> None:
         self.outdated = False
         """Whether `fit` must be called."""
+        self.follows_box = False
+        """Whether the last `fit` needed the scene's exact box."""
         self._scene, self._options, self._log, self._lights = scene, options, log, lights
         self._axes = scene.fixtures.of_type(Axes)
         self._fitted: object = None
@@ -79,7 +81,8 @@ class Guides(Node):
         if len(shown) > 1:
             raise LimitError(f"the scene shows {len(shown)} Axes, and one is allowed")
         axes = shown[0] if shown else None
-        box = measure() if scene.ground or (axes and axes.bounds is None) else None
+        self.follows_box = bool(scene.ground or (axes and axes.bounds is None))
+        box = measure() if self.follows_box else None
         state = axes, None if box is None else box.tobytes(), self._lights.casts
         if state == self._fitted:
             return

@@ -248,7 +248,7 @@ class Materials(Table, Node):
         return rows
 
     def _hold_textures(self, row: int, plan: Plan, is_new: bool = True) -> None:
-        """A `Texture`'s slot and flags are this renderer's, so its parameter is overridden."""
+        """Override each `Texture`'s slot and flags, which are this renderer's, and a `Volume`'s origin."""
         state = state_of(self.shaders[row])
         variant = state.variant()
         (self.textured.add if variant.textures else self.textured.discard)(row)
@@ -265,7 +265,11 @@ class Materials(Table, Node):
             texture = state.objects[name]
             flags = _SECOND_UV * (texture.uv == "uv1") | _PREMULTIPLIED * key.premultiplied
             self.override(row, name, (slot, flags, *texture.transform), log=not is_new)
-        for name in () if is_new else set(state.program.textures).difference(images):
+        origins = zip(variant.textures, (key.texels.origin for key, _ in textures), strict=True)
+        far = {name: origin for name, origin in origins if origin}
+        for name, origin in far.items():
+            self.override(row, name, (0, origin), log=not is_new)
+        for name in () if is_new else set(state.program.textures).difference(images, far):
             self.override(row, name, None)
 
     def _materials(self, column: TableColumn, dirty: DirtyRows | None) -> tuple[Array, Array]:

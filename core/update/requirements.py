@@ -81,6 +81,8 @@ class StreamBindings:
     """Every node that must be up to date to draw it."""
     placing: int
     """The nodes among those that decide where its surface lies, and not only how it looks."""
+    shape: int
+    """Likewise, but for what decides only where its sections lie."""
     words: tuple[Array, Array]
     """Columns of an item, and the nodes whose first words go there."""
     counts: tuple[Array, Array]
@@ -236,6 +238,7 @@ def _bind(
         table,
         _upstream(*laid_out.values(), *demanded, *sections),
         _upstream(*parts.values(), *sections),
+        _upstream(*parts.values()),
         _columns(words),
         _columns(counts),
         frozenset(name for name, node in streams.items() if name in with_alpha and node.layout.width == 4),

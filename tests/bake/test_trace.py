@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from edits import Edits
+from grids import grid
 from hypothesis import settings
 from hypothesis.stateful import rule
 
@@ -30,6 +31,14 @@ import deltaview.trace;
 struct Inputs {}
 struct Parameters {}
 float4 shade(Inputs v, Parameters p, Shading s) { return float4(occlusion(s, s.face_normal, 4).xxx, 1); }"""
+WAVY = """import deltaview;
+struct Inputs {}
+struct Parameters { float height; }
+float3 displace(Inputs v, Parameters p, Placing s)
+{
+    return float3(0, 0, p.height * sin(2 * s.position.x + s.time));
+}
+float4 shade(Inputs v, Parameters p, Shading s) { return 1; }"""
 
 
 def with_screen(scene, offset=(0, 0, 0)):
@@ -85,6 +94,62 @@ def test_rays_follow_every_kind_of_geometry_and_edit(renderer_for):
         renderer.render(CAMERA)
         edit()
         assert_rays_see_what_is_drawn(renderer, screen, renderer_for)
+
+
+def test_rays_hit_caps_and_sections_but_not_cavities_or_open_meshes(renderer_for):
+    scene, unlit = dv.Scene(), dv.shaders.Unlit()
+    screen, renderer = with_screen(scene), renderer_for(scene, (SIZE, SIZE))
+    obj = scene.add(dv.geometry.torus(1.2, 0.6), unlit, scale=(-1, 1, 1.5))
+    obj.clip, obj.cap = (0.2, 0.1, -1, 0.1), True
+    traced = assert_rays_see_what_is_drawn(renderer, screen, renderer_for)
+    assert (traced[..., 2][traced[..., 1] > 0] == 2).all(), "nothing is seen from behind"
+    obj.clip = [(0.2, 0.1, -1, 0.1), (-1, 0, -1, 0.3)]
+    assert_rays_see_what_is_drawn(renderer, screen, renderer_for)
+    obj.geometry = dv.Mesh([(1, -1, -1), (1, 1, -1), (1, 1, 1), (1, -1, 1)], [(0, 1, 2, 3)])
+    obj.scale, obj.position = 2, (-0.5, 0, 0)
+    assert_rays_see_what_is_drawn(renderer, screen, renderer_for)
+    obj.geometry, obj.scale = dv.Cells(*grid(3, "mixed")), 1
+    assert_rays_see_what_is_drawn(renderer, screen, renderer_for)
+
+
+def test_a_cap_does_not_occlude_itself(renderer_for):
+    scene = dv.Scene()
+    obj = scene.add(dv.geometry.box(2), dv.Shader(OPEN_SKY), position=(1000, 0, 0))
+    obj.clip, obj.cap = (0.3, 0.1, -1, -299.9), True
+    frame = renderer_for(scene, (SIZE, SIZE)).render(dv.Camera((1000, 0, 2), (1000, 0, 0)))
+    assert frame.pixels.min() == 255
+
+
+def test_rays_see_a_shaders_displacement(renderer_for):
+    scene, wavy = dv.Scene(), dv.Shader(WAVY, height=0.4)
+    screen, renderer = with_screen(scene), renderer_for(scene, (SIZE, SIZE))
+    sheet = dv.geometry.plane(2, 12)
+    obj = scene.add(sheet, wavy, position=(-1, 0, 0), scale=(1, -1, 2))
+    edits = [
+        lambda: scene.add(dv.geometry.plane(1.5, 1), wavy, position=(1, 1, 0)),
+        lambda: setattr(scene, "time", 2),
+        lambda: setattr(wavy, "height", -0.8),
+        lambda: sheet.remove_faces(range(50)),
+        lambda: setattr(obj, "position", (-0.5, -0.5, 0)),
+    ]
+    for edit in edits:
+        renderer.render(CAMERA)
+        edit()
+        assert_rays_see_what_is_drawn(renderer, screen, renderer_for)
+    before, twin = renderer.gpu_bytes, scene.add(sheet, wavy)
+    assert renderer.gpu_bytes > before
+    scene.remove(twin)
+    assert renderer.gpu_bytes == before
+
+
+@pytest.mark.system
+def test_rays_see_each_instance_displaced_and_cut_where_it_is(renderer_for):
+    scene, places = dv.Scene(), np.random.default_rng(0).uniform(-1.5, 1.5, (9, 3))
+    screen, renderer = with_screen(scene), renderer_for(scene, (SIZE, SIZE))
+    obj = scene.add(dv.Instances(dv.geometry.box(0.8), places), dv.Shader(WAVY, height=0.4))
+    assert_rays_see_what_is_drawn(renderer, screen, renderer_for)
+    obj.shaders, obj.clip, obj.cap = [dv.shaders.Unlit()], (0, 0.2, -1, 0), True
+    assert_rays_see_what_is_drawn(renderer, screen, renderer_for)
 
 
 def test_rays_are_exact_at_map_coordinates(renderer_for):

@@ -126,3 +126,37 @@ def test_handles_that_show_through_a_surface_are_picked_there(renderer_for):
     hit = renderer.pick(x + 2, y)
     assert (hit.object, hit.vertex) == (hidden, 2) and renderer.pick(32, 32).object is wall
     assert renderer.pick_box(x - 3, y - 3, x + 3, y + 3)[hidden].tolist() == [2]
+
+
+@pytest.mark.parametrize("camera", [FLAT, dv.Camera((0, 0, 3))])
+def test_a_box_leaves_out_hidden_and_clipped_parts_of_faces_that_show(renderer_for, camera):
+    scene, sheet = dv.Scene(), dv.geometry.plane(1.6, 2)
+    obj, renderer = scene.add(sheet, Unlit()), renderer_for(scene)
+    cover = scene.add(quad((-0.1, 1), (-0.1, 0.1), z=0.1), Unlit())
+    renderer.render(camera)
+    hidden_edge = sheet.find_edges([(4, 5)])
+
+    def found(kind):
+        return renderer.pick_box(0, 0, 63, 63, kind=kind)[obj].tolist()
+
+    assert found("vertex") == [0, 1, 2, 3, 6, 7, 8] and found("face") == [0, 1, 2, 3]
+    assert found("edge") == np.setdiff1d(range(12), hidden_edge).tolist()
+    cover.visible, obj.clip = False, (1, 0, 0, 0.4)
+    assert found("vertex") == [1, 2, 4, 5, 7, 8] and len(found("edge")) == 10
+    obj.clip = None
+    sheet.edit([4], position=(0, 0, -30))  # the foot of a steep pit
+    assert found("vertex") == [*range(9)] and len(found("edge")) == 12
+
+
+@pytest.mark.parametrize("rasterizer", ["raster", "compute"])
+@pytest.mark.parametrize("camera", [FLAT, dv.Camera((0.1, 0.2, 3), (0.1, 0.2, 0))])
+def test_depths_are_not_lifted_as_overlays_lines_and_points_are(renderer_for, camera, rasterizer):
+    scene = dv.Scene()
+    scene.add(dv.geometry.plane(1, 2), Unlit(depth_bias=5), Wireframe(size=3, depth_bias=6), ControlPoints())
+    scene.add(dv.Points([(0.8, 0.8, 0)]), Unlit(size=9))
+    renderer = renderer_for(scene, rasterizer=rasterizer)
+    depth = renderer.render(camera, ["depth"]).aovs["depth"]
+    assert np.isfinite(depth).sum() > 600
+    assert depth[np.isfinite(depth)] == pytest.approx(camera.position[2], abs=1e-4)
+    hit = pick_at(renderer, camera, (0.25, 0, 0), radius=1)
+    assert isinstance(hit.shader, Wireframe) and hit.position[2] == pytest.approx(0, abs=1e-4)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from grids import grid
 from pictures import FLAT, difference, quad
 from PIL import Image
 
@@ -144,3 +145,27 @@ def test_a_translucent_line_blends_once_at_its_joints_and_twice_where_two_cross(
     scene.objects[0].shaders[0].opacity = 1
     solid = renderer_for(scene, samples=4).render(FLAT, ["linear"]).aovs["linear"][..., 0]
     assert np.abs(light - solid / 4)[:, 26:].max() < 0.002, "it has no gaps"
+
+
+def star():
+    turns = np.linspace(0, 2 * np.pi, 100, endpoint=False)
+    ends = np.c_[np.cos(turns), np.sin(turns), np.sin(3 * turns)]
+    return dv.Lines([(0, 0, 0), *0.9 * ends], [(0, 1 + end) for end in range(100)])
+
+
+@pytest.mark.parametrize("kind", ["grid", "star", pytest.param("section", marks=pytest.mark.system)])
+def test_translucent_edges_blend_once_where_any_number_of_them_meet(renderer_for, kind):
+    scene, wire = dv.Scene(background="black"), dv.shaders.Wireframe(color="white", size=3)
+    geometry = {
+        "grid": lambda: dv.geometry.plane(1.6, 4),
+        "star": star,
+        "section": lambda: dv.Cells(*grid(2)),
+    }
+    obj = scene.add(geometry[kind](), *[Unlit(color="black")] * (kind != "star"), wire)
+    if kind == "section":
+        obj.clip, obj.scale = (0, 0, -1, 0.3), 0.8
+    renderer, camera = renderer_for(scene, samples=4), dv.Camera((0, 0, 1.3), fov=80)
+    solid = renderer.render(camera, ["linear"]).aovs["linear"][..., 0]
+    wire.opacity = 0.25
+    light = renderer.render(camera, ["linear"]).aovs["linear"][..., 0]
+    assert solid.sum() > 500 and np.abs(light - solid / 4).max() < 0.002

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from floor import radiance
-from pictures import FLAT, quad
+from pictures import FLAT, difference, quad
 
 import deltaview as dv
 
@@ -113,3 +113,25 @@ def test_a_users_volume_shader_is_integrated(renderer_for):
     box.geometry = dv.geometry.plane(1, 80)
     with pytest.raises(dv.Error, match="at most 8,192 triangles"):
         renderer.render(FLAT)
+
+
+def test_values_far_from_zero_keep_their_digits(renderer_for):
+    steps, far = np.linspace(0, 1, 8).reshape(1, 1, 8), 1.7e9
+    scene, volume = dv.Scene(), dv.Volume(steps)
+    shader = dv.shaders.RayMarch(volume)
+    scene.add(dv.geometry.box(1.5), shader)
+    renderer = renderer_for(scene, (32, 32))
+    near = renderer.render(FLAT)
+    volume.values = steps + far
+    assert difference(renderer.render(FLAT), near).max() <= 1 and shader.limits == (far, far + 1)
+    assert (volume.values == steps + far).all()
+    shader.range = (far, far + 1)
+    assert difference(renderer.render(FLAT), near).max() <= 1
+    volume.edit(0, 0, 0, [[[far + 0.001]]])
+    assert renderer.render(FLAT).stats.uploaded == {"texture": 4} and volume.values[0, 0, 0] == far + 0.001
+
+    volume.values, shader.range = np.full((1, 1, 8), np.nan), None
+    volume.edit(0, 0, 0, steps - far)
+    assert difference(renderer.render(FLAT), near).max() <= 1 and shader.limits == (-far, 1 - far)
+    volume.values = steps
+    assert not difference(renderer.render(FLAT), near).any()

@@ -7,6 +7,7 @@ from PIL import Image
 from scipy import ndimage
 
 import deltaview as dv
+from deltaview.core.passes import scene_box
 
 
 def boxed(**settings):
@@ -74,6 +75,33 @@ def test_the_ground_shows_only_a_shadow_and_it_follows_edits(renderer_for):
     assert not difference(renderer.render(camera), plain)[plain.pixels[..., 1] < 50].any()
     scene.ground = None
     assert not difference(renderer.render(camera), plain).any()
+
+
+def test_the_scenes_box_is_measured_only_where_it_changed(renderer_for, monkeypatch):
+    scene, random, measured = dv.Scene(), np.random.default_rng(0), []
+    meshes = [dv.geometry.sphere(0.3, (12, 8)) for _ in range(300)]
+    objects = [scene.add(mesh, dv.shaders.Unlit(), position=random.normal(size=3)) for mesh in meshes]
+    engine, last = renderer_for(scene).engine, objects[-1]
+    engine.bounds(exact=True)
+    measure = scene_box.measure_items
+    monkeypatch.setattr(scene_box, "measure_items", lambda *a: measured.append(a[2]) or measure(*a))
+    for edit, count in [
+        (lambda: setattr(last, "position", (1e7, 0, 0)), 0),
+        (lambda: setattr(last.shaders[0], "color", "red"), 0),
+        (lambda: meshes[-1].edit([3], position=(0, 9, 0)), 1),
+        (lambda: last.rotate((1, 2, 3), 40), 1),
+        (lambda: setattr(last, "clip", (1, 0, 0, 0)), 1),
+        (lambda: setattr(last, "clip", (0, 1, 0, 0)), 0),
+        (lambda: setattr(last, "visible", False), 0),
+        (lambda: setattr(last, "visible", True), 1),
+        (lambda: scene.remove(objects.pop()), 0),
+    ]:
+        measured.clear()
+        edit()
+        placed = [(each.geometry.positions, each.world_transform[:3]) for each in objects if each.shown]
+        points = np.concatenate([rows @ world[:, :3].T + world[:, 3] for rows, world in placed])
+        assert np.abs(engine.bounds(exact=True) - (points.min(axis=0), points.max(axis=0))).max() < 1e-5
+        assert sum(measured) == count
 
 
 def test_a_shot_grows_its_bar_with_the_picture_and_keeps_the_model_clear_of_it():

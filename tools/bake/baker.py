@@ -112,6 +112,8 @@ class Baker:
         shader = KindShader(job.traits.shader) if isinstance(job.kind, str) else job.kind
         self._traces |= state_of(shader).program.traces or job.follows_paths or job.shadows
         self.scene.member(obj, "obj")
+        # Only the BVH has the triangles where `displace` puts them.
+        self._traces |= any(state_of(each).program.displaces for each in obj.shaders)
         sources = self._sources(obj, job.source) if job.kind == "normal" else []
         uv = self.uv_set(obj, job)
         with (
@@ -191,6 +193,7 @@ class Baker:
             time=self.scene.time,
             exposure=1,
         )
+        self._engine.cache.tlas.follow_view(self._engine.commands)
 
     def _sources(self, obj: Object, source: Object | None) -> list[dict[str, int]]:
         among = self.scene.objects if source is None else self.scene.member(source, "source").subtree()

@@ -41,6 +41,7 @@ class Shading:
         self._engine, self._chart, self._sheet = engine, chart, sheet
         self._hittable = [batch for batch in engine.cache.batches.ordered if is_traced(batch)]
         self._own = (chart.item, 1, chart.batch.stride, 0)
+        self._displaced = engine.cache.tlas.displaced_tree(chart.batch.first_slot)
         self._lighting = engine.cache.lighting
         self._linked = self._lighting.linked._replace(traced=occluded)
         self._part: tuple[int, ...] = ()
@@ -100,9 +101,11 @@ class Shading:
         program, (layout, word) = batch.key.pipeline.variant.program, demanded(batch, "normal")
         normals = {"streamLayout": layout, "STREAM_WORD": word, "STREAM_ROLE": ROLES["normal"]}
         module = program.stage("bake/shade", entry, linked=self._linked)
-        self._dispatch(
-            module, constants | normals, self._engine.cache.textures.bindings(batch.key), batch=table
+        images, displaced = (
+            self._engine.cache.textures.bindings(batch.key),
+            self._displaced * (table is self._own),
         )
+        self._dispatch(module, constants | normals, images, batch=table, displaced=displaced)
 
     def _dispatch(self, module: Module, constants: dict[str, int], images: Images, **arguments: Any) -> None:
         commands = self._engine.commands

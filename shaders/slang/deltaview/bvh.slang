@@ -109,6 +109,7 @@ struct Entry : IBounded
     Ref<uint> subset;
     uint subsetCount;
     Planes clip;
+    uint capped; // whether its cuts are closed, by caps or by the sections of cells
     uint translucent;
     uint mask; // the word of its `AlphaMask`, or 0
 

@@ -97,12 +97,14 @@ struct Texture
 struct Volume
 {
     uint slot;
+    float origin; // which is taken off values that are far from zero for their spread
 
     property bool present { get { return slot != 0; } }
 
     [mutating] void specialize(uint pushed) { slot = pushed; }
 
-    float sample(float3 xyz) { return present ? volumeTexture.SampleLevel(xyz, 0).r : 0; }
+    float sample(float3 xyz) { return sampleRelative(xyz) + origin; }
+    float sampleRelative(float3 xyz) { return present ? volumeTexture.SampleLevel(xyz, 0).r : 0; }
 
     uint3 size()
     {

@@ -3,6 +3,7 @@
 // The engine keeps a BVH while a shader or a pass that calls these is in use.
 import deltaview.bvh;
 import deltaview.frame;
+import deltaview.interior;
 import deltaview.masks;
 import deltaview.math;
 import deltaview.shading;
@@ -11,6 +12,7 @@ __exported import deltaview.sampling;
 // Only code that traces keeps this, which is how `Module.traces` knows.
 [SpecializationConstant] const bool TRACES_RAYS = true;
 [SpecializationConstant] const bool MEETS_MASKS = true; // their code slows all rays, so it goes while there are none
+[SpecializationConstant] const bool MEETS_CAPS = true;  // likewise
 
 static const float UNLIMITED = 1e30;
 static const float CLEARED_PIXELS = 1e-3;
@@ -35,6 +37,7 @@ struct Hit
     float2 weights = 0;    // of the triangle's second and third corners
     float3 face_normal = 0; // in the world, on the ray's side
     bool front = false;
+    bool on_cut = false; // on a cap or a section. `triangle` and `weights` are then of the surface beside it.
 
     property bool found { get { return object_id != 0; } }
 }
@@ -124,6 +127,45 @@ float occlusion(Shading s, float3 normal, uint rays, float reach = UNLIMITED)
         if (!closest && hit.found)
             break;
     }
+    if (MEETS_CAPS && entry.capped != 0 && (closest || !hit.found))
+        traceCaps(entry, ray, origin, direction, hit);
+}
+
+// The planes keep one stretch of a ray, and a cap is at an end of that if the end is inside the surface.
+// The sections of cells fill their boundary just so. `origin` and `direction` are in the shape's space.
+void traceCaps(Entry* entry, Ray ray, float3 origin, float3 direction, inout Hit hit)
+{
+    Planes planes = entry.clip;
+    float2 kept = float2(0, UNLIMITED);
+    uint2 ends = MOST_PLANES;
+    for (uint i = 0; i < planes.count; i++)
+    {
+        float height = planes[i].height(ray.origin), rate = dot(planes[i].normal, ray.direction);
+        float distance = rate != 0 ? -height / rate : height < 0 ? UNLIMITED : 0;
+        if (rate >= 0 ? distance > kept.x : distance < kept.y)
+        {
+            kept = rate >= 0 ? float2(distance, kept.y) : float2(kept.x, distance);
+            ends = rate >= 0 ? uint2(i, ends.y) : uint2(ends.x, i);
+        }
+    }
+    float size = largest(entry.bounds.greatest - entry.bounds.least);
+    for (uint end = 0; end < 2 && kept.x < kept.y; end++)
+    {
+        uint index = end == 0 ? ends.x : ends.y;
+        float distance = end == 0 ? kept.x : kept.y;
+        if (index == MOST_PLANES || distance > hit.distance)
+            continue;
+        Plane plane = planes[index];
+        float3 normal = unit(plane.normal), span = abs(ray.origin - relativeTo(plane.anchor, 0)) + size;
+        if (abs(plane.height(ray.origin)) <= 2 * ROUNDING * dot(abs(plane.normal), span))
+            continue; // it starts on this plane
+        float3 points[1] = { origin + distance * direction + mul(entry.inverse, normal * (KEPT_SIDE * size)) };
+        Interior interior = Interior.of(entry.tree, entry.triangles, points[0], float3(0), points, 1);
+        Hit candidate = { frame.objects[entry.object].id, entry.instance, entry.order[interior.nearer.place],
+                          entry.item, distance, interior.nearer.weights, end == 0 ? -normal : normal, end == 0, true };
+        if (interior.inside != 0 && precedes(candidate, hit) && !isMasked(entry, candidate))
+            hit = candidate;
+    }
 }
 
 // Ties go to what is drawn last, so that no result depends on the shape of a tree.
@@ -134,15 +176,21 @@ bool precedes(Hit a, Hit b)
          : a.instance != b.instance ? a.instance > b.instance : a.triangle > b.triangle;
 }
 
+bool isMasked(Entry* entry, Hit hit)
+{
+    if (!MEETS_MASKS || entry.mask == 0)
+        return false;
+    return MaskedPoint(hit.item, hit.instance, hit.triangle, hit.weights).isCutBy(entry.mask);
+}
+
 bool isDrawn(Entry* entry, Hit hit, Ray ray)
 {
     Ref<uint> subset = entry.subset;
     if (subset.word != 0)
         if (subset[search(subset, entry.subsetCount, 1, hit.triangle)] != hit.triangle)
             return false;
-    if (MEETS_MASKS && entry.mask != 0)
-        if (MaskedPoint(hit.item, hit.instance, hit.triangle, hit.weights).isCutBy(entry.mask))
-            return false;
+    if (isMasked(entry, hit))
+        return false;
     if (entry.clip.word == 0)
         return true;
     return !entry.clip.cut(ray.origin + hit.distance * ray.direction);

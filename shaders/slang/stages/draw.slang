@@ -18,6 +18,7 @@ struct Arguments
     Opaque opaque;
     Tiles tiles;
     Fragments fragments;
+    Junctions junctions;
     InstanceRange* ranges;
     Batch batch;
 }
@@ -38,18 +39,17 @@ struct Varyings
     nointerpolation float2 radii;
 #endif
 #ifdef DRAWS_EDGES
-    // A translucent segment leaves to the next one the samples that both cover, so a line blends once at its joints.
+    // A translucent segment leaves to the next one the samples that both cover, so a dense line makes few fragments.
     // A loop's last segment leaves them to its first, unless the loop is so small that its opposite side covers them too.
     nointerpolation float4 nextEnds, oppositeEnds, otherRadii;
+    nointerpolation uint2 vertices; // as `Segment.ends`, which settle all other joints
 #endif
 }
 
 Vertex displaced(uint at, Element e, Placement placement, uint end)
 {
     Vertex vertex = fetchVertex(at, e, placement);
-    float3 relative = vertex.relative;
-    Placing s = { relative + frame.eye, relative, vertex.local, towardsEye(relative), pixelSize(relative), frame.time, end };
-    vertex.relative += userDisplace(vertex.v, parametersOf(load<Item>(at)), s);
+    vertex.relative += displacement(at, vertex, end);
     return vertex;
 }
 
@@ -125,9 +125,13 @@ Varyings assemble(uint draw, uint id, uint instance)
     Vertex b = displaced(at, second, placement, 1);
 #endif
     float2 sizes = float2(item.sizeAt(first), item.sizeAt(second));
+    uint2 vertices = uint2(first.vertex, second.vertex);
 #ifdef DRAWS_SECTIONS
     if (!isOwn)
-        sizes *= float(sectionEnds(at, instance, placement, id / 6 - item.drawn, a, b, element));
+        sizes *= float(sectionEnds(at, instance, placement, id / 6 - item.drawn, a, b, element, vertices));
+    else // what is left of an edge that is cut ends on the section
+        vertices = select(bool2(item.planes.cut(a.relative), item.planes.cut(b.relative)),
+                          crossingNumber(vertices), vertices);
 #endif
     float2 span;
     Capsule capsule = Capsule.between(item, a.relative, b.relative, sizes, span);
@@ -140,6 +144,7 @@ Varyings assemble(uint draw, uint id, uint instance)
 #if defined(DRAWS_POINTS)
     result.radii = pointRadius(item.width(sizes.x, a.relative));
 #elif defined(DRAWS_EDGES)
+    result.vertices = uint2(min(vertices.x, vertices.y), max(vertices.x, vertices.y)) + instance * 0x85ebca6b;
     if ((IS_BLENDED || SHOWS_THROUGH) && isOwn)
     {
         uint nth = id / 6, back = first.vertex - second.vertex;
@@ -287,6 +292,8 @@ Output<float4> colorMain(Fragment fragment)
     if (surface.cutAway())
         discard;
     float4 color = surface.color();
+    if (surface.isMaskedOut(color.a))
+        discard;
     return Output<float4>(float4(color.rgb, 1) * (IS_BLENDED ? color.a : 1), fragment);
 }
 
@@ -294,9 +301,9 @@ Output<float4> colorMain(Fragment fragment)
 Output<uint4> channelMain(Fragment fragment)
 {
     Surface surface = fragment.surface();
-    if (surface.cutAway())
+    if (surface.cutAway() || (IS_MASKED && surface.isMaskedOut(surface.color().a)))
         discard;
-    return Output<uint4>(surface.channel(), fragment);
+    return Output<uint4>(surface.channel(fragment.input.position.z), fragment);
 }
 
 // What is translucent blocks that part of a shadow map's texels, which its filter then averages.
@@ -306,7 +313,7 @@ void shadowMain(Fragment fragment)
     Surface surface = fragment.surface();
     uint2 texel = uint2(fragment.input.position.xy);
     float threshold = (2 * ((texel.x ^ texel.y) & 1) + (texel.y & 1) + 0.5) / 4, alpha = surface.color().a;
-    if (surface.cutAway() || (IS_BLENDED && alpha < threshold))
+    if (surface.cutAway() || surface.isMaskedOut(alpha) || (IS_BLENDED && alpha < threshold))
         discard;
 }
 
@@ -330,12 +337,19 @@ void layerMain(Fragment fragment, uint rasterized: SV_Coverage)
     if (coverage == 0 || surface.cutAway())
         return;
     float4 color = surface.color();
+    if (surface.isMaskedOut(color.a))
+        return;
     color.a = (IS_BLENDED ? color.a : 1) * (SHOWS_THROUGH ? load<Style>(surface.item.block).hidden_opacity : 1);
     if (TINTS) // the air in front is already in the colour of what shows through
     {
         color.rgb -= transmittedTint * throughAtmosphere(0, surface.s);
         coverage |= packTint(transmittedTint);
     }
-    if (color.a > 0)
-        arguments.fragments.add(uint2(point.xy), point.z, slope, color, coverage, surface.s.object_id << 8 | surface.item.order);
+    if (color.a <= 0)
+        return;
+    uint order = surface.s.object_id << 8 | surface.item.order;
+    uint node = arguments.fragments.add(uint2(point.xy), point.z, slope, color, coverage, order);
+#ifdef DRAWS_EDGES
+    arguments.junctions.add(arguments.fragments, uint2(point.xy), node, fragment.input.vertices, coverage & 0xff);
+#endif
 }

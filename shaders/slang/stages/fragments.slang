@@ -71,6 +71,7 @@ struct Counters
     uint longest;   // of the deep lists
     uint unused[2];
     Work sorted;    // the entries of all deep lists
+    Work segments;  // the fragments of lines
 }
 
 struct Fragments
@@ -85,16 +86,18 @@ struct Fragments
     uint listOf(uint2 pixel) { return ((pixel.y - firstRow) * viewsAtOnce() + viewIndex()) * frame.size.x + pixel.x; }
     uint* head(uint2 pixel) { return heads + listOf(pixel); }
 
-    void add(uint2 pixel, float depth, float2 slope, float4 color, uint coverage, uint order)
+    // Returns its node, which is past the pool's end if that is full.
+    uint add(uint2 pixel, float depth, float2 slope, float4 color, uint coverage, uint order)
     {
         uint index, next;
         InterlockedAdd(counters.fragments, 1, index);
         if (index >= capacity)
-            return;
+            return index;
         InterlockedExchange(*head(pixel), index + 1, next);
         pool[index] = Node(packColor(color), slope, depth, coverage, order, next);
         if (uint64_t(owners) != 0)
             owners[index] = listOf(pixel);
+        return index;
     }
 
     // Whether the fragment `a`, a depth and a node, is in front of `b`.
@@ -149,6 +152,36 @@ struct Fragments
             more = last.y != 0 && !layers.isOpaque;
         }
         return layers;
+    }
+}
+
+// A fragment of a line, which junctions.slang finds by either of its segment's ends.
+struct Segment
+{
+    uint2 ends; // numbers for its vertices
+    uint2 next; // in the bucket of each end: twice a segment's number from 1, plus which end that is; 0 ends it
+    uint list, node, samples;
+}
+
+// A hash table of them, with a segment and a bucket for each node of the pool.
+struct Junctions
+{
+    Segment* segments;
+    uint* buckets;
+
+    uint* bucket(Fragments fragments, uint list, uint end)
+    {
+        return buckets + (list + end * 0x9e3779b1) % fragments.capacity;
+    }
+
+    void add(Fragments fragments, uint2 pixel, uint node, uint2 ends, uint samples)
+    {
+        if (node >= fragments.capacity)
+            return;
+        uint number = reserve(&fragments.counters.segments, 1), list = fragments.listOf(pixel), first, second;
+        InterlockedExchange(*bucket(fragments, list, ends.x), 2 * number + 2, first);
+        InterlockedExchange(*bucket(fragments, list, ends.y), 2 * number + 3, second);
+        segments[number] = Segment(ends, uint2(first, second), list, node, samples);
     }
 }
 

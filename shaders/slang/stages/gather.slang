@@ -10,7 +10,7 @@ struct Arguments
     uint* target; // or null, for the frame's readback
     uint firstWord;
     uint first, width; // which of the channel's four numbers
-    uint withDepth; // whether the distance along the view axis follows them
+    uint withDepth; // whether the distance along the view axis follows them; only for the identity
     uint empty;     // each number, where nothing is drawn
 }
 
@@ -32,11 +32,15 @@ void main(uint3 id: SV_DispatchThreadID)
     else if (HAS_RASTER && depth > 0)
         value = LOAD_SAMPLE(rasterChannel, pixel, 0);
 
+    float lift = asfloat(value.w & ~0xffu); // as in `Surface.channel`, if this is the identity
+    value.w &= arguments.withDepth != 0 ? 0xff : ~0u;
+
     uint* words = uint64_t(arguments.target) != 0 ? arguments.target : frame.readback;
     words = words + arguments.firstWord + resultIndex(pixel) * (arguments.width + arguments.withDepth);
     [ForceUnroll] for (int i = 0; i < 4; i++)
         if (i - arguments.first < arguments.width)
             words[i - arguments.first] = value[i];
     if (arguments.withDepth != 0)
-        words[arguments.width] = depth > 0 ? asuint(dot(unproject(pixel + 0.5, depth), frame.forward)) : 0x7f800000;
+        words[arguments.width] = depth > 0 ? asuint(dot(unproject(pixel + 0.5, depth), frame.forward) + lift)
+                                           : 0x7f800000;
 }

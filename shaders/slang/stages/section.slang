@@ -39,6 +39,9 @@ Vertex onPlane(Vertex vertex, LocalPlane plane)
 #include "stages/cap.slang"
 #else
 
+// Stands in for a vertex's number, at the point where the edge between these vertices is cut.
+uint crossingNumber(uint2 edge) { return min(edge.x, edge.y) * 0x9e3779b1 + max(edge.x, edge.y) | 1u << 31; }
+
 // One slot of the section of one cell by one plane.
 //
 // The cell's faces are taken as triangles, each of which the plane cuts in a segment or not at all. Those
@@ -107,6 +110,12 @@ struct Cut
 
     float3 point(uint edge) { return lerp(position(edge & 15), position(edge >> 4), fraction(edge)); }
 
+    // One for the point where an edge is cut, which is the same in every cell around that.
+    uint number(uint edge)
+    {
+        return fraction(edge) == 0 ? vertex(edge & 15) : crossingNumber(uint2(vertex(edge & 15), vertex(edge >> 4)));
+    }
+
     Vertex blended(uint edge, Placement placement)
     {
         Vertex a = fetchRows(at, Element(cell, vertex(edge & 15), 0, 0, instance), placement);
@@ -129,8 +138,9 @@ bool sectionCorner(uint at, uint instance, Placement placement, uint nth, uint c
     return true;
 }
 
-// Likewise, both ends of a segment.
-bool sectionEnds(uint at, uint instance, Placement placement, uint nth, inout Vertex a, inout Vertex b, out uint element)
+// Likewise, both ends of a segment, and numbers for them.
+bool sectionEnds(uint at, uint instance, Placement placement, uint nth, inout Vertex a, inout Vertex b,
+                 out uint element, inout uint2 numbers)
 {
     Cut cut = Cut(at, instance, nth);
     uint3 edges = cut.crossings(false);
@@ -139,6 +149,7 @@ bool sectionEnds(uint at, uint instance, Placement placement, uint nth, inout Ve
         return false;
     a = cut.blended(edges.x, placement);
     b = cut.blended(edges.y, placement);
+    numbers = uint2(cut.number(edges.x), cut.number(edges.y));
     return true;
 }
 

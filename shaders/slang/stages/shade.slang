@@ -103,7 +103,7 @@ void shadePixel(inout Owner owner, uint2 pixel, uint pending)
         Triangle triangle = owner.find(number - arguments.firstNumber);
         Surface surface = IS_WIDE ? pointAt(owner, triangle, pixel + 0.5) : surfaceAt(owner, triangle, pixel + 0.5);
         if (CHANNEL != COLOR_CHANNEL)
-            *opaque.channelAt(pixel) = surface.channel();
+            *opaque.channelAt(pixel) = surface.channel(opaque.visibility.depth(pixel, 0));
         else
         {
             float4 color = float4(surface.color().rgb, 1);

@@ -99,6 +99,15 @@ Vertex fetchRows(uint at, Element e, Placement placement)
     return vertex;
 }
 
+// What the shader's `displace` adds to a vertex of the item at this word.
+float3 displacement(uint at, Vertex vertex, uint end)
+{
+    float3 relative = vertex.relative;
+    Placing s = { relative + frame.eye, relative, vertex.local, towardsEye(relative), pixelSize(relative),
+                  frame.time, end };
+    return userDisplace(vertex.v, parametersOf(load<Item>(at)), s);
+}
+
 // `a * base + (b - a) * weights.x + (c - a) * weights.y`, which keeps a constant exact. Integers are a's.
 Vertex combine(Vertex a, Vertex b, Vertex c, float2 weights, float base)
 {
@@ -224,15 +233,22 @@ struct Surface
         if (IS_CLIPPED && item.planes.cut(s.relative, planeOf(identity.element)))
             return true;
 #endif
-        if (!drawsSide(s.front) || coveredSamples == 0)
-            return true;
-        return IS_MASKED && color().a < load<Style>(item.block).alpha_cutoff;
+        return !drawsSide(s.front) || coveredSamples == 0;
     }
 
-    uint4 channel()
+    // Given its `color`, since each call of that is compiled in full.
+    bool isMaskedOut(float alpha) { return IS_MASKED && alpha < load<Style>(item.block).alpha_cutoff; }
+
+    // `depth` is what is stored for it. Lines, points and what is biased are drawn nearer than they are. Their
+    // identity says by how much along the view axis, as a float whose last byte is the item's order.
+    uint4 channel(float depth)
     {
         if (CHANNEL == IDENTITY_CHANNEL)
-            return uint4(s.object_id, instancePositionLayout != 0 ? identity.instance : ~0u, identity.element, item.order);
+        {
+            float lift = IS_WIDE || IS_BIASED ? dot(s.relative - unproject(s.pixel, depth), frame.forward) : 0;
+            uint instance = instancePositionLayout != 0 ? identity.instance : ~0u;
+            return uint4(s.object_id, instance, identity.element, asuint(lift) & ~0xffu | item.order);
+        }
         if (CHANNEL == ALBEDO_CHANNEL)
             return asuint(float4(userAlbedo(v, parametersOf(item), s), 1));
         return STREAM_IS_INTEGER ? asuint(integers) : asuint(stream);

@@ -2,15 +2,16 @@
 import deltaview;
 import deltaview.bvh;
 import deltaview.masks;
+import stages.cells;
+import stages.copies;
 import stages.item;
-
-struct Copy { uint item, instance, row; }
 
 struct Arguments
 {
-    uint source, count; // copies for `place`, and the level below for `gather`
+    Copies copies;      // for `place` and `branch`
+    uint source, count; // the level below, for `gather`
+    uint level, rows;   // for `branch`
     uint result;
-    uint bvhWord; // of an item: its shape's order, and then the levels of its tree
     uint mask;
 }
 
@@ -19,32 +20,19 @@ struct Arguments
 [SpecializationConstant] const bool IS_TRANSLUCENT = false;
 [SpecializationConstant] const bool ABOVE_ENTRIES = false;
 
-// An axis that is scaled to nothing is given a little length, since a flattened object is still drawn.
-float3x3 inverted(float3x3 linear)
-{
-    float3x3 axes = transpose(linear);
-    float size = max(length(axes[0]), max(length(axes[1]), length(axes[2])));
-    axes /= size;
-    [ForceUnroll] for (int i = 0; i < 3; i++)
-        if (all(axes[i] == 0))
-            axes[i] = 1e-6 * unit(cross(axes[(i + 1) % 3], axes[(i + 2) % 3]));
-    float3x3 cofactors = float3x3(cross(axes[1], axes[2]), cross(axes[2], axes[0]), cross(axes[0], axes[1]));
-    return cofactors / (dot(axes[0], cofactors[0]) * size);
-}
-
 [shader("compute")] [numthreads(GROUP, 1, 1)]
 void place(uint3 id: SV_DispatchThreadID)
 {
-    if (threadNumber(id) >= arguments.count)
+    if (threadNumber(id) >= arguments.copies.count)
         return;
-    Copy copy = Ref<Copy>(arguments.source)[threadNumber(id)];
+    Copy copy = arguments.copies.list[threadNumber(id)];
     Item item = load<Item>(copy.item);
     Placement placement = item.placement(copy.instance, float3(0));
     Entry entry;
     entry.inverse = inverted(placement.linear);
     entry.offset = placement.translation;
-    entry.order = load<Ref<uint>>(copy.item + arguments.bvhWord);
-    entry.tree = Tree.over(Ref<uint>(copy.item + arguments.bvhWord + 1), (item.count + FAN - 1) / FAN);
+    entry.order = arguments.copies.order(copy.item);
+    entry.tree = Tree.over(arguments.copies.levels(threadNumber(id)), (item.count + FAN - 1) / FAN);
     entry.triangles = item.count;
     entry.object = item.object;
     entry.item = copy.item;
@@ -52,6 +40,7 @@ void place(uint3 id: SV_DispatchThreadID)
     entry.subset = item.subset;
     entry.subsetCount = item.subsetCount;
     entry.clip = Planes(IS_CLIPPED ? item.planes.word : 0);
+    entry.capped = uint(HAS_SECTIONS);
     entry.translucent = uint(IS_TRANSLUCENT);
     entry.mask = arguments.mask;
 
@@ -63,7 +52,8 @@ void place(uint3 id: SV_DispatchThreadID)
     Ref<Entry>(arguments.result)[copy.row] = entry;
 }
 
-Stream<T> below<T : IRow>(uint width) { return Stream<T>(arguments.source, arguments.count, Layout(width << 4)); }
+Stream<T> level<T : IRow>(uint word, uint rows, uint width) { return Stream<T>(word, rows, Layout(width << 4)); }
+Stream<T> below<T : IRow>(uint width) { return level<T>(arguments.source, arguments.count, width); }
 
 [shader("compute")] [numthreads(GROUP, 1, 1)]
 void gather(uint3 id: SV_DispatchThreadID)
@@ -73,6 +63,21 @@ void gather(uint3 id: SV_DispatchThreadID)
         return;
     Branch branch = ABOVE_ENTRIES ? Branch.above(below<Entry>(sizeof(Entry) / 4), row) : Branch.above(below<Branch>(Branch.WORDS), row);
     branch.write(arguments.result + row * Branch.WORDS, Layout(0));
+}
+
+// One level of all a batch's displaced trees, whose leaves are from displaced.slang.
+[shader("compute")] [numthreads(GROUP, 1, 1)]
+void branch(uint3 id: SV_DispatchThreadID)
+{
+    if (threadNumber(id) >= arguments.rows)
+        return;
+    uint row, nth = arguments.copies.owner(arguments.level, Branch.WORDS, threadNumber(id), row);
+    Ref<uint> levels = arguments.copies.levels(nth);
+    uint word = levels[arguments.level - 1];
+    uint rows = (load<Item>(arguments.copies.list[nth].item).count - 1 >> 2 * arguments.level) + 1;
+    Branch above = arguments.level == 1 ? Branch.above(level<Leaf>(word, rows, Leaf.WORDS), row)
+                                        : Branch.above(level<Branch>(word, rows, Branch.WORDS), row);
+    above.write(levels[arguments.level] + row * Branch.WORDS, Layout(0));
 }
 
 StructuredBuffer<Entry> layoutEntry; // for its size

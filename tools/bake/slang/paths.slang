@@ -15,11 +15,13 @@ Shading shadingAt(Path path)
     return s;
 }
 
-void aim(Path* path, Hit hit)
+void aim(Path* path, Ray ray, Hit hit)
 {
     path.item = hit.item;
     path.instance = hit.instance;
     path.triangle = hit.triangle;
     path.weights = hit.weights;
     path.front = uint(hit.front);
+    path.cutPoint = ray.origin + hit.distance * ray.direction;
+    path.cutNormal = hit.face_normal * (!hit.on_cut ? 0 : hit.front ? 1 : -1);
 }

@@ -28,8 +28,8 @@ void main(uint3 id: SV_DispatchThreadID)
         Hit hit = closestHit(ray);
         if (hit.found && hit.front == (way < 0))
         {
-            hit.front = true;
-            aim(path, hit);
+            aim(path, ray, hit);
+            path.front = 1;
             path.throughput.x = hit.distance / arguments.reach;
         }
     }

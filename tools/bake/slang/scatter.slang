@@ -31,8 +31,9 @@ void main(uint3 id: SV_DispatchThreadID)
     Shading s = shadingAt(*path);
     float3 light = directLight(s, path.normal, sample, samples, random);
     float3 direction = scattered(s, path.normal, stratified(sample, samples, random.pair()));
-    Hit hit = closestHit(leaving(s, direction));
+    Ray ray = leaving(s, direction);
+    Hit hit = closestHit(ray);
     light += hit.found ? float3(0) : skyLight(direction);
     arguments.sheet.sums[texel] += float4(isFinite(light) ? path.throughput * light : 0, isFirst ? 1 : 0);
-    aim(path, hit);
+    aim(path, ray, hit);
 }

@@ -3,11 +3,13 @@
 import deltaview.trace;
 import stages.bake.chart;
 import stages.bake.sheet;
+import stages.copies;
 
 struct Arguments
 {
     Sheet sheet;
     Batch batch;
+    DisplacedTree displaced; // where the baked object's own `displace` puts its triangles; word 0 for none
 }
 
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
@@ -22,19 +24,25 @@ Surface surfaceOn(uint at, uint instance, uint triangle, Gradient<float2> weight
     Item item = load<Item>(at);
     Placement placement = item.placement(instance);
     Vertex corners[3];
+    float3 offsets[3];
     [ForceUnroll] for (int k = 0; k < 3; k++)
     {
         Element e = item.atPlace(3 * triangle + k);
         e.instance = instance;
         corners[k] = fetchVertex(at, e, placement);
+        offsets[k] = displacement(at, corners[k], 0);
+        if (arguments.displaced.word != 0)
+            offsets[k] = mul(placement.linear, arguments.displaced.corner(triangle, k) - corners[k].local);
+        corners[k].relative += offsets[k];
     }
     Gradient<Vertex> vertex = {
         combine(corners[0], corners[1], corners[2], weights.at, 1),
         combine(corners[0], corners[1], corners[2], weights.dx, 0),
         combine(corners[0], corners[1], corners[2], weights.dy, 0),
     };
-    float3 across = cross(unit(corners[1].local - corners[0].local), unit(corners[2].local - corners[0].local));
-    float3 normal = unit(mul(normalMatrix(placement.linear), across)) * (front ? 1 : -1);
+    float3 u = mul(placement.linear, corners[1].local - corners[0].local) + (offsets[1] - offsets[0]);
+    float3 v = mul(placement.linear, corners[2].local - corners[0].local) + (offsets[2] - offsets[0]);
+    float3 normal = unit(cross(unit(u), unit(v))) * (front != placement.mirrors() ? 1 : -1);
     Identity identity = { at, instance, triangle, placement.mirrors() };
     Surface surface = Surface(identity, vertex, arguments.sheet.place(texel) + 0.5, front, false, float2(0));
     surface.s.view = surface.s.face_normal = normal;
@@ -100,6 +108,12 @@ Surface land(uint thread)
     Path* path = arguments.sheet.paths + thread;
     Gradient<float2> weights = { lerp(path.weights, 1.0 / 3, FOOTPRINT), float2(FOOTPRINT, 0), float2(0, FOOTPRINT) };
     Surface surface = surfaceOn(path.item, path.instance, path.triangle, weights, path.front != 0, arguments.sheet.texel(thread));
+    if (any(path.cutNormal != 0)) // a cut has the material of the surface beside it
+    {
+        surface.s.relative = path.cutPoint;
+        surface.s.position = path.cutPoint + frame.eye;
+        surface.s.view = surface.s.face_normal = surface.stream.xyz = path.cutNormal * (path.front != 0 ? 1 : -1);
+    }
     moveTo(path, surface);
     return surface;
 }

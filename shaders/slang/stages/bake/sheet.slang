@@ -10,6 +10,7 @@ struct Path
     uint item, instance, triangle; // what its last ray hit; no item if nothing
     float2 weights;
     uint front;
+    float3 cutPoint, cutNormal; // if that was a cap or a section: where, and its front's normal; or else zero
 }
 
 struct Sheet
