@@ -26,7 +26,9 @@ class Engine(Workspace):
         super().__init__(scene, options)
         self.shadows = ShadowMaps(self)
         self._box = SceneBox(self)
-        self.cache.graph.add(DamageTracker(self.cache, self.damage), self._box)
+        self.cache.graph.add(
+            DamageTracker(self.cache, self.damage), self._box, self.shadows.casters, self.shadows
+        )
         self.observers: list[Callable[[Plan], None]] = []
         """Each is shown every update's plan."""
         self.frame_observers: list[Callable[[Stats], None]] = []
@@ -93,12 +95,12 @@ class Engine(Workspace):
         """
         if self.has_shadows:
             self.half_done = True
-            self._stats.shadow_maps += self.shadows.update(resolution, time, sample, guess)
+            self._stats.shadow_maps += self.shadows.draw(resolution, time, sample, guess)
             self.half_done = False
 
     def confirm_shadows(self) -> bool:
         """Whether the last guess was right. If not, the maps are yet to be drawn."""
-        if self.shadows.confirm():
+        if not self.has_shadows or self.shadows.confirm():
             return True
         self.settle()
         self._stats.shadow_maps = 0
@@ -160,7 +162,7 @@ class Engine(Workspace):
 
     def _start_afresh(self) -> None:
         self.discard()
-        self.shadows.forget()
+        self.shadows.casters.forget()
         self._box.forget()
         self.unsettled = None
         self.device.wait_idle()

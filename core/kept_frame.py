@@ -13,7 +13,7 @@ from deltaview.core.gpu.queue import Ticket
 from deltaview.core.gpu.resources import Buffer
 from deltaview.core.graph.plan import CompiledGraph
 from deltaview.core.passes.damage import CatchUp, DamagedTiles, can_track, tiles_for
-from deltaview.core.passes.damage_log import Aspect, Cursor
+from deltaview.core.passes.damage_log import Aspect, KeptImage
 from deltaview.core.passes.drawing import Choices, Redrawn
 from deltaview.core.passes.results import ResultLayout
 from deltaview.core.passes.tiles import TILE, Size
@@ -28,7 +28,6 @@ class _Kept(NamedTuple):
     inputs: object
     """All that it shows beside the scene and its time."""
     time: float
-    cursor: Cursor
     shadows: int
     choices: Choices
     layout: ResultLayout
@@ -41,6 +40,8 @@ class KeptFrame:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._output = engine, engine.outputs["numpy"]
+        self._node = KeptImage("last frame", engine.damage, Aspect.COLOR)
+        engine.cache.graph.add(self._node)
         self._kept: _Kept | None = None
         self._previous: _Kept | None = None  # while the next frame is being started
         self._inputs: object = None
@@ -58,7 +59,7 @@ class KeptFrame:
         self._inputs, self._time, self._boxes = inputs, engine.scene.time, None
         usable = kept and kept.inputs == inputs and kept.buffer in self._output.contents
         if kept and usable and not (kept.choices.is_animated and kept.time != engine.scene.time):
-            self._boxes = engine.damage.since(kept.cursor, Aspect.COLOR)
+            self._boxes = self._node.outdated()
             if self._boxes is not None and not self._boxes:
                 return kept.layout, self._output.lend(kept.buffer), kept.ticket
         self._previous, self._kept = kept, None
@@ -71,8 +72,7 @@ class KeptFrame:
             return None
         if graph.traces or engine.cache.batches.traces or previous.shadows != engine.shadows.epoch:
             return None
-        is_shadowed_alike = engine.damage.since(previous.cursor, Aspect.SHADOW) == range(0)
-        if engine.cache.sync.lights.ground and not is_shadowed_alike:
+        if engine.cache.sync.lights.ground and self._node.damaged & Aspect.SHADOW:
             return None  # the ground's shadow is blurred far beyond the reach of a light's
         self._changed = tiles_for(engine, size, self._changed)
         self._drawn = tiles_for(engine, size, self._drawn) if graph.reach else self._drawn
@@ -116,7 +116,8 @@ class KeptFrame:
         engine = self._engine
         self._epoch += whole
         self._output.contents[buffer] = self._epoch, self._changed.stamp if self._changed else 0
-        state = self._inputs, self._time, engine.damage.cursor(), engine.shadows.epoch
+        self._node.note_drawn()
+        state = self._inputs, self._time, engine.shadows.epoch
         self._kept, self._previous = _Kept(*state, choices, layout, buffer, ticket), None
 
     def time_whole(self, seconds: float, waited: bool) -> None:

@@ -51,7 +51,8 @@ class Hit:
 class Picker:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._front, self._behind = PickPass(engine, is_pickable), PickPass(engine, shows_through)
+        self._front = PickPass(engine, "pick buffer", is_pickable)
+        self._behind = PickPass(engine, "pick buffer of hidden handles", shows_through)
 
     def pick(self, view: View, x: int, y: int, radius: float) -> Hit | None:
         hits = (self._pick(layer, view, x, y, radius) for layer in self._layers())

@@ -123,6 +123,11 @@ class Commands:
         if self._hazards:
             self._hazards.declare(group, reads, writes)
 
+    def reaches(self, buffer: Buffer, writes: bool) -> None:
+        """For the barrier check: the next shader uses this buffer by an address that is held in memory."""
+        if self._hazards:
+            self._hazards.reach(buffer, writes)
+
     def mark(self, stage: str) -> None:
         """While GPU timing is on, count the time since the last mark towards `stage`."""
         if self._timer:
@@ -215,6 +220,8 @@ class Commands:
     ) -> None:
         """Choose what the next draws run, inside `rendering`."""
         if self._leaves_out(vertex) or self._leaves_out(fragment):
+            if self._hazards:
+                self._hazards.skip()
             return
         if self.views > 1:
             constants = {**(constants or {}), "MANY_VIEWS": True}

@@ -9,7 +9,7 @@ touches, except that:
 - In one shader, different addresses are different arrays.
 - Commands can `declare` the parts that they touch, as those that both read and write the heap must.
 
-The buffer sockets of a Slang pass are not seen, since their addresses are themselves read from memory.
+A buffer whose address is itself read from memory, as a Slang pass's sockets are, must be named by `reach`.
 """
 
 import sys
@@ -87,6 +87,7 @@ class Hazards:
         self._writes: defaultdict[Hashable, dict[_Access, str]] = defaultdict(dict)
         """By resource, each with the line that recorded it."""
         self._declared: _Declaration | None = None
+        self._reached: list[tuple[Hashable, _Access]] = []
 
     def barrier(self) -> None:
         self._reads.clear()
@@ -94,6 +95,9 @@ class Hazards:
 
     def declare(self, group: str, reads: Iterable[Hashable], writes: Iterable[Hashable]) -> None:
         self._declared = _Declaration(group, frozenset(reads), frozenset(writes))
+
+    def reach(self, buffer: Buffer, writes: bool) -> None:
+        self._reached.append((buffer, _Access(Mode.READ | Mode.WRITE if writes else Mode.READ)))
 
     def transfer(
         self,
@@ -127,7 +131,7 @@ class Hazards:
                 read.append(self._constants)
             elif kind != STORAGE_IMAGE:
                 read += [images[each] for each in range(binding, binding + length) if each in images]
-        found = [(resource, _Access(Mode.READ)) for resource in read]
+        found, self._reached = [(resource, _Access(Mode.READ)) for resource in read] + self._reached, []
         for module in modules:
             if module not in _accesses:
                 _accesses[module] = accesses_of(module.code)
@@ -146,7 +150,7 @@ class Hazards:
 
     def skip(self) -> None:
         """A dispatch had no threads."""
-        self._declared = None
+        self._declared, self._reached = None, []
 
     def _add(self, accesses: list[tuple[Hashable, _Access]]) -> None:
         """One command's accesses, which do not conflict with each other."""

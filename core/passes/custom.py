@@ -109,6 +109,7 @@ class SlangPass(Pass, abstract=True):
             assert held is not None
             buffer, length = resources.buffer(held.resource)
             words[name] = buffer.address, length // 4, 0
+            context.commands.reaches(buffer, writes=name in self.outputs)
         layout = modules[0].struct("passBlockLayout")
         block = context.block(
             lambda: layout.pack(**words, **{name: getattr(self, name) for name in glue.numbers})

@@ -1,13 +1,13 @@
 """The damage log: boxes around what edits have changed in the world, as it was and as it is.
 
 The boxes are measured on the device and stay there, in a ring. Whatever keeps pixels (a frame, the pick
-buffer, a shadow map) holds a cursor, and finds its own tiles from the boxes after it. An edit costs the host
-a record for each item or run of clusters that it touches, and a dispatch for each batch.
+buffer, the shadow maps) is a `KeptImage` in the dependency graph, and finds its own tiles from the boxes that
+it has not seen. An edit costs the host a record for each item or run of clusters that it touches, and a
+dispatch for each batch.
 """
 
 from collections.abc import Callable
 from enum import IntFlag
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from deltaview.core.cache.batches import Batch
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.queue import Queue
 from deltaview.core.passes.raster import ARITY
-from deltaview.core.update.plan import BatchKey
+from deltaview.core.update.dependency_graph import Changes, Node
+from deltaview.core.update.plan import BatchKey, Plan
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.rows import without_repeats
 from deltaview.shaders.compiler import library_struct, stage
@@ -41,13 +42,6 @@ class Aspect(IntFlag):
 
 
 _COLOR, _UNSHADOWED, _ALL = 1, 3, 7  # as plain numbers, which are several times faster
-
-
-class Cursor(NamedTuple):
-    """How many changes had been logged, and how many boxes."""
-
-    changes: int = -1
-    boxes: int = 0
 
 
 def casts_shadows(key: BatchKey) -> bool:
@@ -87,29 +81,15 @@ class DamageLog:
         """Until something has been drawn, there is nothing to damage."""
         self.pays = queue.device.is_cpu
         """Whether drawing everything takes the device longer than finding the damage takes the host."""
-        self._changes = self._boxes = 0
-        self._touched = dict.fromkeys((1, 2, 4), 0)  # by aspect: the count of changes after its last one
-        self._lost = dict(self._touched)  # the same, for those that have no boxes
-
-    def cursor(self) -> Cursor:
-        """For something that is being brought up to date."""
-        self.has_readers = True
-        return Cursor(self._changes, self._boxes)
-
-    def since(self, cursor: Cursor, aspect: Aspect) -> range | None:
-        """The numbers of the boxes to redraw, which is empty if nothing changed. `None` means everything."""
-        if self._touched[aspect] <= cursor.changes:
-            return range(0)
-        if self._lost[aspect] > cursor.changes or self._boxes - cursor.boxes > CAPACITY:
-            return None
-        return range(cursor.boxes, self._boxes)
+        self.boxes = 0
+        """How many have been logged."""
+        self.losses = dict.fromkeys((1, 2, 4), 0)
+        """By aspect: how many changes had no boxes."""
 
     def everything(self, aspects: int = _ALL) -> None:
         """Log a change that may show anywhere."""
-        self._changes += 1
-        for aspect in self._lost:
-            if aspect & aspects:
-                self._touched[aspect] = self._lost[aspect] = self._changes
+        for aspect in self.losses:
+            self.losses[aspect] += bool(aspect & aspects)
 
     def add_items(
         self, commands: Commands, batch: Batch, words: list[int], aspects: int, runs: Array
@@ -167,15 +147,44 @@ class DamageLog:
 
     def _append(self, commands: Commands, records: Array, aspects: int) -> dict[str, int]:
         """Returns the arguments that name the new boxes."""
-        records[:, 3], first = aspects, self._boxes % CAPACITY
+        records[:, 3], first = aspects, self.boxes % CAPACITY
         commands.barrier()
         at, rest, most = first, records, _UPDATE_BYTES // (4 * self._words)
         while len(part := rest[: min(CAPACITY - at, most)]):
             commands.update(self.buffer, part.tobytes(), 4 * self._words * at)
             self.sources[at : at + len(part)] = part[:, 0]
             at, rest = (at + len(part)) % CAPACITY, rest[len(part) :]
-        self._changes, self._boxes = self._changes + 1, self._boxes + len(records)
-        for aspect in self._touched:
-            if aspect & aspects:
-                self._touched[aspect] = self._changes
+        self.boxes += len(records)
         return {"boxes": self.buffer.address, "firstBox": first, "boxCount": len(records)}
+
+
+class KeptImage(Node):
+    """Stands in the dependency graph for pixels that outlive a frame, and knows which are out of date."""
+
+    inputs: tuple[str, ...] = ("damage",)
+
+    def __init__(self, name: str, log: DamageLog, aspect: Aspect) -> None:
+        self.name, self._log, self._aspect = name, log, aspect.value
+        self.damaged = 0
+        """The aspects of all changes since it was last drawn."""
+        self._drawn: tuple[int, int] | None = None  # the log's losses and boxes at that time
+
+    def update(self, changes: Changes, plan: Plan) -> bool | None:
+        aspects = changes.get("damage", 0)
+        self.damaged |= aspects
+        return True if self._drawn and aspects & self._aspect else None
+
+    def outdated(self) -> range | None:
+        """The numbers of the boxes to redraw, which is empty if nothing changed. `None` means everything."""
+        log, drawn = self._log, self._drawn
+        if drawn is None or drawn[0] != log.losses[self._aspect]:
+            return None
+        boxes = range(drawn[1], log.boxes if self.damaged & self._aspect else drawn[1])
+        return boxes if len(boxes) <= CAPACITY else None
+
+    def note_drawn(self) -> None:
+        self._log.has_readers, self.damaged = True, 0
+        self._drawn = self._log.losses[self._aspect], self._log.boxes
+
+    def discard(self) -> None:
+        self._drawn = None

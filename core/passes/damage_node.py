@@ -66,6 +66,8 @@ class _TooManyError(Exception):
 
 
 class DamageTracker(Node):
+    """It reports the `Aspect`s of what changed."""
+
     name = "damage"
     inputs = (
         *("render items", "object records", "stream uploads", "derived streams"),
@@ -78,27 +80,28 @@ class DamageTracker(Node):
         self._most = _ON_CPU if cache.queue.device.is_cpu else _ON_GPU
         self._labels: LabelTable | None = None  # as the device has them
 
-    def update(self, changes: Changes, plan: Plan) -> bool:
+    def update(self, changes: Changes, plan: Plan) -> int | None:
         log, cache = self._log, self._cache
         if not (log.has_readers and (log.pays or cache.shadow_map or cache.sync.options.show_damage)):
             log.everything()
             self._labels = cache.sync.labels.table
-            return True
+            return Aspect.ALL.value
         edits: list[_Edit] = []
+        aspects = 0
         try:
             for edit in self._edits(changes):
                 edits.append(edit)
                 if len(edits) > self._most.edits or self._is_most_of_the_scene(edit):
                     raise _TooManyError
         except _TooManyError:
-            edits = []
-            self._log.everything(self._all_aspects(changes))
+            edits, aspects = [], self._all_aspects(changes)
         if "lights" in changes or Lights.name in changes.get("textures", ()):
-            self._log.everything(Aspect.COLOR)
+            aspects |= Aspect.COLOR.value
+        if aspects:
+            log.everything(aspects)
         for edit in edits:
-            self._follow(edit, plan, items_stay="render items" not in changes)
-        self._follow_labels(changes, plan)
-        return True
+            aspects |= self._follow(edit, plan, items_stay="render items" not in changes)
+        return (aspects | self._follow_labels(changes, plan)) or None
 
     def _is_most_of_the_scene(self, edit: _Edit) -> bool:
         """If so, and the scene is heavy, drawing it whole takes little longer and saves measuring it."""
@@ -112,13 +115,13 @@ class DamageTracker(Node):
         if not changes.keys().isdisjoint(
             ("render items", "object records", "stream uploads", "derived streams")
         ):
-            return Aspect.ALL
+            return Aspect.ALL.value
         aspects = Aspect.COLOR.value
         for batch in self._cache.batches.ordered:
             aspects |= aspects_of(batch.key, reshaped=False)
         return aspects
 
-    def _follow(self, edit: _Edit, plan: Plan, items_stay: bool) -> None:
+    def _follow(self, edit: _Edit, plan: Plan, items_stay: bool) -> int:
         """What stays in its place is measured twice into one box, or once if only its colour changes."""
         log, batches, aspects = self._log, self._cache.batches.by_key, aspects_of(edit.batch, edit.reshaped)
         old = batches.get(edit.batch) if aspects != Aspect.COLOR else None
@@ -139,12 +142,13 @@ class DamageTracker(Node):
         if old_words:
             plan.before_transfer.append(before)
         plan.after_transfer.append(after)
+        return aspects
 
-    def _follow_labels(self, changes: Changes, plan: Plan) -> None:
+    def _follow_labels(self, changes: Changes, plan: Plan) -> int:
         labels = self._cache.sync.labels
         old, self._labels = self._labels, labels.table
         if not (old or labels.table):
-            return
+            return 0
         rows = labels.rows_of(to_indices(changes["object records"])) if "object records" in changes else []
         edited = distinct(np.array(rows + (labels.edited if Labels.name in changes else []), np.int32))
         width = library_struct("Label").size // 4
@@ -152,6 +156,7 @@ class DamageTracker(Node):
             if table and len(edited):
                 words = table.word + width * edited[edited < table.rows]
                 steps.append(partial(self._log.add_labels, words=words))
+        return Aspect.COLOR.value if len(edited) else 0
 
     def _edits(self, changes: Changes) -> Iterator[_Edit]:
         sync = self._cache.sync

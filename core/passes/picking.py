@@ -11,7 +11,7 @@ import numpy as np
 from deltaview.core.cache.batches import Batch
 from deltaview.core.gpu.resources import Buffer
 from deltaview.core.passes.damage import DamagedTiles, can_track, tiles_for
-from deltaview.core.passes.damage_log import Aspect, Cursor
+from deltaview.core.passes.damage_log import Aspect, KeptImage
 from deltaview.core.passes.drawing import Choices, Drawing, DrawSettings, Redrawn
 from deltaview.core.passes.recording import Recording, Recordings
 from deltaview.core.passes.results import identities
@@ -36,19 +36,19 @@ def shows_through(batch: Batch) -> bool:
 class PickPass:
     """It draws the batches that it `includes`."""
 
-    def __init__(self, workspace: Workspace, includes: Callable[[Batch], bool]) -> None:
+    def __init__(self, workspace: Workspace, name: str, includes: Callable[[Batch], bool]) -> None:
         self._workspace, self._includes = workspace, includes
         self._recordings = Recordings(workspace)
         self._tiles: DamagedTiles | None = None
         self._inputs: object = None
-        self._time, self._cursor, self._choices = 0.0, Cursor(), Choices()
+        self._time, self._choices = 0.0, Choices()
+        self._kept = KeptImage(name, workspace.damage, Aspect.COVERAGE)
+        workspace.cache.graph.add(self._kept)
 
     def read(self, view: View, left: int, top: int, right: int, bottom: int) -> tuple[Array, int, int]:
         """The `PIXEL`s of the part of a rectangle that is in the frame, and that part's corner."""
         workspace, (width, height) = self._workspace, view.size
-        buffer = workspace.scratch.buffer(
-            f"identities {self._includes.__name__}", PIXEL.itemsize * width * height
-        )
+        buffer = workspace.scratch.buffer(self._kept.name, PIXEL.itemsize * width * height)
         self._update(view, buffer)
         left, right = (min(max(column, 0), width) for column in (left, right))
         rows = range(max(top, 0), min(bottom, height))
@@ -59,7 +59,7 @@ class PickPass:
         workspace, options, time = self._workspace, self._workspace.options, self._workspace.scene.time
         inputs, boxes = (view, buffer, options.pixel_ratio, options.rasterizer), None
         if inputs == self._inputs and not (self._choices.is_animated and time != self._time):
-            boxes = workspace.damage.since(self._cursor, Aspect.COVERAGE)
+            boxes = self._kept.outdated()
             if boxes is not None and not boxes:
                 return
         self._inputs, recording = None, None
@@ -71,8 +71,8 @@ class PickPass:
         if not (recording and recording.choices.agree(self._choices)):
             recording = self._recording(view, buffer, None)
         workspace.flush(recording.commands)
-        self._time, self._cursor, self._choices = time, workspace.damage.cursor(), recording.choices
-        self._inputs = inputs
+        self._kept.note_drawn()
+        self._time, self._choices, self._inputs = time, recording.choices, inputs
 
     def _recording(self, view: View, buffer: Buffer, damage: Redrawn | None) -> Recording[None]:
         def record(drawing: Drawing) -> None:

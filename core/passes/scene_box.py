@@ -4,6 +4,8 @@ The device measures each object about its own zero, so one that only moves needs
 asked for, and once it no longer is, an update costs nothing here.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from deltaview.core.cache.batches import Batch
@@ -15,9 +17,9 @@ from deltaview.core.update.derivation import GeometryChanges
 from deltaview.core.update.items import draw_order
 from deltaview.core.update.plan import Plan
 from deltaview.geometry.arrays import Array, grown
-from deltaview.geometry.rows import NO_ROWS, distinct, to_indices
+from deltaview.geometry.rows import NO_ROWS, distinct, to_indices, union
 
-_BLOCK = 256  # slots, whose union is kept
+BLOCK = 256  # slots, whose union is kept
 _MOST_UNREAD = 64  # updates
 
 
@@ -27,8 +29,8 @@ class SceneBox(Node):
     name = "bounds"
     inputs = ("render objects", "object records", "derived streams")
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._is_exact = workspace, False
+    def __init__(self, workspace: Workspace, includes: Callable[[Batch], bool] = is_measured) -> None:
+        self._workspace, self._includes, self._is_exact = workspace, includes, False
         self.forget()
 
     def forget(self) -> None:
@@ -58,32 +60,44 @@ class SceneBox(Node):
 
     def get(self, exact: bool) -> Array | None:
         """After an update: (2, 3), or `None` if nothing is drawn. Unless `exact`, around clusters' boxes."""
+        self.start(exact)()
+        return self._box
+
+    def start(self, exact: bool = False) -> Callable[[], None]:
+        """After an update: gather what the device must measure. Call the result before the next update."""
         self._is_following, self._is_exact = self._is_following and exact == self._is_exact, exact
         if self._is_following and not self._moved:
-            return self._box
+            return lambda: None
         sync = self._workspace.cache.sync
         self._grow(len(sync.objects.ids))
         if not self._is_following:
             self._reshaped, self._moved = [np.flatnonzero(sync.objects.shown)], []
         self._is_following = False  # in case this is interrupted
-        reshaped, moved = (
-            distinct(np.concatenate([NO_ROWS, *each])) for each in (self._reshaped, self._moved)
-        )
-        world, origins = sync.scene.transforms.world, sync.objects.origins
+        reshaped, moved = (union(NO_ROWS, *each) for each in (self._reshaped, self._moved))
+        world = sync.scene.transforms.world
         turned = moved[(world[moved, :3, :3] != self._linear[moved]).any(axis=(1, 2))]
-        self._measure(distinct(np.concatenate([reshaped, turned])))
+        measured = self._measure(union(reshaped, turned)) if len(reshaped) or len(turned) else None
 
-        slots = distinct(np.concatenate([reshaped, moved]))
+        def finish() -> None:
+            if measured:
+                measured()
+            self._place(union(reshaped, moved))
+            self._is_following, self._reshaped, self._moved = True, [], []
+
+        return finish
+
+    def _place(self, slots: Array) -> None:
+        sync = self._workspace.cache.sync
+        world, origins = sync.scene.transforms.world, sync.objects.origins
         zeros = world[slots, :3, 3]
         if origins is not None:
             zeros += np.einsum("nij,nj->ni", world[slots, :3, :3], origins[slots])
         self._placed[slots] = self._own[slots] + np.hstack([-zeros, zeros])
-        blocks = distinct(slots // _BLOCK)
-        self._blocks[blocks] = np.fmax.reduce(self._placed.reshape(-1, _BLOCK, 6)[blocks], axis=1)
-        box = np.fmax.reduce(self._blocks, initial=np.nan).reshape(2, 3) * [[-1], [1]]
-        self._box = None if np.isnan(box).any() else box
-        self._is_following, self._reshaped, self._moved = True, [], []
-        return self._box
+        self._unite(distinct(slots // BLOCK))
+
+    def _unite(self, blocks: Array) -> None:
+        self._blocks[blocks] = np.fmax.reduce(self._placed.reshape(-1, BLOCK, 6)[blocks], axis=1)
+        self._box = corners_of(self._blocks)
 
     def _deformed(self, derived: GeometryChanges) -> list[Array]:
         """The slots of the objects whose vertices these edits reach."""
@@ -98,24 +112,33 @@ class SceneBox(Node):
                     found.append(slots)
         return found
 
-    def _measure(self, slots: Array) -> None:
+    def _measure(self, slots: Array) -> Callable[[], None] | None:
+        """Returns what waits for their boxes, if they draw anything."""
         cache = self._workspace.cache
         self._own[slots], self._linear[slots] = np.nan, cache.sync.scene.transforms.world[slots, :3, :3]
         slots = slots[(slots >= HELPER_SLOTS) & cache.sync.objects.shown.take(slots)]
         items: list[tuple[Batch, Array, Array]] = []
         for archetype, members, ids in cache.sync.objects.groups(slots):
             for place, item in enumerate(archetype.items):
-                if is_measured(batch := cache.batches.by_key[item.batch]):
+                if self._includes(batch := cache.batches.by_key[item.batch]):
                     items.append((batch, draw_order(ids, place), slots.searchsorted(members)))
-        if items:
-            self._own[slots] = measure_items(self._workspace, items, len(slots), self._is_exact)
+        if not items:
+            return None
+        boxes = measure_items(self._workspace, items, len(slots), self._is_exact)
+        return lambda: self._own.__setitem__(slots, boxes())
 
     def _grow(self, slots: int) -> None:
         if not self._is_following:
             self.forget()
         if len(self._own) < slots:
-            blocks = -(-slots // _BLOCK)
+            blocks = -(-slots // BLOCK)
             self._blocks = grown(self._blocks, blocks, np.nan)
             self._own, self._linear, self._placed = (
-                grown(column, blocks * _BLOCK, np.nan) for column in (self._own, self._linear, self._placed)
+                grown(column, blocks * BLOCK, np.nan) for column in (self._own, self._linear, self._placed)
             )
+
+
+def corners_of(boxes: Array) -> Array | None:
+    """The (2, 3) least and greatest corner of the union of (N, 6) boxes; `None` if it is empty."""
+    box: Array = np.fmax.reduce(boxes, initial=np.nan).reshape(2, 3) * [[-1], [1]]
+    return None if np.isnan(box).any() else box

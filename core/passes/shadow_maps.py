@@ -3,8 +3,8 @@
 Each light has one cell of an atlas. A directional light with a close-up has two, of which the first holds the
 vast casters alone. A map is drawn whole when its light moves, or its projection no longer fits the casters.
 
-Only the device knows where the casters are. A frame may guess that the projections still fit, as they usually
-do, and learn whether they did while it is being drawn.
+A frame may guess that the projections still fit, as they usually do, and learn whether they did while it
+is being drawn.
 """
 
 import math
@@ -19,9 +19,9 @@ from deltaview.core.cache.lighting import SHADOW_MAP
 from deltaview.core.cache.scene_cache import SceneCache
 from deltaview.core.gpu.commands import Target
 from deltaview.core.gpu.formats import DEPTH
-from deltaview.core.passes.bounds import measure
+from deltaview.core.passes.caster_boxes import CasterBoxes
 from deltaview.core.passes.damage import DamagedTiles, ShadowDamage, can_track, tiles_for
-from deltaview.core.passes.damage_log import Aspect, Cursor, aspects_of, casts_shadows
+from deltaview.core.passes.damage_log import Aspect, KeptImage, aspects_of, casts_shadows
 from deltaview.core.passes.drawing import Choices, Drawing, DrawSettings, Redrawn
 from deltaview.core.passes.raster import Draw, is_cut
 from deltaview.core.passes.rasterizers import RASTER_DEPTH, Rasterizers
@@ -32,6 +32,8 @@ from deltaview.core.passes.visibility import RESULT
 from deltaview.core.passes.workspace import Workspace
 from deltaview.core.scene.lights import DirectionalLight
 from deltaview.core.scene.view import View
+from deltaview.core.update.dependency_graph import Changes
+from deltaview.core.update.plan import Plan
 from deltaview.shaders.compiler import library_struct, stage
 
 _LARGEST_ATLAS = 8192
@@ -54,13 +56,17 @@ class _Face(NamedTuple):
     only_vast: bool
 
 
-class ShadowMaps:
+class ShadowMaps(KeptImage):
+    inputs = ("damage", "lights", CasterBoxes.name)
+
     def __init__(self, workspace: Workspace) -> None:
+        super().__init__("shadow maps", workspace.damage, Aspect.SHADOW)
         self.epoch = 0
         """Rises when a map changes in a way that the damage log does not tell."""
+        self.casters = CasterBoxes(workspace)
         self._workspace = workspace
-        self._drawn: Mapping[int, _Map] = {}
-        self._cursor = Cursor()
+        self._maps: Mapping[int, _Map] = {}
+        self._asked: object = None  # the arguments of the last `draw`, until the lights change
         self._inputs: object = None
         self._is_animated = False
         self._extent = CasterExtent(np.eye(2, 3))
@@ -71,27 +77,36 @@ class ShadowMaps:
         self._tiles: dict[Size, DamagedTiles] = {}
         self._recordings = Recordings(workspace, most=64)
 
-    def update(self, resolution: int | None, time: float, sample: int, guess: bool) -> int:
+    def update(self, changes: Changes, plan: Plan) -> bool | None:
+        is_damaged, lights = super().update(changes, plan), self._workspace.cache.sync.lights
+        if "lights" not in changes:
+            return is_damaged
+        self._asked = None
+        return True if is_damaged or lights.casts or lights.ground else None
+
+    def draw(self, resolution: int | None, time: float, sample: int, guess: bool) -> int:
         """Gather the drawing of outdated maps, and count them. With no `resolution` there are none."""
-        workspace = self._workspace
-        self.confirm()
+        workspace, boxes = self._workspace, None if self._survey else self.outdated()
+        asked = resolution, self._is_animated and time, sample, workspace.options.rasterizer
+        if boxes == range(0) and asked == self._asked:
+            return 0
+        self._asked = self._survey = None
         lamps = {i: lamp for i, lamp in enumerate(workspace.cache.sync.lights.mapped) if lamp.light.shadows}
         if not (lamps and resolution):
             self._resize(None)
-            self._inputs = None
+            self.discard()
             return 0
         suns = [index for index, lamp in lamps.items() if isinstance(lamp.light, DirectionalLight)]
-        boxes = workspace.damage.since(self._cursor, Aspect.SHADOW)
         if self._inputs != (self._is_animated and time, bool(suns), workspace.options.rasterizer):
             boxes = None
         if boxes is None or boxes:
             self._start_survey(bool(suns))
             if boxes is None:
-                self._drawn = {}
+                self._maps = {}
             if not (guess and boxes and self._is_steady):
                 self.confirm()
         self._inputs = self._is_animated and time, bool(suns), workspace.options.rasterizer
-        self._cursor = workspace.damage.cursor()
+        self.note_drawn()
 
         cells = [*lamps, *(suns if self._extent.vast is not None else ())]
         columns = math.ceil(math.sqrt(len(cells)))
@@ -100,30 +115,26 @@ class ShadowMaps:
         wanted = {index: _Map(light_view(lamp, sample), [], side) for index, lamp in lamps.items()}
         for cell, index in enumerate(cells):
             wanted[index].corners.append((cell % columns * side, cell // columns * side))
-        outdated = [index for index in wanted if boxes or wanted[index] != self._drawn.get(index)]
+        outdated = [index for index in wanted if boxes or wanted[index] != self._maps.get(index)]
         for index in outdated:
-            is_placed = wanted[index] == self._drawn.get(index)
+            is_placed = wanted[index] == self._maps.get(index)
             if not is_placed:
                 self._faces[index] = self._place(index, wanted[index])
             for face in self._faces[index]:
                 self._draw(face, time, boxes if is_placed else None)
-        self._drawn = wanted
+        self._maps, self._asked = wanted, asked
         return len(outdated)
 
     def confirm(self) -> bool:
-        """Whether the maps fit the casters. If not, the next `update` draws them whole."""
+        """Whether the maps fit the casters. If not, the next `draw` draws them whole."""
         survey, self._survey = self._survey, None
         if survey is None:
             return True
         extent = survey()
         self._is_steady = extent.key == self._extent.key
         if not self._is_steady:
-            self._drawn, self._extent = {}, extent
+            self._maps, self._extent, self._asked = {}, extent, None
         return self._is_steady
-
-    def forget(self) -> None:
-        """The commands that were gathered will never run."""
-        self._survey = None
 
     def damage_of(self, boxes: range) -> ShadowDamage:
         """How to find the pixels that the shadows of these boxes fall on."""
@@ -152,7 +163,7 @@ class ShadowMaps:
             queue.release(old)
             for tiles in self._tiles.values():
                 tiles.close()
-            self._drawn, self._tiles, self._choices, self.epoch = {}, {}, {}, self.epoch + 1
+            self._maps, self._tiles, self._choices, self.epoch = {}, {}, {}, self.epoch + 1
 
     def _start_survey(self, has_sun: bool) -> None:
         casters = _casters(self._workspace.cache)
@@ -160,8 +171,13 @@ class ShadowMaps:
             batch.key.pipeline.variant.program.reads_time and aspects_of(batch.key, False) & Aspect.SHADOW
             for batch in casters
         )
-        boxes = measure(self._workspace, casters, each=has_sun)
-        self._survey = lambda: CasterExtent.of(casters, boxes())
+        finish = self.casters.start()
+
+        def survey() -> CasterExtent:
+            finish()
+            return self.casters.extent(with_close_up=has_sun)
+
+        self._survey = survey
 
     def _place(self, index: int, wanted: _Map) -> list[_Face]:
         """Tell shaders where a light's map is and what it shows."""

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from pyglm import glm
 
-from deltaview.core.cache.batches import Batch
 from deltaview.core.scene.lights import AreaLight, DirectionalLight, PointLight, SpotLight
 from deltaview.core.scene.view import View
 from deltaview.core.update.lighting import Lamp, split
@@ -22,8 +21,6 @@ _BORDER = 3
 """Texels round a face, for the filter."""
 _CLOSE_UP_BORDER = 12
 """Twice that of shadows.slang, so that the blurred edge of a shadow is inside too."""
-_VAST = 4
-"""How many times smaller than the scene a close-up must be."""
 _FINEST = 2**21
 """The most texels of a close-up across the whole scene. Past it, 32 bits let a floor shade itself."""
 _FIT_STEPS = 16
@@ -56,40 +53,15 @@ class CasterExtent(NamedTuple):
     def key(self) -> tuple[bytes, ...]:
         return tuple(part.tobytes() for part in self if part is not None)
 
-    @staticmethod
-    def of(casters: list[Batch], boxes: Array) -> "CasterExtent":
-        """From one box, or that of each row."""
-        box, sizes = _around(boxes), (boxes[1] - boxes[0]).max(axis=0)
-        if np.isnan(box).any():
-            return CasterExtent(np.eye(2, 3))
-        box = _snapped(box)
-        limit = np.ptp(box, axis=0).max() / _VAST
-        if not (vast := sizes > limit).any():
-            return CasterExtent(box)
-        parts = dict(zip(casters, np.split(vast, np.cumsum([b.rows for b in casters])), strict=False))
-        for batch, part in parts.items():
-            part |= batch.key.pipeline.variant.program.displaces  # which can take it anywhere
-        detail = _around(boxes[..., ~vast])
-        if not np.ptp(detail, axis=0).max() < limit:
-            return CasterExtent(box)
-        words = [batch.word + batch.stride * np.flatnonzero(part) for batch, part in parts.items()]
-        return CasterExtent(box, _snapped(detail), np.sort(np.concatenate(words)).astype(np.uint32))
 
-
-def _around(boxes: Array) -> Array:
-    return np.array(
-        [np.fmin.reduce(boxes[0], 1, initial=np.nan), np.fmax.reduce(boxes[1], 1, initial=np.nan)]
-    )
-
-
-def _snapped(box: Array) -> Array:
+def snapped(box: Array) -> Array:
     """Rounded outwards to a grid, so that most edits leave the maps' projections as they are."""
     size = np.ptp(box, axis=0).max()
     if not 0 < size < math.inf:
         return box
     step = 2.0 ** math.floor(math.log2(size)) / _FIT_STEPS
-    snapped: Array = np.array([np.floor(box[0] / step), np.ceil(box[1] / step)]) * step
-    return snapped + 0.0  # without a negative zero
+    rounded: Array = np.array([np.floor(box[0] / step), np.ceil(box[1] / step)]) * step
+    return rounded + 0.0  # without a negative zero
 
 
 def light_view(lamp: Lamp, sample: int) -> LightView:

@@ -32,11 +32,6 @@ class ObjectRecords(Node):
     def words(self) -> int:
         return RECORD_WORDS * len(self._ids)
 
-    def translation(self, slot: int) -> tuple[Array, Array]:
-        """The two 32-bit parts whose sum is where the device has the slot's zero."""
-        record = self._packed(range(slot, slot + 1))[0]
-        return record[_HIGH], record[_LOW]
-
     def update(self, changes: Changes, plan: Plan) -> Edited | None:
         table = self._scene.table
         if len(self._ids) < len(table):

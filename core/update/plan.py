@@ -14,7 +14,7 @@ from deltaview.core.update.requirements import PipelineKey
 from deltaview.core.update.stream_graph import StreamNode
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.rows import Edited, Rows
-from deltaview.shaders.state import ShaderState
+from deltaview.shaders.shader import Shader
 from deltaview.shaders.texture import Region, Sampling, Texels
 
 
@@ -38,8 +38,8 @@ class BatchKey(NamedTuple):
     textures: tuple[SampledTexture, ...] = ()
     """Those that are bound for the draw: its volume and, unless the device indexes them, its images."""
     translucent: bool = False
-    layer: ShaderState | None = None
-    """The state of the shader that a pass draws the scene with; `None` for objects' own shaders."""
+    layer: Shader | None = None
+    """The shader that a pass draws the scene with; `None` for objects' own shaders."""
     pickable: bool = True
 
 

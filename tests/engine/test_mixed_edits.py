@@ -18,6 +18,7 @@ LOW_THRESHOLDS = {
     "core.cache.transfer._SHORT_WORDS": 64,
     "core.cache.transfer.PIECE": 2048,
     "core.gpu.staging.PIECE": 2048,
+    "core.update.derivation._FEW_BUFFERS": 1,
     "core.update.derivation._FEW_ROWS": 12,
     "core.update.derivation._MANY_GEOMETRIES": 1,
     "core.update.heap._FEW": 1,

@@ -130,7 +130,7 @@ def test_ranges_shadows_and_pixels_are_in_the_frame(scene, inspector, draw):
     stats, chain = draw().stats, inspector.frames[-1]
     assert (chain.shadow_maps, chain.pixels_drawn) == (1, stats.pixels_drawn)
     assert inspector.update_graph().nodes["shadow maps"]["dirty"]
-    assert inspector.renderer.engine.cache.graph.digraph().edges <= inspector.update_graph().edges
+    assert inspector.renderer.engine.cache.graph.digraph().edges == inspector.update_graph().edges
 
 
 def test_a_report_on_some_objects_has_only_their_work(scene, inspector, draw):

@@ -1,12 +1,15 @@
 """Users' passes and the built-in ones, on the device."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
 from pictures import FLAT, difference, quad
 
 import deltaview as dv
+from deltaview.core.gpu.hazards import Hazards
+from deltaview.core.gpu.instance import validation_messages
 from deltaview.errors import ShaderError
 
 passes = dv.passes
@@ -154,6 +157,24 @@ def test_a_buffer_goes_from_compute_to_numpy_and_a_picture_back(through):
         assert report.action.seen == [256 - 48, 48]
         assert frame.pixels[8, [0, 5, 10]].tolist() == [list(BLACK), list(BLUE), list(RED)]
     assert "report" in frame.stats.times
+
+
+class ShowCount(passes.FullScreenPass):
+    inputs = {"count": "buffer"}
+    source = (
+        "import pass; float4 shade(Texel at) { return float4(pass.count.load<uint>(1) / 255.0, 0, 0, 1); }"
+    )
+
+
+def test_the_barrier_check_sees_a_buffer_between_two_passes(through, monkeypatch):
+    """Only the check is kept from hearing of the barriers, so the device never runs a race."""
+    monkeypatch.setattr(Hazards, "barrier", lambda hazards: None)
+    graph, color = drawn()
+    shown = graph.add(ShowCount(), count=graph.add(CountRed(), picture=color))
+    assert through(shown, content="display_srgb").render(FLAT).pixels[0, 0, 0] == 48
+    reported = [re.sub(r":\d+", "", message) for message in validation_messages]
+    validation_messages.clear()
+    assert any("custom.py writes a buffer, and then custom.py reads a buffer" in each for each in reported)
 
 
 @pytest.mark.parametrize("returned", [None, np.zeros((2, 2, 4)), {"other": np.zeros((16, 16, 4))}, "text"])

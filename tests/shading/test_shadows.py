@@ -6,6 +6,7 @@ from floor import FLOOR, X, Y, dark_room, irradiance, shining_from, small_maps
 from pictures import FLAT, quad
 
 import deltaview as dv
+from deltaview.core.passes import scene_box
 
 BELOW = dv.Camera.orthographic(position=(0, 0, 0.25), height=2)
 BELOW.near = 0.01
@@ -124,6 +125,23 @@ def test_maps_are_redrawn_only_for_casters_and_their_own_light(renderer_for):
     ]:
         edit()
         assert renderer.render(BELOW).stats.shadow_maps == redrawn
+
+
+def test_the_maps_are_fitted_by_measuring_only_the_casters_that_change_shape(renderer_for, monkeypatch):
+    scene = room_with_blocker(dv.DirectionalLight(shadows=True))
+    boxes = [scene.add(dv.geometry.box(0.05), position=(x, 0, 0.2)) for x in np.linspace(-1, 1, 30)]
+    renderer, measured, measure = renderer_for(scene, (16, 16)), [], scene_box.measure_items
+    small_maps(renderer.graph)
+    renderer.render(dv.Camera())
+    monkeypatch.setattr(scene_box, "measure_items", lambda *a: measured.append(a[2]) or measure(*a))
+    for edit, counts in [
+        (lambda: setattr(boxes[3], "position", (0, 0.5, 0.2)), []),
+        (lambda: boxes[4].rotate((0, 0, 1), 30), [1]),
+        (lambda: boxes[5].geometry.edit([0], position=(0, 0, 0.1)), [1]),
+    ]:
+        measured.clear()
+        edit()
+        assert renderer.render(dv.Camera()).stats.shadow_maps == 1 and measured == counts
 
 
 def test_without_a_casting_light_or_a_shadow_pass_there_is_no_map(renderer_for):

@@ -12,7 +12,6 @@ from deltaview.tools.inspector import boards
 from deltaview.tools.inspector.causes import select
 from deltaview.tools.inspector.chains import Chain, counted, size
 from deltaview.tools.inspector.groups import grouped_graph, light
-from deltaview.tools.inspector.update_graph import SHADOW_MAPS, reached
 
 
 class Findings:
@@ -67,6 +66,6 @@ def bytes_by_stream(snapshot: Snapshot, entries: Iterable[ObjectEntry]) -> Count
 def frame_for_page(chain: Chain) -> dict[str, Any]:
     captions = {
         "pixels": f"{chain.pixels_drawn:,} drawn",
-        SHADOW_MAPS: f"of {counted(chain.shadow_maps, 'light')}",
+        "shadow maps": f"of {counted(chain.shadow_maps, 'light')}",
     }
-    return chain.for_page() | {"reached": sorted(reached(chain)), "captions": captions}
+    return chain.for_page() | {"captions": captions}

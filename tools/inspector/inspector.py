@@ -30,7 +30,7 @@ from deltaview.tools.inspector.causes import TRANSFORM, Explainer
 from deltaview.tools.inspector.chains import Chain
 from deltaview.tools.inspector.findings import Findings, bytes_by_stream, frame_for_page
 from deltaview.tools.inspector.report import report
-from deltaview.tools.inspector.update_graph import reached, update_graph
+from deltaview.tools.inspector.update_graph import update_graph
 from deltaview.tools.serving import Server
 
 SUFFIXES = (".html", ".json", ".dot", ".gv", ".graphml")
@@ -172,7 +172,7 @@ class Inspector:
         graph = update_graph(self._recorder.dependencies, self._recorder.computed)
         busy = (chain for chain in self.frames[::-1] if chain.reached)
         chain = next(busy, None) if frame is None else self.frame(frame)
-        dirty = reached(chain) if chain else set()
+        dirty = chain.reached if chain else ()
         for name, node in graph.nodes.items():
             node["dirty"] = name in dirty
         return graph

@@ -5,22 +5,12 @@ from collections.abc import Collection
 
 import networkx as nx
 
-from deltaview.tools.inspector.chains import Chain
-
-SHADOW_MAPS = "shadow maps"
-
 
 def update_graph(dependencies: "nx.DiGraph[str]", computed: Collection[str]) -> "nx.DiGraph[str]":
-    """With the shadow maps, which are drawn after the update from the damage that it logged."""
     graph = dependencies.copy()
-    graph.add_edges_from((source, SHADOW_MAPS) for source in ("damage", "lights"))
     for name, node in graph.nodes.items():
-        node.update(kind="data" if name in computed or name == SHADOW_MAPS else "edit", label=name)
+        node.update(kind="data" if name in computed else "edit", label=name)
     return graph
-
-
-def reached(chain: Chain) -> set[str]:
-    return {*chain.reached, *[SHADOW_MAPS] * bool(chain.shadow_maps)}
 
 
 def alike_roots(graph: "nx.DiGraph[str]") -> list[list[str]]:
