@@ -177,32 +177,35 @@ class VertexAdjacency(Stream):
 
 def build_adjacency(tables: Iterable[IndexBuffer]) -> None:
     """Sort the small `tables` that lack an adjacency, a cache's worth at a time, as if they were one."""
-    group: list[IndexBuffer] = []
-    places = 0
+    groups: list[list[IndexBuffer]] = []
+    places = _PLACES_AT_ONCE
     for table in dict.fromkeys(tables):
         if table._adjacency is None and not table._is_large:
-            group.append(table)
+            if places >= _PLACES_AT_ONCE:
+                groups.append([])
+                places = 0
+            groups[-1].append(table)
             places += table.array.size
-        if places >= _PLACES_AT_ONCE:
-            _sort_together(group)
-            group, places = [], 0
-    if group:
-        _sort_together(group)
+    for group, joint in zip(groups, list(in_parallel(_sorted_together, groups)), strict=True):
+        start = 0
+        for table in group:
+            head = 2 * table.vertex_count
+            stop = start + head + table.array.size
+            table._adjacency, start = VertexAdjacency(joint[start:stop].copy(), head), stop
 
 
-def _sort_together(tables: list[IndexBuffer]) -> None:
-    vertex_counts, sizes = [table.vertex_count for table in tables], [table.array.size for table in tables]
-    first_vertex, first_place = offsets_of(np.array(vertex_counts)), offsets_of(np.array(sizes))
+def _sorted_together(tables: list[IndexBuffer]) -> Array:
+    """What `_sorted` gives for each, one after another."""
+    counts, sizes = np.array([(table.vertex_count, table.array.size) for table in tables], np.int32).T
+    first_vertex, first_place = offsets_of(counts), offsets_of(sizes)
     vertices = np.concatenate([table.array for table in tables], axis=None)
     vertices += first_vertex[:-1].repeat(sizes)
     joint, joint_head = _sorted(vertices, int(first_vertex[-1])), 2 * int(first_vertex[-1])
-    joint[joint_head:] -= first_place[:-1].repeat(sizes)
-    for table, vertex, place in zip(tables, first_vertex.tolist(), first_place.tolist(), strict=False):
-        head, start = 2 * table.vertex_count, joint_head + place
-        spans = joint[2 * vertex : 2 * vertex + head] + (head - start)
-        table._adjacency = VertexAdjacency(
-            np.concatenate([spans, joint[start : start + table.array.size]]), head
-        )
+    is_head = np.tile([True, False], len(tables)).repeat(np.stack([2 * counts, sizes], axis=1).ravel())
+    result = np.empty_like(joint)
+    result[is_head] = joint[:joint_head] + (2 * counts - joint_head - first_place[:-1]).repeat(2 * counts)
+    result[~is_head] = joint[joint_head:] - first_place[:-1].repeat(sizes)
+    return result
 
 
 def _joined(counts: Array, places: Array) -> Array:

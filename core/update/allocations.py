@@ -5,6 +5,7 @@ waits, and costs nothing. A stream that grows in place gets room to spare, and i
 """
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -130,14 +131,14 @@ class Allocations(Table, Node):
     def _upload(self, streams: list[Stream], ids: Array, plan: Plan) -> None:
         words = self.word.take(ids).astype(np.int64)
         if isinstance(streams[0], VertexAdjacency):
-            for stream, word in zip(streams, words.tolist(), strict=True):
-                if isinstance(stream, VertexAdjacency) and stream.elements:
-                    self._sort(stream, word, plan)
-                else:
-                    plan.write(stream.label, word, stream.array)
-        elif len(streams) == 1:
-            plan.write(streams[0].label, int(words[0]), streams[0].on_device())
-        else:
+            tables: list[Any] = streams
+            is_sent = [table.elements is None for table in tables]
+            for place in np.flatnonzero(np.logical_not(is_sent)).tolist():
+                self._sort(tables[place], words.item(place), plan)
+            streams, words = list(compress(streams, is_sent)), words[is_sent]
+        if len(streams) == 1:
+            plan.write(streams[0].label, words.item(), streams[0].on_device())
+        elif streams:
             arrays = [stream.array if stream.origin is None else stream.on_device() for stream in streams]
             plan.write_each(streams[0].label, words, np.array([array.size for array in arrays]), arrays)
 
