@@ -25,6 +25,8 @@ LARGEST = 1e30
 
 _SHARED_BYTES, _SHARED_ROWS = 4 << 20, 1 << 15
 _SHORT = 4096
+_THREADED_DOT = 10_000
+"""For more doubles, OpenBLAS wakes its threads, which takes milliseconds when the cores are busy."""
 _QUOTED = 16
 """The most numbers that a message quotes."""
 _SHARERS = max(1, THREADS // 2)
@@ -92,7 +94,9 @@ def is_finite(array: Array) -> bool:
         return True
     if isinstance(array, DeviceArray):
         return array.summary.finite
-    return (_squares(array) if array.nbytes < _SHARED_BYTES else sum(_shared(_squares, array))) < LARGEST
+    return (
+        sum_of_squares(array) if array.nbytes < _SHARED_BYTES else sum(_shared(sum_of_squares, array))
+    ) < LARGEST
 
 
 def fits_int32(array: Array) -> bool:
@@ -296,7 +300,10 @@ def finite_extent(numbers: Array) -> tuple[float, float]:
     return float(finite.min(initial=np.inf)), float(finite.max(initial=-np.inf))
 
 
-def _squares(array: Array) -> float:
+def sum_of_squares(array: Array) -> float:
+    if array.dtype == np.float64 and array.size > _THREADED_DOT:
+        flat = array.reshape(-1)
+        return float(np.einsum("i,i->", flat, flat))
     return float(np.vdot(array, array))
 
 

@@ -74,6 +74,11 @@ class Source:
             if dirty is not None:
                 dirty.singles.add(row)
 
+    def changed_as(self, kind: str) -> None:
+        """Log a change to something else about it, which enters the dependency graph at another root."""
+        for log in self._logs:
+            log.entries[kind][self] = None
+
     def united(self, parts: list[Any]) -> Any:
         """One edit that covers all of these."""
         return merged(parts)

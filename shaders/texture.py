@@ -1,5 +1,6 @@
 """Images that shaders sample, and volumes."""
 
+import functools
 import os
 from typing import NamedTuple
 
@@ -26,7 +27,9 @@ from deltaview.geometry.source import Source
 _WRAPS = ("repeat", "clamp", "mirror")
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 _SAMPLED_VOXELS = 16  # along each axis
-_OPAQUE = np.uint32(255 << 24)
+_BYTES, _OPAQUE = np.dtype(np.uint8), np.uint32(255 << 24)
+
+FORMATS = "texture formats"
 
 Region = tuple[slice, ...]
 
@@ -38,24 +41,20 @@ class Sampling(NamedTuple):
     mipmaps: bool = False
 
 
-class _Format(Source):
-    """Changes with an image's size, its type, its origin, and whether any alpha is below 1."""
-
-    __slots__ = ()
-    kind = "texture formats"
-
-
 class Texels(Source):
-    """Owns an (H, W, 4) uint8 or float32 image, or a (D, H, W, 1) float32 volume. Its edits are regions."""
+    """Owns an (H, W, 4) uint8 or float32 image, or a (D, H, W, 1) float32 volume. Its edits are regions.
 
-    __slots__ = ("array", "origin", "structure", "translucent")
+    A change of its size, type or origin, or of whether any alpha is below 1, is also logged as `FORMATS`.
+    """
+
+    __slots__ = ("array", "origin", "translucent")
     kind = "texels"
 
     def __init__(self, array: Array) -> None:
-        super().__init__()
+        self._logs = ()
         self.origin = 0.0
         """What has been taken off a volume's values, if they are far from zero for their spread."""
-        self.array, self.translucent, self.structure = array, _has_alpha(array), _Format()
+        self.array, self.translucent = array, _has_alpha(array)
 
     @property
     def is_volume(self) -> bool:
@@ -65,7 +64,7 @@ class Texels(Source):
         before = self.array.shape, self.array.dtype, self.translucent, self.origin
         self.array, self.translucent, self.origin = array, _has_alpha(array), origin
         if before != (array.shape, array.dtype, self.translucent, origin):
-            self.structure.changed()
+            self.changed_as(FORMATS)
         self.changed()
 
     def united(self, parts: list[Region]) -> Region:
@@ -88,7 +87,7 @@ class Texels(Source):
         self.array[region] = patch
         if not self.translucent and _has_alpha(patch):
             self.translucent = True
-            self.structure.changed()
+            self.changed_as(FORMATS)
         self.changed(region)
 
 
@@ -127,13 +126,8 @@ class Texture(_Sampled):
         uv: str = "uv",
         transform: ArrayLike = _IDENTITY,
     ) -> None:
-        wrap_u, wrap_v = wrap if isinstance(wrap, tuple | list) and len(wrap) == 2 else (wrap, wrap)
-        sampling = Sampling(
-            as_choice(filter, ("linear", "nearest"), "filter"),
-            as_choice(wrap_u, _WRAPS, "wrap"),
-            as_choice(wrap_v, _WRAPS, "wrap"),
-            as_flag(mipmaps, "mipmaps"),
-        )
+        is_usual = type(wrap) is type(filter) is str and type(mipmaps) is bool
+        sampling = (_usual_sampling if is_usual else _sampling)(wrap, filter, mipmaps)
         if transform is not _IDENTITY:
             transform = as_floats(as_array(transform, "a texture's transform"), 6, "a texture's transform")
         vars(self).update(
@@ -215,6 +209,19 @@ class Volume(_Sampled):
         return np.concatenate([np.array(part, float).ravel() for part in parts])
 
 
+def _sampling(wrap: str | tuple[str, str], filter: str, mipmaps: bool) -> Sampling:
+    wrap_u, wrap_v = wrap if isinstance(wrap, tuple | list) and len(wrap) == 2 else (wrap, wrap)
+    return Sampling(
+        as_choice(filter, ("linear", "nearest"), "filter"),
+        as_choice(wrap_u, _WRAPS, "wrap"),
+        as_choice(wrap_v, _WRAPS, "wrap"),
+        as_flag(mipmaps, "mipmaps"),
+    )
+
+
+_usual_sampling = functools.cache(_sampling)
+
+
 def _has_alpha(array: Array) -> bool:
     return array.shape[-1] == 4 and has_alpha(array)
 
@@ -231,23 +238,24 @@ def _relative(voxels: Array, origin: float) -> Array:
 
 
 def _rgba(image: ArrayLike) -> Array:
-    if type(image) is not np.ndarray and (isinstance(image, str | os.PathLike) or hasattr(image, "getbands")):
-        image = _decoded(image)
-    gaps = mask_of(image)
-    if gaps is not None and np.asarray(image).dtype.kind != "f":  # integers cannot be NaN, so they are clear
-        rgba = _rgba(np.asarray(image))
-        rgba[gaps if gaps.ndim == 2 else gaps.any(axis=-1)] = 0
-        return rgba
-    array = as_values(image, "an image")
-    array = array[..., None] if array.ndim == 2 else array
+    if type(image) is not np.ndarray or image.dtype is not _BYTES:
+        if isinstance(image, str | os.PathLike) or hasattr(image, "getbands"):
+            image = _decoded(image)
+        gaps = mask_of(image)
+        if gaps is not None and np.asarray(image).dtype.kind != "f":  # with no NaN, integers are made clear
+            rgba = _rgba(np.asarray(image))
+            rgba[gaps if gaps.ndim == 2 else gaps.any(axis=-1)] = 0
+            return rgba
+        image = as_values(image, "an image")
+    array: Array = image[..., None] if image.ndim == 2 else image
     if array.ndim != 3 or array.shape[2] > 4 or not array.size:
         raise InvalidValueError(f"an image must have shape (H, W) or (H, W, 1 to 4), not {array.shape}")
     if isinstance(array, DeviceArray):
         kind = np.float32 if array.dtype.kind == "f" else np.uint8
         return array.converted(kind, white_of(array), as_rgba=True)
-    if array.dtype.kind != "f" and array.dtype != np.uint8:
+    dtype, channels = np.float32 if array.dtype.kind == "f" else np.uint8, array.shape[2]
+    if dtype is np.uint8 and array.dtype != _BYTES:
         array = np.rint(unit_range(array).clip(0, 1) * 255).astype(np.uint8)
-    dtype, channels = np.uint8 if array.dtype == np.uint8 else np.float32, array.shape[2]
     if channels == 4:
         return array.astype(dtype, "C")
     rgba = np.empty((*array.shape[:2], 4), dtype)

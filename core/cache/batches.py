@@ -56,7 +56,7 @@ class Batch:
         self._orders, self._spans = np.empty(0, np.int64), np.empty(0, np.int64)
         self._counts = np.empty(0, np.uint32)  # of each copy's elements, whether or not the item is shown
         self._alive, self._shown = np.empty(0, bool), np.empty(0, bool)
-        self._records = np.empty((0, self.stride), np.uint32)
+        self._records = np.empty((0, self.stride), np.uint32)  # stored by columns, as they are gathered
         fields = library_struct("Item").fields
         self._count = fields["subsetCount" if self.constants["IS_SUBSET"] else "count"].offset // 4
         self._instances = (
@@ -253,9 +253,10 @@ class Batch:
         self._used = len(kept) + len(new[0])
         # A small table stays where it is, and is uploaded again.
         stays = self._used <= _MOST_MOVES and _roomy(self._used) <= len(self._orders) <= 4 * _MOST_MOVES
-        room = len(self._orders) if stays else _roomy(self._used + self._used // 2 + 4)
+        spare = min(self._used, len(kept) * 8) // 2 + 4  # a batch that comes whole may never grow
+        room = len(self._orders) if stays else _roomy(self._used + spare)
         for name, column in old.items():
-            setattr(self, name, np.zeros((room, *column.shape[1:]), column.dtype))
+            setattr(self, name, np.zeros((room, *column.shape[1:]), column.dtype, "F"))
         if not stays:
             self.word = heap.allocate(self.words)
             heap.free(old_word, old_words)

@@ -10,7 +10,7 @@ import numpy as np
 from deltaview.core.scene.hierarchy import TransformPropagation
 from deltaview.core.scene.table import HELPER_SLOTS
 from deltaview.errors import InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, grown, require_finite
+from deltaview.geometry.arrays import Array, ArrayLike, as_array, grown, require_finite, sum_of_squares
 from deltaview.geometry.rows import Edited, as_index, grouped, merged, to_indices
 from deltaview.geometry.source import ChangeLog, Column
 
@@ -29,7 +29,7 @@ def as_matrices(value: ArrayLike, shape: tuple[int, ...], what: str) -> Array:
     require_finite(matrices, what)
     last_rows = matrices[..., 3, :].reshape(-1, 4)
     error = np.subtract(last_rows.T, _IDENTITY[:, 3:], order="C")  # four long runs, not many of four
-    if np.vdot(error, error) > 1e-10 and np.abs(error).max() > 1e-5:
+    if sum_of_squares(error) > 1e-10 and np.abs(error).max() > 1e-5:
         raise InvalidValueError(
             f"the last row of {what} must be (0, 0, 0, 1): the translation goes in the last column"
         )

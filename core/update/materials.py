@@ -25,6 +25,7 @@ from deltaview.shaders.parameters import ParameterColumn, ParameterTable, TableC
 from deltaview.shaders.reloading import ShaderFile
 from deltaview.shaders.shader import Shader, file_of, row_of, state_of
 from deltaview.shaders.state import ShaderState
+from deltaview.shaders.texture import Texture
 from deltaview.shaders.variants import Variant
 
 _TABLE_KINDS = ("parameters", "shader variants", "shader settings")
@@ -103,8 +104,9 @@ class Materials(Table, Node):
             field = parameters[name]
             translucent |= "Alpha" in field.attributes and state.objects[name].texels.translucent
             is_bound |= field.type == "Volume"
-        textures = textures_of(state, variant) if is_bound else []
-        bound = [each for each in textures if each[0].texels.is_volume] if self.slots else textures
+        bound = textures_of(state, variant) if is_bound else []
+        if bound and self.slots:
+            bound = [each for each in bound if each[0].texels.is_volume]
         return BatchMaterial(variant, state.layer, tuple(bound), translucent and variant.follows_alpha)
 
     def row_of(self, shader: Shader) -> int:
@@ -255,21 +257,17 @@ class Materials(Table, Node):
         variant = variant if self._options.textures else state.variant(False)
         textures = textures_of(state, variant)
         self._textures.hold(row, [key for key, _ in textures], plan)
-        images = {
-            n: each
-            for n, each in zip(variant.textures, textures, strict=True)
-            if not each[0].texels.is_volume
-        }
-        slots = self.slots.hold(row, [*images.values()], plan) if self.slots else [0] * len(images)
-        for (name, (key, _)), slot in zip(images.items(), slots, strict=True):
-            texture = state.objects[name]
-            flags = _SECOND_UV * (texture.uv == "uv1") | _PREMULTIPLIED * key.premultiplied
-            self.override(row, name, (slot, flags, *texture.transform), log=not is_new)
-        origins = zip(variant.textures, (key.texels.origin for key, _ in textures), strict=True)
-        far = {name: origin for name, origin in origins if origin}
-        for name, origin in far.items():
-            self.override(row, name, (0, origin), log=not is_new)
-        for name in () if is_new else set(state.program.textures).difference(images, far):
+        images = [each for each in textures if not each[0].texels.is_volume]
+        slots = iter(self.slots.hold(row, images, plan)) if self.slots else repeat(0)
+        for name, (key, _) in zip(variant.textures, textures, strict=True):
+            texture, numbers = state.objects[name], None
+            if isinstance(texture, Texture):
+                flags = _SECOND_UV * (texture.uv == "uv1") | _PREMULTIPLIED * key.premultiplied
+                numbers = next(slots), flags, *texture.transform
+            elif key.texels.origin:
+                numbers = 0, key.texels.origin
+            self.override(row, name, numbers, not is_new)
+        for name in () if is_new else set(state.program.textures).difference(variant.textures):
             self.override(row, name, None)
 
     def _materials(self, column: TableColumn, dirty: DirtyRows | None) -> tuple[Array, Array]:

@@ -117,7 +117,7 @@ class Resolution(Node):
     def _changed_materials(self, changes: Changes) -> Array:
         materials = self._objects.materials
         rows = set(materials.textured if "options.textures" in changes else ())
-        for texels in map(self._textures.by_format.__getitem__, changes.get("texture formats", ())):
+        for texels in changes.get("texture formats", ()):
             rows.update(user for user in self._textures.users_of(texels) if isinstance(user, int))
         edited = materials.edited(changes, "shader variants")
         return merged([edited, np.array([*rows], np.int32)]) if rows else edited
