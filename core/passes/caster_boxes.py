@@ -4,7 +4,7 @@ import numpy as np
 
 from deltaview.core.passes.damage_log import casts_shadows
 from deltaview.core.passes.scene_box import BLOCK, SceneBox, corners_of
-from deltaview.core.passes.shadow_views import CasterExtent, snapped
+from deltaview.core.passes.shadow_views import CasterExtent, longest_side, snapped
 from deltaview.core.passes.workspace import Workspace
 from deltaview.core.update.items import draw_order
 from deltaview.geometry.arrays import Array
@@ -32,20 +32,21 @@ class CasterBoxes(SceneBox):
         if self._box is None:
             return CasterExtent(np.eye(2, 3))
         detail = corners_of(self._details) if with_close_up and self._is_vast.any() else None
-        if detail is None or not np.ptp(detail, axis=0).max() < self._longest:
+        if detail is None or not longest_side(detail) < self._longest:
             return CasterExtent(snapped(self._box))
         return CasterExtent(snapped(self._box), snapped(detail), self._vast_items())
 
     def _unite(self, blocks: Array) -> None:
         super()._unite(blocks)
-        longest = 0.0 if self._box is None else np.ptp(snapped(self._box), axis=0).max() / _VAST
+        longest = 0.0 if self._box is None else longest_side(snapped(self._box)) / _VAST
         if longest != self._longest or len(self._details) != len(self._blocks):
             self._longest, blocks = longest, np.arange(len(self._blocks))
             self._is_vast, self._details = np.empty((len(blocks), BLOCK), bool), np.empty((len(blocks), 6))
         boxes = self._placed.reshape(-1, BLOCK, 6)[blocks]
-        self._is_vast[blocks] = is_vast = (boxes[..., :3] + boxes[..., 3:]).max(axis=2) > longest
+        sides = boxes.T[:3] + boxes.T[3:]
+        self._is_vast[blocks] = is_vast = (sides > longest).any(axis=0).T
         boxes[is_vast] = np.nan
-        self._details[blocks] = np.fmax.reduce(boxes, axis=1)
+        self._details[blocks] = np.fmax.reduce(boxes, axis=1) if is_vast.any() else self._blocks[blocks]
 
     def _vast_items(self) -> Array:
         """The ascending words of their items, and of those that `displace` could take anywhere."""

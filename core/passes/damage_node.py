@@ -26,7 +26,7 @@ from deltaview.geometry.arrays import Array
 from deltaview.geometry.descriptor import GeometryDescriptor, whole_faces
 from deltaview.geometry.index_buffer import CLUSTER, IndexBuffer
 from deltaview.geometry.polygons import TRIANGULATED
-from deltaview.geometry.rows import NO_ROWS, Rows, distinct, merged, runs, to_indices, without
+from deltaview.geometry.rows import NO_ROWS, Rows, distinct, merged, runs, to_indices, union, without
 from deltaview.geometry.stream import Domain
 from deltaview.shaders.compiler import library_struct
 
@@ -159,6 +159,26 @@ class DamageTracker(Node):
         return Aspect.COLOR.value if len(edited) else 0
 
     def _edits(self, changes: Changes) -> Iterator[_Edit]:
+        """An item that is written again is followed once.
+
+        It may have been replaced, which covers its other edits. If no object was, its geometry only grew.
+        """
+        steps = (
+            (self._replaced, self._edited) if "render objects" in changes else (self._edited, self._replaced)
+        )
+        covered: dict[BatchKey, list[Array]] = {}
+        for edit in steps[0](changes):
+            if edit.reshaped:
+                covered.setdefault(edit.batch, []).append(edit.orders)
+            yield edit
+        for edit in steps[1](changes):
+            orders = (
+                without(edit.orders, union(*covered[edit.batch])) if edit.batch in covered else edit.orders
+            )
+            if len(orders):
+                yield edit._replace(orders=orders)
+
+    def _edited(self, changes: Changes) -> Iterator[_Edit]:
         sync = self._cache.sync
         objects, derived = sync.objects, changes.get("derived streams")
         for slots in sync.items.readers_of(changes["stream uploads"]) if "stream uploads" in changes else ():
@@ -173,7 +193,6 @@ class DamageTracker(Node):
             for item, orders in self._items(objects.using_geometries(_limited(rows))):
                 if item.bindings.mask & mask:
                     yield _Edit(item.batch, orders, bool(item.bindings.placing & mask))
-        followed: dict[BatchKey, list[Array]] = {}
         reshaped = derived.reshaped.tolist() if derived else ()
         for row, nodes in derived.partial.items() if derived else ():
             mask = sum([node.bit for node in nodes])
@@ -181,20 +200,13 @@ class DamageTracker(Node):
                 if item.bindings.mask & mask:
                     touched = self._runs(row, item, nodes, resized=row in reshaped)
                     yield _Edit(item.batch, orders, bool(item.bindings.placing & mask), runs=touched)
-                    followed.setdefault(item.batch, []).append(orders)
-        if "render items" in changes:  # an item is also written again just because its geometry grew
-            yield from self._replaced(changes, {} if "render objects" in changes else followed)
         if "materials" in changes or "textures" in changes:
             yield from self._restyled(changes)
 
-    def _replaced(self, changes: Changes, followed: dict[BatchKey, list[Array]]) -> Iterator[_Edit]:
-        for key, items in changes["render items"].items():
+    def _replaced(self, changes: Changes) -> Iterator[_Edit]:
+        for key, items in changes.get("render items", {}).items():
             parts = [*items.dropped, *(each[0] for each in (*items.put, *items.toggled))]
-            orders = distinct(_limited(np.concatenate(parts), 4))
-            if key in followed:
-                orders = without(orders, np.sort(np.concatenate(followed[key])))
-            if len(orders):
-                yield _Edit(key, orders, reshaped=True, replaced=True)
+            yield _Edit(key, distinct(_limited(np.concatenate(parts), 4)), reshaped=True, replaced=True)
 
     def _restyled(self, changes: Changes) -> Iterator[_Edit]:
         objects, edited = self._cache.sync.objects, changes.get("materials")

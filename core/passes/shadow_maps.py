@@ -33,6 +33,7 @@ from deltaview.core.passes.workspace import Workspace
 from deltaview.core.scene.lights import DirectionalLight
 from deltaview.core.scene.view import View
 from deltaview.core.update.dependency_graph import Changes
+from deltaview.core.update.lighting import Lamp
 from deltaview.core.update.plan import Plan
 from deltaview.shaders.compiler import library_struct, stage
 
@@ -90,7 +91,7 @@ class ShadowMaps(KeptImage):
         asked = resolution, self._is_animated and time, sample, workspace.options.rasterizer
         if boxes == range(0) and asked == self._asked:
             return 0
-        self._asked = self._survey = None
+        is_laid_out, self._asked, self._survey = asked == self._asked, None, None
         lamps = {i: lamp for i, lamp in enumerate(workspace.cache.sync.lights.mapped) if lamp.light.shadows}
         if not (lamps and resolution):
             self._resize(None)
@@ -108,13 +109,7 @@ class ShadowMaps(KeptImage):
         self._inputs = self._is_animated and time, bool(suns), workspace.options.rasterizer
         self.note_drawn()
 
-        cells = [*lamps, *(suns if self._extent.vast is not None else ())]
-        columns = math.ceil(math.sqrt(len(cells)))
-        side = min(resolution, min(_LARGEST_ATLAS, workspace.device.limits.maxImageDimension2D) // columns)
-        self._resize((columns * side, -(-len(cells) // columns) * side))
-        wanted = {index: _Map(light_view(lamp, sample), [], side) for index, lamp in lamps.items()}
-        for cell, index in enumerate(cells):
-            wanted[index].corners.append((cell % columns * side, cell // columns * side))
+        wanted = self._maps if is_laid_out and self._maps else self._lay_out(lamps, suns, resolution, sample)
         outdated = [index for index in wanted if boxes or wanted[index] != self._maps.get(index)]
         for index in outdated:
             is_placed = wanted[index] == self._maps.get(index)
@@ -155,6 +150,19 @@ class ShadowMaps(KeptImage):
             ),
             wide * _WIDEST * self._workspace.options.pixel_ratio,
         )
+
+    def _lay_out(
+        self, lamps: Mapping[int, Lamp], suns: list[int], resolution: int, sample: int
+    ) -> dict[int, _Map]:
+        """Size the atlas, and give each light its cells."""
+        cells = [*lamps, *(suns if self._extent.vast is not None else ())]
+        columns, largest = math.ceil(math.sqrt(len(cells))), self._workspace.device.limits.maxImageDimension2D
+        side = min(resolution, min(_LARGEST_ATLAS, largest) // columns)
+        self._resize((columns * side, -(-len(cells) // columns) * side))
+        maps = {index: _Map(light_view(lamp, sample), [], side) for index, lamp in lamps.items()}
+        for cell, index in enumerate(cells):
+            maps[index].corners.append((cell % columns * side, cell // columns * side))
+        return maps
 
     def _resize(self, size: tuple[int, int] | None) -> None:
         cache, queue = self._workspace.cache, self._workspace.queue

@@ -56,12 +56,16 @@ class CasterExtent(NamedTuple):
 
 def snapped(box: Array) -> Array:
     """Rounded outwards to a grid, so that most edits leave the maps' projections as they are."""
-    size = np.ptp(box, axis=0).max()
+    size = longest_side(box)
     if not 0 < size < math.inf:
         return box
-    step = 2.0 ** math.floor(math.log2(size)) / _FIT_STEPS
-    rounded: Array = np.array([np.floor(box[0] / step), np.ceil(box[1] / step)]) * step
-    return rounded + 0.0  # without a negative zero
+    step, (least, greatest) = 2.0 ** math.floor(math.log2(size)) / _FIT_STEPS, box.tolist()
+    steps = [math.floor(each / step) for each in least], [math.ceil(each / step) for each in greatest]
+    return np.array(steps, float) * step
+
+
+def longest_side(box: Array) -> float:
+    return float(max([greatest - least for least, greatest in zip(*box.tolist(), strict=True)]))
 
 
 def light_view(lamp: Lamp, sample: int) -> LightView:
