@@ -16,17 +16,17 @@ _BRIGHTEST = 1e4
 
 def as_color(value: Color, what: str = "color") -> tuple[float, ...]:
     """`value` as sRGB red, green and blue, and alpha."""
-    if isinstance(value, str):
-        return _named(value, what)
     if type(value) is tuple and len(value) == 3:  # the usual kind, of which each object may have one
         red, green, blue = value
         if (
             type(red) is type(green) is type(blue) is float
-            and 0 <= red <= 1
-            and 0 <= green <= 1
-            and 0 <= blue <= 1
+            and 0.0 <= red <= 1.0
+            and 0.0 <= green <= 1.0
+            and 0.0 <= blue <= 1.0
         ):
             return red, green, blue, 1.0
+    if isinstance(value, str):
+        return _named(value, what)
     array = unit_range(as_array(value, what))
     color: tuple[float, ...] = tuple(array.tolist()) if array.ndim == 1 else ()
     if len(color) not in (3, 4) or not (min(color) >= 0 and sum(color) < _BRIGHTEST):

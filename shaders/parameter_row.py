@@ -32,9 +32,11 @@ class ParameterRow:
         except IndexError:
             row = table.replenish()
         _put_row(self, row)
-        _put_state(self, table.default_state)
+        _put_state(self, state := table.default_state)
         for name in values:
-            self._set(name, values[name], False)
+            state = _written(state, row, name, values[name], False)
+        if state is not table.default_state:
+            _put_state(self, state)
 
     def __del__(self) -> None:
         try:
@@ -60,37 +62,14 @@ class ParameterRow:
         numbers = column.read(self._row) or program.defaults[name] or (0.0,) * len(column.default)
         return converted(column.field, numbers)[0]
 
-    def _set(self, name: str, value: Any, log: bool = True) -> None:
-        """Check and store one parameter. Only the words that it takes are uploaded."""
-        state = self._state
-        column, objects = state.table.columns.get(name), state.objects
-        fact: object
-        if column is None:
-            if name not in CHOICES:
-                known = suggestion(name, [*state.table.columns, *CHOICES])
-                raise InvalidTypeError(f"{state.program.name} has no parameter {name!r}; {known}")
-            fact = as_choice(value, CHOICES[name], name)
-            objects = objects if objects.get(name) == fact else {**objects, name: fact}
-        else:
-            if column.is_plain_color and column.memory:  # each object may have one of its own
-                red, green, blue, alpha = as_color(value, name)
-                _pack_color(column.memory, 32 * self._row, red, green, blue, alpha)
-                fact = SEE_THROUGH if alpha < 1.0 and column.has_facts else None
-            else:
-                fact, objects = self._store(column, value)
-            if log:
-                column.changed_row(self._row)
-        if fact != state.facts.get(name):
-            facts = {**state.facts, name: fact}
-            self._enter(ShaderState(state.table, facts, objects, state.streams, state.layer), log)
-        elif objects is not state.objects:
-            log = log and name in state.program.textures
-            self._enter(ShaderState(state.table, state.facts, objects, state.streams, state.layer), log)
+    def _set(self, name: str, value: Any) -> None:
+        old = self._state
+        if (new := _written(old, self._row, name, value, True)) is not old:
+            _put_state(self, new)
 
-    def _enter(self, state: ShaderState, log: bool = True) -> None:
+    def _enter(self, state: ShaderState) -> None:
         _put_state(self, state)
-        if log:
-            state.table.variants.changed_row(self._row)
+        state.table.variants.changed_row(self._row)
 
     def _reload(self, program: Program) -> None:
         """Move to a new version of the source, keeping each value that it still takes.
@@ -107,22 +86,52 @@ class ParameterRow:
             with suppress(Error):
                 self._set(name, value)
 
-    def _store(self, column: ParameterColumn, given: Any) -> tuple[object, Mapping[str, Any]]:
-        """Returns the value's fact, and the `objects` that the state must now have."""
-        program, objects, field = self._state.program, self._state.objects, column.field
-        name, (value, numbers) = field.name, converted(field, given)
-        is_texture = name in program.textures
-        if is_texture and objects and value is not None:
-            allowed = TEXTURE_SLOTS if field.type == "Texture" else 1
-            others = (n for n in program.textures if n != name and objects.get(n) is not None)
-            if sum(program.parameters[n].type == field.type for n in others) >= allowed:
-                raise InvalidValueError(f"{program.name} cannot have more than {allowed} {field.type}s set")
-        column.write(self._row, value if column.is_color else numbers)
-        if (is_texture or field.type == "matrix") and value is not objects.get(name):
-            objects = {**objects, name: value}
-        if is_texture:
-            return None if value is None else IS_SET, objects
-        return fact_of(program, name, numbers) if column.has_facts else None, objects
+
+def _written(state: ShaderState, row: int, name: str, value: Any, log: bool) -> ShaderState:
+    """Check and store one parameter, and return the shader's next state. Only its words are uploaded."""
+    table, objects = state.table, state.objects
+    column = table.columns.get(name)
+    fact: object
+    if column is None:
+        if name not in CHOICES:
+            known = suggestion(name, [*table.columns, *CHOICES])
+            raise InvalidTypeError(f"{table.program.name} has no parameter {name!r}; {known}")
+        fact = as_choice(value, CHOICES[name], name)
+        objects = objects if objects.get(name) == fact else {**objects, name: fact}
+    else:
+        if column.is_plain_color and column.memory:  # each object may have one of its own
+            red, green, blue, alpha = as_color(value, name)
+            _pack_color(column.memory, 32 * row, red, green, blue, alpha)
+            fact = SEE_THROUGH if alpha < 1.0 and column.has_facts else None
+        else:
+            fact, objects = _stored(column, row, value, objects)
+        if log:
+            column.changed_row(row)
+    if fact == state.facts.get(name) and objects is state.objects:
+        return state
+    if log and (fact != state.facts.get(name) or name in table.program.textures):
+        table.variants.changed_row(row)
+    return ShaderState(table, {**state.facts, name: fact}, objects, state.streams, state.layer)
+
+
+def _stored(
+    column: ParameterColumn, row: int, given: Any, objects: Mapping[str, Any]
+) -> tuple[object, Mapping[str, Any]]:
+    """Store any kind of value. Returns its fact, and the `objects` that the state must now have."""
+    program, field = column.table.program, column.field
+    name, (value, numbers) = field.name, converted(field, given)
+    is_texture = name in program.textures
+    if is_texture and objects and value is not None:
+        allowed = TEXTURE_SLOTS if field.type == "Texture" else 1
+        others = (n for n in program.textures if n != name and objects.get(n) is not None)
+        if sum(program.parameters[n].type == field.type for n in others) >= allowed:
+            raise InvalidValueError(f"{program.name} cannot have more than {allowed} {field.type}s set")
+    column.write(row, value if column.is_color else numbers)
+    if (is_texture or field.type == "matrix") and value is not objects.get(name):
+        objects = {**objects, name: value}
+    if is_texture:
+        return None if value is None else IS_SET, objects
+    return fact_of(program, name, numbers) if column.has_facts else None, objects
 
 
 # `Shader.__setattr__` is for parameters. These go around it, in half the time of `object.__setattr__`.

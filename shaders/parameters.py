@@ -88,10 +88,12 @@ class ParameterColumn(TableColumn):
         return self.linear(self.stored(rows))
 
     def linear(self, stored: Array) -> Array:
-        """Convert colours in place."""
-        if self.is_color:
-            stored[:, :3] = to_linear(stored[:, :3].astype(np.float32))  # whose powers NumPy vectorises
-        return stored
+        if not self.is_color:
+            return stored
+        # NumPy vectorises the powers of a whole array of floats, and not of three columns of doubles.
+        numbers = to_linear(stored.astype(np.float32)).astype(float)
+        numbers[:, 3:] = stored[:, 3:]
+        return numbers
 
     def words(self, numbers: Array) -> Array:
         """`numbers` in their 32-bit types."""

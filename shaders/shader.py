@@ -107,7 +107,7 @@ class BuiltIn(Shader):
     _file = None
 
     def __init__(self, **parameters: Any) -> None:
-        self._start(_built_in(self.source_name), parameters)
+        ParameterRow._start(self, _built_in(type(self).source_name), parameters)  # around `__getattr__`
 
 
 state_of: Callable[[Shader], ShaderState] = attrgetter("_state")

@@ -12,13 +12,15 @@ from deltaview.geometry.arrays import Array
 from deltaview.geometry.rows import Rows, distinct
 
 _LEVELS_FOR_DOUBLING = 64
+_BLOCK = 2048
+"""So many matrices, and what is made of them, stay in the cache from being read to being written."""
 
 
 class TransformPropagation:
     """The products that bring `slots` up to date, planned once: an animation moves the same in every frame.
 
-    Each step multiplies a run of columns by other columns. Column 0 is the identity; then come the anchors,
-    whose world transforms are known, and then the slots that have parents, shallowest first.
+    A block is a run of columns, and for each step the columns that multiply them. Column 0 is the identity;
+    then come the anchors, whose world transforms are known, and the slots that have parents, shallowest first.
     """
 
     def __init__(self, slots: Rows, parent: Array, depth: Array) -> None:
@@ -33,29 +35,38 @@ class TransformPropagation:
         above = np.pad(1 + order[np.searchsorted(members, parents, sorter=order)], (first, 0))
 
         starts = (first + np.flatnonzero(np.diff(depth.take(children), prepend=0))).tolist()
-        self._steps: list[tuple[slice, Array]] = []
+        self._blocks: list[tuple[slice, list[Array]]] = []
         if len(starts) < _LEVELS_FOR_DOUBLING or len(children) > 16 * len(starts):
-            self._steps += [(slice(a, b), above[a:b]) for a, b in itertools.pairwise([*starts, len(above)])]
+            for start, stop in itertools.pairwise([*starts, len(above)]):
+                runs = [slice(at, min(at + _BLOCK, stop)) for at in range(start, stop, _BLOCK)]
+                self._blocks += [(run, [above[run]]) for run in runs]
         else:  # deep and thin: each step doubles the run of ancestors that a column has taken in
+            steps = []
             while above.any():
-                self._steps.append((slice(first, None), above[first:]))
+                steps.append(above[first:])
                 above = above.take(above)
+            self._blocks.append((slice(first, len(above)), steps))
         self._columns = np.empty((3, 4, len(above)))
         self._columns[..., 0] = np.eye(3, 4)
-        self._rows = np.tile(np.eye(4), (len(children), 1, 1))
+        longest = max((run.stop - run.start for run, _ in self._blocks), default=0)
+        self._rows = np.tile(np.eye(4), (longest, 1, 1))
 
     def run(self, local: Array, world: Array) -> None:
         """Write to `world`, which is (N, 4, 4), from `local`, which is (4, 4, N)."""
-        columns, first = self._columns, self._first
+        columns, first, whole_world = self._columns, self._first, _whole(world)
         columns[..., 1:first] = world[self._anchors, :3].transpose(1, 2, 0)
-        columns[..., first:] = local[:3].take(self._children, axis=2)
-        for run, above in self._steps:
-            outer = columns.take(above, axis=2)
-            product = np.einsum("ijn,jkn->ikn", outer[:, :3], columns[..., run])
-            product[:, 3] += outer[:, 3]
-            columns[..., run] = product
-        self._rows[:, :3] = columns[..., first:].transpose(2, 0, 1)
-        _whole(world).put(self._children, _whole(self._rows))
+        for run, steps in self._blocks:
+            slots = self._children[run.start - first : run.stop - first]
+            product = local[:3].take(slots, axis=2)
+            for above in steps:
+                if len(steps) > 1:  # its columns are each other's ancestors
+                    columns[..., run] = product
+                outer = columns.take(above, axis=2)
+                product = np.einsum("ijn,jkn->ikn", outer[:, :3], product)
+                product[:, 3] += outer[:, 3]
+            columns[..., run], rows = product, self._rows[: len(slots)]
+            rows[:, :3] = product.transpose(2, 0, 1)
+            whole_world.put(slots, _whole(rows))
 
 
 def _whole(matrices: Array) -> Array:

@@ -14,6 +14,7 @@ from deltaview.geometry.arrays import Array, grown
 from deltaview.geometry.rows import Edited, as_index, merged, to_indices
 
 RECORD_WORDS = 16
+_MANY, _DENSE = 4096, 4
 _HIGH, _LOW, _ID = slice(3, 12, 4), slice(12, 15), 15  # the translation's two parts, and the id
 
 
@@ -50,14 +51,13 @@ class ObjectRecords(Node):
             self._ids[slots] = 0
             if not len(slots := slots[shown | (self._scene.transforms.pins.take(slots) > 0)]):
                 return None
-        if (
-            not isinstance(slots, range)
-            and slots[-1] - slots[0] == len(slots) - 1
-            and (np.diff(slots) == 1).all()
-        ):
-            slots = range(slots[0], slots[-1] + 1)
-        self._ids[as_index(slots)] = table.ids[as_index(slots)]
-        plan.write("transform", self.word, self._packed(slots), slots)
+        self._ids[as_index(slots)], sent = table.ids[as_index(slots)], slots
+        if not isinstance(slots, range):
+            run = range(slots.min(), slots.max() + 1)
+            # Among many, a few that stayed cost less to send too than gathering the others would.
+            if len(run) <= len(slots) + len(slots) // _DENSE * (len(slots) > _MANY):
+                sent = run
+        plan.write("transform", self.word, self._packed(sent), sent)
         return slots
 
     def _packed(self, slots: Edited) -> Array:
