@@ -82,9 +82,7 @@ def _changing_facts(column: ParameterColumn, rows: Array, new: Array) -> list[in
     if column.is_plain_color:  # only alpha counts, so the costly conversion is left out
         before, after = (each[:, 3:] < 1 for each in (column.stored(rows), new))
     else:
-        before, after = (
-            facts_of(program, field, n) for n in (column.numbers(rows), column.linear(new))
-        )
+        before, after = (facts_of(program, field, n) for n in (column.numbers(rows), column.linear(new)))
     return np.flatnonzero((before != after).any(axis=1)).tolist()
 
 

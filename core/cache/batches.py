@@ -256,7 +256,8 @@ class Batch:
         spare = min(self._used, len(kept) * 8) // 2 + 4  # a batch that comes whole may never grow
         room = len(self._orders) if stays else _roomy(self._used + spare)
         for name, column in old.items():
-            setattr(self, name, np.zeros((room, *column.shape[1:]), column.dtype, "F"))
+            blank = np.empty if name == "_records" else np.zeros  # no record is read before it is written
+            setattr(self, name, blank((room, *column.shape[1:]), column.dtype, "F"))
         if not stays:
             self.word = heap.allocate(self.words)
             heap.free(old_word, old_words)

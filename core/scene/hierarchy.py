@@ -19,8 +19,8 @@ _BLOCK = 2048
 class TransformPropagation:
     """The products that bring `slots` up to date, planned once: an animation moves the same in every frame.
 
-    A block is a run of columns, and for each step the columns that multiply them. Column 0 is the identity;
-    then come the anchors, whose world transforms are known, and the slots that have parents, shallowest first.
+    A block is a run of columns, and for each step the columns that multiply them. Column 0 is the identity.
+    Then come the anchors, whose world transforms are known, and the children, shallowest first.
     """
 
     def __init__(self, slots: Rows, parent: Array, depth: Array) -> None:

@@ -64,7 +64,13 @@ class Allocations(Table, Node):
         return ids if len(new) == len(streams) else self.mirror(streams, plan)
 
     def create(self, rows: Array, width: int) -> Array:
-        ids, words = self.take(len(rows)), rows.astype(np.int64) * width
+        ids = self.take(len(rows))
+        if len(rows) == 1:
+            buffer, count = ids.item(), rows.item()
+            self.word[buffer] = self._heap.allocate(count * width)
+            self.rows[buffer], self.room[buffer] = count, count * width
+            return ids
+        words = rows.astype(np.int64) * width
         self.word[ids], self.rows[ids], self.room[ids] = self._heap.allocate_many(words), rows, words
         return ids
 

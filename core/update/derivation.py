@@ -92,8 +92,11 @@ class Derivation(Node):
         for row, rows in edited.items():
             partial[row] = self._reach(row, rows, seeds.get(row, {}), last.get(row))
             reshaped.update([row for node in rows if node.of_topology])
-        dispatches = self._pull_each(partial)
-        for many in self._pull_together(distinct(np.concatenate(due))) if due else ():
+        candidates, pulled = distinct(np.concatenate(due)) if due else NO_ROWS, partial
+        if len(candidates) == 1 and not partial:
+            candidates, pulled = NO_ROWS, self._dirty_nodes(candidates.item())
+        dispatches = self._pull_each(pulled)
+        for many in self._pull_together(candidates) if len(candidates) else ():
             dispatches[many.node] = _joined(dispatches[many.node], many) if many.node in dispatches else many
         plan.dispatches += [dispatches[node] for node in sorted(dispatches, key=_IN_ORDER)]
         if not (reached or partial):
@@ -217,6 +220,15 @@ class Derivation(Node):
         if repeatable:
             self._last_edits[row] = key, rows
         return rows
+
+    def _dirty_nodes(self, row: int) -> dict[int, NodeRows]:
+        """Those of one geometry, for `_pull_each`, which is three times as quick for so few."""
+        nodes: NodeRows = {}
+        dirty = self._buffers.dirty.data
+        for node, buffer in self._geometries.nodes_and_buffers(row) if self._geometries.graph[row] else ():
+            if dirty[buffer]:
+                nodes[node], dirty[buffer] = None, False
+        return {row: nodes}
 
     def _pull_each(self, partial: dict[int, NodeRows]) -> dict[StreamNode, Dispatch]:
         """Derive these rows. A node that nothing shown needs is marked dirty, and one that is, is left."""

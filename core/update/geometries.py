@@ -150,12 +150,12 @@ class GpuGeometries(Table):
             rows, lacking = rows.take(places), lacking[:, places]
         are_new, keys, kept = lacking.all(), picked(self.keys, rows), self.descriptors
         suppliers = [kept.get(key, key) for key in keys] if kept else keys
-        for index, lacks in zip(nodes.tolist(), lacking, strict=True):
-            if len(some := rows if are_new else rows[lacks]):
+        for place, index in enumerate(nodes.tolist()):
+            if len(some := rows if are_new else rows[lacking[place]]):
                 node = graph.nodes[index]
-                own = suppliers if len(some) == len(rows) else list(compress(suppliers, lacks.tolist()))
+                own = suppliers if len(some) == len(rows) else [*compress(suppliers, lacking[place].tolist())]
                 buffers = self._derived(node, some, own) if node.rule else self._supplied(node, own, plan)
-                self.buffers[some, index] = buffers
+                self.buffers[:, index][some] = buffers
                 self.allocations.add_users(buffers, some)
 
     def unrequire(self, rows: Array, nodes: Array) -> None:
@@ -180,9 +180,8 @@ class GpuGeometries(Table):
             domain = node.layout.domain
             each = [topology.count(domain) or 0 for topology in _topologies(suppliers)]
             return np.array(each, np.int64).repeat(len(suppliers) // len(each))
-        like = self.allocations.rows.take(self.buffers[rows, node.like.index]).astype(np.int64)
-        counts: Array = -(-like // node.rule.every)
-        return counts
+        like: Array = self.allocations.rows.take(self.buffers[:, node.like.index][rows]).astype(np.int64)
+        return like if node.rule.every == 1 else (like + (node.rule.every - 1)) // node.rule.every
 
     def close(self) -> None:
         self._log.unwatch(self._forget(dict(self.rows)))
@@ -196,7 +195,7 @@ class GpuGeometries(Table):
         name, allocations = node.name, self.allocations
         if node.of_topology:
             topologies = _topologies(suppliers)
-            if name == "fans":
+            if name == "fans" and len(topologies) > 1:
                 build_adjacency([each.triangles for each in topologies if isinstance(each, Faces)])
             tables: list[Any] = [each.table(name) for each in topologies]
             return allocations.mirror(tables, plan).repeat(len(suppliers) // len(topologies))

@@ -76,16 +76,13 @@ class _Archetypes(Table):
         self.archetypes: list[Any] = [None]
 
     def add_group(self, row: int, slots: Array) -> None:
-        self.users[row] += len(slots)
-        self._user_sum[row : row + 1] += slots.sum(dtype=np.int32)
+        self._count(row, len(slots), int(slots.sum()))
 
     def remove_group(self, row: int, slots: Array) -> bool:
         """Whether that leaves the row unused, and so free."""
-        self.users[row] -= len(slots)
-        self._user_sum[row : row + 1] -= slots.sum(dtype=np.int32)
-        if not self.users[row]:
+        if is_unused := not self._count(row, -len(slots), -int(slots.sum())):
             self._free.append(row)
-        return not self.users[row]
+        return is_unused
 
 
 class RenderObjects(Node):

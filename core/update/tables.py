@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from deltaview.geometry.arrays import Array, grown
-from deltaview.geometry.rows import distinct, grouped
+from deltaview.geometry.rows import NO_ROWS, distinct, grouped
 
 ONE = np.int32(1)
 """`np.add.at` is thirty times faster when the types are the same."""
@@ -45,15 +45,24 @@ class Table:
                 is_list = isinstance(column, list)
                 setattr(self, name, column + [None] * (larger - size) if is_list else grown(column, larger))
         rows = np.arange(first - len(reused), self._top, dtype=np.int32)
-        rows[: len(reused)] = reused
+        if reused:
+            rows[: len(reused)] = reused
         return rows
 
     def add_users(self, rows: Array, users: Array) -> None:
+        if len(rows) == 1:  # `np.add.at` takes five times as long to start
+            self._count(rows.item(), 1, users.item())
+            return
         np.add.at(self.users, rows, ONE)
         np.add.at(self._user_sum, rows, users.astype(np.int32, copy=False))
 
     def remove_users(self, rows: Array, users: Array) -> Array:
         """Returns the rows that this leaves unused. They are free, and the caller clears their columns."""
+        if len(rows) == 1:
+            if self._count(rows.item(), -1, -users.item()):
+                return NO_ROWS
+            self._free.append(rows.item())
+            return rows
         np.subtract.at(self.users, rows, ONE)
         np.subtract.at(self._user_sum, rows, users.astype(np.int32, copy=False))
         unused = rows[self.users.take(rows) == 0]
@@ -81,6 +90,12 @@ class Table:
         chosen[rows] = True
         found = np.flatnonzero(references == rows[0] if len(rows) == 1 else chosen.take(references))
         return distinct(found // (references.size // len(references)))
+
+    def _count(self, row: int, users: int, their_sum: int) -> int:
+        """Add to one row's users, or take from them. Returns how many it has."""
+        self._user_sum[row] = (self._user_sum.item(row) + their_sum + 2**31) % 2**32 - 2**31
+        self.users[row] = users = self.users.item(row) + users
+        return users
 
 
 def put(column: list[Any], rows: Array, values: Any) -> None:
