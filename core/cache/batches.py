@@ -5,7 +5,7 @@ appending an item costs that item. Putting one between others moves those that f
 does for itself.
 """
 
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 import numpy as np
 
@@ -269,8 +269,9 @@ class Batch:
 
         orders = old["_orders"].take(kept)
         targets = np.arange(len(kept)) + new[0].searchsorted(orders)
+        begins_run = (np.diff(kept, prepend=-2) != 1) | (np.diff(targets, prepend=-2) != 1)
         for name, column in old.items():
-            getattr(self, name)[targets] = column.take(kept, axis=0)
+            _move_rows(column, kept, getattr(self, name), targets, begins_run.nonzero()[0])
         added = np.arange(len(new[0])) + orders.searchsorted(new[0])
         if len(added):
             self._put(added, *new[1:])
@@ -281,12 +282,8 @@ class Batch:
         self._records[self._used : self.rows] = _SPARE[: self.stride]
 
         # Runs of rows that only moved, and whose clusters moved alike, need no upload.
-        shifts = self._records[targets, 0].astype(np.int64) - old["_records"][kept, 0]
-        starts = np.flatnonzero(
-            (np.diff(kept, prepend=-2) != 1)
-            | (np.diff(targets, prepend=-2) != 1)
-            | (np.diff(shifts, prepend=0) != 0)
-        )
+        shifts = self._records[:, 0].take(targets).astype(np.int64) - old["_records"][:, 0].take(kept)
+        starts = np.flatnonzero(begins_run | (np.diff(shifts, prepend=0) != 0))
         if stays or len(starts) > _MOST_MOVES:
             plan.write("items", self.word, self._records[: self.rows])
             return recounted[:0]
@@ -301,6 +298,17 @@ class Batch:
         plan.write("items", self.word, self._records[rows], rows.astype(np.int32))
         recounted = moved_to.take(recounted)
         return recounted[recounted >= 0]
+
+
+def _move_rows(source: Array, rows: Array, target: Array, places: Array, starts: Array) -> None:
+    """`target[places] = source[rows]`, for tables stored by columns. Both count up from each of `starts`."""
+    if len(starts) > _MOST_MOVES:
+        for old, new in zip(np.atleast_2d(source.T), np.atleast_2d(target.T), strict=True):
+            new[places] = old.take(rows)
+        return
+    for start, stop in pairwise([*starts.tolist(), len(rows)]):
+        row, place, count = rows.item(start), places.item(start), stop - start
+        target[place : place + count] = source[row : row + count]
 
 
 def _joined(parts: list[tuple[Array, Array, Array]], stride: int) -> tuple[Array, Array, Array]:

@@ -6,6 +6,7 @@ import numpy as np
 from pictures import FLAT, area_weighted_normals
 
 import deltaview as dv
+from deltaview.geometry.index_buffer import IndexBuffer, build_adjacency
 
 
 def soup(seed, vertices, triangles):
@@ -47,3 +48,15 @@ def test_a_large_mesh_that_was_drawn_can_be_copied_lit_later_and_edited(renderer
     assert renderer.render(FLAT).stats.computed["normal"] == 7
     expected = area_weighted_normals(mesh.positions, mesh.faces)
     assert np.allclose(renderer.read(obj, "normal"), expected, atol=1e-4)
+
+
+def test_small_meshes_that_are_sorted_together_get_what_each_would_alone():
+    random = np.random.default_rng(0)
+    faces = [
+        (random.integers(0, count, (random.integers(0, 900), 3), np.int32), int(count))
+        for count in random.integers(1, 300, 150)
+    ]
+    together = [IndexBuffer(*each) for each in faces]
+    build_adjacency(together)
+    for table, each in zip(together, faces, strict=True):
+        assert np.array_equal(table.adjacency.array, IndexBuffer(*each).adjacency.array)

@@ -8,6 +8,7 @@ import deltaview as dv
 from deltaview.core.update.heap import Heap
 from deltaview.core.update.options import Options
 from deltaview.core.update.scene_sync import SceneSync
+from deltaview.core.update.tables import Table
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(1, 50)), max_size=80))
@@ -54,3 +55,13 @@ def test_no_dispatch_reads_what_its_own_level_or_a_later_one_writes():
     for node, (_, *needs) in jobs:
         assert all(word in uploaded or levels[word] < node.level for word in needs if word)
     sync.close()
+
+
+def test_a_row_finds_its_last_user_after_the_sum_of_its_users_overflowed():
+    table, users = Table(), np.arange(100_000, dtype=np.int32)
+    rows = table.take(1).repeat(len(users))
+    table.add_users(rows[1:], users[1:])
+    table.add_users(rows[:1], users[:1])
+    table.remove_users(rows[:1], users[-1:])
+    table.remove_users(rows[2:], users[:-2])
+    assert table.only_user(rows[0]) == 99_998

@@ -251,3 +251,21 @@ def test_a_mesh_with_its_own_shader_is_five_objects_for_the_garbage_collector(re
     made = (gc.get_stats()[0]["collections"] - collections) * gc.get_threshold()[0]
     gc.collect()
     assert len(gc.get_objects()) - before < 5.5 * 2000 and made < 6.5 * 2000
+
+
+def test_thousands_of_children_move_while_a_few_between_them_stay(renderer_for):
+    scene, mesh, shader = dv.Scene(background="black"), quad(), Unlit()
+    root, still = scene.add(), scene.add()
+    places = np.random.default_rng(0).uniform(-1, 1, (5000, 3)) * (1, 1, 0)
+    objects = [
+        scene.add(mesh, shader, position=place, scale=0.01, parent=root if i % 10 else still)
+        for i, place in enumerate(places)
+    ]
+    renderer = renderer_for(scene)
+    renderer.render(FLAT)
+    objects[11].visible, root.position = False, (0.25, 0, 0)
+    renderer.render(FLAT)
+    objects[11].visible = True
+    places[np.arange(len(places)) % 10 > 0, 0] += 0.25
+    assert np.allclose([obj.world_transform[:3, 3] for obj in objects], places)
+    assert np.array_equal(renderer.render(FLAT).pixels, fresh_frame(renderer, FLAT).pixels)
