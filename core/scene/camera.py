@@ -168,10 +168,13 @@ class Camera:
         camera.frame(scene.bounds(objects), picture[0] / picture[1], share)
         return camera
 
-    def frame(self, box: ArrayLike, aspect: float = 1.0, share: ArrayLike = (1, 1)) -> None:
+    def frame(
+        self, box: ArrayLike, aspect: float = 1.0, share: ArrayLike = (1, 1), offset: ArrayLike = (0, 0)
+    ) -> None:
         """Move, without turning, to show a (2, 3) box with a margin. `None` stands for the unit cube.
 
-        The box stays within the `share` of the picture's width and height around its middle.
+        The box stays within the `share` of the picture's width and height. That lies around the point
+        `offset`, which goes from (-1, -1) at the picture's bottom left corner to (1, 1).
         """
         wide, high = (as_number(part, "each of share", 1e-3, 1) for part in as_floats(share, 2, "share"))
         box = np.array([[-0.5] * 3, [0.5] * 3]) if box is None else _matrix(box, [(2, 3)], "box")
@@ -180,13 +183,18 @@ class Camera:
             _corners(box) - centre if (box[1] > box[0]).any() else _corners(np.outer([-0.5, 0.5], [1] * 3))
         )
         across, up, ahead = (corners @ np.array(axis) for axis in (view.right, view.up, view.forward))
+        aspect, slope = as_number(aspect, "aspect", 1e-6), math.tan(math.radians(self.fov / 2))
+        x, y = (as_number(part, "each of offset", -1, 1) for part in as_floats(offset, 2, "offset"))
+        widening = ahead * slope if self.height is None else 0  # of half the picture, from the centre's depth
         reach = 1.08 * np.maximum(
-            np.abs(across) / (wide * as_number(aspect, "aspect", 1e-6)), np.abs(up) / high
+            np.abs(across / aspect - x * widening) / wide, np.abs(up - y * widening) / high
         )
-        distance = max((reach / math.tan(math.radians(self.fov / 2)) - ahead).max(), -1.1 * ahead.min())
-        self.position, self.target = centre - np.array(view.forward) * distance, centre
+        distance = max((reach / slope - ahead).max(), -1.1 * ahead.min())
         if self.height is not None:
             self.height = 2 * reach.max() or distance
+        half = distance * slope if self.height is None else self.height / 2
+        centre = centre - half * (x * aspect * np.array(view.right) + y * np.array(view.up))
+        self.position, self.target = centre - np.array(view.forward) * distance, centre
 
     def follow(self, obj: "Object | None", *, relative: bool = False, turn: bool = True) -> Self:
         """From now on, move with `obj`, and unless `turn` is false turn with it; `None` stops that.

@@ -25,6 +25,15 @@ _ZERO = 0.0, 0.0, 0.0
 Point = tuple[float, ...]
 
 
+def anchors_of(slots: Array, world: Array, origins: Array | None) -> Array:
+    """A point near each object, on a coarse grid, so that it is zero in all but far scenes."""
+    places = world[slots, :3, 3]
+    if origins is not None:
+        places += np.einsum("nij,nj->ni", world[slots, :3, :3], origins[slots])
+    anchors: Array = (np.round(places / _ANCHOR_GRID) * _ANCHOR_GRID).astype(np.float32)
+    return anchors
+
+
 class _Packing(NamedTuple):
     """How a stream holds so many planes: as bare equations or, with an `anchor`, as an item reads them."""
 
@@ -63,11 +72,9 @@ class ClipPlanes(Node):
                 elif (values := packing.pack(planes)).tobytes() != stream.array.tobytes():
                     stream.assign(values)
 
-    def extras(self, obj: Object, descriptor: GeometryDescriptor) -> Stream:
-        """For an object's items. The anchor is on a coarse grid, so that it is zero in all but far scenes."""
-        owner, origin, copy_origin = obj.clipped_by or obj, descriptor.origin, descriptor.copy_origin
-        place = obj.world_transform[:3] @ (*(_ZERO if origin is None else origin), 1)
-        anchor = (np.round(place / _ANCHOR_GRID) * _ANCHOR_GRID).astype(np.float32)
+    def extras(self, obj: Object, descriptor: GeometryDescriptor, anchor: Array) -> Stream:
+        """For an object's items."""
+        owner, copy_origin = obj.clipped_by or obj, descriptor.copy_origin
         offset = _ZERO if copy_origin is None else tuple(copy_origin.tolist())
         return self._stream(owner, _Packing(len(owner.own_planes), tuple(anchor.tolist()), offset))
 

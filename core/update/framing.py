@@ -22,6 +22,13 @@ _INK = (0.0, 0.0, 0.0, 1.0)
 
 def free_share(scene: Scene, size: tuple[float, float], pixel_ratio: float = 1.0) -> tuple[float, float]:
     """The shares of the width and the height that are free around the middle of a picture."""
+    share, offset = free_region(scene, size, pixel_ratio)
+    across, down = np.maximum(share - np.abs(offset), _LEAST_SHARE).tolist()
+    return across, down
+
+
+def free_region(scene: Scene, size: tuple[float, float], pixel_ratio: float = 1.0) -> tuple[Array, Array]:
+    """The largest free rectangle, as the `share` and the `offset` that `Camera.frame` takes."""
     summaries = defaultdict[Mapped, list[Array]](list)
     for obj in scene:
         for shader in obj.shaders if obj.shown and obj.geometry is not None else ():
@@ -34,12 +41,13 @@ def free_share(scene: Scene, size: tuple[float, float], pixel_ratio: float = 1.0
     taken = dict.fromkeys(("left", "right", "top", "bottom"), 0)
     for bar in bars:
         taken[bar.side] += bar.picture().shape[bar.upright] + MARGIN
-    margins = np.array([max(taken["left"], taken["right"]), max(taken["top"], taken["bottom"])], float)
+    margins = np.array([(taken["left"], taken["bottom"]), (taken["right"], taken["top"])], float)
     for axes in (axes for obj, axes in scene.fixtures.of_type(Axes).items() if obj.shown):
         titles = [written(Words(title, axes.size, _INK)).size for title in axes.labels]
         margins += np.max(titles, axis=0) + _NUMBERS_ROOM * axes.size
-    across, down = np.maximum(1 - 2 * pixel_ratio * margins / size, _LEAST_SHARE).tolist()
-    return across, down
+    first, last = pixel_ratio * margins / size
+    share = np.maximum(1 - first - last, _LEAST_SHARE)
+    return share, np.clip(first - last, share - 1, 1 - share)
 
 
 def _summary(obj: Object, shader: Mapped) -> Array:

@@ -8,8 +8,10 @@ from collections import defaultdict
 
 import numpy as np
 
+from deltaview.core.scene.transforms import Transforms
 from deltaview.core.update.allocations import StreamEdits
 from deltaview.core.update.archetypes import ItemTemplate
+from deltaview.core.update.clipping import anchors_of
 from deltaview.core.update.dependency_graph import Changes, Node
 from deltaview.core.update.objects import Group, ObjectChanges, RenderObjects
 from deltaview.core.update.plan import BatchKey, ItemChanges, Plan
@@ -17,8 +19,8 @@ from deltaview.core.update.requirements import OWN_FIELDS
 from deltaview.core.update.resolution import Resolution
 from deltaview.core.update.tables import SHARED
 from deltaview.errors import LimitError
-from deltaview.geometry.arrays import Array
-from deltaview.geometry.rows import NO_ROWS, merged
+from deltaview.geometry.arrays import Array, grown
+from deltaview.geometry.rows import NO_ROWS, merged, to_indices
 from deltaview.geometry.stream import Stream
 
 ORDER_BITS = 8
@@ -35,15 +37,18 @@ class RenderItems(Node):
     """It reports an `ItemChanges` for each batch."""
 
     name = "render items"
-    inputs = ("render objects", "stream uploads", "derived streams")
+    inputs = ("render objects", "stream uploads", "derived streams", "object records")
 
-    def __init__(self, objects: RenderObjects, resolution: Resolution) -> None:
-        self._objects, self._resolution = objects, resolution
+    def __init__(self, objects: RenderObjects, resolution: Resolution, transforms: Transforms) -> None:
+        self._objects, self._resolution, self._transforms = objects, resolution, transforms
         self._buffers = objects.geometries.allocations
         self._side_tables: dict[int, dict[str, int]] = {}  # by slot and name, a row of `Allocations`
         self._readers: defaultdict[int, set[int]] = defaultdict(set)  # the reverse
+        self._anchors = np.empty((0, 3), np.float32)  # by slot, for its planes; NaN without side tables
 
     def update(self, changes: Changes, plan: Plan) -> dict[BatchKey, ItemChanges] | None:
+        if not self._side_tables and changes.keys().isdisjoint(self.inputs[:-1]):
+            return None
         objects, placed = self._objects, changes.get("render objects") or ObjectChanges()
         batches: defaultdict[BatchKey, ItemChanges] = defaultdict(ItemChanges)
         groups, old_tables = [*placed.entered], {}
@@ -54,6 +59,7 @@ class RenderItems(Node):
         for group in (*placed.left, *groups) if self._side_tables else ():
             for slot in self._side_tables.keys() & group.slots.tolist():
                 old_tables[slot] = self._side_tables.pop(slot)
+                self._anchors[slot] = np.nan
         for archetype, _, ids in placed.left:
             for place, item in enumerate(archetype.items):
                 batches[item.batch].dropped.append(draw_order(ids, place))
@@ -73,13 +79,21 @@ class RenderItems(Node):
         return [self._readers[buffer] for buffer in buffers if buffer in self._readers]
 
     def _resized(self, changes: Changes) -> Array:
-        """The objects whose items have counts or words that an edit in place may have changed."""
+        """The objects whose items have counts or words that an edit in place, or a far move, may have changed."""
         derived, edits = changes.get("derived streams"), changes.get("stream uploads")
         slots = self._objects.using_geometries(derived.reshaped) if derived else NO_ROWS
         readers = (
             [slot for buffer in edits.resized for slot in self._readers.get(buffer, ())] if edits else []
         )
+        if self._side_tables and "object records" in changes:
+            readers += self._far_from_anchors(to_indices(changes["object records"]))
         return merged([slots, np.array(readers)]) if readers else slots
+
+    def _far_from_anchors(self, moved: Array) -> list[int]:
+        moved = moved[moved < len(self._anchors)]
+        moved = moved[~np.isnan(self._anchors[moved, 0])]
+        anchors = anchors_of(moved, self._transforms.world, self._objects.origins)
+        return [*moved[(anchors != self._anchors[moved]).any(axis=1)].tolist()]
 
     def _put(
         self,
@@ -109,6 +123,9 @@ class RenderItems(Node):
                     f"object {whose} draws {most.max():,} elements; {_MOST_ELEMENTS:,} are allowed"
                 )
             if bindings.has_side_tables:
+                if len(self._anchors) < len(objects.ids):
+                    self._anchors = grown(self._anchors, len(objects.ids), np.nan)
+                self._anchors[slots] = anchors_of(slots, self._transforms.world, objects.origins)
                 for slot, record in zip(slots.tolist(), records, strict=True):
                     self._add_side_tables(slot, item, record, old_tables.get(slot, {}), plan)
             batches[item.batch].put.append((draw_order(ids, place), records, shown))
@@ -136,7 +153,9 @@ class RenderItems(Node):
             return had if type(had) is Stream and np.array_equal(had.array, new.array) else new
 
         if obj.clipped_by or descriptor.copy_origin is not None:
-            buffer = tables.get("extras") or keep("extras", self._resolution.planes.extras(obj, descriptor))
+            buffer = tables.get("extras") or keep(
+                "extras", self._resolution.planes.extras(obj, descriptor, self._anchors[slot])
+            )
             record[_EXTRAS] = buffers.word[buffer]
         elements = item.bindings.elements
         if elements and item.bindings.is_subset:

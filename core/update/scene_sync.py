@@ -56,7 +56,7 @@ class SceneSync:
         self.lights = Lights(scene, log, self.materials, self.textures)
         self.color_ranges = ColorRanges(scene, self.objects, self.textures, heap)
         self.labels = Labels(scene, options, log, heap, self.textures, self.color_ranges)
-        self.items = RenderItems(self.objects, self.resolution)
+        self.items = RenderItems(self.objects, self.resolution, scene.transforms)
         self.guides = Guides(scene, options, log, self.lights)
         self.graph.add(
             *(self.resolution, self.objects, self.records, self.allocations, Derivation(self.geometries)),

@@ -6,6 +6,10 @@ import deltaview as dv
 
 pytestmark = pytest.mark.system
 
+MATTE = """import deltaview;
+struct Inputs { float3 normal; }
+struct Parameters {}
+float4 shade(Inputs v, Parameters p, Shading s) { return float4(0.5 * diffuseLight(s, v.normal), 1); }"""
 TILTED = """import deltaview;
 struct Inputs {}
 struct Parameters {}
@@ -13,7 +17,7 @@ float3 displace(Inputs v, Parameters p, Placing s) { return float3(0, 0, 0.2 * s
 float4 shade(Inputs v, Parameters p, Shading s) { return float4(0, 0, 0, 1); }"""
 
 
-def test_light_bounces_off_a_cap_as_off_a_face():
+def test_light_bounces_off_a_cap_and_a_shader_without_albedo_as_off_any_face():
     scene, matte = dv.Scene(), dv.shaders.Lambert()
     scene.environment = "black"
     scene.add(dv.PointLight(intensity=3), position=(0, 0, 0.5))
@@ -27,6 +31,8 @@ def test_light_bounces_off_a_cap_as_off_a_face():
     whole = bounced()
     block.scale, block.clip, block.cap = (1, 1, 1.25), (0, 0, 1, -1), True
     assert whole.min() > 0.1 and bounced() == pytest.approx(whole, rel=0.02)
+    block.shaders = [dv.Shader(MATTE)]
+    assert bounced() == pytest.approx(whole / 2, rel=0.02)
 
 
 def test_a_displaced_object_is_baked_where_it_is_drawn():

@@ -52,3 +52,13 @@ def test_one_geometry_goes_far_while_other_objects_move(renderer_for):
     objects[1].geometry.positions, objects[1].position = objects[1].geometry.positions + MAP, -MAP
     objects[3].position = objects[5].position = (0, 0.5, 0)
     assert not difference(renderer.render(FLAT), fresh_frame(renderer, FLAT)).any()
+
+
+def test_a_plane_that_follows_its_object_far_away_stays_exact(renderer_for):
+    scene = dv.Scene()
+    obj, renderer = scene.add(quad(), dv.shaders.Unlit()), renderer_for(scene)
+    obj.clip = (0.6, 0.8, 0, 0.1)
+    near = renderer.render(FLAT)
+    obj.position, obj.clip = MAP, (0.6, 0.8, 0, 0.1 - np.dot((0.6, 0.8, 0), MAP))
+    camera = dv.Camera.orthographic(np.add(MAP, FLAT.position), MAP, height=2)
+    assert (difference(renderer.render(camera), near) > 0).sum() <= 2

@@ -131,3 +131,12 @@ def test_a_shot_takes_the_render_options_and_an_environment(renderer_for, tmp_pa
         ).all()
     with pytest.raises(dv.Error, match="tone_mapping must be"):
         dv.Shot(scene, tone_mapping="aces")
+
+
+@pytest.mark.parametrize("height", [None, 1])
+def test_a_box_is_framed_in_a_part_of_the_picture(height):
+    camera, box = dv.Camera((1, 2, 3), height=height), np.array([(-1, -2, -3), (3, 2, 1)])
+    camera.frame(box, 2, share=(0.5, 0.75), offset=(-0.5, 0.25))
+    corners = np.array(np.meshgrid(*box.T)).reshape(3, -1).T
+    places = (camera.project(corners, (200, 100))[:, :2] + 0.5 - (50, 37.5)) / (50, 37.5)
+    assert 0.85 < np.abs(places).max() < 1

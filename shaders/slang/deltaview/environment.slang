@@ -7,6 +7,7 @@ static const uint STUDIO = 0, EVEN = 1, PANORAMA = 2;
 [SpecializationConstant] const bool FOLLOWS_CAMERA = true;
 // No light arrives, so that a shader returns only what its surface emits.
 [SpecializationConstant] const bool IN_DARKNESS = false;
+static float evenLight = 0; // but for this from all around, to find what it reflects
 
 [vk::binding(15)] Sampler2D panorama;
 [vk::binding(16)] Sampler2D blurredPanoramas; // stacked, for even steps of roughness up to 1
@@ -44,7 +45,7 @@ float3 environmentAt(float3 direction, float roughness, float level)
 {
     let around = frame.lighting.surroundings;
     if (IN_DARKNESS || ENVIRONMENT == EVEN)
-        return IN_DARKNESS ? 0 : around.tint;
+        return IN_DARKNESS ? evenLight : around.tint;
     if (FOLLOWS_CAMERA)
         direction = mul(float3x3(frame.right, frame.up, -frame.forward), direction);
     float3 d = mul(float3x3(around.x, around.y, around.z), direction);

@@ -126,6 +126,7 @@ void landPaths(uint3 id: SV_DispatchThreadID)
 }
 
 // Also takes what the surface emits, which is its colour with `IN_DARKNESS` set, and what it reflects.
+// Without an `albedo` function, that is what an even white light adds to its colour.
 [shader("compute")] [numthreads(GROUP, 1, 1)]
 void reflectPaths(uint3 id: SV_DispatchThreadID)
 {
@@ -135,8 +136,15 @@ void reflectPaths(uint3 id: SV_DispatchThreadID)
         return;
     Surface surface = land(thread);
     UserParameters p = parametersOf(surface.item);
-    float3 emitted = userShade(surface.v, p, surface.s).rgb;
+    float3 emitted = 0, lit = 0;
+    for (uint white = 0; white < (HAS_ALBEDO ? 1 : 2); white++)
+    {
+        evenLight = white;
+        lit = userShade(surface.v, p, surface.s).rgb;
+        emitted = white == 0 ? lit : emitted;
+    }
+    float3 albedo = HAS_ALBEDO ? userAlbedo(surface.v, p, surface.s) : lit - emitted;
     emitted = drawsSide(surface.s.front) && isFinite(emitted) ? max(emitted, 0) : 0;
     sheet.sums[sheet.texel(thread)] += float4(sheet.paths[thread].throughput * emitted, 0);
-    sheet.paths[thread].throughput *= HAS_ALBEDO ? saturate(userAlbedo(surface.v, p, surface.s)) : 0;
+    sheet.paths[thread].throughput *= isFinite(albedo) ? saturate(albedo) : 0;
 }
