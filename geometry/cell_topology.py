@@ -26,7 +26,7 @@ TABLES = FACE_CELLS, CELLS, CELL_SHAPES, CUT_CELLS = "face cells", "cell vertice
 """The names of the tables of a `CellTopology`, as in `CellTables` of stages/cells.slang."""
 
 _MOST_FACES = 6
-_FILTER_BITS = 24
+_MOST_RANGES = 32
 _BLOCK = 1 << 16  # cells
 _PLACE_MASK = np.uint64(8 * _BLOCK - 1)
 
@@ -124,12 +124,24 @@ def _boundary(table: Array, positions: Array) -> tuple[Array, Array]:
 
     A face's key is the sum of a random 64-bit number for each of its vertices. That does not depend on
     their order, so sorting plain integers pairs the faces up. Most pairs lie in one block of cells, which a
-    thread sorts within its cache, and only what the blocks leave is sorted together.
+    thread sorts within its cache. What the blocks leave is then sorted by ranges of keys.
     """
     numbers = np.random.default_rng(0).integers(0, 2**64, len(positions), np.uint64)
     blocks = in_parallel(partial(_unpaired, table, numbers), range(0, max(len(table), 1), _BLOCK))
-    keys, places = map(np.concatenate, zip(*itertools.chain(*blocks), strict=True))
-    all_ids, all_faces = np.divmod(places[_among(keys, _singles(keys.copy()))], _MOST_FACES)
+    left = list(itertools.chain(*blocks))
+    ranges = min(1 + len(table) // _BLOCK, _MOST_RANGES)
+    starts = np.arange(ranges, dtype=np.uint64) * np.uint64((2**64 - 1) // ranges) & ~_PLACE_MASK
+    cuts = [[*keys.searchsorted(starts).tolist(), len(keys)] for keys, _ in left]
+
+    def singles(nth: int) -> Array:
+        spans = [slice(*each[nth : nth + 2]) for each in cuts]
+        keys, places = (
+            np.concatenate([part[i][span] for part, span in zip(left, spans, strict=True)]) for i in (0, 1)
+        )
+        order = keys.argsort()
+        return places.take(order[_differ(keys.take(order))])
+
+    all_ids, all_faces = np.divmod(np.concatenate([*in_parallel(singles, range(ranges))]), _MOST_FACES)
     sizes, quads, owners = (table[all_ids] >= 0).sum(axis=1), [], []
     for size in (size for size in SHAPES if size <= table.shape[1]):
         ids, faces = all_ids[sizes == size], all_faces[sizes == size]
@@ -147,7 +159,8 @@ def _boundary(table: Array, positions: Array) -> tuple[Array, Array]:
 def _unpaired(table: Array, numbers: Array, first: int) -> list[tuple[Array, Array]]:
     """The keys and places of the faces that occur once in a block's cells of each size.
 
-    A place is `_MOST_FACES` times the cell, plus the face.
+    The keys ascend, but for their bits in `_PLACE_MASK`. A place is `_MOST_FACES` times the cell, plus
+    the face.
     """
     block, found = table[first : first + _BLOCK], []
     sizes = np.full(len(block), block.shape[1])
@@ -180,29 +193,11 @@ def _face_keys(cells: Array, size: int, numbers: Array) -> Array:
     return keys
 
 
-def _singles(keys: Array) -> Array:
-    """Those that occur once, ascending. `keys` is sorted in place."""
-    keys.sort()
-    singles: Array = keys[_differ(keys)]
-    return singles
-
-
 def _differ(keys: Array) -> Array:
     """Whether each differs from both its neighbours."""
     differs = np.ones(len(keys) + 1, bool)
     np.not_equal(keys[1:], keys[:-1], out=differs[1:-1])
     return differs[1:] & differs[:-1]
-
-
-def _among(keys: Array, few: Array) -> Array:
-    """The places of the `keys` that are in `few`. A table of top bits spares most of them the search."""
-    shift = np.uint64(64 - min(len(few).bit_length() + 5, _FILTER_BITS))
-    possible = np.zeros(1 << 64 - int(shift), bool)
-    possible[few >> shift] = True
-    places = np.flatnonzero(possible.take((keys >> shift).view(np.int64)))
-    candidates = keys.take(places)
-    found: Array = places[few.take(few.searchsorted(candidates), mode="clip") == candidates]
-    return found
 
 
 def _inverted(corners: Array) -> Array:
