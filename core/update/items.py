@@ -79,7 +79,7 @@ class RenderItems(Node):
         return [self._readers[buffer] for buffer in buffers if buffer in self._readers]
 
     def _resized(self, changes: Changes) -> Array:
-        """The objects whose items have counts or words that an edit in place, or a far move, may have changed."""
+        """The objects whose items' counts or words an edit in place, or a far move, may have changed."""
         derived, edits = changes.get("derived streams"), changes.get("stream uploads")
         slots = self._objects.using_geometries(derived.reshaped) if derived else NO_ROWS
         readers = (
