@@ -3,10 +3,11 @@
 import contextvars
 import functools
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -29,6 +30,20 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             yield work(job) if future.cancel() else future.result()
     finally:
         wait([future for future in futures if not future.cancel()])
+
+
+def in_background(work: Callable[..., R], *arguments: Any) -> Future[R]:
+    """On a thread of its own, for work that mostly waits. The program's end does not wait for it."""
+    future = Future[R]()
+
+    def run() -> None:
+        try:
+            future.set_result(work(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 @functools.cache

@@ -36,6 +36,7 @@ from deltaview.geometry.arrays import Array, ArrayLike, as_choice, as_flag, as_f
 from deltaview.geometry.checks import stream_name
 from deltaview.geometry.rows import to_indices
 from deltaview.geometry.stream import Domain
+from deltaview.shaders.compiler import start_common_stages
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -67,6 +68,7 @@ class Renderer:
 
         if not isinstance(scene, Scene):
             raise InvalidTypeError(f"a Renderer draws a dv.Scene, not {scene!r}")
+        start_common_stages()
         self.overlays = Overlays(scene)
         """What only this renderer draws: more shaders on an object, a ground grid and axes."""
         self.engine = Engine(scene, Options(self.overlays))

@@ -1,36 +1,29 @@
 """Slang to SPIR-V and reflection, cached on disk by content. The compiler starts only on a miss."""
 
-import atexit
 import functools
 import json
 import os
-import re
-import shutil
-import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from graphlib import TopologicalSorter
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
 
 import msgspec
-from xxhash import xxh3_128_hexdigest
 
 from deltaview.errors import FileError, ShaderError
 from deltaview.files import digest_of
 from deltaview.geometry.descriptor import KERNELS
 from deltaview.shaders import disk_cache, spirv
-from deltaview.shaders.compiler_pool import compiler_library, pool
+from deltaview.shaders.compiler_pool import HAS_SPARE_CORES, compiler_version, pool
+from deltaview.shaders.library import LIBRARY, MATRIX_LAYOUT, precompiled
 from deltaview.shaders.reflection import Struct
-from deltaview.threads import in_parallel
+from deltaview.threads import in_background
 
-LIBRARY = Path(__file__).resolve().with_name("slang")
 BUILTIN = Path(__file__).with_name("builtin")
-_IMPORT = re.compile(r"^(?:__exported )?import ([\w.]+);", re.MULTILINE)
-_MATRICES = "-matrix-layout-column-major"
-_OPTIONS = ("-target", "spirv", "-fvk-use-scalar-layout", _MATRICES, "-O2", "-default-image-format-unknown")
+# Modules with code also get -O2. Without it Slang takes half the time, and every pipeline twice as long.
+_OPTIONS = ("-target", "spirv", "-fvk-use-scalar-layout", MATRIX_LAYOUT, "-default-image-format-unknown")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,14 +57,20 @@ class Module:
 
     It is read from the disk cache if it is there. Otherwise it compiles in the background after `start`, and
     at the latest when it is used, which then waits, and raises `ShaderError` with the file and line.
+    Unless it `has_code` it is only checked and reflected, which takes a tenth of the time.
     """
 
     def __init__(
-        self, main: SlangSource, entry: str, modules: Mapping[str, SlangSource] | None = None
+        self,
+        main: SlangSource,
+        entry: str,
+        modules: Mapping[str, SlangSource] | None = None,
+        has_code: bool = True,
     ) -> None:
-        self._texts, self._entry = {"main": main, **(modules or {})}, entry
+        self._texts = {"main": main, **(modules or {})}
+        self._options = "-entry", entry, "-O2" if has_code else "-no-codegen"
         described = [(name, text.source, str(text.path)) for name, text in self._texts.items()]
-        self._file = f"spirv/{_key(_toolchain(), entry, described)}"
+        self._file = f"spirv/{disk_cache.key(_toolchain(), self._options, described)}"
         self._compiled = self._load()
         self._started: dict[int, Future[Compiled]] = {}  # by process id, since no thread survives a fork
 
@@ -82,21 +81,18 @@ class Module:
 
     def start(self) -> Self:
         if not self.ready:
-            future = self._started[os.getpid()] = Future()
-
-            def run() -> None:
-                try:
-                    future.set_result(self._build())
-                except BaseException as error:
-                    future.set_exception(error)
-
-            threading.Thread(target=run, daemon=True).start()  # so that Ctrl-C need not wait for it
+            self._started[os.getpid()] = in_background(self._build)
         return self
 
     def wait(self) -> Compiled:
         """A failure is not remembered: the next use compiles again."""
-        started = self._started.pop(os.getpid(), None)
-        return self._compiled or (started.result() if started else self._build())
+        if self._compiled:
+            return self._compiled
+        try:
+            started = self._started.get(os.getpid())
+            return started.result() if started else self._build()
+        finally:
+            self._started.clear()
 
     @functools.cached_property
     def code(self) -> bytes:
@@ -156,7 +152,7 @@ class Module:
         return None
 
     def _build(self) -> Compiled:
-        compiled = _compile(self._texts, self._entry)
+        compiled = _compile(self._texts, self._options)
         disk_cache.write(self._file, msgspec.msgpack.encode(compiled))
         self._compiled = compiled
         return compiled
@@ -175,6 +171,12 @@ def stage(name: str, entry: str = "main", multisampled: bool = False) -> Module:
     return Module(SlangSource(stage_source(name, multisampled)), entry).start()
 
 
+def start_common_stages() -> None:
+    """Begin on what a renderer needs and, on spare cores, on what nearly every frame does."""
+    for name in ("layouts", "cull", "output", "clear") if HAS_SPARE_CORES else ("layouts",):
+        stage(name)
+
+
 def stage_source(name: str, multisampled: bool) -> str:
     return "#define MULTISAMPLED\n" * multisampled + f'#include "stages/{name}.slang"\n'
 
@@ -185,21 +187,17 @@ def library_struct(name: str) -> Struct:
     return stage("layouts").struct(f"layout{name}")
 
 
-def _compile(texts: Mapping[str, SlangSource], entry: str) -> Compiled:
+def _compile(texts: Mapping[str, SlangSource], options: Sequence[str]) -> Compiled:
     try:
+        binaries = precompiled(text.source for text in texts.values())
         with TemporaryDirectory(prefix="deltaview-") as name:
             scratch = Path(name).resolve()
             paths = {scratch / f"{module}.slang": text for module, text in texts.items()}
             for path, text in paths.items():
                 path.write_text(text.source, "utf-8")
-            folders = [
-                scratch,
-                _precompiled(),
-                LIBRARY,
-                *(text.path.parent for text in texts.values() if text.path),
-            ]
+            folders = [scratch, binaries, LIBRARY, *(t.path.parent for t in texts.values() if t.path)]
             search = [argument for folder in folders for argument in ("-I", str(folder))]
-            answer = pool.ask([str(scratch / "main.slang"), "-entry", entry, *search, *_OPTIONS])
+            answer = pool.ask([str(scratch / "main.slang"), *options, *search, *_OPTIONS])
     except OSError as error:
         raise FileError(f"cannot compile a shader in the temporary folder: {error}") from error
     if "error" in answer:
@@ -209,70 +207,12 @@ def _compile(texts: Mapping[str, SlangSource], entry: str) -> Compiled:
         named = next((text.path for text in texts.values() if text.path), "the shader source")
         raise ShaderError(f"{named} does not compile:\n{message.strip()}")
     read = {Path(name).resolve() for name in answer["files"]}
-    ours = (scratch, _precompiled(), LIBRARY.resolve())
+    ours = (scratch, binaries, LIBRARY)
     files = {str(path): digest_of(str(path)) for path in read if not any(map(path.is_relative_to, ours))}
     return Compiled(spirv.without_source_language(answer["code"]), answer["reflection"], files)
-
-
-_library_locks: dict[int, threading.Lock] = {}
-"""By process id, since a fork may copy a lock that is held."""
-
-
-def _precompiled() -> Path:
-    """A folder with the library as binary modules, which load five times faster than its source parses."""
-    with _library_locks.setdefault(os.getpid(), threading.Lock()):
-        return _library_folder()
-
-
-@functools.cache
-def _library_folder() -> Path:
-    folder = Path(mkdtemp(prefix="deltaview-")).resolve()
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    (folder / "deltaview").mkdir()
-    sources = {f"deltaview/{path.stem}": path for path in sorted(LIBRARY.glob("deltaview/*.slang"))}
-    sources["deltaview"] = LIBRARY / "deltaview.slang"
-    # A binary module names its source's path, so each installation has its own.
-    contents = [(str(path), path.read_bytes()) for path in sources.values()]
-    file = f"library/{_key(_compiler_version(), contents)}"
-    if stored := disk_cache.read(file):
-        for name, module in msgspec.msgpack.decode(stored).items():
-            (folder / name).write_bytes(module)
-    elif _compile_library(sources, folder):
-        made = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*.slang-module")}
-        disk_cache.write(file, msgspec.msgpack.encode({n: path.read_bytes() for n, path in made.items()}))
-    return folder
-
-
-def _compile_library(sources: Mapping[str, Path], folder: Path) -> bool:
-    """Say whether all of it compiled. A module that fails is parsed, and reported, by what imports it."""
-
-    def compile_module(name: str) -> bool:
-        target, search = folder / f"{name}.slang-module", ("-I", str(folder), "-I", str(LIBRARY))
-        if module := pool.ask([str(sources[name]), *search, _MATRICES, "-o", str(target)]).get("module"):
-            target.write_bytes(module)
-        return bool(module)
-
-    pool.start_all()
-    order, compiled = TopologicalSorter[str](), list[bool]()
-    for name, path in sources.items():
-        order.add(name, *(found.replace(".", "/") for found in _IMPORT.findall(path.read_text("utf-8"))))
-    order.prepare()
-    while names := order.get_ready():
-        compiled += in_parallel(compile_module, names)
-        order.done(*names)
-    return all(compiled)
-
-
-def _key(*parts: object) -> str:
-    return xxh3_128_hexdigest(msgspec.msgpack.encode(parts))
-
-
-def _compiler_version() -> tuple[object, ...]:
-    compiler = compiler_library()
-    return compiler.name, compiler.stat().st_size, _OPTIONS
 
 
 @functools.cache
 def _toolchain() -> str:
     sources = [path.read_bytes() for folder in (LIBRARY, KERNELS) for path in sorted(folder.rglob("*.slang"))]
-    return _key(*_compiler_version(), sources)
+    return disk_cache.key(compiler_version(), _OPTIONS, sources)

@@ -15,6 +15,8 @@ from typing import Any
 from deltaview.errors import ShaderError
 from deltaview.threads import THREADS
 
+HAS_SPARE_CORES = THREADS >= 4
+"""Whether it pays to compile what will probably be needed, beside what is needed now."""
 _IDLE_SECONDS = 5.0
 """After this long without work all but one process end, since each holds about 200 MB."""
 
@@ -29,6 +31,11 @@ def compiler_library() -> Path:
     if not found:
         raise ShaderError("the Slang compiler is missing: install the slangpy package")
     return found[0]
+
+
+def compiler_version() -> tuple[str, int]:
+    compiler = compiler_library()
+    return compiler.name, compiler.stat().st_size
 
 
 class CompilerPool:

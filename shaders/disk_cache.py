@@ -4,8 +4,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 from platformdirs import user_cache_path
-from xxhash import xxh3_128_digest
+from xxhash import xxh3_128_digest, xxh3_128_hexdigest
 
 from deltaview.errors import FileError
 from deltaview.files import replacing
@@ -15,6 +16,11 @@ _CHECKSUM_BYTES = 16
 
 def folder() -> Path:
     return Path(os.environ.get("DELTAVIEW_CACHE") or user_cache_path("deltaview"))
+
+
+def key(*parts: object) -> str:
+    """A name for what is made from these strings, bytes and numbers, or nested sequences of them."""
+    return xxh3_128_hexdigest(msgspec.msgpack.encode(parts))
 
 
 def read(name: str) -> bytes | None:

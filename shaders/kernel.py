@@ -4,7 +4,7 @@ import functools
 from dataclasses import replace
 from pathlib import Path
 
-from deltaview.geometry.descriptor import Rule, faces_needs, fans_needs
+from deltaview.geometry.descriptor import KERNELS, Rule, faces_needs, fans_needs
 from deltaview.geometry.stream import Layout
 from deltaview.shaders.compiler import Module, SlangSource, compile_slang
 
@@ -48,7 +48,7 @@ def kernel_constants(rule: Rule, result: Layout, needs: list[Layout | None]) -> 
 
 @functools.lru_cache(maxsize=256)
 def kernel_module(rule: Rule) -> Module:
-    """See stages/derive.slang for the jobs that it takes."""
+    """See stages/derive.slang for the jobs that it takes. Only a user's kernel is waited for."""
     return _module(rule.kernel, tuple(need.field for need in rule.needs), rule.lanes)
 
 
@@ -58,6 +58,8 @@ def _module(kernel: str | Path, fields: tuple[str, ...], lanes: int) -> Module:
     needs = " ".join(f"X({i}, {field})" for i, field in enumerate(fields))
     main = f"#define NEEDS(X) {needs}\n#define NEED_COUNT {len(fields)}\n#define LANES {lanes}\n"
     main += '#include "stages/derive.slang"\n'
-    return compile_slang(
-        SlangSource(main), "main", {"user": SlangSource.of(kernel), "glue": SlangSource(_GLUE)}
-    )
+    module = Module(SlangSource(main), "main", {"user": SlangSource.of(kernel), "glue": SlangSource(_GLUE)})
+    if isinstance(kernel, Path) and kernel.parent == KERNELS:
+        return module.start()
+    module.wait()
+    return module

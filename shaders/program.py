@@ -8,8 +8,9 @@ import numpy as np
 
 from deltaview.errors import ShaderError
 from deltaview.shaders import kinds, spirv
-from deltaview.shaders.compiler import Module, SlangSource, compile_slang, library_struct, stage, stage_source
-from deltaview.shaders.reflection import Attributes, Field
+from deltaview.shaders.compiler import Module, SlangSource, library_struct, stage, stage_source
+from deltaview.shaders.compiler_pool import HAS_SPARE_CORES
+from deltaview.shaders.reflection import Attributes, Field, Struct
 
 MOST_INPUTS = 20
 
@@ -67,7 +68,14 @@ class Program:
         self._modules = {"user": text, "glue": SlangSource(glue)}
         self._stages: dict[tuple[str, str, str, bool, kinds.Linked], Module] = {}
         stage("layouts")  # it compiles beside the probe
-        probe = compile_slang(SlangSource(_PROBE), "main", self._modules)
+        probe = reflected = Module(SlangSource(_PROBE), "main", self._modules).start()
+        if HAS_SPARE_CORES and not probe.ready:
+            reflected = Module(SlangSource(_PROBE), "main", self._modules, has_code=False)
+        self._reflect(reflected.struct("inputs"), reflected.struct("parameters"))
+        if reflected is not probe and self.kind == "surface" and self.style.primitive in (None, "faces"):
+            for entry in ("colorMain", "vertexMain"):  # most likely its first frame's, and slow to compile
+                self.stage("draw", entry)
+
         self.files = [*([text.path] if text.path else []), *probe.files]
         self.opaque = spirv.alpha_is_one(probe.code)
         self.traces = probe.traces
@@ -77,15 +85,14 @@ class Program:
         """Whether it may. The library passes the time on, and never uses it."""
         self.computable = not spirv.needs_fragments(probe.code)
 
-        inputs, style = probe.struct("inputs"), library_struct("Style")
+    def _reflect(self, inputs: Struct, parameters: Struct) -> None:
+        style = library_struct("Style")
         self._inputs = list(inputs.fields.values())
         self.inputs = tuple(map(self._input, self._inputs))
         self.style = _draw_style(inputs.attributes)
         self.guide = "Guide" in inputs.attributes
         self.side = str(inputs.attributes.get("Side", ("both",))[0])
-        own = {
-            n: replace(f, offset=f.offset + style.size) for n, f in probe.struct("parameters").fields.items()
-        }
+        own = {n: replace(f, offset=f.offset + style.size) for n, f in parameters.fields.items()}
         self.parameters = {**style.fields, **own}
         """By name, with offsets into the block: a `Style`, then the shader's `Parameters`."""
         self.textures = [name for name, field in own.items() if field.type in ("Texture", "Volume")]
@@ -102,7 +109,7 @@ class Program:
         self.alpha_declared = any("Alpha" in field.attributes for field in (*self._inputs, *own.values()))
         self._check()
 
-        self.block = np.zeros((style.size + probe.struct("parameters").size) // 4, np.int32)
+        self.block = np.zeros((style.size + parameters.size) // 4, np.int32)
         declared = {"size": inputs.attributes.get("Size"), "depth_bias": inputs.attributes.get("DepthBias")}
         self.defaults = {name: field.default for name, field in self.parameters.items()}
         self.defaults |= {name: value for name, value in declared.items() if value and name not in own}

@@ -44,11 +44,11 @@ def _compile(slang: CDLL, request: int, arguments: list[str]) -> dict[str, Any]:
     if "-o" in arguments:  # a module, which the library leaves to its caller to write
         slang.spGetContainerCode(request, byref(blob))
         return {"module": _take(blob)}
-    code = slang.spGetCompileRequestCode(request, byref(size))
+    code = None if "-no-codegen" in arguments else slang.spGetCompileRequestCode(request, byref(size))
     slang.spReflection_ToJson(slang.spGetReflection(request), request, byref(blob))
     files = range(slang.spGetDependencyFileCount(request))
     return {
-        "code": string_at(code, size.value),
+        "code": string_at(code, size.value) if code else b"",
         "reflection": _take(blob).rstrip(b"\0").decode(),
         "files": [slang.spGetDependencyFilePath(request, i).decode() for i in files],
     }

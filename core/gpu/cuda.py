@@ -18,8 +18,8 @@ from xxhash import xxh3_128_hexdigest
 from deltaview.errors import DeviceError, LimitError, MissingExtraError, ShaderError
 from deltaview.geometry.arrays import Array
 from deltaview.shaders import disk_cache
-from deltaview.shaders.compiler import LIBRARY
 from deltaview.shaders.compiler_pool import pool
+from deltaview.shaders.library import LIBRARY
 from deltaview.shaders.reflection import Struct
 
 KERNEL = LIBRARY / "stages" / "convert.slang"

@@ -14,7 +14,8 @@ from deltaview.core.graph.resources import DEPTH_FORMAT, INTEGER_FORMATS, Spec
 from deltaview.errors import ContentWarning, FileError, GraphError, InvalidTypeError, ShaderError
 from deltaview.files import FileWatch
 from deltaview.geometry.descriptor import slang_source
-from deltaview.shaders.compiler import LIBRARY, Module, SlangSource, compile_slang
+from deltaview.shaders.compiler import Module, SlangSource, compile_slang
+from deltaview.shaders.library import LIBRARY
 from deltaview.shaders.shader import Shader, state_of
 from deltaview.shaders.texture import Sampling
 

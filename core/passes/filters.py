@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from deltaview.core.graph.base import Pass
 from deltaview.core.graph.declarations import Parameter, Socket
 from deltaview.core.passes.custom import FullScreenPass, RasterPass
-from deltaview.shaders.compiler import LIBRARY, stage
+from deltaview.shaders.compiler import stage
+from deltaview.shaders.library import LIBRARY
 from deltaview.shaders.texture import Sampling
 
 if TYPE_CHECKING:

@@ -4,12 +4,14 @@ import os
 import subprocess
 import sys
 import threading
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from pictures import FLAT, quad
 
 import deltaview as dv
-from deltaview.shaders import compiler, compiler_pool
+from deltaview.shaders import compiler, compiler_pool, library, program
 from deltaview.shaders.compiler import Module, SlangSource
 
 
@@ -19,7 +21,7 @@ def kernel(threads):
 
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
-    compiler._precompiled()
+    library.precompiled(["import deltaview;", '#include "stages/layouts.slang"'])
     monkeypatch.setenv("DELTAVIEW_CACHE", str(tmp_path))
 
 
@@ -62,7 +64,7 @@ def test_a_compiler_that_dies_is_replaced_and_spare_ones_end():
 
 
 def test_a_new_process_finds_the_library_compiled(tmp_path):
-    compiler._precompiled()
+    library.precompiled(["import deltaview;"])
     count = """
 from deltaview.shaders import compiler
 ask, asked = compiler.pool.ask, []
@@ -79,8 +81,43 @@ print(len(asked), module.files)
     assert list(tmp_path.iterdir()) == []
 
 
+def test_only_the_imported_part_of_the_library_is_built_and_each_module_after_its_imports(
+    tmp_path, monkeypatch
+):
+    built = []
+
+    def build(arguments):
+        built.append(Path(arguments[0]).stem)
+        return {"module": b"binary"}
+
+    monkeypatch.setenv("DELTAVIEW_CACHE", str(tmp_path))
+    monkeypatch.setattr(library, "_by_process", {})
+    monkeypatch.setattr(library, "pool", SimpleNamespace(ask=build, start_all=lambda: None))
+    folder = library.precompiled(["import deltaview.streams;\nimport mine;", "import deltaview.frame;"])
+    assert built == ["lights", "frame", "streams"]
+    assert (folder / "deltaview" / "streams.slang-module").read_bytes() == b"binary"
+    library.precompiled(['#include "stages/opaque.slang"'])
+    assert built[-1] == "visibility" and "trace" not in built and len(set(built)) == len(built)
+
+
+def test_spare_cores_start_on_a_new_shader_s_stages_and_change_nothing_else(empty_cache, monkeypatch):
+    source = SlangSource("""import deltaview; struct Inputs { float2 uv; }; struct Parameters { float red; };
+        float4 shade(Inputs v, Parameters p, Shading s) { return float4(p.red, v.uv, 1); }""")
+    started = []
+    monkeypatch.setattr(program, "HAS_SPARE_CORES", True)
+    monkeypatch.setattr(program.Program, "stage", lambda self, *key: started.append(key))
+    new = program.Program(source)
+    assert started == [("draw", "colorMain"), ("draw", "vertexMain")]
+    cached = program.Program(source)
+    assert len(started) == 2 and new.opaque and new._macros() == cached._macros()
+    assert new.parameters["red"].offset == cached.parameters["red"].offset > 0
+    with pytest.raises(dv.Error, match="nonsense"):
+        program.Program(SlangSource(source.source.replace("p.red", "nonsense")))
+
+
 def test_a_first_frame_starts_its_modules_before_it_waits_for_any(renderer_for, monkeypatch):
     """The drawing stages of two new shaders are held back until both have been asked for."""
+    monkeypatch.setattr(program, "HAS_SPARE_CORES", False)
     scene, asked, both = dv.Scene("black"), set(), threading.Event()
     for x, color in (((-1, 0), "1, 0, 0"), ((0, 1), "0, 1, 0")):
         source = f"""import deltaview; struct Inputs {{}}; struct Parameters {{}};
@@ -88,13 +125,13 @@ def test_a_first_frame_starts_its_modules_before_it_waits_for_any(renderer_for, 
         scene.add(quad(x), dv.Shader(source))
     load, compile = Module._load, compiler._compile
 
-    def held_back(texts, entry):
+    def held_back(texts, options):
         if "Inputs" in texts.get("user", SlangSource("")).source:
             asked.add(texts["user"].source)
             if len(asked) == 2:
                 both.set()
             assert both.wait(60)
-        return compile(texts, entry)
+        return compile(texts, options)
 
     monkeypatch.setattr(Module, "_load", lambda self: None if "glue" in self._texts else load(self))
     monkeypatch.setattr(compiler, "_compile", held_back)

@@ -3,6 +3,7 @@
 import math
 import re
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +14,7 @@ from deltaview.core.scene.camera import as_size
 from deltaview.errors import InvalidValueError, suggestion
 from deltaview.geometry.arrays import as_number
 from deltaview.geometry.colors import as_color
-from deltaview.shaders.compiler import stage
+from deltaview.shaders.compiler import start_common_stages
 from deltaview.tools.cli import _options, _staging
 from deltaview.tools.cli.graph import PassFiles
 from deltaview.tools.pass_files import define_passes
@@ -73,9 +74,11 @@ def command(
     check_output(output, aovs)
     define_passes(passes)
     render_graph = None if graph is None else dv.RenderGraph.load(graph)
-    with ThreadPoolExecutor(1) as meanwhile:
-        if not (scheduler or workers):
-            meanwhile.submit(_warm_up)  # if it fails, so does the renderer later, with the same error
+    with ThreadPoolExecutor(2) as meanwhile:
+        if not (scheduler or workers):  # if either fails, so does the renderer later, with the same error
+            start_common_stages()
+            meanwhile.submit(_open_device)
+            meanwhile.submit(_import_engine)
         scene = dv.load(file)
     if scene.bounds() is None and not scene.animation.clips:
         raise InvalidValueError(f"{file} has nothing to draw")
@@ -114,10 +117,16 @@ def command(
     print(f"Wrote {first} to {others[-1].name}" if others else f"Wrote {first}")
 
 
-def _warm_up() -> None:
-    """Start the compiler, import the engine and open the device, while the file is being decoded."""
-    stage("layouts")
-    dv.Renderer(dv.Scene(), size=(1, 1)).close()
+def _open_device() -> None:
+    from deltaview.core.gpu.device import Device
+
+    Device.shared()
+
+
+def _import_engine() -> None:
+    """While the file's images are being decoded, which leaves the interpreter free."""
+    for name in ("deltaview.core.frame_path", "networkx"):
+        import_module(name)
 
 
 def _frames(text: str, scene: dv.Scene, time: float, fps: float) -> range:

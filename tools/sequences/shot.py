@@ -1,7 +1,7 @@
 """A shot: all that decides what each frame of a sequence looks like."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
@@ -111,8 +111,6 @@ class Shot:
         finished. Frames are spread over the Dask cluster at the address `scheduler`, or over `workers` local
         processes. Returns the files.
         """
-        from deltaview.core.formats.common.progress import progress_bar
-
         target, before = as_path(path), self.scene.time
         check_output(target, self.aovs)
         if as_number(workers, "workers", 0, 1024) and scheduler:
@@ -123,8 +121,6 @@ class Shot:
                 exits.callback(setattr, self.scene, "environment", self.scene.environment)
                 self.scene.environment = self.environment
             output = exits.enter_context(open_output(target, self.frames, self.fps, self._settings(), resume))
-            bar = exits.enter_context(progress_bar(f"Rendering {target.name}", len(self.frames)))
-            bar.advance(bar.task_ids[0], len(self.frames) - len(output.missing))
             if not output.missing:
                 return output.paths
             if scheduler or workers:
@@ -135,9 +131,15 @@ class Shot:
                 encoded = on_cluster(start, task, output.missing, pixels, scheduler, int(workers))
             else:
                 encoded = exits.enter_context(closing(Studio(self))).encoded(output.missing, output.suffix)
-            for frame, data in exits.enter_context(closing(encoded)):
+            results: Iterator[tuple[int, bytes]] = exits.enter_context(closing(encoded))
+            if len(self.frames) > 1:  # a bar takes longer to import than one picture takes to draw
+                from deltaview.core.formats.common.progress import progress_bar
+
+                bar = exits.enter_context(progress_bar(f"Rendering {target.name}", len(self.frames)))
+                kept = len(self.frames) - len(output.missing)
+                results = iter(bar.track(results, len(self.frames), kept, bar.task_ids[0]))
+            for frame, data in results:
                 output.store(frame, data)
-                bar.advance(bar.task_ids[0])
         return output.paths
 
     def pose(self, frame: int) -> Camera:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from deltaview.core.formats.common.reading import DamagedError
 from deltaview.core.formats.dv.unpacking import unpacked
 from deltaview.core.formats.dv.values import Decoder, Fields, Kind, UnstorableError
-from deltaview.shaders.compiler import LIBRARY, SlangSource
+from deltaview.shaders.compiler import SlangSource
+from deltaview.shaders.library import LIBRARY
 
 _KEYWORDS = ("import", "__import", "__include", "include")
 _LITERAL_OR_COMMENT = r"""R"(?P<fence>[^\s()"]*)\((?s:.*?)\)(?P=fence)"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|//.*|/\*(?s:.*?)(?:\*/|\Z)"""  # noqa: E501

@@ -16,6 +16,7 @@ from deltaview.core.scene.transforms import Transforms
 from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
+from deltaview.geometry.rows import distinct
 
 if TYPE_CHECKING:
     from deltaview.core.scene.animation.playback import Animation
@@ -73,7 +74,7 @@ class Poser:
             sampler = Sampler([track.curve for track in group], np.array([track.clock for track in group]))
             self._samplers.append((name, sampler, targets))
         moved = [obj.slot for obj, name in tracks if name == "position" and isinstance(obj, Object)]
-        self._moved = np.union1d(self._slots, moved).astype(np.int32)
+        self._moved = distinct(np.concatenate([self._slots, moved])).astype(np.int32)
 
     def retime(self) -> None:
         """Note that an animation's offset, speed or looping changed."""
