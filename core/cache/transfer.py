@@ -5,8 +5,6 @@ short runs where there are many, are moved by a kernel, since a copy costs a GPU
 Last comes a work area of jobs and row lists, which is copied into the heap for the kernels to read.
 """
 
-from collections.abc import Iterator
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -99,7 +97,7 @@ class Transfer:
         """Returns the bytes that go through staging."""
         self._move(commands, heap)
         if self._sent_first:
-            staging.send(commands, heap, _placed(self._sent_first))
+            staging.send(commands, heap, [(4 * word, arrays) for word, _, arrays in self._sent_first])
         if self._words:
             buffer, memory = staging.take(4 * self._words, self._arrays)
             staged = concatenate_into(memory, self._arrays)
@@ -178,12 +176,6 @@ class Transfer:
             job_words.append(at)
             at += kernel.jobs.size
         return job_words
-
-
-def _placed(writes: list[Write]) -> Iterator[tuple[int, Array]]:
-    """Each array with its offset in bytes."""
-    for word, _, arrays in writes:
-        yield from zip(accumulate((array.nbytes for array in arrays), initial=4 * word), arrays, strict=False)
 
 
 def _derive_kernel(dispatch: Dispatch, plan: Plan) -> _Kernel:

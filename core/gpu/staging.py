@@ -1,8 +1,9 @@
 """Memory of the host, or of CUDA, that uploads go through. A few pieces are enough for any upload."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import accumulate, groupby
 
 import numpy as np
 
@@ -81,21 +82,20 @@ class Staging:
             self._queue.wait(before)
         return self.take(size, arrays)
 
-    def send(self, commands: Commands, target: Buffer, writes: Iterable[tuple[int, Array]]) -> None:
-        """Copy arrays to these byte offsets of `target`, in pieces. They must not overlap."""
+    def send(self, commands: Commands, target: Buffer, writes: Iterable[tuple[int, Sequence[Array]]]) -> None:
+        """Copy runs of arrays to these byte offsets of `target`, in pieces. They must not overlap."""
         arrays: list[Array] = []
         regions: list[list[int]] = []
         size = 0
-        for offset, array in writes:
-            rest = array
-            while rest.nbytes:
-                part, rest = _cut(rest, PIECE - size)
-                if regions and regions[-1][1] + regions[-1][2] == offset:
-                    regions[-1][2] += part.nbytes
+        for offset, run in writes:
+            starts, at = list(accumulate([array.nbytes for array in run], initial=0)), 0
+            while count := min(starts[-1] - at, PIECE - size):
+                if regions and regions[-1][1] + regions[-1][2] == offset + at:
+                    regions[-1][2] += count
                 else:
-                    regions.append([size, offset, part.nbytes])
-                arrays.append(part)
-                size, offset = size + part.nbytes, offset + part.nbytes
+                    regions.append([size, offset + at, count])
+                arrays += _cut(run, starts, at, at + count)
+                size, at = size + count, at + count
                 if size == PIECE:
                     self._send_piece(commands, target, arrays, regions, size)
                     arrays, regions, size = [], [], 0
@@ -161,12 +161,12 @@ def _concatenate_on_device(memory: DeviceArray, arrays: Iterable[Array]) -> int:
     return at - memory.address
 
 
-_NOTHING = np.empty(0, np.uint8)
-
-
-def _cut(array: Array, size: int) -> tuple[Array, Array]:
-    """Its first `size` bytes, and the rest."""
-    if array.nbytes <= size:
-        return array, _NOTHING
-    flat = array.reshape(-1).view(np.uint8)
-    return flat[:size], flat[size:]
+def _cut(arrays: Sequence[Array], starts: list[int], start: int, stop: int) -> list[Array]:
+    """These bytes of the arrays, as if they lay one after another from their `starts`."""
+    first, end = bisect_right(starts, start) - 1, bisect_left(starts, stop)
+    parts = list(arrays[first:end])
+    if stop < starts[end]:
+        parts[-1] = parts[-1].reshape(-1).view(np.uint8)[: stop - starts[end - 1]]
+    if start > starts[first]:
+        parts[0] = parts[0].reshape(-1).view(np.uint8)[start - starts[first] :]
+    return parts

@@ -106,7 +106,8 @@ class RenderItems(Node):
         if len(ids) > 1 and (ids[1:] < ids[:-1]).any():
             by_id = np.argsort(ids)
             slots, ids = slots.take(by_id), ids.take(by_id)
-        geometries, buffers, shown = objects.geometry.take(slots), self._buffers, objects.shown.take(slots)
+        held = objects.geometries.buffers.take(objects.geometry.take(slots), axis=0).T
+        buffers, shown = self._buffers, objects.shown.take(slots)
         for place, item in enumerate(archetype.items):
             bindings = item.bindings
             columns = np.zeros((bindings.pipeline.words, len(slots)), np.uint32)
@@ -116,8 +117,9 @@ class RenderItems(Node):
             if place:
                 columns[_ORDER] = place
             for table, (fields, nodes) in ((buffers.word, bindings.words), (buffers.rows, bindings.counts)):
-                columns[fields] = values = table.take(objects.geometries.buffers_of(geometries, nodes))
-            if len(values) > 1 and (most := values.prod(axis=0, dtype=np.uint64)).max() > _MOST_ELEMENTS:
+                for field, node in zip(fields.tolist(), nodes.tolist(), strict=True):
+                    table.take(held[node], None, columns[field], "clip")  # any other mode copies it again
+            if len(fields) > 1 and (most := columns[fields].prod(0, np.uint64)).max() > _MOST_ELEMENTS:
                 whose = self._resolution.objects_in(slots[[most.argmax()]])[0].label
                 raise LimitError(
                     f"object {whose} draws {most.max():,} elements; {_MOST_ELEMENTS:,} are allowed"
