@@ -15,7 +15,7 @@ from deltaview.errors import LimitError
 from deltaview.shaders.compiler import stage
 
 _NODE_BYTES, _COUNTER_BYTES, _SORTED, _ENTRY_BYTES, _LIST_BYTES = 32, 48, 16, 12, 12  # as in fragments.slang
-_SEGMENT_BYTES, _SEGMENTS = 28, 32
+_SEGMENT_BYTES, _SEGMENTS = 16, 32
 _DEEP = 64
 _FIRST_NODES = 1 << 16
 _MOST_BYTES = 2 << 30
@@ -86,19 +86,25 @@ class FragmentPool:
                 (0, first, width, min(rows, height - first)), (*addresses, self.capacity, first), counters
             )
 
-    def junctions(self, commands: Commands, scratch: Scratch) -> tuple[int, int]:
-        """Before lines are added to a band's lists. Returns `Junctions` of fragments.slang, emptied."""
-        buckets = scratch.buffer("junctions", 4 * self.capacity)
-        clear(commands, buckets, 4 * self.capacity)
-        commands.barrier()
-        return scratch.buffer("segments", _SEGMENT_BYTES * self.capacity).address, buckets.address
+    def segments(self, scratch: Scratch) -> int:
+        """The address at which lines leave a `Segment` of fragments.slang for each of their fragments."""
+        return scratch.buffer("segments", _SEGMENT_BYTES * self.capacity).address
 
-    def join(self, commands: Commands, band: Band, junctions: tuple[int, int]) -> None:
-        """Afterwards: of the segments that meet at a vertex, leave one on each sample."""
+    def join(self, commands: Commands, scratch: Scratch, band: Band) -> None:
+        """While a band's lists hold only lines: of those that meet at a vertex, leave one on each sample."""
         assert band.counters is not None
+        arguments = {
+            "fragments": band.fragments,
+            "segments": self.segments(scratch),
+            "buckets": scratch.buffer("junctions", 4 * self.capacity).address,
+            "next": scratch.buffer("junction links", 8 * self.capacity).address,
+        }
+        for entry in ("count", "empty", "insert", "join"):
+            commands.barrier()
+            threads = 1 if entry == "count" else Indirect(band.counters, _SEGMENTS)
+            commands.dispatch(stage("junctions", entry), threads, **arguments)
+        commands.mark("junctions")
         commands.barrier()
-        threads = Indirect(band.counters, _SEGMENTS)
-        commands.dispatch(stage("junctions"), threads, fragments=band.fragments, junctions=junctions)
 
     def sort_deep(
         self, commands: Commands, scratch: Scratch, band: Band, samples: int, tints: int

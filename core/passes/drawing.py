@@ -262,20 +262,22 @@ class Drawing:
         self.uses_pool |= pooled
         self.choices.paths.append((constants, sum(batch.rows for batch in volumes) > 1))
         self.choices.orders.append(dict.fromkeys(volumes, False))
-        region = self._region(size)
+        region, images = self._region(size), {**self.images, **opaque.images}
+        lines, others = list[Draw](), list[Draw]()
+        for batch, own in layered:
+            alike = lines if batch.key.pipeline.primitive == "edges" else others
+            alike.append(Draw(batch, {**own, **opaque.constants}))
         for band in self._pool.passes(commands, self.scratch, size) if pooled else [Band((0, 0, *size))]:
             arguments: dict[str, Any] = {"opaque": opaque.addresses, "fragments": band.fragments}
             if layered and (area := region.within(band.area)):
-                has_lines = any(batch.key.pipeline.primitive == "edges" for batch, _ in layered)
-                junctions = self._pool.junctions(commands, self.scratch) if has_lines else (0, 0)
-                images = {**self.images, **opaque.images}
-                with commands.rendering(size, samples=samples, area=area):
-                    for batch, own in layered:
-                        draw = Draw(batch, {**own, **opaque.constants})
-                        raster.draw(commands, draw, "layerMain", images, junctions=junctions, **arguments)
-                if has_lines:
-                    self._pool.join(commands, band, junctions)
-                commands.mark("translucent")
+                for draws in filter(None, (lines, others)):
+                    segments = self._pool.segments(self.scratch) if draws is lines else 0
+                    with commands.rendering(size, samples=samples, area=area):
+                        for draw in draws:
+                            raster.draw(commands, draw, "layerMain", images, segments=segments, **arguments)
+                    commands.mark("translucent")
+                    if segments:
+                        self._pool.join(commands, self.scratch, band)
             threads = region.threads(SQUARES, rows=band.area[3])
             arguments |= {"tiles": region.argument, "rows": band.area[3]}
             if volumes:

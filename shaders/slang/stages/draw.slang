@@ -18,7 +18,7 @@ struct Arguments
     Opaque opaque;
     Tiles tiles;
     Fragments fragments;
-    Junctions junctions;
+    Segment* segments; // one for each node of the pool
     InstanceRange* ranges;
     Batch batch;
 }
@@ -350,6 +350,8 @@ void layerMain(Fragment fragment, uint rasterized: SV_Coverage)
     uint order = surface.s.object_id << 8 | surface.item.order;
     uint node = arguments.fragments.add(uint2(point.xy), point.z, slope, color, coverage, order);
 #ifdef DRAWS_EDGES
-    arguments.junctions.add(arguments.fragments, uint2(point.xy), node, fragment.input.vertices, coverage & 0xff);
+    uint list = arguments.fragments.listOf(uint2(point.xy));
+    if (node < arguments.fragments.capacity)
+        arguments.segments[node] = Segment(fragment.input.vertices, list, coverage & 0xff);
 #endif
 }

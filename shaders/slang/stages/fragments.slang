@@ -155,34 +155,11 @@ struct Fragments
     }
 }
 
-// A fragment of a line, which junctions.slang finds by either of its segment's ends.
+// What junctions.slang needs of a node that is a fragment of a line.
 struct Segment
 {
     uint2 ends; // numbers for its vertices
-    uint2 next; // in the bucket of each end: twice a segment's number from 1, plus which end that is; 0 ends it
-    uint list, node, samples;
-}
-
-// A hash table of them, with a segment and a bucket for each node of the pool.
-struct Junctions
-{
-    Segment* segments;
-    uint* buckets;
-
-    uint* bucket(Fragments fragments, uint list, uint end)
-    {
-        return buckets + (list + end * 0x9e3779b1) % fragments.capacity;
-    }
-
-    void add(Fragments fragments, uint2 pixel, uint node, uint2 ends, uint samples)
-    {
-        if (node >= fragments.capacity)
-            return;
-        uint number = reserve(&fragments.counters.segments, 1), list = fragments.listOf(pixel), first, second;
-        InterlockedExchange(*bucket(fragments, list, ends.x), 2 * number + 2, first);
-        InterlockedExchange(*bucket(fragments, list, ends.y), 2 * number + 3, second);
-        segments[number] = Segment(ends, uint2(first, second), list, node, samples);
-    }
+    uint list, samples;
 }
 
 struct Entry
