@@ -82,8 +82,11 @@ class FrameSource:
         earlier, self._in_flight = self._in_flight, None
         if self.outdated(camera, size):
             overlap = streaming and self.shown is not None and size == self.renderer.size
+            # No pixel outlasts a move of the camera, so that frame shares none, and can be painted on.
+            has_moved = self.pickable and not unchanged(camera, self._camera)
             self.renderer.size, self._improvement, self._refined = size, None, False
-            latest = self._submit(camera, ("object_id",) if self.wants_ids else ())
+            aovs = ("object_id",) if self.wants_ids else ()
+            latest = self._submit(camera, aovs, "writable" if has_moved else "numpy")
             self._changed_at, self._has_ids, self.changes = perf_counter(), self.wants_ids, self.changes + 1
             if overlap:
                 self._in_flight = latest
@@ -109,8 +112,8 @@ class FrameSource:
                 self._improvement = self._submit(camera)
         return self.shown is not before
 
-    def _submit(self, camera: Camera, aovs: tuple[str, ...] = ()) -> PendingFrame:
-        pending = self.renderer.submit(camera, aovs)
+    def _submit(self, camera: Camera, aovs: tuple[str, ...] = (), output: str = "numpy") -> PendingFrame:
+        pending = self.renderer.submit(camera, aovs, output)
         self._camera, self._progress = settings_of(camera), self.renderer.progress
         self.count += 1
         return pending
