@@ -2,10 +2,11 @@ import pickle
 
 import numpy as np
 import pytest
+from calls import calls_of
 from formats.samples import PLY_POSITIONS, USDA
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
-from pxr import Gf, Sdf, Usd, UsdGeom, UsdSkel, UsdUtils
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdShade, UsdSkel, UsdUtils
 
 import deltaview as dv
 
@@ -373,6 +374,29 @@ def test_a_live_scene_follows_materials_prototypes_and_joints(usd, tmp_path):
     stage.GetPrimAtPath("/Rig/Bones").SetActive(False)
     stage.GetPrimAtPath("/Rig/Bones").SetActive(True)
     assert scene["knee"] in scene["Leg"].deformers[1].joints
+
+
+@pytest.mark.filterwarnings("ignore:.*has no UsdPreviewSurface")
+def test_a_live_edit_costs_the_same_on_a_stage_ten_times_as_large():
+    def costs(count):
+        stage = Usd.Stage.CreateInMemory()
+        for number in range(count):
+            cube = UsdGeom.Cube.Define(stage, f"/World/c{number}")
+            look = UsdShade.Material.Define(stage, f"/World/m{number}")
+            UsdShade.MaterialBindingAPI.Apply(cube.GetPrim()).Bind(look)
+        scene = dv.attach(stage)
+        edits = (
+            lambda: cube.GetSizeAttr().Set(3),
+            lambda: cube.AddTranslateOp().Set((1, 0, 0)),
+            lambda: UsdGeom.Cube.Define(stage, "/World/New"),
+            lambda: stage.RemovePrim("/World/c1"),
+        )
+        calls = [calls_of(edit) for edit in edits]
+        assert "New" in scene
+        return calls
+
+    costs(3)  # for what is cached
+    assert_allclose(costs(100), costs(10), atol=30)
 
 
 def test_in_betweens_agree_with_usd(usd):

@@ -103,7 +103,7 @@ class Document:
             self._note_state()
         recovery = self._recovery
         if recovery and recovery.due and not session.pointer.pressed:
-            self._writing_at = session.edits, session.panel.tree.version
+            self._writing_at = session.edits, session.panel.tree.rows.version
             with session.selection.lifted():
                 self._keep(recovery, _FIRST_SLICE)
         if self._watch and (changed := self._watch.changed()):
@@ -119,7 +119,7 @@ class Document:
         session, recovery = self._session, self._recovery
         if not (recovery and recovery.is_writing):
             return False
-        if self._writing_at == (session.edits, session.panel.tree.version):
+        if self._writing_at == (session.edits, session.panel.tree.rows.version):
             self._keep(recovery, _SLICE)
         else:
             recovery.note_edit()

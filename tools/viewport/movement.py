@@ -118,7 +118,7 @@ def set_planes(obj: Object, planes: Iterable[Array]) -> None:
 
 def animated(scene: Scene) -> set[object]:
     """The objects and geometries that any clip would drive."""
-    return {target for animation in scene.animator.animations.values() for target in animation.targets()}
+    return set[object]().union(*(animation.targets() for animation in scene.animator.animations.values()))
 
 
 def _offset_group(obj: Object) -> Object | None:

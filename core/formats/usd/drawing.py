@@ -1,7 +1,7 @@
 """What a gprim or a point instancer draws at one time."""
 
 import functools
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,13 +51,21 @@ class GprimReader:
 
     def __init__(self, reading: Reading, purposes: Collection[str], time: float) -> None:
         self.reading, self.purposes, self.time = reading, {"default", *purposes}, time
-        self.materials: dict[Any, UsdMaterial] = {}
+        self._materials: dict[Any, UsdMaterial] = {}
+        self._read_by: dict[Any, set[Any]] = {}
+        """By the path of a prim: those of the materials that were made from it."""
         self._images: Images = {}
         self._snapshots: dict[Hashable, GprimSnapshot] = {}
 
     def restart(self, time: float) -> None:
         self.time = time
         self._snapshots.clear()
+
+    def forget_materials(self, changed: Iterable[Any]) -> None:
+        """Those that were made from the prims at these paths."""
+        for path in changed:
+            for material in self._read_by.pop(path, ()):
+                self._materials.pop(material, None)
 
     def wanted(self, prim: Any) -> bool:
         """Whether it, and what is under it, can be drawn."""
@@ -125,10 +133,12 @@ class GprimReader:
     def _material(self, prim: Any) -> UsdMaterial:
         source = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("preview")[0]
         path = original(source.GetPrim()) if source else None
-        if path not in self.materials:
+        if path not in self._materials:
             source = source and UsdShade.Material(prim.GetStage().GetPrimAtPath(path))
-            self.materials[path] = UsdMaterial(self.reading, source, self.time, self._images)
-        return self.materials[path]
+            self._materials[path] = UsdMaterial(self.reading, source, self.time, self._images)
+            for read in self._materials[path].sources:
+                self._read_by.setdefault(read, set()).add(path)
+        return self._materials[path]
 
     def _instanced(self, prim: Any, outer: Array, read: set[Any], depth: int) -> Iterator[Drawable]:
         """`outer` places each copy of the instancer itself, which may be part of another's prototype."""

@@ -88,7 +88,6 @@ class LiveScene(Scene):
         roots = [path for path in resynced if not path.IsPropertyPath()]
         roots += [path.GetPrimPath() for path in properties if path.name in _STRUCTURAL]
         recomposed = {path for root in roots for path in [root.GetParentPath(), *self._index.below(root)]}
-        touched, materials = recomposed | {path.GetPrimPath() for path in properties}, sync.reader.materials
         work = {node: (True, True) for path in recomposed for node in self._index.readers(path)}
         for path in properties:
             prims = (
@@ -100,8 +99,7 @@ class LiveScene(Scene):
                 placed = path.name.startswith(PLACING) and node.kind != "PointInstancer"
                 redraw, rebind = work.get(node, (False, False))
                 work[node] = redraw or not placed, rebind or any(word in path.name for word in _BINDING)
-        for key in [key for key, material in materials.items() if not touched.isdisjoint(material.sources)]:
-            del materials[key]
+        sync.reader.forget_materials(recomposed | {path.GetPrimPath() for path in properties})
         with self._following(sync):
             followed = [_followed_root(sync, path) for root in roots for path in _occurrences(stage, root)]
             for root in Sdf.Path.RemoveDescendentPaths(followed):

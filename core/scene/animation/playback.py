@@ -32,6 +32,8 @@ class Animation:
         self._stand_ins: dict[Target, Target] = {}
         self._rest: dict[tuple[Target, str], Any] = {}
         self._rest_parts: dict[Target, tuple[float, ...]] = {}
+        self._targets: tuple[object, object, frozenset[Target]] = None, None, frozenset()
+        """The last answer of `targets`, after the tables that it came from."""
 
     def __repr__(self) -> str:
         return f"<Animation: {list(self._clips)}, playing {list(self.playing)}>"
@@ -145,9 +147,13 @@ class Animation:
         """An object's rotation and scale where no channel sets them."""
         return self._rest_parts[original]
 
-    def targets(self) -> set[Target]:
+    def targets(self) -> frozenset[Target]:
         """What any of its clips would drive."""
-        return {self._stand_ins.get(original, original) for original, _ in self._rest}
+        rest, stand_ins, targets = self._targets
+        if rest is not self._rest or stand_ins is not self._stand_ins:
+            targets = frozenset(self._stand_ins.get(original, original) for original, _ in self._rest)
+            self._targets = self._rest, self._stand_ins, targets
+        return targets
 
     def copied(self, animator: "Animator", copies: Mapping[Any, Any]) -> "Animation":
         twin = copy.copy(self)

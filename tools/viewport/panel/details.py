@@ -24,7 +24,7 @@ from deltaview.tools.viewport.layer.theme import plain
 from deltaview.tools.viewport.modelling import Polygonal
 from deltaview.tools.viewport.movement import planes_of, set_planes
 from deltaview.tools.viewport.panel.form import Form
-from deltaview.tools.viewport.panel.tree import caption
+from deltaview.tools.viewport.panel.rows import caption
 
 if TYPE_CHECKING:
     from deltaview.tools.viewport.session import Session

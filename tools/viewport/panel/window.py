@@ -123,11 +123,11 @@ class Panel:
             self._run(size)
 
     def follow_new_scene(self) -> None:
-        self.tree.close()
+        self.tree.rows.close()
         self.tree = Tree(self._session)
 
     def close(self) -> None:
-        self.tree.close()
+        self.tree.rows.close()
         self._layer.close()
 
     def _takes_key(self, event: Event) -> bool:
@@ -155,7 +155,12 @@ class Panel:
             return None
         editor = session.editor
         tools = editor.enabled, editor.tool, editor.snap, editor.soft_radius, session.frames.refine
-        versions = session.viewport.ui.version, session.selection.version, session.edits, self.tree.version
+        versions = (
+            session.viewport.ui.version,
+            session.selection.version,
+            session.edits,
+            self.tree.rows.version,
+        )
         file = session.document.modified, session.document.path
         return session.frames.changes, id(session.figures), session.playing, tools, versions, file
 
