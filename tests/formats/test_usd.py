@@ -376,7 +376,7 @@ def test_a_live_scene_follows_materials_prototypes_and_joints(usd, tmp_path):
     assert scene["knee"] in scene["Leg"].deformers[1].joints
 
 
-@pytest.mark.filterwarnings("ignore:.*has no UsdPreviewSurface")
+@pytest.mark.filterwarnings("ignore::deltaview.errors.ContentWarning")  # the materials are empty
 def test_a_live_edit_costs_the_same_on_a_stage_ten_times_as_large():
     def costs(count):
         stage = Usd.Stage.CreateInMemory()
