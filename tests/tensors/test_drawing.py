@@ -131,7 +131,7 @@ def test_without_cuda_the_errors_say_so(renderer_for, monkeypatch):
             raise TypeError("implicit conversion to a NumPy array is not allowed")
 
     renderer = renderer_for(dv.Scene())
-    with pytest.raises(dv.Error, match="output must be one of 'numpy', 'cuda'"):
+    with pytest.raises(dv.Error, match="output must be one of 'numpy', 'writable', 'cuda'"):
         renderer.render(FLAT, output="torch")
     with monkeypatch.context() as patch:
         patch.setattr(cuda, "find", lambda uuid: None)
