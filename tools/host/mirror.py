@@ -19,7 +19,7 @@ from deltaview.tools.host.tables import SceneLights, SceneMaterial, SceneMateria
 
 _IDENTITY = tuple(np.eye(4).ravel().tolist())
 
-Wardrobe = Callable[["Placement", SceneMaterial], Sequence[dv.Shader]]
+ShaderChoice = Callable[["Placement", SceneMaterial], Sequence[dv.Shader]]
 """Gives the shaders that draw the part of an instance that has one material."""
 
 
@@ -40,12 +40,14 @@ class Mirror:
         self.scene = dv.Scene(up="z")
         self.materials, self.lights = SceneMaterials(), SceneLights()
         self.placements: list[Placement] = []
+        self.named: dict[str | None, Placement] = {}
+        """The first with each name."""
         self.fingerprint = ""
         self.frame, self.subframe = 0, 0.0
         self.corners = self.triangles = 0
         self._plain = dv.shaders.Unlit()  # on objects that no geometry pass draws
         self._shapes: list[MirroredMesh] = []
-        self._undressed: list[Placement] = []
+        self._unassigned: list[Placement] = []
 
     def update(self, file: SceneFile) -> None:
         """After an error, the next update that succeeds still leaves the scene equal to its file."""
@@ -59,25 +61,25 @@ class Mirror:
         self.materials.update(file)
         self.lights.update(scene.lights)
         named = {material.id: material for material in self.materials.all[:-1]}
-        worn = [_materials(shape, named, self.materials.all[-1]) for shape in self._shapes]
+        used = [_materials(shape, named, self.materials.all[-1]) for shape in self._shapes]
         new = []
         for instance, index in zip(scene.instances, chosen, strict=True):
             shape = self._shapes[index]
             matrix = _IDENTITY if shape.export.baked else instance.matrix_world
-            new.append(Placement(instance, shape, matrix, worn[index], shape.groups))
+            new.append(Placement(instance, shape, matrix, used[index], shape.groups))
         self._update_placements(new)
         self.corners = sum(exports[index].mesh.corner_count for index in chosen)
         self.triangles = sum(exports[index].mesh.triangle_count for index in chosen)
         self.fingerprint, self.frame, self.subframe = file.fingerprint, scene.frame, scene.subframe
 
-    def assign_materials(self, materials: Wardrobe, everything: bool) -> None:
+    def assign_materials(self, materials: ShaderChoice, everything: bool) -> None:
         """Give shaders to the objects that are new or have other materials, or else to all."""
-        for placement in self.placements if everything else self._undressed:
+        for placement in self.placements if everything else self._unassigned:
             for obj, material in zip(placement.objects, placement.materials, strict=True):
                 shaders = tuple(materials(placement, material)) or (self._plain,)
                 if shaders != tuple(obj.shaders):
                     obj.shaders = shaders
-        self._undressed = []
+        self._unassigned = []
 
     def _update_shapes(self, exports: list[Export], file: SceneFile) -> None:
         found = predecessors(
@@ -98,9 +100,9 @@ class Mirror:
         self._shapes = shapes
 
     def _update_placements(self, new: list[Placement]) -> None:
-        old, undressed = self.placements, set(self._undressed)
+        old, unassigned = self.placements, set(self._unassigned)
         found = predecessors(new, old, lambda p: (p.shape, p.matrix), lambda p: p.shape)
-        moved, fresh, self._undressed = [], [], []
+        moved, fresh, self._unassigned = [], [], []
         for placement, index in zip(new, found, strict=True):
             before = None if index is None else old[index]
             if before is None or before.groups is not placement.groups:
@@ -109,17 +111,16 @@ class Mirror:
             placement.objects, before.objects = before.objects, []
             if placement.matrix != before.matrix:
                 moved.append(placement)
-            if placement.materials != before.materials or before in undressed:
-                self._undressed.append(placement)
+            if placement.materials != before.materials or before in unassigned:
+                self._unassigned.append(placement)
         for obj in [obj for placement in old for obj in placement.objects]:
             self.scene.remove(obj)
-        for placement in reversed(
-            fresh
-        ):  # in a tie of depth the engine shows the newest, the protocol the first
+        # In a tie of depth the engine shows the newest, and the protocol the first.
+        for placement in reversed(fresh):
             geometry, groups = placement.shape.geometry, placement.shape.groups.values()
             placement.objects = [self.scene.add(geometry, self._plain, faces=faces) for faces in groups]
-        self.placements = new
-        self._undressed += fresh
+        self.placements, self.named = new, {placement.instance.name: placement for placement in new[::-1]}
+        self._unassigned += fresh
         pairs = [(obj, placement.matrix) for placement in moved + fresh for obj in placement.objects]
         self.scene.set_transforms([obj for obj, _ in pairs], np.reshape([m for _, m in pairs], (-1, 4, 4)))
 

@@ -55,10 +55,9 @@ class SceneGeometry:
 
     @property
     def placements(self) -> Sequence[Placement]:
-        everything = self.mirror.placements
         if self.name is None:
-            return everything
-        return [placement for placement in everything if placement.instance.name == self.name][:1]
+            return self.mirror.placements
+        return [self.mirror.named[self.name]] if self.name in self.mirror.named else []
 
     @property
     def objects(self) -> list[dv.Object]:
@@ -164,7 +163,7 @@ class GeometryPass(ProjectPass, ScenePass, abstract=True):
         self._shared: dict[str, Any] = {}
         self._filled_for: object = None
         self._camera = dv.Texture(np.zeros((3, 4, 4), np.float32), filter="nearest", mipmaps=False)
-        self._uses_materials = False
+        self.uses_materials = False
 
     @property
     def shader(self) -> dv.Shader:
@@ -179,7 +178,7 @@ class GeometryPass(ProjectPass, ScenePass, abstract=True):
         return material.values
 
     def shader_for(self, material: SceneMaterial) -> dv.Shader:
-        key = material if self._uses_materials else None
+        key = material if self.uses_materials else None
         if key not in self._by_material:
             shader = self._by_material[key] = dv.Shader(self.source, alpha_mode="opaque").only_with(
                 self._template
@@ -206,7 +205,7 @@ class GeometryPass(ProjectPass, ScenePass, abstract=True):
                     shared |= given._asdict()
                 case SceneMaterials() if not self._declared.isdisjoint(given.all[-1].values):
                     materials = given.all
-        self._uses_materials = materials is not None
+        self.uses_materials = materials is not None
         if shared != self._shared or materials is not self._filled_for:
             self._shared, self._filled_for = shared, materials
             alive = {None, *(materials or ())}

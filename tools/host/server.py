@@ -11,6 +11,7 @@ from typing import TextIO
 import numpy as np
 
 import deltaview as dv
+from deltaview.core.formats.common.garbage import collector_paused
 from deltaview.core.frame import PendingFrame
 from deltaview.core.graph.history import History
 from deltaview.errors import DeviceLostError, FileError
@@ -50,7 +51,7 @@ class RenderHost:
         self._scene: tuple[object, str] = None, ""  # the file that the mirror equals, and its generation
         self._build: tuple[Path | None, Stamp | None, Build] = None, None, BUILT_IN
         self._excused: tuple[object, str] = None, ""  # files that the last good build stands in for, and why
-        self._wired: tuple[object, WiredGraph] = None, WiredGraph({})
+        self._wired: tuple[object, WiredGraph] = None, WiredGraph(None)
         self._renderer: dv.Renderer | None = None
         self._views: dict[str, History] = {}
         self._writable: Path | None = None
@@ -105,7 +106,8 @@ class RenderHost:
             self._suspect, document = graph.suspect, graph.document
             _agree(request.generation_id, document.generation_id, "the graph's generationId")
             _agree(request.view_id, document.view_id, "the graph's viewId")
-        self._update_scene(folder / request.scene_path, request.generation_id, watch)
+        with collector_paused():
+            self._update_scene(folder / request.scene_path, request.generation_id, watch)
         with watch.timing("passExecution"):
             before = self._build[2]
             build = self._load_build(request, watch)
@@ -200,7 +202,7 @@ class RenderHost:
         key, wired = self._wired
         if key != (graph.fingerprint, build):
             self._wired = None, wired  # its passes are about to be set otherwise
-            wired = WiredGraph(wired.actions)
+            wired = WiredGraph(wired)
             if build is BUILT_IN:
                 wired.wire_built_in(built_in_pass(graph), graph.scene)
             else:

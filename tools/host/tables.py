@@ -47,12 +47,19 @@ class SceneMaterials:
         """The file's, and then the default material."""
         self.diagnostics: list[events.Value] = []
         self._images: list[_Image] = []
+        self._made_from: object = None
 
     @property
     def textures(self) -> dict[str, dv.Texture]:
         return {image.id: image.texture for image in self._images}
 
     def update(self, file: SceneFile) -> None:
+        scene = file.metadata
+        images = [(texture.texture_id, texture.width) for texture in scene.textures]
+        source = scene.schema_version, scene.materials, images, file.textures
+        if source == self._made_from:
+            return
+        self._made_from = None
         self._update_images(file)
         textures, new, self.diagnostics = self.textures, [], []
         for given in file.metadata.materials:
@@ -77,7 +84,7 @@ class SceneMaterials:
                 kept, material = self.all[index], new[place]
                 kept.id, kept.name, kept.values = material.id, material.name, material.values
                 new[place] = kept
-        self.all = new
+        self.all, self._made_from = new, source
 
     def _update_images(self, file: SceneFile) -> None:
         given = file.metadata.textures

@@ -28,13 +28,14 @@ _Drawn = list[tuple[GeometryPass, set[Placement] | None]]  # with the instances 
 class WiredGraph:
     """A graph, ready to run. It takes over what it can of the `earlier` passes, which are compiled."""
 
-    def __init__(self, earlier: Actions) -> None:
+    def __init__(self, earlier: "WiredGraph | None") -> None:
         self.graph = dv.RenderGraph()
         self.actions: dict[str, ProjectPass] = {}
-        self._earlier = earlier
+        self._earlier: Actions = earlier.actions if earlier else {}
         self._scene_inputs: dict[str, dict[str, tuple[NodeRecord, str]]] = {}
         self._outputs: dict[OutputId, Port] = {}
-        self._drawn: _Drawn | None = None
+        self.assigned_by: object = earlier and earlier.assigned_by
+        """All that the objects' shaders were last chosen by. A new parameter leaves it as it was."""
 
     def wire_built_in(self, node: NodeRecord, scene: NodeRecord) -> None:
         drawn = self.graph.add(self._action(node, BuiltInRaster), name=node.node_id)
@@ -72,9 +73,10 @@ class WiredGraph:
                 drawn.append(
                     (action, None if whole else {p for geometry in given for p in geometry.placements})
                 )
-        changed, self._drawn = drawn != self._drawn, None
+        state = drawn, [action.uses_materials for action, _ in drawn]
+        changed, self.assigned_by = state != self.assigned_by, None
         mirror.assign_materials(partial(_shaders, drawn), everything=changed)
-        self._drawn = drawn
+        self.assigned_by = state
         return times
 
     def _action(self, node: NodeRecord, cls: type[ProjectPass]) -> ProjectPass:

@@ -1,15 +1,14 @@
 """A whole scene to a document and back: its objects, settings, animations and derived streams."""
 
-import gc
 import warnings
 from collections import deque
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from deltaview.core.formats.common.garbage import collector_paused
 from deltaview.core.formats.common.reading import DamagedError, Reading
 from deltaview.core.formats.dv import archive, geometries, motion, shading, slang
 from deltaview.core.formats.dv.attributes import assign
@@ -44,7 +43,7 @@ _MALFORMED = (
 
 
 def write(scene: Scene, path: Path, without: Collection[Object]) -> None:
-    with _without_collecting():
+    with collector_paused():
         deque(writing_steps(scene, path, without, copies=False), maxlen=0)
 
 
@@ -81,11 +80,10 @@ def writing_steps(scene: Scene, path: Path, without: Collection[Object], copies:
 
 def read(reading: Reading) -> Scene:
     try:
-        with _without_collecting():
-            document, arrays = archive.read(reading)
-            decoder = Decoder(KINDS, document["records"], arrays)
-            _read_scene(document, decoder)
-            _register([decoder.fields(each) for each in document["derived_streams"]], reading)
+        document, arrays = archive.read(reading)
+        decoder = Decoder(KINDS, document["records"], arrays)
+        _read_scene(document, decoder)
+        _register([decoder.fields(each) for each in document["derived_streams"]], reading)
     except DamagedError:
         raise
     except _MALFORMED as error:
@@ -188,15 +186,3 @@ def _register(streams: list[Fields], reading: Reading) -> None:
             derived_stream(**fields)
         elif name not in definitions or _comparable(definitions[name]) != _comparable(fields):
             reading.warn(f"the derived stream {name!r} is already defined in another way, which is kept")
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """The cycle collector would walk the growing document again and again, and free nothing."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
