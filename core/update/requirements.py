@@ -182,6 +182,11 @@ def _bind(
         graph, descriptor, is_cut, traits.cap and primitive == "faces", by_cell, first_word
     )
     has_sections = "HAS_SECTIONS" in of_sections
+    if has_sections and program.displaces:
+        raise RequirementError(
+            f"the shader {program.name!r} has `displace`, which caps and sections cannot follow; "
+            "move the vertices with the deformer dv.Displacement instead"
+        )
     bounded = not (has_sections or subset or program.displaces or primitive == "vectors")
     if program.kind != "surface":
         _check_kind(program, bounded and not places and descriptor.topology.primitive == "faces")

@@ -13,6 +13,11 @@ import deltaview as dv
 TOP = dv.Camera.orthographic((0, 0, 9), height=4)
 SLANTED = (-0.3, 0.2, -1, 0.13)
 SLOPE = np.array([1.0, -2, 3])
+LIFTED = """import deltaview;
+struct Inputs {}
+struct Parameters {}
+float3 displace(Inputs v, Parameters p, Placing s) { return 1; }
+float4 shade(Inputs v, Parameters p, Shading s) { return 1; }"""
 
 
 def solid(shape="hexahedra", n=4):
@@ -212,6 +217,13 @@ def test_a_stream_can_be_derived_from_data_per_cell_but_not_with_data_per_vertex
     obj.shaders[0].stream = "blended"
     with pytest.raises(dv.Error, match="rows per corner"):
         renderer.render(TOP)
+
+
+def test_a_displacing_shader_is_refused_where_its_section_would_not_meet_it(renderer_for):
+    scene, obj = solid()
+    obj.clip, obj.shaders = SLANTED, [dv.Shader(LIFTED)]
+    with pytest.raises(dv.Error, match=r"dv\.Displacement"):
+        renderer_for(scene).render(TOP)
 
 
 def test_copies_are_whole():

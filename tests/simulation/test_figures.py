@@ -112,7 +112,18 @@ def test_a_shot_grows_its_bar_with_the_picture_and_keeps_the_model_clear_of_it()
     screen, paper = (dv.Shot(scene, size=size, orthographic=True) for size in ((1280, 720), (5120, 2880)))
     assert (screen.pixel_ratio, paper.pixel_ratio) == (1, 4)
     assert paper.camera.height == pytest.approx(screen.camera.height)
-    assert dv.Shot(scene, pixel_ratio=3, orthographic=True).camera.height > 1.3 * screen.camera.height
+    bar = 1 - (screen.camera.project((0, 0, 0), (1280, 720))[0] + 0.5) / 640  # its share of the width
+    larger = dv.Shot(scene, pixel_ratio=3, orthographic=True).camera.height / screen.camera.height
+    assert bar > 0.07 and larger == pytest.approx((1 - bar) / (1 - 3 * bar))
+
+
+def test_a_still_shot_fills_the_room_that_a_bar_leaves():
+    scene, slab = dv.Scene(), dv.geometry.plane((8, 1), 1)
+    slab["t"] = slab.positions[:, 0]
+    scene.add(slab, dv.shaders.ColorMap("t", label="Temperature"))
+    camera = dv.Shot(scene, size=(480, 260), direction=(0, 0, 1)).camera
+    columns = camera.project(slab.positions, (480, 260))[:, 0]
+    assert 0 < columns.min() < 20 and 330 < columns.max() < 390
 
 
 def test_a_shot_takes_the_render_options_and_an_environment(renderer_for, tmp_path):

@@ -17,7 +17,7 @@ from deltaview.core.renderer import as_aovs
 from deltaview.core.scene.camera import Camera, as_size
 from deltaview.core.scene.environment import Environment
 from deltaview.core.scene.scene import Scene
-from deltaview.core.update.framing import free_share
+from deltaview.core.update.framing import free_region, free_share
 from deltaview.core.update.options import Options
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.files import PathLike, as_path, stamp_of
@@ -159,7 +159,9 @@ class Shot:
 
     def _framing(self) -> Camera:
         scene, aspect, before = self.scene, self.size[0] / self.size[1], self.scene.time
-        share = free_share(scene, self.size, self.pixel_ratio or 1)
+        room = scene, self.size, self.pixel_ratio or 1
+        # A turntable goes round the middle of the picture.
+        region = (free_share(*room), (0, 0)) if self.turntable else free_region(*room)
         camera = self.camera = Camera.framing(
             scene, [], direction=self.direction, orthographic=self.orthographic
         )
@@ -172,7 +174,7 @@ class Shot:
         box = np.array([np.min(found, axis=(0, 1)), np.max(found, axis=(0, 1))]) if found else None
         trials = [self._turned(camera, step / 32) for step in range(32 if self.turntable else 1)]
         for trial in trials:
-            trial.frame(box, aspect, share)
+            trial.frame(box, aspect, *region)
         distance = max(np.linalg.norm(trial.position - trial.target) for trial in trials)
         camera, back = trials[0], trials[0].position - trials[0].target
         camera.position = camera.target + back * (distance / np.linalg.norm(back))
