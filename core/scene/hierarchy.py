@@ -26,7 +26,8 @@ class TransformPropagation:
     def __init__(self, slots: Rows, parent: Array, depth: Array) -> None:
         self.slots = slots
         children = slots[parent.take(slots) >= 0]
-        self._children = children = children[np.argsort(depth.take(children), kind="stable")]
+        children = children[np.argsort(depth.take(children), kind="stable")]
+        self._children = children.astype(np.intp)
         parents = parent.take(children)
         self._anchors = distinct(parents[~np.isin(parents, children)])
         self._first = first = 1 + len(self._anchors)
@@ -55,18 +56,17 @@ class TransformPropagation:
         """Write to `world`, which is (N, 4, 4), from `local`, which is (4, 4, N)."""
         columns, first, whole_world = self._columns, self._first, _whole(world)
         columns[..., 1:first] = world[self._anchors, :3].transpose(1, 2, 0)
+        for row in np.ndindex(3, 4):
+            local[row].take(self._children, None, columns[row][first:], "clip")  # any other mode copies again
         for run, steps in self._blocks:
-            slots = self._children[run.start - first : run.stop - first]
-            product = local[:3].take(slots, axis=2)
             for above in steps:
-                if len(steps) > 1:  # its columns are each other's ancestors
-                    columns[..., run] = product
                 outer = columns.take(above, axis=2)
-                product = np.einsum("ijn,jkn->ikn", outer[:, :3], product)
+                product = np.einsum("ijn,jkn->ikn", outer[:, :3], columns[..., run])
                 product[:, 3] += outer[:, 3]
-            columns[..., run], rows = product, self._rows[: len(slots)]
+                columns[..., run] = product
+            rows = self._rows[: run.stop - run.start]
             rows[:, :3] = product.transpose(2, 0, 1)
-            whole_world.put(slots, _whole(rows))
+            whole_world.put(self._children[run.start - first : run.stop - first], _whole(rows))
 
 
 def _whole(matrices: Array) -> Array:
