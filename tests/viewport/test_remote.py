@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -41,6 +42,29 @@ def chromium():
         browser.close()
 
 
+@pytest.fixture
+def visit(chromium):
+    """Opens an address in a page of this logical size, and waits for its first picture."""
+    pages = []
+
+    def opened(url, width, height, **options):
+        page = chromium.new_page(
+            viewport={"width": width, "height": height}, device_scale_factor=2, **options
+        )
+        pages.append(page)
+        page.goto(url)
+        page.get_by_text("Loading").wait_for(state="hidden")
+        return page
+
+    yield opened
+    for page in pages:
+        page.close()
+
+
+def address(process):
+    return re.search(r"http://127\.0\.0\.1\S+", process.stdout.readline())[0]
+
+
 def headless():
     return {
         k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "DELTAVIEW_CANVAS")
@@ -51,15 +75,14 @@ def color(picture, at):
     return Image.open(io.BytesIO(picture)).getpixel(at)[:3]
 
 
-def test_a_page_is_edited_with_the_mouse(chromium):
+def test_a_page_is_edited_with_the_mouse(visit):
     source = f"""{SHEET}
 viewport = dv.Viewport(scene, dv.Camera(), title="</title><b>a", refine=False)
 answer(viewport)
 viewport.run()
 """
     with Program(source, headless()) as program:
-        url = re.search(r"http\S+", program.process.stdout.readline())[0]
-        page = chromium.new_page(viewport={"width": 400, "height": 300}, device_scale_factor=2)
+        page = visit(url := address(program.process), 400, 300)
         assert page.goto(url.rsplit("/", 2)[0]).status == 403
         page.goto(url)
         until(lambda: color(page.screenshot(), (440, 340)) == RED)  # exactly, which JPEG's red is not
@@ -84,7 +107,9 @@ viewport.run()
         page.get_by_text("Disconnected").wait_for()
 
 
+@contextmanager
 def served(port=0):
+    """A program with a viewport in the browser, and its address. The viewport is closed at the end."""
     source = f"""{SHEET}
 from deltaview.tools.viewport.canvases import browser
 sys.path.append({str(Path(__file__).parents[1])!r})
@@ -94,34 +119,27 @@ viewport = dv.Viewport(scene, dv.Camera(), browser.opened((99, 99), "a", {port})
 answer(viewport)
 viewport.run()
 """
-    program = Program(source, headless())
-    return program, re.search(r"http\S+", program.process.stdout.readline())[0]
+    with Program(source, headless()) as program:
+        yield program, address(program.process)
+        program.ask("viewport.close()")
 
 
-def test_a_second_window_leaves_the_first_as_it_was(chromium):
-    program, url = served()
-    with program:
-        first, second = (
-            chromium.new_page(viewport={"width": width, "height": 200}, device_scale_factor=2)
-            for width in (300, 160)
-        )
-        for page, width in ((first, 600), (second, 320)):
-            page.goto(url)
-            program.wait(f"viewport.renderer.size == ({width}, 400)")
+def test_a_second_window_leaves_the_first_as_it_was(visit):
+    with served() as (program, url):
+        first = visit(url, 300, 200)
+        program.wait("viewport.renderer.size == (600, 400)")
+        second = visit(url, 160, 200)
+        program.wait("viewport.renderer.size == (320, 400)")
         until(lambda: color(first.screenshot(), (440, 230)) != RED == color(first.screenshot(), (330, 230)))
         second.close()
         program.wait("viewport.renderer.size == (600, 400)")
         first.mouse.click(*np.divide(program.ask("pixel(13)"), 2))
         program.wait("mesh.selected.tolist() == [13]")
-        program.ask("viewport.close()")
 
 
-def test_keys_need_no_mouse_and_the_browser_keeps_its_own(chromium):
-    program, url = served()
-    with program:
-        page = chromium.new_page(viewport={"width": 200, "height": 200}, device_scale_factor=2)
-        page.goto(url)
-        page.get_by_text("Loading").wait_for(state="hidden")
+def test_keys_need_no_mouse_and_the_browser_keeps_its_own(visit):
+    with served() as (program, url):
+        page = visit(url, 200, 200)
         page.evaluate(
             "addEventListener('keydown', (event) => { window.swallowed = event.defaultPrevented; })"
         )
@@ -137,17 +155,11 @@ def test_keys_need_no_mouse_and_the_browser_keeps_its_own(chromium):
         program.wait("scene.time > 3 / 24")
         page.keyboard.up("ArrowRight")
         assert program.is_idle()
-        program.ask("viewport.close()")
 
 
-def test_one_finger_orbits_and_two_zoom(chromium):
-    program, url = served()
-    with program:
-        page = chromium.new_page(
-            viewport={"width": 300, "height": 300}, device_scale_factor=2, has_touch=True
-        )
-        page.goto(url)
-        page.get_by_text("Loading").wait_for(state="hidden")
+def test_one_finger_orbits_and_two_zoom(visit):
+    with served() as (program, url):
+        page = visit(url, 300, 300, has_touch=True)
         screen = page.context.new_cdp_session(page)
 
         def touch(*steps):
@@ -161,32 +173,22 @@ def test_one_finger_orbits_and_two_zoom(chromium):
         assert program.ask("viewport.camera.position[0] - viewport.camera.target[0]") == pytest.approx(0)
         touch([20], [50], [80])
         program.wait("viewport.camera.position[0] < -0.5")
-        program.ask("viewport.close()")
 
 
-def test_after_a_restart_the_page_says_to_open_the_new_address(chromium):
-    program, url = served()
-    with program:
-        page = chromium.new_page(viewport={"width": 400, "height": 200}, device_scale_factor=2)
-        page.goto(url)
-        page.get_by_text("Loading").wait_for(state="hidden")
-        program.ask("viewport.close()")
+def test_after_a_restart_the_page_says_to_open_the_new_address(visit):
+    with served() as (_, url):
+        page = visit(url, 400, 200)
     page.get_by_role("button").click()
     page.get_by_text("Nothing answers").wait_for()
-    program, _ = served(urlsplit(url).port)
-    with program:
+    with served(urlsplit(url).port):
         page.get_by_role("button").click()
         page.get_by_text("earlier run. Each run has its own: open the new address").wait_for()
-        program.ask("viewport.close()")
 
 
-def test_a_newcomer_hides_reshapes_and_saves_with_the_panel_alone(chromium, tmp_path):
-    program, url = served()
-    with program:
+def test_a_newcomer_hides_reshapes_and_saves_with_the_panel_alone(visit, tmp_path):
+    with served() as (program, url):
         program.ask("setattr(scene.add(dv.geometry.box(), scale=0.1), 'name', 'Wing nut')")
-        page = chromium.new_page(viewport={"width": 760, "height": 480}, device_scale_factor=2)
-        page.goto(url)
-        page.get_by_text("Loading").wait_for(state="hidden")
+        page = visit(url, 760, 480)
 
         def push(label):
             program.wait(f"{label!r} in sys.modules['gestures'].controls(viewport)")
@@ -194,12 +196,12 @@ def test_a_newcomer_hides_reshapes_and_saves_with_the_panel_alone(chromium, tmp_
 
         push("search")
         page.keyboard.type("wing")
-        page.wait_for_timeout(1500)  # the panel takes a key in each frame, and the rows move as it does
+        program.wait("viewport._session.panel.tree._search == 'wing'")
         push("Wing nut visible")
         program.wait("len(viewport.history.done) == 1")
         x, y = np.divide(program.ask("pixel(13)"), 2)
         page.mouse.move(x, y)
-        page.wait_for_timeout(500)
+        program.wait("mesh.hovered == 13")
         page.mouse.down()
         page.mouse.move(x + 30, y, steps=2)
         page.mouse.up()
@@ -210,21 +212,19 @@ def test_a_newcomer_hides_reshapes_and_saves_with_the_panel_alone(chromium, tmp_
         page.keyboard.type(str(tmp_path / "work"))
         page.keyboard.press("Enter")
         until(lambda: page.title() == "deltaview")
-        program.ask("viewport.close()")
     saved = dv.load(tmp_path / "work.dv")
     assert not saved["Wing nut"].visible and saved.objects[0].geometry.positions[13, 0] > 0.6
 
 
 @pytest.mark.parametrize("display", [{}, {"DISPLAY": ":4093"}], ids=["no display", "a dead display"])
-def test_view_prints_an_address_reloads_and_stops_on_ctrl_c(chromium, tmp_path, display):
+def test_view_prints_an_address_reloads_and_stops_on_ctrl_c(visit, tmp_path, display):
     model = tmp_path / "a.obj"
     square = "v -1 -1 0 {0}\nv 1 -1 0 {0}\nv 1 1 0 {0}\nv -1 1 0 {0}\nf 1 2 3 4\n"
     model.write_text(square.format("1 0 0"))
     command = [sys.executable, "-m", "deltaview", "view", model]
     with subprocess.Popen(command, env=headless() | display, stdout=subprocess.PIPE, text=True) as process:
         try:
-            page = chromium.new_page(viewport={"width": 200, "height": 200}, device_scale_factor=2)
-            page.goto(re.search(r"http://127\.0\.0\.1\S+", process.stdout.readline())[0])
+            page = visit(address(process), 200, 200)
             until(lambda: color(page.screenshot(), (200, 240))[0] > 150)
             model.write_text(square.format("0 1 0"))
             until(lambda: color(page.screenshot(), (200, 240))[1] > 150)
