@@ -61,7 +61,8 @@ def snapped(box: Array) -> Array:
         return box
     step, (least, greatest) = 2.0 ** math.floor(math.log2(size)) / _FIT_STEPS, box.tolist()
     steps = [math.floor(each / step) for each in least], [math.ceil(each / step) for each in greatest]
-    return np.array(steps, float) * step
+    rounded: Array = np.array(steps, float) * step
+    return rounded
 
 
 def longest_side(box: Array) -> float:

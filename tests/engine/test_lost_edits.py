@@ -47,8 +47,9 @@ def test_updates_without_frames_do_not_pile_up(renderer_for):
         mesh.edit([0, 3], position=[(x, -1, 0), (x, 1, 0)])
         assert renderer.gpu_bytes
     frame = renderer.render(FLAT)
-    assert frame.stats.allocations < 20
-    assert not difference(frame, fresh_frame(renderer, FLAT)).any()
+    fresh = fresh_frame(renderer, FLAT)
+    assert frame.stats.allocations <= fresh.stats.allocations + 4  # staging, for the updates that may wait
+    assert not difference(frame, fresh).any()
 
 
 def test_a_kernel_that_reads_its_ring_follows_a_vertex_that_no_face_uses(renderer_for):

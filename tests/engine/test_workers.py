@@ -3,7 +3,7 @@
 import gc
 import multiprocessing
 import weakref
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -62,18 +62,23 @@ def test_threads_draw_their_own_scenes_at_once():
     assert gc.isenabled()
 
 
-@forks
+def drawn_by_parent_and_workers(method):
+    scene = one_part()
+    with dv.Renderer(scene, (16, 16), samples=1) as renderer:
+        before = renderer.render(FLAT).pixels
+        with multiprocessing.get_context(method).Pool(2) as pool:
+            frames = pool.starmap_async(shifted, [(scene, -0.5), (scene, 0.5)]).get(30)
+        return [before, renderer.render(FLAT).pixels, *frames]
+
+
 @pytest.mark.system
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
-def test_workers_draw_a_scene_that_their_parent_is_drawing(renderer_for, monkeypatch, request, method):
+def test_workers_draw_a_scene_that_their_parent_is_drawing(monkeypatch, request, method):
+    """The parent is a new process, since one in which another test has used CUDA cannot be forked."""
     monkeypatch.syspath_prepend(request.config.rootpath)
-    scene = one_part()
-    renderer = renderer_for(scene, (16, 16))
-    before = renderer.render(FLAT).pixels
-    with multiprocessing.get_context(method).Pool(2) as pool:
-        frames = pool.starmap_async(shifted, [(scene, -0.5), (scene, 0.5)]).get(30)
-    assert np.array_equal(renderer.render(FLAT).pixels, before)
-    assert np.array_equal(frames, [shifted(scene, -0.5), shifted(scene, 0.5)])
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as parent:
+        frames = parent.submit(drawn_by_parent_and_workers, method).result(90)
+    assert np.array_equal(frames, [shifted(one_part(), x) for x in (0, 0, -0.5, 0.5)])
 
 
 @forks

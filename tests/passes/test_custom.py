@@ -168,6 +168,7 @@ class ShowCount(passes.FullScreenPass):
 
 def test_the_barrier_check_sees_a_buffer_between_two_passes(through, monkeypatch):
     """Only the check is kept from hearing of the barriers, so the device never runs a race."""
+    monkeypatch.setattr("deltaview.core.gpu.queue.validating", lambda: True)
     monkeypatch.setattr(Hazards, "barrier", lambda hazards: None)
     graph, color = drawn()
     shown = graph.add(ShowCount(), count=graph.add(CountRed(), picture=color))
