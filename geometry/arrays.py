@@ -94,9 +94,7 @@ def is_finite(array: Array) -> bool:
         return True
     if isinstance(array, DeviceArray):
         return array.summary.finite
-    return (
-        sum_of_squares(array) if array.nbytes < _SHARED_BYTES else sum(_shared(sum_of_squares, array))
-    ) < LARGEST
+    return sum(by_shares(sum_of_squares, array)) < LARGEST
 
 
 def fits_int32(array: Array) -> bool:
@@ -133,7 +131,9 @@ def as_indices(value: ArrayLike, count: int, what: str) -> NDArray[np.int32]:
         if kind == "u" or (kind == "i" and array.itemsize >= 4 and array.dtype.isnative):
             unsigned = array if kind == "u" else array.view(f"u{array.itemsize}")  # negative ones wrap round
             is_short = array.size < _SHORT  # `max` is quicker on long arrays, but slow to start
-            in_range = (unsigned.item(unsigned.argmax()) if is_short else unsigned.max()) < count
+            in_range = (
+                unsigned.item(unsigned.argmax()) if is_short else max(by_shares(np.max, unsigned))
+            ) < count
         else:
             in_range = array.min() >= 0 and array.max() < count
         if not in_range:
@@ -305,6 +305,12 @@ def sum_of_squares(array: Array) -> float:
         flat = array.reshape(-1)
         return float(np.einsum("i,i->", flat, flat))
     return float(np.vdot(array, array))
+
+
+def by_shares(work: Callable[[Array], T], array: Array) -> list[T]:
+    """`work` of the whole array or, if that is large, of a few runs of its rows at once."""
+    is_small = array.nbytes < _SHARED_BYTES or isinstance(array, DeviceArray)
+    return [work(array)] if is_small else _shared(work, array)
 
 
 def _shared(work: Callable[..., T], *arrays: Array) -> list[T]:

@@ -13,7 +13,7 @@ import numpy as np
 from xxhash import xxh3_128_digest
 
 from deltaview.geometry import triangulation
-from deltaview.geometry.arrays import Array, ArrayLike, read_only
+from deltaview.geometry.arrays import Array, ArrayLike, by_shares, read_only
 from deltaview.geometry.edge_keys import edge_keys, following, key_pairs, pair_keys
 from deltaview.geometry.face_lists import Polygons, checked_faces, checked_pairs, regular_or_flat
 from deltaview.geometry.index_buffer import IndexBuffer
@@ -141,7 +141,7 @@ class Faces(Topology):
             vertices = faces = regular_or_flat(faces)
             if isinstance(faces, Polygons):
                 vertices, form = faces.vertices, xxh3_128_digest(np.ascontiguousarray(faces.sizes).data)
-        digest = xxh3_128_digest(np.ascontiguousarray(vertices))  # type: ignore[arg-type, unused-ignore]
+        digest = b"".join(by_shares(xxh3_128_digest, np.ascontiguousarray(vertices)))  # type: ignore[arg-type, unused-ignore]
         key = digest, form, vertices.shape, vertices.dtype, len(positions)
         topology = _known.get(key)
         if topology is None:

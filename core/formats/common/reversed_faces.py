@@ -4,6 +4,8 @@ Corners are compared by position, since two such faces may or may not share vert
 search and most find nothing, so 32-bit keys first rule out nearly all faces, on several threads.
 """
 
+import functools
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,12 +14,13 @@ import numpy as np
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.rows import offsets_of, runs
-from deltaview.threads import in_parallel
+from deltaview.threads import THREADS, in_parallel
 
-_BLOCK = 1 << 17
-"""Rows that one thread takes at a time."""
+_LEAST_BLOCK, _MOST_BLOCKS = 1 << 17, min(THREADS, 4)
+"""Threads get few, long runs of rows: each NumPy call hands over the interpreter's lock, which is slow."""
 _FACTORS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
-_SHORT_FACTORS = _FACTORS.astype(np.uint32)
+_SLANT = 0.5397028, 0.7548777, 0.3726711
+"""A direction along which no regular mesh has its vertices."""
 
 
 class FaceSet(NamedTuple):
@@ -52,8 +55,8 @@ class _Soup(NamedTuple):
     def sums(self, values: Array, faces: slice) -> Array:
         """For each of `faces`, the sum of the `values` of its vertices."""
         if self.starts is None:
-            first, *others = values.take(self.vertices[faces]).T
-            return np.asarray(sum(others, first))
+            first, second, *others = values.take(self.vertices[faces], mode="clip").T
+            return functools.reduce(operator.iadd, others, first + second)
         starts = self.starts[faces.start : faces.stop + 1]
         corners = values.take(self.vertices[starts[0] : starts[-1]])
         return np.add.reduceat(corners, starts[:-1] - starts[0], dtype=values.dtype)
@@ -110,57 +113,54 @@ def _joined(arrays: Sequence[Array]) -> Array:
 
 
 def _blocks(count: int) -> list[slice]:
-    return [slice(start, start + _BLOCK) for start in range(0, count, _BLOCK)]
+    step = max(-(-count // _MOST_BLOCKS), _LEAST_BLOCK)
+    return [slice(start, start + step) for start in range(0, count, step)]
 
 
 def _suspects(soup: _Soup, count: int, salts: Array | None) -> Array:
     """All the faces that have the same corners as another in any order, and a few that do not."""
-    hashes = np.empty(len(soup.positions), np.uint32)
+    hashes, keys = np.empty(len(soup.positions), np.uint32), np.empty(count, np.uint32)
 
     def hash_vertices(rows: slice) -> None:
         hashes[rows] = _short_hashes(soup.positions[rows])
 
-    def keys_of(faces: slice) -> tuple[Array, Array]:
-        keys = soup.sums(hashes, faces) if salts is None else soup.sums(hashes, faces) + salts[faces]
-        return keys, np.sort(keys)
+    def sum_faces(faces: slice) -> Array:
+        sums = soup.sums(hashes, faces)
+        keys[faces] = sums if salts is None else np.add(sums, salts[faces], out=sums)
+        return sums
 
     list(in_parallel(hash_vertices, _blocks(len(hashes))))
-    keys, ordered = zip(*in_parallel(keys_of, _blocks(count)), strict=True)
-    repeated = _repeated(ordered)
+    blocks = list(in_parallel(sum_faces, _blocks(count)))
+    repeated = _repeated(keys, len(blocks))
     if not len(repeated):
         return repeated
-    shift = max(22 - len(repeated).bit_length(), 8)
+    shift = max(21 - len(repeated).bit_length(), 8)
     is_repeated = np.zeros(1 << 32 - shift, bool)  # by the high bits of a key
     is_repeated[repeated >> shift] = True
-    found = in_parallel(lambda block: np.flatnonzero(is_repeated.take(block >> shift)), keys)
-    return np.concatenate([rows + number * _BLOCK for number, rows in enumerate(found)])
+    found = in_parallel(lambda block: np.flatnonzero(is_repeated.take(block >> shift, mode="clip")), blocks)
+    return np.concatenate([rows + number * len(blocks[0]) for number, rows in enumerate(found)])
 
 
 def _short_hashes(points: Array) -> Array:
-    bits = np.add(points, 0).view(f"u{points.itemsize}")  # adding turns -0 into 0
-    if points.itemsize > 4:
-        return _mixed(_mixed(bits) @ _FACTORS).astype(np.uint32)
-    bits ^= bits >> 15
-    (x, y, z), (a, b, c) = bits.T, _SHORT_FACTORS
-    hashes: Array = x * a + y * b + z * c
-    hashes ^= hashes >> 16
-    hashes *= a
-    hashes ^= hashes >> 15
-    return hashes
+    """The bits of each point's distance along a line, squared so that sums of them are not linear."""
+    (x, y, z), (a, b, c) = points.T, _SLANT
+    distances = x * a
+    distances += y * b
+    distances += z * c
+    bits: Array = distances.view(f"u{distances.itemsize}")
+    bits *= bits  # which also drops the sign of -0
+    return bits if bits.itemsize == 4 else bits >> 32
 
 
-def _repeated(blocks: Sequence[Array]) -> Array:
-    """The keys that occur more than once in sorted blocks. Each thread merges one range of values."""
-    limits = (np.arange(1, len(blocks)) * (2**32 // len(blocks))).astype(np.uint32)
-
-    def merge(pieces: Sequence[Array]) -> Array:
-        keys = np.concatenate(pieces)
-        if len(pieces) > 1:
-            keys.sort()
+def _repeated(keys: Array, threads: int) -> Array:
+    """The keys that occur more than once. They are sorted in place."""
+    if threads < 2:
+        keys.sort()
         return np.asarray(keys[1:][keys[1:] == keys[:-1]])
-
-    ranges = zip(*(np.split(block, block.searchsorted(limits)) for block in blocks), strict=True)
-    return np.concatenate(list(in_parallel(merge, ranges)))
+    keys.partition(middle := len(keys) // 2)
+    low, high = keys[:middle], keys[middle:]
+    found = list(in_parallel(lambda half: _repeated(half, threads // 2), (low, high)))
+    return np.concatenate([*found, low[-1:][low[-1:] == high[:1]]])
 
 
 def _have_reverses(sizes: Array, points: Array, salts: Array) -> Array:

@@ -71,8 +71,8 @@ class Asset:
 
     def view(self, index: int) -> memoryview:
         view = item(self.document.buffer_views, index, "buffer view")
-        name = view.extensions and next((name for name in MESHOPT if name in view.extensions), None)
-        if not name or (name not in self.document.extensions_required and self._has_data(view.buffer)):
+        name = next((name for name in MESHOPT if name in view.extensions), None) if view.extensions else None
+        if name is None or (name not in self.document.extensions_required and self._has_data(view.buffer)):
             return self._range(index, view)
         if index not in self._decompressed:
             self._decompressed[index] = self._decompress(

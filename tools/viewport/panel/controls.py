@@ -11,7 +11,7 @@ from deltaview.tools.viewport import commands, gizmo, keys, navigation
 from deltaview.tools.viewport.hud import summary
 from deltaview.tools.viewport.layer.theme import plain
 from deltaview.tools.viewport.panel.form import Form
-from deltaview.tools.viewport.panel.tree import caption
+from deltaview.tools.viewport.panel.rows import caption
 from deltaview.tools.viewport.selection import MODES
 from deltaview.tools.viewport.widgets import Widget
 
