@@ -166,9 +166,9 @@ def compile_slang(main: SlangSource, entry: str, modules: Mapping[str, SlangSour
 
 
 @functools.cache
-def stage(name: str, entry: str = "main", multisampled: bool = False) -> Module:
+def stage(name: str, entry: str = "main", multisampled: bool = False, fetches_texels: bool = False) -> Module:
     """An entry point of `slang/stages/<name>.slang` that needs no generated code. It may not be ready yet."""
-    return Module(SlangSource(stage_source(name, multisampled)), entry).start()
+    return Module(SlangSource(stage_source(name, multisampled, fetches_texels)), entry).start()
 
 
 def start_common_stages() -> None:
@@ -177,8 +177,9 @@ def start_common_stages() -> None:
         stage(name)
 
 
-def stage_source(name: str, multisampled: bool) -> str:
-    return "#define MULTISAMPLED\n" * multisampled + f'#include "stages/{name}.slang"\n'
+def stage_source(name: str, multisampled: bool, fetches_texels: bool) -> str:
+    linking = "export static const bool FETCHES_TEXELS = true;\n" * fetches_texels  # see frame.slang
+    return "#define MULTISAMPLED\n" * multisampled + f'#include "stages/{name}.slang"\n' + linking
 
 
 @functools.cache

@@ -33,6 +33,8 @@ ROLES = {"position": 1, "control_position": 1, "normal": 2, "tangent": 3, "bitan
 """What happens to an input or stream with this name on its way to `shade`, as in stages/surface.slang."""
 ROLES["control_color"] = ROLES["color"]
 _INTEGERS = {"int32": "int", "uint32": "uint"}
+_FETCHABLE = {"float32", *_INTEGERS, "Texture", "Volume"}
+"""The types that `fetch` of frame.slang can put together from words."""
 
 
 class Input(NamedTuple):
@@ -66,7 +68,7 @@ class Program:
             displace="displace(v, p, s)" if self.displaces else "0",
         )
         self._modules = {"user": text, "glue": SlangSource(glue)}
-        self._stages: dict[tuple[str, str, str, bool, kinds.Linked], Module] = {}
+        self._stages: dict[tuple[str, str, str, bool, kinds.Linked, bool], Module] = {}
         stage("layouts")  # it compiles beside the probe
         probe = reflected = Module(SlangSource(_PROBE), "main", self._modules).start()
         if HAS_SPARE_CORES and not probe.ready:
@@ -95,6 +97,7 @@ class Program:
         own = {n: replace(f, offset=f.offset + style.size) for n, f in parameters.fields.items()}
         self.parameters = {**style.fields, **own}
         """By name, with offsets into the block: a `Style`, then the shader's `Parameters`."""
+        self._types = {field.type for field in own.values()}
         self.textures = [name for name, field in own.items() if field.type in ("Texture", "Volume")]
         self.switches = {name for item in self.inputs for name in item.when}
         self.specialized = {name: f.constant for name, f in own.items() if "Specialized" in f.attributes}
@@ -129,12 +132,13 @@ class Program:
         primitive: str = "faces",
         multisampled: bool = False,
         linked: kinds.Linked = kinds.UNLINKED,
+        fetches_texels: bool = False,
     ) -> Module:
         """An entry point of `slang/stages/<name>.slang`, built around this shader. It may not be ready."""
-        key = name, entry, primitive, multisampled, linked
+        key = name, entry, primitive, multisampled, linked, fetches_texels
         if key not in self._stages:
             draws = "".join(f"#define DRAWS_{word}\n" for word in primitive.upper().split())
-            main = f"{self._macros()}{draws}{stage_source(name, multisampled)}"
+            main = f"{self._macros()}{draws}{stage_source(name, multisampled, fetches_texels)}"
             others = linked.modules()
             main += "import linked;\n" * bool(others)
             self._stages[key] = Module(SlangSource(main), entry, self._modules | others).start()
@@ -163,7 +167,12 @@ class Program:
             "TEXTURES": [f"X({name})" for name in self.textures],
             "SPECIALIZED": [f"X({name}, {self.parameters[name].literal})" for name in self.specialized],
         }
-        return "".join(f"#define {name}(X) {' '.join(items)}\n" for name, items in lists.items())
+        load = "fetch" if self._types and self._types <= _FETCHABLE else "load"
+        macros = [
+            *(f"{name}(X) {' '.join(items)}" for name, items in lists.items()),
+            f"LOAD_PARAMETERS {load}",
+        ]
+        return "".join(f"#define {macro}\n" for macro in macros)
 
     def _input(self, field: Field) -> Input:
         when = tuple(str(field.attributes.get("When", ("",))[0]).replace(",", " ").split())

@@ -65,3 +65,9 @@ def test_every_extra_has_wheels_too(platform, python):
     environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": "15.0"}
     pins = subprocess.check_output([*resolve, *target, ROOT / "pyproject.toml"], env=environment, text=True)
     assert "slangpy==" in pins
+
+
+def test_slang_sources_keep_to_120_columns():
+    paths = [path for folder in FOLDERS for path in (ROOT / folder).rglob("*.slang")]
+    lines = [(path.name, line) for path in paths for line in path.read_text("utf-8").splitlines()]
+    assert len(paths) > 100 and [(name, line) for name, line in lines if len(line) > 120] == []

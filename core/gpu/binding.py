@@ -14,7 +14,7 @@ from deltaview.shaders.texture import Sampling
 
 NEAREST = Sampling("nearest")
 
-Images = Mapping[int, Image | Layer | tuple[Image | Layer, Sampling]]
+Images = Mapping[int, Buffer | Image | Layer | tuple[Image | Layer, Sampling]]
 """By binding. One with no `Sampling` is read texel by texel. One that is never read may be left out."""
 
 _WRITE, _GENERAL = vk.VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, vk.VK_IMAGE_LAYOUT_GENERAL
@@ -67,16 +67,20 @@ class BindPoint:
     def _writes(self, layout: PipelineLayout, images: Images) -> tuple[Any, object]:
         writes, constants = [], self._shared.constants
         for binding, kind, length, is_3d in layout.descriptors:
-            of_images = of_buffer = NULL
+            of_images = of_buffer = of_texels = NULL
             if binding == CONSTANTS:
                 of_buffer = ffi.new("VkDescriptorBufferInfo*", (constants.handle, 0, constants.size))
+            elif isinstance(buffer := images.get(binding), Buffer):
+                of_texels = ffi.new("VkBufferView*", buffer.texel_view)
             else:
-                given = [images.get(binding + i, self._shared.blanks[is_3d]) for i in range(length)]
+                given: list[Any] = [
+                    images.get(binding + i, self._shared.blanks[is_3d]) for i in range(length)
+                ]
                 pairs = [each if isinstance(each, tuple) else (each, NEAREST) for each in given]
                 infos = [(self._device.sampler(sampling), image.view, _GENERAL) for image, sampling in pairs]
                 of_images = ffi.new("VkDescriptorImageInfo[]", infos)
             if binding == TEXTURES:
                 used = sum(TEXTURES + i in images for i in range(PUSHED_TEXTURES))
                 self._device.require("the textures of this shader", used, length)
-            writes.append((_WRITE, NULL, NULL, binding, 0, length, kind, of_images, of_buffer, NULL))
+            writes.append((_WRITE, NULL, NULL, binding, 0, length, kind, of_images, of_buffer, of_texels))
         return ffi.new("VkWriteDescriptorSet[]", writes), writes

@@ -51,6 +51,8 @@ class Device:
 
         self.indexes_textures = adapter.indexes_textures
         """Whether shaders find their textures in one table, so that textures do not split batches."""
+        self.prefers_texels = self.is_cpu and not self.indexes_textures
+        """Lavapipe 22 reads texels faster than pointers. Those that index descriptors no longer do."""
 
         families = vk.vkGetPhysicalDeviceQueueFamilyProperties(adapter.handle)
         both = vk.VK_QUEUE_GRAPHICS_BIT | vk.VK_QUEUE_COMPUTE_BIT

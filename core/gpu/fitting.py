@@ -20,7 +20,7 @@ _BUILT_IN, _NON_WRITABLE, _LOCATION, _BINDING, _SET, _NON_UNIFORM = 11, 24, 30, 
 _LOCAL_SIZE, _INDEXING_CAPABILITIES = 17, (5301, 5302, 5307)
 _GROUP_BUILT_INS = (24, 25, 26, 27, 29)
 _UNIFORM, _WORKGROUP, _STORAGE_BUFFER = 2, 4, 12
-_DIM_3D, _NOT_SAMPLED = 2, 2
+_DIM_3D, _DIM_BUFFER, _NOT_SAMPLED = 2, 5, 2
 _BOUND_WORD, _HEADER_WORDS = 3, 5
 
 
@@ -48,7 +48,7 @@ class Declarations:
         return max(self._decorated(_LOCATION).values(), default=-1) + 1
 
     def resources(self) -> dict[int, str]:
-        """By binding: "block", "table", "sampler 2D", "sampler 3D", "texture" or "storage".
+        """By binding: "block", "table", "sampler 2D", "sampler 3D", "texture", "storage" or "texels".
 
         The compiler has left out those that are not used, which reflection still lists.
         """
@@ -56,7 +56,9 @@ class Declarations:
         kinds: dict[int, str] = {}
         volumes: set[int] = set()
         for opcode, operands in self._listing:
-            if opcode == _TYPE_IMAGE:
+            if opcode == _TYPE_IMAGE and operands[2] == _DIM_BUFFER:
+                kinds[operands[0]] = "texels"
+            elif opcode == _TYPE_IMAGE:
                 kinds[operands[0]] = "storage" if operands[6] == _NOT_SAMPLED else "texture"
                 volumes |= {operands[0]} if operands[2] == _DIM_3D else set()
             elif opcode == _TYPE_SAMPLED_IMAGE:

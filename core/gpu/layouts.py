@@ -1,8 +1,10 @@
 """Pipeline layouts. Each has only the descriptors that its modules use, which keeps within a device's limits.
 
 Set 0 is pushed. By convention its binding 0 is the frame's constants, 13 a shader's volume, 14-17 lighting's
-images, 18-25 a pass's inputs and 26-31 its outputs. A shader's textures are in set 1, the `TextureTable`.
-On a device that cannot index one, they are an array at binding 1 of set 0, and are given as images 1-12.
+images, 18-25 a pass's inputs, 26-31 its outputs and 32-33 buffers that are read as texels.
+
+A shader's textures are in set 1, the `TextureTable`. On a device that cannot index one, they are an array
+at binding 1 of set 0, and are given as images 1-12.
 """
 
 from collections.abc import Sequence
@@ -21,16 +23,18 @@ STORAGE_BUFFER: int = vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
 COMBINED: int = vk.VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER
 SAMPLED: int = vk.VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE
 STORAGE_IMAGE: int = vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE
-CONSTANTS, TEXTURES = 0, 1
+TEXEL_BUFFER: int = vk.VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER
+CONSTANTS, TEXTURES, HEAP_TEXELS, VISIBILITY_TEXELS = 0, 1, 32, 33
 """Bindings."""
 PUSHED_TEXTURES = 12
 CONSTANT_BYTES = 1 << 16
 """The frame's constants fit in this many."""
 
 _TYPES = {"sampler 2D": COMBINED, "sampler 3D": COMBINED, "texture": SAMPLED, "storage": STORAGE_IMAGE}
+_TYPES["texels"] = TEXEL_BUFFER
 _LIMITS = {
     "maxPerStageDescriptorSamplers": (COMBINED,),
-    "maxPerStageDescriptorSampledImages": (COMBINED, SAMPLED),
+    "maxPerStageDescriptorSampledImages": (COMBINED, SAMPLED, TEXEL_BUFFER),
     "maxPerStageDescriptorStorageImages": (STORAGE_IMAGE,),
 }
 

@@ -33,7 +33,11 @@ class Buffer:
         self.size = size
         self._device = device.handle
         external = vk.VkExternalMemoryBufferCreateInfo(handleTypes=OPAQUE_FD) if exported else None
-        described = vk.VkBufferCreateInfo(pNext=external, size=max(size, 4), usage=_BUFFER_USAGE)
+        self.has_texels = device.prefers_texels and size // 4 <= device.limits.maxTexelBufferElements
+        """Whether shaders should read it through `texel_view`."""
+        usage = _BUFFER_USAGE | vk.VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT * self.has_texels
+        described = vk.VkBufferCreateInfo(pNext=external, size=max(size, 4), usage=usage)
+        self._view: Handle = NULL
         self.handle = create(self._device, "Buffer", described)
         self.memory: Handle = NULL
         try:
@@ -57,7 +61,19 @@ class Buffer:
         """A new array over its bytes, which must not outlive it."""
         return np.frombuffer(ffi.buffer(self._mapped[0], self.size), np.uint8)
 
+    @property
+    def texel_view(self) -> Handle:
+        """A texel for each word."""
+        if self._view == NULL:
+            info = vk.VkBufferViewCreateInfo(
+                buffer=self.handle, format=vk.VK_FORMAT_R32_UINT, range=self.size // 4 * 4
+            )
+            self._view = create(self._device, "BufferView", info)
+        return self._view
+
     def destroy(self) -> None:
+        if self._view != NULL:
+            lib.vkDestroyBufferView(self._device, self._view, NULL)
         lib.vkDestroyBuffer(self._device, self.handle, NULL)
         lib.vkFreeMemory(self._device, self.memory, NULL)
 

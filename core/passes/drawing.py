@@ -144,6 +144,7 @@ class Drawing:
     ) -> None:
         """Draw onto single-sampled targets, taking `samples` for each pixel."""
         size, exact = self._view_size(color.image), self.settings.transparency == "exact"
+        samples = samples if batches or volumes else 1  # a CPU takes long to clear and resolve them
         opaque = [Draw.of(batch, samples) for batch in batches if not batch.key.translucent]
         translucent = [
             Draw.of(batch, samples, IS_BLENDED=True, TINTS=exact and _tints(batch))

@@ -68,13 +68,15 @@ class Culling(NamedTuple):
     history: str = ""
     occlusion: int = 0
 
-    def record(self, commands: Commands, draw: Draw, **arguments: int) -> None:
+    def record(self, commands: Commands, draw: Draw, texels: Images | None = None, **arguments: int) -> None:
+        """`texels` are the compute rasteriser's."""
         batch, constants = draw
         shows_through = batch.key.pipeline.variant.dimmed and "clusters" not in arguments
         commands.dispatch(
-            stage("cull"),
+            stage("cull", fetches_texels=bool(texels)),
             batch.clusters,
             {**constants, "IN_COMPUTE": "clusters" in arguments},
+            texels,
             pyramid=self.damage if shows_through else self.occlusion or self.damage,
             only=self.only[0],
             onlyCount=self.only[1],

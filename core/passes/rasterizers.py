@@ -112,11 +112,12 @@ class Rasterizers:
                 for draw in draws:
                     occluders.draw(commands, draw, None, {})
             commands.barrier()
+        texels = self.compute.texels if self.compute else {}
         commands.dispatch(
-            stage("depth_pyramid", multisampled=samples > 1 and bool(draws)),
+            stage("depth_pyramid", multisampled=samples > 1 and bool(draws), fetches_texels=bool(texels)),
             region.threads(COLUMNS, (1, TILE)),
             {"SAMPLES": samples, "HAS_RASTER": bool(draws), "HAS_VISIBILITY": bool(self.compute)},
-            {RASTER_DEPTH: depth},
+            {RASTER_DEPTH: depth, **texels},
             opaque=self.visibility,
             tiles=region.argument,
             pyramid=pyramid.address,

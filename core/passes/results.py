@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from deltaview.core.cache.batches import Batch
-from deltaview.core.gpu.commands import Images
+from deltaview.core.gpu.commands import Images, Indirect
 from deltaview.core.gpu.resources import Image
 from deltaview.core.passes import scenery
 from deltaview.core.passes.drawing import Drawing
 from deltaview.core.passes.raster import Draw
-from deltaview.core.passes.tiles import ROWS, strip_of
+from deltaview.core.passes.tiles import ROWS, Size, strip_of
 from deltaview.errors import NotFoundError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.rules import FACE_ID
@@ -153,9 +153,14 @@ class Results:
         constants["HAS_LABELS"] = labels is not None
         commands.barrier()
         images: Images = {18: (color, Sampling()), 19: labels or cache.textures.blank}
+        entry = "mirroredMain" if commands.device.is_discrete else "main"
+        threads: int | Size | Indirect = region.threads(ROWS, (strip, 1))
+        is_plain = constants["IS_CLEARED"] and labels is None and content != "floats"
+        if is_plain and commands.device.is_cpu and not (region.tiles or self._leading):
+            entry, threads = "fillMain", -(-4 * math.prod(region.size) // _ALIGNMENT)
         commands.dispatch(
-            stage("output", "mirroredMain" if commands.device.is_discrete else "main"),
-            region.threads(ROWS, (strip, 1)),
+            stage("output", entry),
+            threads,
             constants | {"STRIP": strip},
             images,
             tiles=region.argument,

@@ -7,6 +7,7 @@ from deltaview.core.cache.batches import MOST_IN_COMPUTE, Batch
 from deltaview.core.cache.scene_cache import SceneCache
 from deltaview.core.gpu.commands import Commands, Images, Indirect, Target
 from deltaview.core.gpu.device import Device
+from deltaview.core.gpu.layouts import HEAP_TEXELS, VISIBILITY_TEXELS
 from deltaview.core.graph.scratch import Scratch
 from deltaview.core.passes.raster import Culling, Draw, Phase, is_cut
 from deltaview.core.passes.throughput import has_few_raster_units
@@ -99,6 +100,9 @@ class ComputeRasterizer:
             "large draws", 4 * _DRAW_BYTES * MOST_IN_COMPUTE
         )  # with the huge ones' work
         self._has_huge = has_few_raster_units(commands.device)
+        buffers = {HEAP_TEXELS: cache.buffer, VISIBILITY_TEXELS: self._buffer}
+        self.texels = buffers if all(buffer.has_texels for buffer in buffers.values()) else {}
+        """What to bind for stages that fetch texels; empty if they should follow pointers."""
         self._shaded = 0
         self._clusters = sum(draw.batch.clusters for draw in draws)
         tables = [
@@ -134,6 +138,7 @@ class ComputeRasterizer:
             culling.record(
                 self._commands,
                 tables.draw,
+                self.texels,
                 clusters=tables.clusters,
                 visible=tables.visible,
                 work=self._work.address + _WORK_BYTES * slot,
@@ -159,9 +164,10 @@ class ComputeRasterizer:
                 pieces = self._scratch.buffer(f"pieces {slot % MOST_IN_COMPUTE}", _PIECES_BYTES)
                 arguments |= {"hugeWork": self._large.address + _huge_work(slot), "pieces": pieces.address}
             commands.dispatch(
-                stage("rasterize"),
+                stage("rasterize", fetches_texels=bool(self.texels)),
                 Indirect(self._work, _WORK_BYTES * slot),
                 constants,
+                self.texels,
                 visible=tables.visible,
                 work=self._work.address + _WORK_BYTES * slot,
                 draw=self._large.address + _DRAW_BYTES * slot,
@@ -192,11 +198,12 @@ class ComputeRasterizer:
         strip = strip_of(commands)
         for tables in self._tables:
             batch, constants = tables.draw
+            program = batch.key.pipeline.variant.program
             commands.dispatch(
-                batch.key.pipeline.variant.program.stage("shade", "main", linked=lighting.linked),
+                program.stage("shade", "main", linked=lighting.linked, fetches_texels=bool(self.texels)),
                 self._region.threads(SQUARES, (strip, 1)),
                 {**lighting.constants, **constants, "RESOLVES": onto is not None, "STRIP": strip},
-                {**self._cache.textures.bindings(batch.key), **lighting.images, **images},
+                {**self._cache.textures.bindings(batch.key), **lighting.images, **images, **self.texels},
                 opaque=self.opaque,
                 tiles=self._region.argument,
                 clear=(onto and onto.clear) or (0, 0, 0, 0),

@@ -23,7 +23,8 @@ Wedge wedgeAt(Sources s, Element e)
 {
     Polygon polygon = s.polygons[e.face];
     uint own = polygon.cornerNumber(e.corner);
-    uint before = polygon.corner((own + polygon.size - 1) % polygon.size), after = polygon.corner((own + 1) % polygon.size);
+    uint before = polygon.corner((own + polygon.size - 1) % polygon.size),
+         after = polygon.corner((own + 1) % polygon.size);
     return Wedge(e.corner, e.face, uint2(s.faces.atCorner(before).vertex, s.faces.atCorner(after).vertex));
 }
 

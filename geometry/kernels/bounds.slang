@@ -20,10 +20,12 @@ Box derive(Sources s, Element e)
                 {
                     float3 point = s.position[vertices[k]];
                     bool counts = arity == 3 || isFinite(point); // a mesh has no gaps
-                    box = Box(min(box.least, counts ? point : box.least), max(box.greatest, counts ? point : box.greatest));
+                    box = Box(min(box.least, counts ? point : box.least),
+                              max(box.greatest, counts ? point : box.greatest));
                 }
         }
     [ForceUnroll] for (uint other = 1; other < LANES; other *= 2)
-        box = Box(min(box.least, WaveShuffle(box.least, lane ^ other)), max(box.greatest, WaveShuffle(box.greatest, lane ^ other)));
+        box = Box(min(box.least, WaveShuffle(box.least, lane ^ other)),
+                  max(box.greatest, WaveShuffle(box.greatest, lane ^ other)));
     return box;
 }

@@ -2,7 +2,15 @@
 import deltaview;
 import uv_axes;
 
-struct Sources { Faces faces; Triangulation drawn; Fans fans; Stream<float3> position; Stream<float2> uv; Stream<float3> normal; }
+struct Sources
+{
+    Faces faces;
+    Triangulation drawn;
+    Fans fans;
+    Stream<float3> position;
+    Stream<float2> uv;
+    Stream<float3> normal;
+}
 
 float3 derive(Sources s, Element e)
 {

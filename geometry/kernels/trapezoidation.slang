@@ -22,7 +22,8 @@ struct Outline
     float2 flat(uint corner)
     {
         float3 offset = point(corner) - point(0);
-        precise float2 result = offset.x * float2(right.x, up.x) + offset.y * float2(right.y, up.y) + offset.z * float2(right.z, up.z);
+        precise float2 result = offset.x * float2(right.x, up.x) + offset.y * float2(right.y, up.y)
+            + offset.z * float2(right.z, up.z);
         return result;
     }
 }

@@ -12,7 +12,10 @@ struct Sources
     Stream<uint> vertices; // optional: each corner's, to be given in its place
 }
 
-uint3 cornersAt(Polygon polygon, uint3 i) { return uint3(polygon.corner(i.x), polygon.corner(i.y), polygon.corner(i.z)); }
+uint3 cornersAt(Polygon polygon, uint3 i)
+{
+    return uint3(polygon.corner(i.x), polygon.corner(i.y), polygon.corner(i.z));
+}
 
 // The `nth` triangle of a face. An outline that crosses itself has no right triangulation, and keeps the one `given`.
 uint3 monotoneTriangle(Stream<Trapezoid> trapezoids, Polygon polygon, uint nth, uint3 given)
@@ -60,7 +63,8 @@ uint3 derive(Sources s, Element e)
         Polygon polygon = s.polygons[face];
         if (polygon.size == 4) // the other diagonal
         {
-            uint3 numbers = uint3(polygon.cornerNumber(corners.x), polygon.cornerNumber(corners.y), polygon.cornerNumber(corners.z));
+            uint3 numbers = uint3(polygon.cornerNumber(corners.x), polygon.cornerNumber(corners.y),
+                                  polygon.cornerNumber(corners.z));
             corners = cornersAt(polygon, (numbers + 1) % 4);
         }
         else if (s.trapezoids.present)

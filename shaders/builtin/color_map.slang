@@ -69,7 +69,8 @@ float2 slopeOf(Inputs v, Parameters p)
 {
     if (v.column_origin.z != 0)
         return float2(v.column_dx, v.column_dy);
-    return p._magnitude ? mul(float2x3(v.value_dx, v.value_dy), unit(v.value)) : float2(partOf(v.value_dx, p), partOf(v.value_dy, p));
+    return p._magnitude ? mul(float2x3(v.value_dx, v.value_dy), unit(v.value))
+                        : float2(partOf(v.value_dx, p), partOf(v.value_dy, p));
 }
 
 float4 categoryColor(Number number, Parameters p)
@@ -87,7 +88,8 @@ float2 placeOf(Number number, Parameters p)
 {
     float2 first = float2(p.limits.x, p._limits_low.x);
     float along = p._logarithmic ? log(number.rounded) - log(first.x) : number.minus(first);
-    float span = p._logarithmic ? log(p.limits.y) - log(first.x) : Number(0, float2(p.limits.y, p._limits_low.y)).minus(first);
+    float span = p._logarithmic ? log(p.limits.y) - log(first.x)
+                                : Number(0, float2(p.limits.y, p._limits_low.y)).minus(first);
     if (span == 0) // between equal limits lies the middle
         return float2(abs(along) <= 1e-6 * (p._logarithmic ? 1 : abs(number.relative)) ? 0.5 : 0.5 + sign(along), 0);
     return float2(along, p._logarithmic ? 1 / number.rounded : 1) / span;
@@ -113,7 +115,8 @@ float4 baseColor(Inputs v, Parameters p)
     float bins = p.palette.size().x, bin = floor((saturate(place.x) + 2e-6) * bins);
     float4 color = p.palette.sample(float2((min(bin, bins - 1) + 0.5) / bins, 0.5));
     if (p._isolines > 1)
-        color.rgb = lerp(color.rgb, p.isoline_color.rgb, p.isoline_color.a * isolineCover(place.x, length(slopeOf(v, p) * place.y), p));
+        color.rgb = lerp(color.rgb, p.isoline_color.rgb,
+                         p.isoline_color.a * isolineCover(place.x, length(slopeOf(v, p) * place.y), p));
     return color;
 }
 

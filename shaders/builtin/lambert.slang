@@ -22,6 +22,7 @@ float3 albedo(Inputs v, Parameters p, Shading s) { return baseColor(v, p, s).rgb
 
 float4 shade(Inputs v, Parameters p, Shading s)
 {
-    float3 light = p.light_map.present ? bakedLight(s, p.light_map, p.light_map_intensity).rgb : diffuseLight(s, v.normal);
+    float3 light = p.light_map.present ? bakedLight(s, p.light_map, p.light_map_intensity).rgb
+                                       : diffuseLight(s, v.normal);
     return baseColor(v, p, s) * float4(light, 1);
 }

@@ -15,7 +15,8 @@ struct Parameters
 float3 clay(float3 facing)
 {
     float key = dot(facing, normalize(float3(-0.4, 0.6, 0.7))) * 0.5 + 0.5, rim = pow(1 - saturate(facing.z), 3);
-    return lerp(float3(0.05, 0.025, 0.025), float3(0.62, 0.42, 0.32), key * key * key) + 0.2 * pow(key, 90) + 0.12 * rim;
+    return lerp(float3(0.05, 0.025, 0.025), float3(0.62, 0.42, 0.32), key * key * key) + 0.2 * pow(key, 90)
+        + 0.12 * rim;
 }
 
 float4 shade(Inputs v, Parameters p, Shading s)

@@ -64,7 +64,10 @@ float3 tangentNormal(Texture map, float scale, Shading s)
 // at 1 beside its map, which alone would make the whole surface glow, mirror or turn to glass.
 bool isWithheld(Texture map) { return !map.present && any(map.u != 0); }
 
-float3 inWorld(Inputs v, float3 local) { return unit(local.x * v.tangent + local.y * v.bitangent + local.z * v.normal); }
+float3 inWorld(Inputs v, float3 local)
+{
+    return unit(local.x * v.tangent + local.y * v.bitangent + local.z * v.normal);
+}
 
 float4 shade(Inputs v, Parameters p, Shading s)
 {

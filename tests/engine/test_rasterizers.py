@@ -75,3 +75,33 @@ def test_both_draw_the_same_points(renderer_for, samples):
     )
     assert "raster" not in stages(compute, dv.Camera())
     assert (difference(raster.render(dv.Camera()), compute.render(dv.Camera())) > 2).mean() < 0.001
+
+
+MIXED_PARAMETERS = """import deltaview;
+struct Inputs { float3 normal; }
+struct Parameters { bool flips; float2x2 turn; }
+float4 shade(Inputs v, Parameters p, Shading s) { return float4(mul(p.turn, v.normal.xy), p.flips, 1); }
+"""
+
+
+def test_fetching_texels_draws_what_following_pointers_does(renderer_for, monkeypatch):
+    scene, random = dv.Scene(), np.random.default_rng(0)
+    torus = dv.geometry.torus(0.3, 0.1, (40, 20))
+    copies = dv.Instances(torus, random.uniform(-0.8, 0.8, (5, 3)), rotation=random.normal(size=(5, 4)))
+    scene.add(copies, Lambert(color="orange"), position=(0.1, 0, 0))
+    scene.add(torus, dv.Shader(MIXED_PARAMETERS, flips=True, turn=(0.1, 0.9, 0.5, 0.2)))
+    device, frames = renderer_for(scene).engine.device, []
+    for prefers in (False, True):
+        monkeypatch.setattr(device, "prefers_texels", prefers)
+        renderer = renderer_for(scene, rasterizer="compute")
+        frames.append(renderer.render(dv.Camera((0, 0, 3)), aovs=["depth"]))
+        assert renderer.engine.cache.buffer.has_texels == prefers
+    assert len(np.unique(frames[0].pixels.view("u4"))) > 100
+    assert (frames[0].pixels == frames[1].pixels).all()
+    assert np.array_equal(frames[0].aovs["depth"], frames[1].aovs["depth"])
+
+
+@pytest.mark.parametrize(("size", "samples"), [((1, 1), 1), ((67, 31), 4)])
+def test_an_empty_scene_is_its_background_in_every_pixel(renderer_for, size, samples):
+    frame = renderer_for(dv.Scene("#2060c0"), size, samples).render(FLAT, aovs=["object_id"])
+    assert (frame.pixels == (0x20, 0x60, 0xC0, 255)).all() and not frame.aovs["object_id"].any()

@@ -42,8 +42,10 @@ struct Edge
         float best = -3e38;
         for (int i = 0; i < 4; i++)
         {
-            float3 other = centre + reach * (axisOf((axis + 1) % 3) * (i % 2 * 2 - 1) + axisOf((axis + 2) % 3) * (i / 2 * 2 - 1));
-            float score = dot(pixelAt(other), outwards) - 0.01 * dot(unit(other - centre), frame.forward); // the nearer of two
+            float3 other = centre
+                + reach * (axisOf((axis + 1) % 3) * (i % 2 * 2 - 1) + axisOf((axis + 2) % 3) * (i / 2 * 2 - 1));
+            // The nearer of two.
+            float score = dot(pixelAt(other), outwards) - 0.01 * dot(unit(other - centre), frame.forward);
             middle = score > best ? other : middle;
             best = max(score, best);
         }
@@ -98,7 +100,8 @@ bool placeText(float3 centre, Parameters p, int wanted, out float3 anchor, out f
             float2 middle = pixelAt(edge.at(text.x)) + away * edge.outwards;
             bool fits = text.y > 0 && int(text.w) % stride == 0;
             for (int other = 0; other < count; other++)
-                fits = fits && any(abs(middle - taken[other].xy) >= (text.yz + taken[other].zw) / 2 + float2(p.gap / 2, 0));
+                fits = fits
+                    && any(abs(middle - taken[other].xy) >= (text.yz + taken[other].zw) / 2 + float2(p.gap / 2, 0));
             if (i == wanted)
             {
                 anchor = edge.at(text.x);
@@ -118,7 +121,8 @@ float3 displace(Inputs v, Parameters p, Placing s)
     if (v.part.x == WALL)
     {
         float3 normal = axisOf(v.part.y) * v.part.z;
-        return dot(normal, frame.orthographic != 0 ? frame.forward : unit(centre + normal * p.reach)) > -1e-5 ? 0 : nowhere;
+        float3 sight = frame.orthographic != 0 ? frame.forward : unit(centre + normal * p.reach);
+        return dot(normal, sight) > -1e-5 ? 0 : nowhere;
     }
     if (v.part.x == TICK)
     {
@@ -130,7 +134,9 @@ float3 displace(Inputs v, Parameters p, Placing s)
     float3 anchor;
     float2 corner;
     int text = v.part.y * TEXTS + v.part.z;
-    return placeText(centre, p, text, anchor, corner) ? movedTo(anchor, corner + v.detail * p.texts[text].yz) - s.relative : 0;
+    return placeText(centre, p, text, anchor, corner)
+        ? movedTo(anchor, corner + v.detail * p.texts[text].yz) - s.relative
+        : 0;
 }
 
 float4 shade(Inputs v, Parameters p, Shading s)

@@ -37,7 +37,8 @@ float contactShadow(Parameters p, Shading s)
     for (int tap = 0; tap < TAPS; tap++)
     {
         float radius = (tap + 0.5) / TAPS, angle = 2.39996323 * tap;
-        float height = clearance(s.relative + (cos(angle) * u + sin(angle) * v) * (radius * BLUR * p.scale)) / (FADE * p.scale);
+        float height = clearance(s.relative + (cos(angle) * u + sin(angle) * v) * (radius * BLUR * p.scale))
+            / (FADE * p.scale);
         if (height < 1)
         {
             float width = min(0.45 + 2 * height, 1), falloff = saturate(1 - radius * radius / (width * width));

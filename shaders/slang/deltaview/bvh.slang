@@ -28,7 +28,10 @@ struct Points
 {
     float4 x, y, z;
 
-    static Points at(uint word, uint nth) { return { vectorAt(word, 3 * nth), vectorAt(word, 3 * nth + 1), vectorAt(word, 3 * nth + 2) }; }
+    static Points at(uint word, uint nth)
+    {
+        return { vectorAt(word, 3 * nth), vectorAt(word, 3 * nth + 1), vectorAt(word, 3 * nth + 2) };
+    }
     void store(uint word, uint nth) { aligned<Points>(word)[nth] = this; }
 
     __subscript(uint lane) -> float3
@@ -59,9 +62,15 @@ struct Leaf : IBounded
     static const uint WORDS = 40;
     Points a, b, c;
 
-    static Leaf read(uint word, Layout layout) { return { Points.at(word, 0), Points.at(word, 1), Points.at(word, 2) }; }
+    static Leaf read(uint word, Layout layout)
+    {
+        return { Points.at(word, 0), Points.at(word, 1), Points.at(word, 2) };
+    }
     void write(uint word, Layout layout) { a.store(word, 0); b.store(word, 1); c.store(word, 2); }
-    Box box() { return Box(min(a.lowest(), min(b.lowest(), c.lowest())), max(a.highest(), max(b.highest(), c.highest()))); }
+    Box box()
+    {
+        return Box(min(a.lowest(), min(b.lowest(), c.lowest())), max(a.highest(), max(b.highest(), c.highest())));
+    }
 }
 
 // The boxes of four children: a row of any other level.

@@ -10,6 +10,26 @@ T* pointerAt<T>(uint* base, uint word) { return (T*)(uint64_t(base) + 4 * uint64
 
 T* heapPointer<T>(uint word) { return pointerAt<T>(frame.heap, word); }
 
+// Lavapipe 22 loads through a pointer one word and one thread at a time, but gathers texels eight at once. So a
+// stage that only reads the heap can be linked to take it as a texel buffer. Elsewhere none of this remains.
+extern static const bool FETCHES_TEXELS = false;
+[vk::binding(32)] Buffer<uint> heapTexels;
+
+uint heapWord(uint word) { return FETCHES_TEXELS ? heapTexels[word] : frame.heap[word]; }
+
+// As `*address`, which is at `word`, for a `T` that is made of 32-bit numbers and vectors.
+T fetch<T>(T* address, uint word)
+{
+    if (!FETCHES_TEXELS)
+        return *address;
+    uint words[sizeof(T) / 4];
+    [ForceUnroll] for (int i = 0; i < sizeof(T) / 4; i++)
+        words[i] = heapTexels[word + i];
+    return bit_cast<T>(words);
+}
+
+T fetch<T>(uint word) { return fetch(heapPointer<T>(word), word); }
+
 // An array in the renderer's heap. Word 0 is never allocated.
 struct Ref<T>
 {
@@ -19,7 +39,7 @@ struct Ref<T>
 
     __subscript(uint i) -> T
     {
-        get { return *address(i); }
+        get { return fetch(address(i), word + i * (sizeof(T) / 4)); }
         [nonmutating] set { *address(i) = newValue; }
     }
 }
@@ -87,7 +107,8 @@ void selectView(uint index) { selectedView = index; }
 uint viewIndex() { return MANY_VIEWS ? selectedView : 0; }
 
 // `frame.eye` and the like are those of this thread's view.
-#define OF_VIEW(Type, name) property Type name { get { return MANY_VIEWS ? frame.views[frame.firstView + selectedView].name : frame.view.name; } }
+#define OF_VIEW(Type, name) property Type name \
+    { get { return MANY_VIEWS ? frame.views[frame.firstView + selectedView].name : frame.view.name; } }
 extension Frame
 {
     OF_VIEW(float4x4, clipFromRelative) OF_VIEW(float4x4, relativeFromClip) OF_VIEW(float4, whole)

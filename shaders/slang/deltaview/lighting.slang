@@ -39,7 +39,10 @@ struct Incident
     Panel panel = Panel();
 }
 
-uint lightCount() { return IN_DARKNESS ? 0 : HAS_RIG ? 2 : LIGHT_KINDS == 0 ? 0 : frame.lighting.surroundings.lightCount; }
+uint lightCount()
+{
+    return IN_DARKNESS ? 0 : HAS_RIG ? 2 : LIGHT_KINDS == 0 ? 0 : frame.lighting.surroundings.lightCount;
+}
 
 // A key and a fill, which mirrors show as soft boxes. With the studio they bring white matte to just below 1.
 Incident fromRig(uint light)
@@ -49,7 +52,8 @@ Incident fromRig(uint light)
     float2 halfSize = light == 0 ? float2(0.36, 0.3) : float2(0.16, 0.4);
     float3x3 camera = float3x3(frame.right, frame.up, -frame.forward);
     Incident result = { mul(z, camera), light == 0 ? float3(0.58 * PI) : float3(0.17 * PI) };
-    result.panel = { result.direction, mul(x, camera), mul(cross(z, x), camera), result.direction, halfSize, 3.6 * halfSize.x * halfSize.y };
+    result.panel = { result.direction, mul(x, camera), mul(cross(z, x), camera),
+                     result.direction, halfSize, 3.6 * halfSize.x * halfSize.y };
     result.radius = sqrt(result.panel.solidAngle / PI);
     return result;
 }
@@ -68,7 +72,10 @@ float3 irradianceVector(Panel panel)
     return sum;
 }
 
-bool isKind(Light light, uint kinds) { return (LIGHT_KINDS & kinds) != 0 && ((LIGHT_KINDS & ~kinds) == 0 || (light.kind & kinds) != 0); }
+bool isKind(Light light, uint kinds)
+{
+    return (LIGHT_KINDS & kinds) != 0 && ((LIGHT_KINDS & ~kinds) == 0 || (light.kind & kinds) != 0);
+}
 
 Incident fromLight(Shading s, Light light)
 {
@@ -163,4 +170,7 @@ float3 diffuseLight(Shading s, float3 normal)
 }
 
 // What is left of a point's `color` when it reaches the eye. Stages apply this to the result of `shade`.
-float3 throughAtmosphere(float3 color, Shading s) { return Linked.atmosphere(frame.lighting.surroundings.atmosphere, color, s); }
+float3 throughAtmosphere(float3 color, Shading s)
+{
+    return Linked.atmosphere(frame.lighting.surroundings.atmosphere, color, s);
+}

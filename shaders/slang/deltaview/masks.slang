@@ -78,7 +78,8 @@ struct MaskedPoint
             bool first = (map.flags & SECOND_UV) == 0;
             float3 uv = float3(read(mask, first ? mask.uv : mask.uv1, first ? mask.uvLayout : mask.uv1Layout).xy, 1);
             float2 at = float2(dot(map.u, uv), dot(map.v, uv));
-            alpha *= INDEXES_TEXTURES ? textureTable[NonUniformResourceIndex(map.slot - 1)].SampleLevel(at, 0).a : factor.sample(at);
+            alpha *= INDEXES_TEXTURES ? textureTable[NonUniformResourceIndex(map.slot - 1)].SampleLevel(at, 0).a
+                                      : factor.sample(at);
         }
         return alpha < load<Style>(block).alpha_cutoff;
     }

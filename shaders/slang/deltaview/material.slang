@@ -56,10 +56,12 @@ struct Gloss
         nv = clamp(dot(normal, view), 1e-4, 1);
         // Ratios of polynomials, fitted to the two integrals. Rows are powers of nv; columns, of alpha.
         float3 x = float3(1, nv, nv * nv), y = float3(1, alpha, alpha * alpha);
-        single = saturate(dot(x, mul(float3x3(0.947, 53.62, -36.972, -4.494, -15.716, 84.503, 92.291, -40.021, -60.293), y))
-                          / dot(x, mul(float3x3(1, 57.421, -40.655, -5.29, 14.32, 117.439, 93.144, -87.081, 91.525), y)));
-        grazing = clamp(dot(x, mul(float3x3(0.958, 2.936, -0.958, -2.347, -4.654, -0.007, 1.415, 1.603, 1.205), y))
-                        / dot(x, mul(float3x3(1, 16.915, 64.043, 1.042, -74.007, 256.191, 11.241, 129.754, -197.637), y)), 0, single);
+        let singleAbove = float3x3(0.947, 53.62, -36.972, -4.494, -15.716, 84.503, 92.291, -40.021, -60.293);
+        let singleBelow = float3x3(1, 57.421, -40.655, -5.29, 14.32, 117.439, 93.144, -87.081, 91.525);
+        let grazingAbove = float3x3(0.958, 2.936, -0.958, -2.347, -4.654, -0.007, 1.415, 1.603, 1.205);
+        let grazingBelow = float3x3(1, 16.915, 64.043, 1.042, -74.007, 256.191, 11.241, 129.754, -197.637);
+        single = saturate(dot(x, mul(singleAbove, y)) / dot(x, mul(singleBelow, y)));
+        grazing = clamp(dot(x, mul(grazingAbove, y)) / dot(x, mul(grazingBelow, y)), 0, single);
     }
 
     // Schlick's reflectance, raised by the light that leaves after more than one bounce.
@@ -73,7 +75,10 @@ struct Gloss
     float3 albedo(Fresnel f) { return f.f0 * (single - grazing) + f.f90 * grazing; }
 
     // A rough lobe leans from the mirror direction towards the normal.
-    float3 surroundings() { return environment(normalize(lerp(reflect(-view, normal), normal, alpha * alpha)), roughness); }
+    float3 surroundings()
+    {
+        return environment(normalize(lerp(reflect(-view, normal), normal, alpha * alpha)), roughness);
+    }
 
     // The radiance that it reflects for each unit of irradiance. A wide source widens the lobe.
     float3 reflects(Incident light, Fresnel f)
@@ -86,7 +91,8 @@ struct Gloss
         float lobe = wide * nl / (2 * PI * spread * spread * max(shadowing, 1e-12));
         if (light.panel.solidAngle > 0) // a lobe that is narrower than a panel shows its shape
         {
-            float image = light.panel.covers(reflect(-view, normal), 0.15 * light.radius + 3 * alpha) / light.panel.solidAngle;
+            float image = light.panel.covers(reflect(-view, normal), 0.15 * light.radius + 3 * alpha)
+                / light.panel.solidAngle;
             lobe = lerp(image, lobe, saturate(3 * alpha / light.radius));
         }
         return lerp(f.f0, f.f90, fifthPower(1 - saturate(dot(view, halfway)))) * lobe;
@@ -101,7 +107,10 @@ float sheen(Material m, float3 view, float3 direction)
     return (2 + sharpness) * pow(max(1 - nh * nh, 1e-6), sharpness / 2) * nl / (8 * PI * (nl + nv - nl * nv));
 }
 
-float sheenAlbedo(float nv, float roughness) { return lerp(0.9 * fifthPower(1 - nv), 0.25 + 0.45 * (1 - nv), roughness * roughness); }
+float sheenAlbedo(float nv, float roughness)
+{
+    return lerp(0.9 * fifthPower(1 - nv), 0.25 + 0.45 * (1 - nv), roughness * roughness);
+}
 
 // The light that leaves towards the eye, and an alpha that is below 1 where the material transmits.
 float4 appearance(Shading s, Material m)
@@ -131,7 +140,8 @@ float4 appearance(Shading s, Material m)
     for (uint i = 0; i < lightCount(); i++)
     {
         Incident light = incident(s, i);
-        fromBase += light.irradiance * (base.reflects(light, mixed) + diffuse * (saturate(dot(m.normal, light.direction)) / PI));
+        fromBase += light.irradiance
+            * (base.reflects(light, mixed) + diffuse * (saturate(dot(m.normal, light.direction)) / PI));
         if (hasSheen)
             fromSheen += light.irradiance * sheen(m, s.view, light.direction);
         if (hasCoat)

@@ -47,7 +47,13 @@ float3 aroundAxis(float3 axis, float cosine, float turn)
 }
 
 // Maps the unit square to the half sphere above `normal`, as densely as a matte surface gathers light.
-float3 cosineDirection(float3 normal, float2 random) { return aroundAxis(normal, sqrt(saturate(1 - random.x)), random.y); }
+float3 cosineDirection(float3 normal, float2 random)
+{
+    return aroundAxis(normal, sqrt(saturate(1 - random.x)), random.y);
+}
 
 // Maps the unit square evenly to the directions within an angle of `axis` that has this cosine.
-float3 coneDirection(float3 axis, float cosine, float2 random) { return aroundAxis(axis, lerp(1, cosine, random.x), random.y); }
+float3 coneDirection(float3 axis, float cosine, float2 random)
+{
+    return aroundAxis(axis, lerp(1, cosine, random.x), random.y);
+}

@@ -24,9 +24,11 @@ float unshadowed(Shading s, uint light, float3 direction)
     let map = frame.lighting.shadows[light];
     float3x3 axes = float3x3(map.x, map.y, map.z);
     float3 from = s.relative - relativeTo(map.high, map.low), p = mul(axes, from);
-    float distance = map.kind == PARALLEL_SHADOW ? 1 : map.kind == CONE_SHADOW ? p.z : max(abs(p.x), max(abs(p.y), abs(p.z)));
+    float distance = map.kind == PARALLEL_SHADOW ? 1
+                   : map.kind == CONE_SHADOW ? p.z : max(abs(p.x), max(abs(p.y), abs(p.z)));
     float texel = 2 * distance / (map.side * length(map.x)), facing = dot(s.face_normal, direction);
-    float3 lift = mul(axes, s.face_normal * ((facing < 0 ? -texel : texel) * (LIFT + SLOPED_LIFT * sqrt(saturate(1 - facing * facing)))));
+    float reach = LIFT + SLOPED_LIFT * sqrt(saturate(1 - facing * facing));
+    float3 lift = mul(axes, s.face_normal * ((facing < 0 ? -texel : texel) * reach));
 
     float2 corner = float2(map.left, map.top), close = (p.xy - map.middle) * map.zoom;
     if (map.zoom > 0 && all(abs(close) < 1 - 2 * CLOSE_UP_BORDER / map.side))

@@ -44,7 +44,7 @@ void write<T : IRow>(T value, uint word, Layout layout) { value.write(word, layo
     { \
         static T read(uint word, Layout layout) \
         { \
-            uint bits = frame.heap[word]; \
+            uint bits = heapWord(word); \
             return layout.integer ? T(asint(bits)) : T(asfloat(bits)); \
         } \
         void write(uint word, Layout layout) \

@@ -13,8 +13,9 @@ import deltaview.shading;
     if (!INDEXES_TEXTURES) \
         switch (slot) \
         { \
-            SLOT_CASE(USE, 0) SLOT_CASE(USE, 1) SLOT_CASE(USE, 2) SLOT_CASE(USE, 3) SLOT_CASE(USE, 4) SLOT_CASE(USE, 5) \
-            SLOT_CASE(USE, 6) SLOT_CASE(USE, 7) SLOT_CASE(USE, 8) SLOT_CASE(USE, 9) SLOT_CASE(USE, 10) SLOT_CASE(USE, 11) \
+            SLOT_CASE(USE, 0) SLOT_CASE(USE, 1) SLOT_CASE(USE, 2) SLOT_CASE(USE, 3) \
+            SLOT_CASE(USE, 4) SLOT_CASE(USE, 5) SLOT_CASE(USE, 6) SLOT_CASE(USE, 7) \
+            SLOT_CASE(USE, 8) SLOT_CASE(USE, 9) SLOT_CASE(USE, 10) SLOT_CASE(USE, 11) \
             default: break; \
         } \
     else if (slot != 0) \

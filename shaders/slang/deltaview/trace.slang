@@ -66,7 +66,8 @@ bool anyHit(Ray ray) { return trace(ray, false).found; }
 float3 scattered(Shading s, float3 normal, float2 random)
 {
     float3 direction = cosineDirection(normal, random);
-    return dot(direction, s.face_normal) * dot(normal, s.face_normal) < 0 ? reflect(direction, s.face_normal) : direction;
+    return dot(direction, s.face_normal) * dot(normal, s.face_normal) < 0 ? reflect(direction, s.face_normal)
+                                                                          : direction;
 }
 
 // The share of the sky above `normal`, weighted by cosine, that is open for `reach`: 1 is open and 0 enclosed.
@@ -206,7 +207,8 @@ struct Crossings
 
     __init(uint leaf, float3 origin, float3 direction)
     {
-        Points a = Points.at(leaf, 0).minus(origin), b = Points.at(leaf, 1).minus(origin), c = Points.at(leaf, 2).minus(origin);
+        Points a = Points.at(leaf, 0).minus(origin), b = Points.at(leaf, 1).minus(origin),
+               c = Points.at(leaf, 2).minus(origin);
         u = c.minus(b).crossed(c.plus(b)).dotted(direction);
         v = a.minus(c).crossed(a.plus(c)).dotted(direction);
         w = b.minus(a).crossed(b.plus(a)).dotted(direction);

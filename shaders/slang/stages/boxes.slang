@@ -49,10 +49,12 @@ struct Span
         if (instancePositionLayout == 0)
             return item.bounds[first / CLUSTER];
         uint start = instance * item.drawn;
-        return united(item.bounds[(max(first, start) - start) / CLUSTER], item.bounds[(min(end - start, item.drawn) - 1) / CLUSTER]);
+        return united(item.bounds[(max(first, start) - start) / CLUSTER],
+                      item.bounds[(min(end - start, item.drawn) - 1) / CLUSTER]);
     }
 
-    // In the world's axes, with the object's zero at `translation`. If `exact`, from the `arity` vertices of each element.
+    // In the world's axes, with the object's zero at `translation`. If `exact`, from the `arity` vertices of each
+    // element.
     Box worldBox(Item item, float3 translation, uint arity, bool exact)
     {
         Box box = Box.empty();
@@ -72,7 +74,8 @@ struct Span
             uint element = item.element(nth % item.drawn);
             for (uint k = 0; k < arity; k++)
             {
-                float3 point = placement.apply(item.position[elementsLayout != 0 ? item.elements[element * arity + k] : element]);
+                float3 point = placement.apply(
+                    item.position[elementsLayout != 0 ? item.elements[element * arity + k] : element]);
                 box = isFinite(point) ? united(box, Box(point, point)) : box;
             }
         }
@@ -98,5 +101,6 @@ Box grown(uint numbers[6])
     float values[6];
     [ForceUnroll] for (int i = 0; i < 6; i++)
         values[i] = asfloat(numbers[i] >> 31 != 0 ? numbers[i] & 0x7fffffff : ~numbers[i]);
-    return numbers[0] == 0 ? Box.empty() : Box(-float3(values[0], values[1], values[2]), float3(values[3], values[4], values[5]));
+    return numbers[0] == 0 ? Box.empty()
+                           : Box(-float3(values[0], values[1], values[2]), float3(values[3], values[4], values[5]));
 }

@@ -5,12 +5,14 @@ import deltaview.interior;
 
 Tree treeOf(uint at) { return Tree.over(Ref<uint>(at + CAPS_WORD + 1), (load<Item>(at).count + FAN - 1) / FAN); }
 
-bool sectionCorner(uint at, uint instance, Placement placement, uint nth, uint corner, inout Vertex vertex, out uint element)
+bool sectionCorner(uint at, uint instance, Placement placement, uint nth, uint corner, inout Vertex vertex,
+                   out uint element)
 {
     Item item = load<Item>(at);
     LocalPlane plane = LocalPlane(item, instance, nth / 2);
     Box box = treeOf(at).box();
-    float3 normal = unit(plane.equation.xyz), centre = (box.least + box.greatest) / 2, reach = (box.greatest - box.least) * 0.51;
+    float3 normal = unit(plane.equation.xyz), centre = (box.least + box.greatest) / 2,
+           reach = (box.greatest - box.least) * 0.51;
     float3 u = perpendicular(normal), v = cross(u, normal);
     float above = dot(plane.equation, float4(centre, 1)) / dot(plane.equation.xyz, normal);
     float2 side = float2(0x16 >> 3 * (nth % 2) + corner & 1, 0x34 >> 3 * (nth % 2) + corner & 1) * 2 - 1;

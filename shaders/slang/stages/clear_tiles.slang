@@ -12,4 +12,7 @@ struct Arguments
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
 
 [shader("compute")] [numthreads(32, 4, 1)]
-void main(uint3 id: SV_DispatchThreadID) { copyPixel(arguments.tiles.pixelAt(id.xy), nullptr, arguments.memory, arguments.words); }
+void main(uint3 id: SV_DispatchThreadID)
+{
+    copyPixel(arguments.tiles.pixelAt(id.xy), nullptr, arguments.memory, arguments.words);
+}

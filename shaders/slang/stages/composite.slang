@@ -70,7 +70,11 @@ void main(uint3 id: SV_DispatchThreadID)
         else if (HAS_VISIBILITY && origin == Origin.Compute)
             color = unpackColor(*opaque.colorAt(pixel, opaque.firstSampleOf(pixel, sample)));
         if (HAS_FRAGMENTS)
-            color = (isDeep ? arguments.deep.blended(fragments.listOf(pixel), sample) : fragments.blended(first, sample)).over(color);
+        {
+            let layers = isDeep ? arguments.deep.blended(fragments.listOf(pixel), sample)
+                                : fragments.blended(first, sample);
+            color = layers.over(color);
+        }
         sum += color;
         if (WRITES_DEPTH && sample == 0)
             arguments.depths[pixelIndex(pixel)] = depth;

@@ -45,7 +45,8 @@ float decode(uint64_t bits, uint exponentBits, uint mantissaBits)
         return asfloat(sign | (mantissa != 0 ? 0x7fc00000 : 0x7f800000));
     uint scaled = asuint(float(exponent != 0 ? mantissa | one : mantissa));
     int own = int(scaled >> 23) + max(exponent, 1) - greatest / 2 - int(mantissaBits);
-    return asfloat(sign | (scaled == 0 || own <= 0 ? 0 : own >= 255 ? 0x7f800000 : uint(own) << 23 | (scaled & 0x7fffff)));
+    uint magnitude = scaled == 0 || own <= 0 ? 0 : own >= 255 ? 0x7f800000 : uint(own) << 23 | (scaled & 0x7fffff);
+    return asfloat(sign | magnitude);
 }
 
 Number read(uint64_t address, uint code, uint bytes)
@@ -102,7 +103,8 @@ groupshared uint ofGroup[2 * RANGES + 1];
 
 void writeRgba(uint* target, float4 row, Arguments a)
 {
-    float4 rgba = a.asRgba == 0 ? row : a.columns == 3 ? float4(row.rgb, 1) : float4(row.rrr, a.columns == 2 ? row.g : 1);
+    float4 rgba = a.asRgba == 0 ? row
+                : a.columns == 3 ? float4(row.rgb, 1) : float4(row.rrr, a.columns == 2 ? row.g : 1);
     uint4 bytes = uint4(saturate(rgba) * 255 + 0.5);
     if (a.targetType == TO_BYTES)
         target[0] = bytes.r | bytes.g << 8 | bytes.b << 16 | bytes.a << 24;

@@ -57,7 +57,8 @@ bool inFrustum(OrientedBox box, float margin)
 bool mayShow(OrientedBox box, float margin, float bias, float pixels)
 {
     float4x4 m = frame.clipFromRelative;
-    float4 centre = toClip(box.centre), reach = float4(box.reach(m[0].xyz), box.reach(m[1].xyz), box.reach(m[2].xyz), box.reach(m[3].xyz));
+    float4 centre = toClip(box.centre),
+           reach = float4(box.reach(m[0].xyz), box.reach(m[1].xyz), box.reach(m[2].xyz), box.reach(m[3].xyz));
     float4 low = centre - reach, high = centre + reach;
     float2 least = (min(low.xy / low.w, low.xy / high.w) * 0.5 + 0.5) * frame.size - margin;
     float2 greatest = (max(high.xy / low.w, high.xy / high.w) * 0.5 + 0.5) * frame.size + margin;
@@ -69,13 +70,14 @@ bool mayShow(OrientedBox box, float margin, float bias, float pixels)
         greatest = frame.size;
     }
     float2 size = greatest - least;
-    return size.x * size.y >= pixels && (!arguments.pyramid.present || arguments.pyramid.mayShow(least, greatest, clamp(depth, 1e-30, 1)));
+    return size.x * size.y >= pixels
+        && (!arguments.pyramid.present || arguments.pyramid.mayShow(least, greatest, clamp(depth, 1e-30, 1)));
 }
 
 bool isVisible(Item item, Span span)
 {
     float margin = !IS_WIDE ? 1 : 1 + item.widest() / 2;
-    float bias = IS_WIDE || IS_BIASED ? load<Style>(item.block).depth_bias + (IS_WIDE ? margin : 0) : 0;
+    float bias = IS_WIDE || IS_BIASED ? fetch<Style>(item.block).depth_bias + (IS_WIDE ? margin : 0) : 0;
     float pixels = !IN_COMPUTE && arguments.phase == EARLY_PHASE ? OCCLUDER_PIXELS : 0;
     bool visible = false;
     for (uint instance = span.firstInstance(item); instance <= span.lastInstance(item) && !visible; instance++)
@@ -128,10 +130,12 @@ void drawSegment(uint row, Item item, uint own)
     Batch batch = arguments.batch;
     uint shift = arguments.segment, segment = (item.firstCluster + own) >> shift;
     uint first = CLUSTER * (max(segment << shift, item.firstCluster) - item.firstCluster);
-    uint end = min(CLUSTER * min(((segment + 1) << shift) - item.firstCluster, item.clusters), item.drawn * item.copies);
+    uint end = min(CLUSTER * min(((segment + 1) << shift) - item.firstCluster, item.clusters),
+                   item.drawn * item.copies);
     if (boundsLayout == 0)
         end = item.drawn * item.copies;
-    uint slot = viewIndex() * (batch.rows + (batch.clusters >> shift)) + row + segment, number = viewIndex() * batch.rows + row;
+    uint slot = viewIndex() * (batch.rows + (batch.clusters >> shift)) + row + segment,
+         number = viewIndex() * batch.rows + row;
     uint* draw = arguments.draws + 5 * slot;
     if (instancePositionLayout != 0)
     {
@@ -157,7 +161,7 @@ void main(uint3 id: SV_DispatchThreadID)
     if (cluster >= batch.clusters || (IN_COMPUTE && belongsToOtherPhase(cluster)))
         return;
     uint row = batch.rowOf(cluster), at = batch.itemAt(row);
-    Item item = load<Item>(at);
+    Item item = fetch<Item>(at);
     uint own = cluster - item.firstCluster;
     if (own >= item.clusters || !isChosen(at))
         return;

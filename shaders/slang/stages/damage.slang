@@ -75,7 +75,8 @@ struct Sweep
     // Narrows a span of the sweep to where the box reaches the positive side of a plane.
     float2 clipped(float2 span, float4 plane)
     {
-        float height = dot(plane, centre) + 1.001 * dot(abs(mul(plane, axes)), 1), climb = spreads * height - dot(plane, light);
+        float height = dot(plane, centre) + 1.001 * dot(abs(mul(plane, axes)), 1),
+              climb = spreads * height - dot(plane, light);
         if (height < 0)
             return float2(climb > 0 ? max(span.x, -height / climb) : 3e38, span.y);
         return float2(span.x, climb < 0 ? min(span.y, -height / climb) : span.y);
@@ -115,7 +116,8 @@ void mark(uint3 id: SV_DispatchThreadID)
     Box box = grown(entry.bounds);
     if (box.isEmpty || (entry.aspects & arguments.marking.aspect) == 0)
         return;
-    float3 centre = relativeTo(entry.high, entry.low) + (box.least + box.greatest) / 2, reach = (box.greatest - box.least) / 2;
+    float3 centre = relativeTo(entry.high, entry.low) + (box.least + box.greatest) / 2,
+           reach = (box.greatest - box.least) / 2;
     float2 anchor = (entry.high.xy * frame.whole.zw - frame.whole.xy) / frame.size * 2 - 1;
     Sweep sweep = { entry.isOnScreen != 0 ? float4(anchor, 0, 1) : toClip(centre), clipAxes(reach), float4(0), 0 };
     sweep.markRow(row, entry.shift * frame.pixelRatio, entry.margin * frame.pixelRatio + arguments.marking.margin);
@@ -127,7 +129,8 @@ void mark(uint3 id: SV_DispatchThreadID)
         let map = frame.lighting.shadows[light];
         float3 source = relativeTo(map.high, map.low);
         bool isParallel = map.kind == PARALLEL_SHADOW;
-        float scale = !isParallel ? length(centre - source) + length(reach) : map.zoom > 0 && arguments.marking.isCoarse == 0 ? 1 / map.zoom : 1;
+        float scale = !isParallel ? length(centre - source) + length(reach)
+                    : map.zoom > 0 && arguments.marking.isCoarse == 0 ? 1 / map.zoom : 1;
         sweep.axes = clipAxes(reach + SHADOW_REACH * 2 * scale / (map.side * length(map.x)));
         sweep.light = mul(frame.clipFromRelative, isParallel ? float4(-unit(map.z), 0) : float4(source, 1));
         sweep.spreads = isParallel ? 0 : 1;

@@ -30,7 +30,8 @@ void main(uint3 id: SV_DispatchThreadID)
     uint thread = threadNumber(id) / LANES;
     if (thread >= arguments.threadCount)
         return;
-    uint at = arguments.jobs.word + search(arguments.jobs, arguments.jobCount, arguments.jobWords, thread) * arguments.jobWords;
+    uint at = arguments.jobs.word
+        + search(arguments.jobs, arguments.jobCount, arguments.jobWords, thread) * arguments.jobWords;
     Job job = load<Job>(at);
     Ref<uint2> needs = Ref<uint2>(at + sizeof(Job) / 4);
 

@@ -40,7 +40,8 @@ struct Varyings
 #endif
 #ifdef DRAWS_EDGES
     // A translucent segment leaves to the next one the samples that both cover, so a dense line makes few fragments.
-    // A loop's last segment leaves them to its first, unless the loop is so small that its opposite side covers them too.
+    // A loop's last segment leaves them to its first, unless the loop is so small that its opposite side covers them
+    // too.
     nointerpolation float4 nextEnds, oppositeEnds, otherRadii;
     nointerpolation uint2 vertices; // as `Segment.ends`, which settle all other joints
 #endif
@@ -93,7 +94,8 @@ Capsule capsuleOf(uint at, Placement placement, uint instance, uint nth)
     Element first = Element(item.element(nth), endsOf(item, nth).x, 0, 0, instance), second = first;
     second.vertex = endsOf(item, nth).y;
     float2 span, sizes = float2(item.sizeAt(first), item.sizeAt(second));
-    return Capsule.between(item, displaced(at, first, placement, 0).relative, displaced(at, second, placement, 1).relative, sizes, span);
+    return Capsule.between(item, displaced(at, first, placement, 0).relative,
+                           displaced(at, second, placement, 1).relative, sizes, span);
 }
 
 Varyings assemble(uint draw, uint id, uint instance)
@@ -111,10 +113,12 @@ Varyings assemble(uint draw, uint id, uint instance)
 #if defined(DRAWS_EDGES)
     bool isOwn = !HAS_SECTIONS || id / 6 < item.drawn;
     uint element = item.element(isOwn ? id / 6 : 0);
-    Element first = Element(element, item.elements[2 * element], 0, 0, 0), second = Element(element, item.elements[2 * element + 1], 0, 0, 0);
+    Element first = Element(element, item.elements[2 * element], 0, 0, 0),
+            second = Element(element, item.elements[2 * element + 1], 0, 0, 0);
 #else
     uint element = elementsLayout != 0 ? item.element(id / 18) : id / 6;
-    Element first = elementsLayout != 0 ? item.atPlace(3 * element + id / 6 % 3) : Element(0, element, 0, 0, 0), second = first;
+    Element first = elementsLayout != 0 ? item.atPlace(3 * element + id / 6 % 3) : Element(0, element, 0, 0, 0),
+            second = first;
 #endif
 #endif
     first.instance = second.instance = instance;
@@ -151,7 +155,8 @@ Varyings assemble(uint draw, uint id, uint instance)
         bool closes = back > 1 && back <= nth && endsOf(item, nth - back).x == second.vertex;
         uint2 after = endsOf(item, min(nth + 1, item.drawn - 1));
         bool continues = nth + 1 < item.drawn && any(after == first.vertex || after == second.vertex);
-        Capsule next = closes || continues ? capsuleOf(at, placement, instance, closes ? nth - back : nth + 1) : Capsule.none();
+        Capsule next = closes || continues ? capsuleOf(at, placement, instance, closes ? nth - back : nth + 1)
+                                           : Capsule.none();
         Capsule opposite = closes ? capsuleOf(at, placement, instance, nth - back / 2) : Capsule.none();
         result.nextEnds = next.ends;
         result.oppositeEnds = opposite.ends;
@@ -162,7 +167,8 @@ Varyings assemble(uint draw, uint id, uint instance)
     float2 axis = result.ends.zw - result.ends.xy;
     axis = dot(axis, axis) > 1e-6 ? normalize(axis) : float2(1, 0);
     result.position = nearer(result.vertex.relative, style.depth_bias + radius);
-    result.position.xy += (corner.x * axis + corner.y * float2(-axis.y, axis.x)) * (radius + 0.01) * 2 / frame.size * result.position.w;
+    result.position.xy += (corner.x * axis + corner.y * float2(-axis.y, axis.x)) * (radius + 0.01) * 2 / frame.size
+        * result.position.w;
     result.position = capsule.isDrawn ? result.position : NOWHERE;
     return result;
 }
@@ -170,7 +176,8 @@ Varyings assemble(uint draw, uint id, uint instance)
 #endif
 
 [shader("vertex")]
-Varyings vertexMain(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint first: SV_StartInstanceLocation)
+Varyings vertexMain(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID,
+                    uint first: SV_StartInstanceLocation)
 {
     // The first instance's number is that of the draw or, where there are instances, of its range of them.
     InstanceRange range = instancePositionLayout != 0 ? arguments.ranges[first] : InstanceRange(instance, 0);
@@ -185,14 +192,17 @@ struct Clipped
 
 // The rasteriser cuts faces sample by sample. A fragment's centre may lie far beyond one that is seen edge-on.
 [shader("vertex")]
-Clipped clippedMain(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint first: SV_StartInstanceLocation)
+Clipped clippedMain(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID,
+                    uint first: SV_StartInstanceLocation)
 {
     Clipped result;
     result.varyings = vertexMain(id, instance, first);
     uint3 identity = result.varyings.identity;
     Planes planes = load<Item>(arguments.batch.selectDraw(identity.x / 2)).planes;
     [ForceUnroll] for (uint i = 0; i < MOST_PLANES; i++)
-        result.heights[i] = i < planes.count && i != planeOf(identity.z) ? planes[i].height(result.varyings.vertex.relative) : 1;
+        result.heights[i] = i < planes.count && i != planeOf(identity.z)
+            ? planes[i].height(result.varyings.vertex.relative)
+            : 1;
     return result;
 }
 
@@ -204,14 +214,16 @@ struct Layered<T>
 }
 
 [shader("vertex")]
-Layered<Varyings> vertexLayered(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint first: SV_StartInstanceLocation)
+Layered<Varyings> vertexLayered(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID,
+                                uint first: SV_StartInstanceLocation)
 {
     Varyings varyings = vertexMain(id, instance, first);
     return { varyings, viewIndex() };
 }
 
 [shader("vertex")]
-Layered<Clipped> clippedLayered(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID, uint first: SV_StartInstanceLocation)
+Layered<Clipped> clippedLayered(uint id: SV_VulkanVertexID, uint instance: SV_VulkanInstanceID,
+                                uint first: SV_StartInstanceLocation)
 {
     Clipped clipped = clippedMain(id, instance, first);
     return { clipped, viewIndex() };
@@ -251,13 +263,15 @@ struct Fragment
 #define DIFFERENTIATE_UV(name) DIFFERENTIATE(v.name)
 #define DIFFERENTIATE_INPUT(name, axis, of) DIFFERENTIATE(v.of)
         DIFFERENTIATE(relative) DIFFERENTIATE(local) UV_INPUTS(DIFFERENTIATE_UV) SLOPE_INPUTS(DIFFERENTIATE_INPUT)
-        Identity identity = { arguments.batch.selectDraw(input.identity.x / 2), input.identity.y, input.identity.z, input.identity.x % 2 };
+        Identity identity = { arguments.batch.selectDraw(input.identity.x / 2), input.identity.y, input.identity.z,
+                              input.identity.x % 2 };
 #ifdef DRAWS_FACES
 #ifdef DRAWS_CAPS
         if (isSection(identity.element))
             identity.element = fillCap(identity, vertex);
 #endif
-        Surface result = Surface(identity, vertex, input.position.xy, facing != (identity.mirrored != 0), false, float2(0));
+        Surface result = Surface(identity, vertex, input.position.xy, facing != (identity.mirrored != 0), false,
+                                 float2(0));
         result.identity.element = input.identity.z;
         return result;
 #else

@@ -68,7 +68,8 @@ void main(uint3 id: SV_DispatchThreadID)
     }
     else if (arguments.step == SCAN)
     {
-        at = 2 * arguments.vertices + sum(outerSums(), 0, thread / BLOCK) + sum(blockSums(), thread - thread % BLOCK, thread);
+        at = 2 * arguments.vertices + sum(outerSums(), 0, thread / BLOCK)
+            + sum(blockSums(), thread - thread % BLOCK, thread);
         for (uint vertex = first; vertex < stop; vertex++)
         {
             uint count = *cursor(vertex);

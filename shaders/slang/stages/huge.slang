@@ -59,7 +59,10 @@ struct Edge
         to = b.grid;
     }
 
-    int64_t exactAt(int2 point) { return int64_t(to.x - from.x) * (point.y - from.y) - int64_t(to.y - from.y) * (point.x - from.x); }
+    int64_t exactAt(int2 point)
+    {
+        return int64_t(to.x - from.x) * (point.y - from.y) - int64_t(to.y - from.y) * (point.x - from.x);
+    }
 
     // The weight of the opposite corner at a point of the subpixel grid. It is negative outside.
     float weightAt(int2 point)
@@ -80,7 +83,8 @@ struct HugeTriangle
     {
         Corner a = Corner(p), b = Corner(q), c = Corner(r);
         Edge first = Edge(a, b);
-        float determinant = first.isSnapped && c.isSnapped ? float(first.exactAt(c.grid)) / (SUBPIXELS * SUBPIXELS) : dot(first.line, c.place);
+        float determinant = first.isSnapped && c.isSnapped ? float(first.exactAt(c.grid)) / (SUBPIXELS * SUBPIXELS)
+                                                           : dot(first.line, c.place);
         isFlat = determinant == 0;
         isAnticlockwise = determinant < 0;
         Corner second = Corner(isAnticlockwise ? r : q), third = Corner(isAnticlockwise ? q : r);

@@ -86,7 +86,7 @@ struct Item
     // Of a point, or of a line at one end: in pixels, or in multiples of the shader's `world_size`.
     float sizeAt(Element e)
     {
-        Style style = load<Style>(block);
+        Style style = fetch<Style>(block);
         float asked = sizeLayout != 0 ? checked<float>(size, sizeLayout)[e] : style.world_size > 0 ? 1 : style.size;
         return isFinite(asked) ? asked : 0;
     }
@@ -94,8 +94,9 @@ struct Item
     // The width in pixels of something of a size at a place. Nothing is drawn for one that is not above 0.
     float width(float asked, float3 relative)
     {
-        float unit = load<Style>(block).world_size;
-        return min(asked * (unit > 0 ? unit / max(pixelSize(relative), 1e-30) : frame.pixelRatio), WIDEST * frame.pixelRatio);
+        float unit = fetch<Style>(block).world_size;
+        return min(asked * (unit > 0 ? unit / max(pixelSize(relative), 1e-30) : frame.pixelRatio),
+                   WIDEST * frame.pixelRatio);
     }
 
     float width(Element e, float3 relative) { return width(sizeAt(e), relative); }
@@ -103,11 +104,14 @@ struct Item
     // A bound on all its widths.
     float widest()
     {
-        Style style = load<Style>(block);
+        Style style = fetch<Style>(block);
         return frame.pixelRatio * (sizeLayout != 0 || style.world_size > 0 ? WIDEST : style.size);
     }
 
-    Placement placement(uint instance) { return placement(instance, frame.objects[object].from(frame.eye, frame.eyeLow)); }
+    Placement placement(uint instance)
+    {
+        return placement(instance, frame.objects[object].from(frame.eye, frame.eyeLow));
+    }
 
     // With the object's zero at `translation`.
     Placement placement(uint instance, float3 translation)
@@ -160,5 +164,6 @@ float pixelSize(float3 relative) { return frame.pixelScale * toClip(relative).w;
 float4 nearer(float3 relative, float pixels)
 {
     float distance = pixels * pixelSize(relative);
-    return toClip(relative + towardsEye(relative) * (frame.orthographic != 0 ? distance : min(distance, length(relative) / 2)));
+    return toClip(relative
+                  + towardsEye(relative) * (frame.orthographic != 0 ? distance : min(distance, length(relative) / 2)));
 }

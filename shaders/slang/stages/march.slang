@@ -80,7 +80,8 @@ struct Ray
             if (node.coverage != coverage || abs(node.depth - depth) > tolerance)
                 continue;
             float total = optical + asfloat(node.order);
-            fragments.pool[at - 1].color = packColor(float4(lerp(unpackColor(node.color).rgb, color, optical / total), 1 - exp(-total)));
+            fragments.pool[at - 1].color = packColor(
+                float4(lerp(unpackColor(node.color).rgb, color, optical / total), 1 - exp(-total)));
             fragments.pool[at - 1].order = asuint(total);
             return;
         }
@@ -94,8 +95,10 @@ void march(Ray ray, Item item)
     for (uint i = 0; i < (item.count + CLUSTER - 1) / CLUSTER; i++)
         box = Box(min(box.least, item.bounds[i].least), max(box.greatest, item.bounds[i].greatest));
     Placement placement = item.placement(0);
-    float3x3 sides = transpose(placement.linear) * transpose(float3x3(box.greatest - box.least, box.greatest - box.least, box.greatest - box.least));
-    float3x3 toUnit = float3x3(cross(sides[1], sides[2]), cross(sides[2], sides[0]), cross(sides[0], sides[1])) / determinant(sides);
+    float3x3 sides = transpose(placement.linear)
+        * transpose(float3x3(box.greatest - box.least, box.greatest - box.least, box.greatest - box.least));
+    float3x3 toUnit = float3x3(cross(sides[1], sides[2]), cross(sides[2], sides[0]), cross(sides[0], sides[1]))
+        / determinant(sides);
     float3 start = mul(toUnit, ray.origin - placement.apply(box.least)), pace = mul(toUnit, ray.direction);
     float3 inverse = 1 / select(abs(pace) > 1e-20, pace, 1e-20), low = -start * inverse, high = (1 - start) * inverse;
     float t = max(largest(min(low, high)), 0), exit = -largest(-max(low, high));
@@ -140,10 +143,12 @@ void march(Ray ray, Item item)
         for (uint i = 0; i < count && (volumes > 1 || optical < OPAQUE); i++)
         {
             float here = t + (i + 0.5) * stride;
-            float4 medium = userMedium(p, Voxel(start + here * pace, ray.at(here) + frame.eye, -ray.direction, frame.time));
+            float4 medium = userMedium(
+                p, Voxel(start + here * pace, ray.at(here) + frame.eye, -ray.direction, frame.time));
             if (!isFinite(medium.rgb + medium.a))
                 continue;
-            float added = min(max(medium.a, 0) * opacity * stride / longest, 1e20), stopped = (1 - sum.a) * (1 - exp(-added));
+            float added = min(max(medium.a, 0) * opacity * stride / longest, 1e20),
+                  stopped = (1 - sum.a) * (1 - exp(-added));
             optical += added;
             sum += stopped * float4(medium.rgb, 1);
             seenAt += stopped * here;
@@ -175,5 +180,6 @@ void main(uint3 id: SV_DispatchThreadID)
     float3 origin = unproject(pixel + 0.5, 1);
     // Lavapipe 26 runs the body once more with no thread active, and still follows the pointers that it loads.
     for (uint row = 0; row < arguments.batch.rows; row++)
-        march(Ray(pixel, origin, -towardsEye(origin)), load<Item>(arguments.batch.itemAt(min(row, arguments.batch.rows - 1))));
+        march(Ray(pixel, origin, -towardsEye(origin)),
+              load<Item>(arguments.batch.itemAt(min(row, arguments.batch.rows - 1))));
 }

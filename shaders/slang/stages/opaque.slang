@@ -47,7 +47,10 @@ struct Opaque
         return depth(pixel, sample, origin);
     }
 
-    uint2* colorAt(uint2 pixel, uint sample) { return shaded + sample * viewsAtOnce() * frame.size.x * frame.size.y + pixelIndex(pixel); }
+    uint2* colorAt(uint2 pixel, uint sample)
+    {
+        return shaded + sample * viewsAtOnce() * frame.size.x * frame.size.y + pixelIndex(pixel);
+    }
     uint4* channelAt(uint2 pixel) { return (uint4*)shaded + pixelIndex(pixel); }
 
     uint firstSampleOf(uint2 pixel, uint sample)

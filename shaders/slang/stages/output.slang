@@ -25,17 +25,22 @@ struct Texel
 
     __init(uint2 pixel)
     {
-        color = STRETCHED ? source.SampleLevel((pixel + 0.5) / frame.size, 0) : source.Load(int3(IS_CLEARED ? 0 : texelOf(pixel), 0));
+        color = STRETCHED ? source.SampleLevel((pixel + 0.5) / frame.size, 0)
+                          : source.Load(int3(IS_CLEARED ? 0 : texelOf(pixel), 0));
         label = HAS_LABELS ? labels.Load(int3(pixel, 0)) : 0;
     }
 
-    float4 straight() { return CONTENT != DISPLAY_SRGB && color.a > 0 ? float4(color.rgb / min(color.a, 1), color.a) : color; }
+    float4 straight()
+    {
+        return CONTENT != DISPLAY_SRGB && color.a > 0 ? float4(color.rgb / min(color.a, 1), color.a) : color;
+    }
 
     uint encoded()
     {
         float4 result = straight();
         if (CONTENT == SCENE_LINEAR)
-            result.rgb = arguments.toneMapped != 0 ? neutralTones(result.rgb * frame.exposure) : result.rgb * frame.exposure;
+            result.rgb = arguments.toneMapped != 0 ? neutralTones(result.rgb * frame.exposure)
+                                                   : result.rgb * frame.exposure;
         if (CONTENT != DISPLAY_SRGB)
             result.rgb = toSrgb(saturate(result.rgb));
         if (HAS_LABELS && label.a > 0)
@@ -100,3 +105,16 @@ void main(uint3 id: SV_DispatchThreadID) { write<false>(id); }
 // For a discrete GPU, where the bus to the host takes longer than drawing most scenes.
 [shader("compute")] [numthreads(32, 4, 1)]
 void mirroredMain(uint3 id: SV_DispatchThreadID) { write<true>(id); }
+
+// For a CPU, where all of one view has one colour. A thread writes 64 pixels in pairs; results are padded to that.
+[shader("compute")] [numthreads(GROUP, 1, 1)]
+void fillMain(uint3 id: SV_DispatchThreadID)
+{
+    uint first = 64 * threadNumber(id);
+    if (first >= frame.size.x * frame.size.y)
+        return;
+    uint64_t bytes = Texel(uint2(0)).encoded();
+    uint64_t* pairs = pointerAt<uint64_t>(frame.readback, arguments.firstWord + first);
+    [ForceUnroll] for (int i = 0; i < 32; i++)
+        pairs[i] = bytes << 32 | bytes;
+}

@@ -74,7 +74,7 @@ void fillDisc(Item item, Triangle point, Placement placement, uint number)
 {
     float3 relative = placement.apply(item.position[point.element]);
     float width = item.width(Element(0, point.element, 0, 0, point.instance), relative), radius = pointRadius(width);
-    float4 clip = toClip(relative), moved = nearer(relative, load<Style>(item.block).depth_bias + radius);
+    float4 clip = toClip(relative), moved = nearer(relative, fetch<Style>(item.block).depth_bias + radius);
     float2 centre = toPixel(clip);
     bool inFrame = clip.z < clip.w && moved.z <= moved.w && all(centre > -radius) && all(centre < frame.size + radius);
     if (!inFrame || !isFinite(relative) || width <= 0)
@@ -82,7 +82,8 @@ void fillDisc(Item item, Triangle point, Placement placement, uint number)
     for (uint sample = 0; sample < SAMPLES; sample++)
     {
         float2 shifted = centre - 0.5 - sampleOffset(sample);
-        int2 first = max(int2(ceil(shifted - radius)), 0), last = min(int2(floor(shifted + radius)), int2(frame.size) - 1);
+        int2 first = max(int2(ceil(shifted - radius)), 0),
+             last = min(int2(floor(shifted + radius)), int2(frame.size) - 1);
         for (int y = first.y; y <= last.y; y++)
             for (int x = first.x; x <= last.x; x++)
                 if (length(float2(x, y) - shifted) <= radius)
@@ -100,7 +101,8 @@ bool leaveToGroups(float4 p, float4 q, float4 r, uint number)
         return false;
     Bands bands = Bands(p, q, r);
     float2 u = toPixel(q) - toPixel(p), v = toPixel(r) - toPixel(p);
-    if (isInFrustum(p) && isInFrustum(q) && isInFrustum(r) && min(float(bands.size.x) * bands.size.y, abs(u.x * v.y - u.y * v.x)) < 2 * PIECE)
+    if (isInFrustum(p) && isInFrustum(q) && isInFrustum(r)
+        && min(float(bands.size.x) * bands.size.y, abs(u.x * v.y - u.y * v.x)) < 2 * PIECE)
         return false;
     uint first = reserve(arguments.hugeWork, bands.count, WORK_GROUP);
     bool fits = first + bands.count <= MOST_PIECES;
@@ -112,11 +114,13 @@ bool leaveToGroups(float4 p, float4 q, float4 r, uint number)
 // Returns false if the triangle is left to the raster pipeline.
 bool fillTriangle(float4 p, float4 q, float4 r, Placement placement, uint number)
 {
-    bool outside = any(min(p.xyz - p.w, min(q.xyz - q.w, r.xyz - r.w)) > 0) || any(max(p.xy + p.w, max(q.xy + q.w, r.xy + r.w)) < 0);
+    bool outside = any(min(p.xyz - p.w, min(q.xyz - q.w, r.xyz - r.w)) > 0)
+        || any(max(p.xy + p.w, max(q.xy + q.w, r.xy + r.w)) < 0);
     if (outside || !isFinite(p.xyw + q.xyw + r.xyw))
         return true;
     int2 a = snapped(p), b = snapped(q), c = snapped(r);
-    if (!(canSnap(p) && canSnap(q) && canSnap(r)) || any(max(a, max(b, c)) - min(a, min(b, c)) > arguments.largest * SUBPIXELS))
+    if (!(canSnap(p) && canSnap(q) && canSnap(r))
+        || any(max(a, max(b, c)) - min(a, min(b, c)) > arguments.largest * SUBPIXELS))
         return leaveToGroups(p, q, r, number);
     int area = edge(a, b, c);
     float3 depths = float3(p.z / p.w, q.z / q.w, r.z / r.w);
@@ -165,8 +169,9 @@ void main(uint3 id: SV_DispatchThreadID)
         return;
     uint2 listed = arguments.visible[element / CLUSTER];
     selectView(listed.x / count);
-    Item item = load<Item>(listed.y);
-    uint first = (listed.x - viewIndex() * count) * CLUSTER + element % CLUSTER, own = first - item.firstCluster * CLUSTER;
+    Item item = fetch<Item>(listed.y);
+    uint first = (listed.x - viewIndex() * count) * CLUSTER + element % CLUSTER,
+         own = first - item.firstCluster * CLUSTER;
     if (own >= item.drawn * item.copies)
         return;
     uint length = RUN == 1 ? 1 : min(RUN, item.drawn * item.copies - own), large = 0;
@@ -184,7 +189,9 @@ void main(uint3 id: SV_DispatchThreadID)
         {
             corners.advance(item, item.element(triangle.element));
             float4 p = toClip(placement.apply(corners.positions[0])), q = toClip(placement.apply(corners.positions[1]));
-            large |= fillTriangle(p, q, toClip(placement.apply(corners.positions[2])), placement, number) ? 0 : 1u << number % HALF;
+            large |= fillTriangle(p, q, toClip(placement.apply(corners.positions[2])), placement, number)
+                ? 0
+                : 1u << number % HALF;
         }
     }
     if (large != 0)
@@ -194,7 +201,7 @@ void main(uint3 id: SV_DispatchThreadID)
 // One corner of a triangle that `main` has left to others.
 float4 cornerOf(uint number, uint k, out bool isMirrored)
 {
-    Item item = load<Item>(clusters()[number / CLUSTER].item);
+    Item item = fetch<Item>(clusters()[number / CLUSTER].item);
     Triangle triangle = Triangle(item, number);
     Placement placement = item.placement(triangle.instance);
     isMirrored = SIDE != BOTH_SIDES && placement.mirrors();
@@ -211,12 +218,14 @@ void hugeMain(uint3 id: SV_DispatchThreadID)
     selectView(arguments.pieces[nth].x / arguments.triangles);
     uint number = arguments.pieces[nth].x - viewIndex() * arguments.triangles;
     bool isMirrored;
-    float4 p = cornerOf(number, 0, isMirrored), q = cornerOf(number, 1, isMirrored), r = cornerOf(number, 2, isMirrored);
+    float4 p = cornerOf(number, 0, isMirrored), q = cornerOf(number, 1, isMirrored),
+           r = cornerOf(number, 2, isMirrored);
     HugeTriangle triangle = HugeTriangle(p, q, r);
     if (triangle.isFlat || !drawsSide(triangle.isAnticlockwise != isMirrored))
         return;
     Bands bands = Bands(p, q, r);
-    uint top = bands.first.y + arguments.pieces[nth].y * bands.rows, rows = min(bands.rows, bands.first.y + bands.size.y - top);
+    uint top = bands.first.y + arguments.pieces[nth].y * bands.rows,
+         rows = min(bands.rows, bands.first.y + bands.size.y - top);
     int2 columns = triangle.columns(int2(bands.first.x, bands.first.x + bands.size.x), top, top + rows);
     uint width = max(columns.y - columns.x, 0);
     for (uint at = id.x % WORK_GROUP; at < rows * width * SAMPLES; at += WORK_GROUP)
@@ -258,5 +267,6 @@ void fragmentMain(Large large, uint coverage: SV_Coverage, bool facing: SV_IsFro
         return;
     for (uint sample = 0; sample < SAMPLES; sample++)
         if ((coverage >> sample & 1) != 0)
-            cover(uint2(large.position.xy), sample, max(large.position.z + dot(slope, sampleOffset(sample)), 0), large.triangle.x, true);
+            cover(uint2(large.position.xy), sample, max(large.position.z + dot(slope, sampleOffset(sample)), 0),
+                  large.triangle.x, true);
 }

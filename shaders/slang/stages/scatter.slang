@@ -28,5 +28,6 @@ void main(uint3 id: SV_DispatchThreadID)
         return;
     Job job = Ref<Job>(arguments.jobs.word)[search(arguments.jobs, arguments.jobCount, arguments.jobWords, thread)];
     uint word = thread - job.firstThread;
-    job.target[job.rows.word != 0 ? job.rows[word / job.width] * job.stride + word % job.width : word] = arguments.staging[job.values + word];
+    uint place = job.rows.word != 0 ? job.rows[word / job.width] * job.stride + word % job.width : word;
+    job.target[place] = arguments.staging[job.values + word];
 }

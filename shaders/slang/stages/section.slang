@@ -77,7 +77,10 @@ struct Cut
     float3 position(uint k) { return load<Item>(at).position[vertex(k)]; }
 
     // An edge that crosses the plane is two hexadecimal digits: its kept end, then its other. No edge is 0.
-    uint crossing(uint a, uint b) { return (kept >> a & 1) == (kept >> b & 1) ? 0 : (kept >> a & 1) != 0 ? a << 4 | b : b << 4 | a; }
+    uint crossing(uint a, uint b)
+    {
+        return (kept >> a & 1) == (kept >> b & 1) ? 0 : (kept >> a & 1) != 0 ? a << 4 | b : b << 4 | a;
+    }
 
     // The crossings at the ends of this slot's segment and, for a fan, at its apex. All are 0 in an empty slot.
     uint3 crossings(bool fanned)
@@ -125,7 +128,8 @@ struct Cut
 }
 
 // A corner of the `nth` triangle of an item's sections. Returns whether there is such a triangle.
-bool sectionCorner(uint at, uint instance, Placement placement, uint nth, uint corner, inout Vertex vertex, out uint element)
+bool sectionCorner(uint at, uint instance, Placement placement, uint nth, uint corner, inout Vertex vertex,
+                   out uint element)
 {
     Cut cut = Cut(at, instance, nth);
     uint3 edges = cut.crossings(true);

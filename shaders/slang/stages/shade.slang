@@ -38,7 +38,7 @@ struct Owner
         bool isNew = STRIP == 1 || found != at;
         at = found;
         if (isNew)
-            item = load<Item>(at);
+            item = fetch<Item>(at);
         Triangle triangle = Triangle(item, number);
         if (isNew || triangle.instance != instance)
             placement = item.placement(triangle.instance);
@@ -88,7 +88,8 @@ uint samplesToShade(uint2 pixel)
     Opaque opaque = arguments.opaque;
     uint pending = 0;
     for (uint sample = 0; sample < SAMPLES; sample++)
-        if (opaque.visibility.triangle(pixel, sample) - arguments.firstNumber < arguments.triangles && opaque.firstSampleOf(pixel, sample) == sample)
+        if (opaque.visibility.triangle(pixel, sample) - arguments.firstNumber < arguments.triangles
+            && opaque.firstSampleOf(pixel, sample) == sample)
             pending |= 1u << sample;
     return pending;
 }

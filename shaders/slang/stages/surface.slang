@@ -47,7 +47,7 @@ struct Identity
 
 UserParameters parametersOf(Item item)
 {
-    UserParameters p = load<UserParameters>(item.block + sizeof(Style) / 4);
+    UserParameters p = LOAD_PARAMETERS<UserParameters>(item.block + sizeof(Style) / 4);
 #define SET_SLOT(name) p.name.specialize(name##Slot);
     TEXTURES(SET_SLOT)
 #define SET_DEFAULT(name, fallback) if (!name##Varies) p.name = fallback;
@@ -67,7 +67,10 @@ float4 placed(float4 raw, uint role, Placement placement)
     }
 }
 
-float4 absent(float4 fallback, uint role) { return role == COLOR ? float4(toLinear(fallback.rgb), fallback.a) : fallback; }
+float4 absent(float4 fallback, uint role)
+{
+    return role == COLOR ? float4(toLinear(fallback.rgb), fallback.a) : fallback;
+}
 
 // A place on a face of a volume mesh, with its cell as the `row`, which is where data per cell are read.
 Element withCell(uint at, Element e)
@@ -82,7 +85,7 @@ Vertex fetchRows(uint at, Element e, Placement placement)
 {
     Ref<uint> inputs = Ref<uint>(at + sizeof(Item) / 4);
     Vertex vertex;
-    vertex.local = load<Item>(at).position[e.vertex];
+    vertex.local = fetch<Item>(at).position[e.vertex];
     vertex.relative = placement.apply(vertex.local);
 #define FETCH_FLOAT(i, name, swizzle, fallback, role) vertex.v.name = (input##i##Layout == 0 ? absent(fallback, role) \
         : placed(checked<float4>(inputs[i], input##i##Layout)[e], role, placement)).swizzle;
@@ -93,9 +96,9 @@ Vertex fetchRows(uint at, Element e, Placement placement)
     vertex.stream = 0;
     vertex.integers = STREAM_ABSENT;
     if (streamLayout != 0 && STREAM_IS_INTEGER)
-        vertex.integers = checked<int4>(load<uint>(at + STREAM_WORD), streamLayout)[e];
+        vertex.integers = checked<int4>(fetch<uint>(at + STREAM_WORD), streamLayout)[e];
     else if (streamLayout != 0)
-        vertex.stream = placed(checked<float4>(load<uint>(at + STREAM_WORD), streamLayout)[e], STREAM_ROLE, placement);
+        vertex.stream = placed(checked<float4>(fetch<uint>(at + STREAM_WORD), streamLayout)[e], STREAM_ROLE, placement);
     return vertex;
 }
 
@@ -105,14 +108,15 @@ float3 displacement(uint at, Vertex vertex, uint end)
     float3 relative = vertex.relative;
     Placing s = { relative + frame.eye, relative, vertex.local, towardsEye(relative), pixelSize(relative),
                   frame.time, end };
-    return userDisplace(vertex.v, parametersOf(load<Item>(at)), s);
+    return userDisplace(vertex.v, parametersOf(fetch<Item>(at)), s);
 }
 
 // `a * base + (b - a) * weights.x + (c - a) * weights.y`, which keeps a constant exact. Integers are a's.
 Vertex combine(Vertex a, Vertex b, Vertex c, float2 weights, float base)
 {
     Vertex result = a;
-#define COMBINE(field) result.field = a.field * base + (b.field - a.field) * weights.x + (c.field - a.field) * weights.y;
+#define COMBINE(field) \
+    result.field = a.field * base + (b.field - a.field) * weights.x + (c.field - a.field) * weights.y;
 #define COMBINE_INPUT(i, name, swizzle, fallback, role) COMBINE(v.name)
     FLOAT_INPUTS(COMBINE_INPUT)
     COMBINE(relative) COMBINE(local) COMBINE(stream)
@@ -139,7 +143,7 @@ float4 widen(float4 v) { return v; }
 // The corner, end or vertex that is nearest to a point of one triangle, segment, point or section.
 Element nearestTo(float3 local, Identity of, bool round)
 {
-    Item item = load<Item>(of.item);
+    Item item = fetch<Item>(of.item);
     Element e = Element(of.element, of.element, 0, 0, 0);
     if (CELLS_WORD != 0 && isSection(of.element))
     {
@@ -156,10 +160,12 @@ Element nearestTo(float3 local, Identity of, bool round)
     else if (!round)
     {
         uint3 corners = Ref<uint3>(item.elements.word)[of.element];
-        float3 a = item.position[corners.x] - local, b = item.position[corners.y] - local, c = item.position[corners.z] - local;
+        float3 a = item.position[corners.x] - local, b = item.position[corners.y] - local,
+               c = item.position[corners.z] - local;
         float3 normal = cross(unit(b - a), unit(c - a));
         float3 weights = float3(dot(cross(b, c), normal), dot(cross(c, a), normal), dot(cross(a, b), normal));
-        e = withCell(of.item, item.atPlace(3 * of.element + (weights.x == largest(weights) ? 0 : weights.y >= weights.z ? 1 : 2)));
+        uint corner = weights.x == largest(weights) ? 0 : weights.y >= weights.z ? 1 : 2;
+        e = withCell(of.item, item.atPlace(3 * of.element + corner));
     }
     else if (elementsLayout != 0)
     {
@@ -185,13 +191,14 @@ struct Surface
     {
         Vertex at = vertex.at;
         identity = of;
-        item = load<Item>(of.item);
+        item = fetch<Item>(of.item);
         s.relative = at.relative;
         s.position = at.relative + frame.eye;
         s.view = towardsEye(at.relative);
         float3 across = unit(cross(unit(vertex.dy.relative), unit(vertex.dx.relative)));
-        s.face_normal = round ? offset.x * frame.right - offset.y * frame.up + sqrt(saturate(1 - dot(offset, offset))) * s.view
-                              : dot(across, s.view) < 0 ? -across : across;
+        s.face_normal = round
+            ? offset.x * frame.right - offset.y * frame.up + sqrt(saturate(1 - dot(offset, offset))) * s.view
+            : dot(across, s.view) < 0 ? -across : across;
         s.local = { at.local, vertex.dx.local, vertex.dy.local };
         s.uv = s.uv1 = { float2(0), float2(0), float2(0) };
 #define SET_UV(name) s.name = { at.v.name, vertex.dx.v.name, vertex.dy.v.name };
@@ -205,13 +212,15 @@ struct Surface
         s.mirrored = of.mirrored != 0;
         v = at.v;
 #define FETCH_NEAREST(i, name, swizzle, fallback, role) if (input##i##Layout != 0) v.name = placed(checked<float4>( \
-            load<uint>(of.item + sizeof(Item) / 4 + i), input##i##Layout)[nearestTo(at.local, of, round)], role, item.placement(of.instance)).swizzle;
+            fetch<uint>(of.item + sizeof(Item) / 4 + i), input##i##Layout)[nearestTo(at.local, of, round)], \
+            role, item.placement(of.instance)).swizzle;
         NEAREST_INPUTS(FETCH_NEAREST)
 #define FINISH(i, name, swizzle, fallback, role) v.name = finished( \
             input##i##Layout == 0 ? absent(fallback, role) : widen(v.name), role, front, \
             input##i##Layout == 0 ? s.face_normal : -frame.forward).swizzle;
         FLOAT_INPUTS(FINISH)
-#define FINISH_INTEGER(i, name, swizzle, fallback, type) if (input##i##Layout == 0) v.name = type(int4(fallback).swizzle);
+#define FINISH_INTEGER(i, name, swizzle, fallback, type) \
+            if (input##i##Layout == 0) v.name = type(int4(fallback).swizzle);
         INTEGER_INPUTS(FINISH_INTEGER)
 #define SET_SLOPE(name, axis, input) v.name = vertex.axis.v.input;
         SLOPE_INPUTS(SET_SLOPE)
@@ -223,8 +232,9 @@ struct Surface
     float4 color()
     {
         float4 result = userShade(v, parametersOf(item), s);
-        result = float4(throughAtmosphere(result.rgb, s), result.a * load<Style>(item.block).opacity);
-        return isFinite(result.rgb + result.a) ? float4(clamp(result.rgb, 0, 6e4), saturate(result.a)) : float4(0, 0, 0, 1);
+        result = float4(throughAtmosphere(result.rgb, s), result.a * fetch<Style>(item.block).opacity);
+        return isFinite(result.rgb + result.a) ? float4(clamp(result.rgb, 0, 6e4), saturate(result.a))
+                                               : float4(0, 0, 0, 1);
     }
 
     bool cutAway()
@@ -237,7 +247,7 @@ struct Surface
     }
 
     // Given its `color`, since each call of that is compiled in full.
-    bool isMaskedOut(float alpha) { return IS_MASKED && alpha < load<Style>(item.block).alpha_cutoff; }
+    bool isMaskedOut(float alpha) { return IS_MASKED && alpha < fetch<Style>(item.block).alpha_cutoff; }
 
     // `depth` is what is stored for it. Lines, points and what is biased are drawn nearer than they are. Their
     // identity says by how much along the view axis, as a float whose last byte is the item's order.

@@ -39,12 +39,14 @@ struct DepthPyramid
     // Whether something no nearer than `depth` may show in a rectangle of pixels. It reads at most 5 by 5 cells.
     bool mayShow(float2 least, float2 greatest, float depth)
     {
-        uint2 first = uint2(clamp(least, 0, frame.size - 1)) / TILE, last = uint2(clamp(greatest, 0, frame.size - 1)) / TILE;
+        uint2 first = uint2(clamp(least, 0, frame.size - 1)) / TILE,
+              last = uint2(clamp(greatest, 0, frame.size - 1)) / TILE;
         uint level = min((firstbithigh(max(last.x - first.x, last.y - first.y) | 1)) / 2, LEVELS - 1);
         first >>= 2 * level;
         last >>= 2 * level;
         bool shows = false;
-        for (uint2 at = first; !shows && at.y <= last.y; at = at.x < last.x ? uint2(at.x + 1, at.y) : uint2(first.x, at.y + 1))
+        for (uint2 at = first; !shows && at.y <= last.y;
+             at = at.x < last.x ? uint2(at.x + 1, at.y) : uint2(first.x, at.y + 1))
             shows = ~*cell(level, at) <= asuint(depth);
         return shows;
     }
@@ -62,7 +64,8 @@ struct Tiles
 {
     TileTable* table; // null for the whole view
 
-    // These follow the table. The pyramid is far where there are tiles. The list has a column and, in the high half, a row.
+    // These follow the table. The pyramid is far where there are tiles. The list has a column and, in the high half, a
+    // row.
     property DepthPyramid pyramid { get { return { pointerAt<uint>((uint*)table, 20) }; } }
     property uint* list { get { return pyramid.cell(DepthPyramid.LEVELS, 0); } }
     property bool isWhole { get { return uint64_t(table) == 0; } }

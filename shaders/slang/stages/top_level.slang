@@ -61,7 +61,8 @@ void gather(uint3 id: SV_DispatchThreadID)
     uint row = threadNumber(id);
     if (FAN * row >= arguments.count)
         return;
-    Branch branch = ABOVE_ENTRIES ? Branch.above(below<Entry>(sizeof(Entry) / 4), row) : Branch.above(below<Branch>(Branch.WORDS), row);
+    Branch branch = ABOVE_ENTRIES ? Branch.above(below<Entry>(sizeof(Entry) / 4), row)
+                                  : Branch.above(below<Branch>(Branch.WORDS), row);
     branch.write(arguments.result + row * Branch.WORDS, Layout(0));
 }
 

@@ -20,13 +20,23 @@ struct Cluster
 // This view's part of the clusters of a batch.
 Cluster* ofView(Cluster* clusters, uint triangles) { return clusters + viewIndex() * (triangles / CLUSTER); }
 
+[vk::binding(33)] Buffer<uint> visibilityTexels; // as `heapTexels`
+
 struct Visibility
 {
     uint64_t* samples; // a pixel's lie together
 
     uint64_t* at(uint2 pixel, uint sample) { return samples + pixelIndex(pixel) * SAMPLES + sample; }
-    uint triangle(uint2 pixel, uint sample) { return uint(*at(pixel, sample)); } // from 1; 0 is none
-    float depth(uint2 pixel, uint sample) { return asfloat(uint(*at(pixel, sample) >> 32)); }
+
+    uint word(uint2 pixel, uint sample, uint which)
+    {
+        if (FETCHES_TEXELS)
+            return visibilityTexels[2 * (pixelIndex(pixel) * SAMPLES + sample) + which];
+        return uint(*at(pixel, sample) >> 32 * which);
+    }
+
+    uint triangle(uint2 pixel, uint sample) { return word(pixel, sample, 0); } // from 1; 0 is none
+    float depth(uint2 pixel, uint sample) { return asfloat(word(pixel, sample, 1)); }
 
     uint samplesOf(uint2 pixel, uint number)
     {

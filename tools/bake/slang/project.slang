@@ -24,7 +24,8 @@ void main(uint3 id: SV_DispatchThreadID)
     for (int way = -1; way <= 1; way += 2)
     {
         Ray ray = leaving(s, -way * path.normal); // from just behind, to find a surface that coincides
-        ray = Ray(ray.origin, way * path.normal, path.throughput.x * arguments.reach, arguments.only, arguments.ignored);
+        ray = Ray(ray.origin, way * path.normal, path.throughput.x * arguments.reach,
+                  arguments.only, arguments.ignored);
         Hit hit = closestHit(ray);
         if (hit.found && hit.front == (way < 0))
         {

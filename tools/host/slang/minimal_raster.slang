@@ -87,9 +87,11 @@ float3 reflectance(Parameters p, float3 base, float3 n, float3 v, float3 l)
     float3 fresnel = lerp(lerp(float3(square((p.ior - 1) / (p.ior + 1))), base, p.metallic), 1, w);
     float3 body = base * (1 - p.metallic);
 
-    float3 diffuse = body * orenNayar(p.diffuse_roughness, n, v, l, nv, nl) * (1 - p.transmission_weight) * (1 - fresnel.r);
+    float3 diffuse = body * orenNayar(p.diffuse_roughness, n, v, l, nv, nl) * (1 - p.transmission_weight)
+        * (1 - fresnel.r);
     float3 specular = fresnel * lobe(a, nh) * visibility;
-    float coat = lobe(max(square(p.clearcoat_roughness), 0.002), nh) * visibility * lerp(0.04, 1, w) * p.clearcoat_weight;
+    float coat = lobe(max(square(p.clearcoat_roughness), 0.002), nh) * visibility * lerp(0.04, 1, w)
+        * p.clearcoat_weight;
     float3 sheen = p.sheen_color.rgb * grazing(nv) * p.sheen_weight;
     float3 through = body * (max(-dot(n, l), 0) + 0.25 * nl) * p.transmission_weight;
     return (diffuse + specular + coat + sheen) * nl + through;

@@ -71,6 +71,7 @@ struct Flat
 bool isSolid(Item item, uint triangle)
 {
     float3 first = item.position[item.elements[3 * triangle]];
-    float3 u = item.position[item.elements[3 * triangle + 1]] - first, v = item.position[item.elements[3 * triangle + 2]] - first;
+    float3 u = item.position[item.elements[3 * triangle + 1]] - first,
+           v = item.position[item.elements[3 * triangle + 2]] - first;
     return largest(abs(cross(unit(u), unit(v)))) > 1e-6;
 }

@@ -107,7 +107,8 @@ Surface land(uint thread)
 {
     Path* path = arguments.sheet.paths + thread;
     Gradient<float2> weights = { lerp(path.weights, 1.0 / 3, FOOTPRINT), float2(FOOTPRINT, 0), float2(0, FOOTPRINT) };
-    Surface surface = surfaceOn(path.item, path.instance, path.triangle, weights, path.front != 0, arguments.sheet.texel(thread));
+    Surface surface = surfaceOn(path.item, path.instance, path.triangle, weights, path.front != 0,
+                                arguments.sheet.texel(thread));
     if (any(path.cutNormal != 0)) // a cut has the material of the surface beside it
     {
         surface.s.relative = path.cutPoint;

@@ -35,7 +35,10 @@ void list(uint3 id: SV_DispatchThreadID)
                 sheet.covered[at++] = y * sheet.size.x + x;
 }
 
-float away(uint2 place, uint found) { return found == 0 ? 3e38 : distance(float2(place), float2(arguments.sheet.place(found - 1))); }
+float away(uint2 place, uint found)
+{
+    return found == 0 ? 3e38 : distance(float2(place), float2(arguments.sheet.place(found - 1)));
+}
 
 // One round of jump flooding. Step 0 starts it, from the texels that have a value.
 [shader("compute")] [numthreads(8, 8, 1)]
