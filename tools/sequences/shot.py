@@ -22,6 +22,7 @@ from deltaview.core.update.options import Options
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.files import PathLike, as_path, stamp_of
 from deltaview.geometry.arrays import ArrayLike, as_number
+from deltaview.geometry.rows import distinct
 from deltaview.tools.sequences.outputs import check_output, open_output
 from deltaview.tools.sequences.studio import Studio
 
@@ -166,7 +167,7 @@ class Shot:
             scene, [], direction=self.direction, orthographic=self.orthographic
         )
         boxes, moves = [], not self.still
-        for place in np.unique(np.linspace(0, len(self.frames) - 1, _FRAMED_POSES if moves else 1).round()):
+        for place in distinct(np.linspace(0, len(self.frames) - 1, _FRAMED_POSES if moves else 1).round()):
             self.pose(self.frames[int(place)])
             boxes.append(scene.bounds())
         scene.time = before
