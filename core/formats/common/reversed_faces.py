@@ -16,8 +16,8 @@ from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.rows import offsets_of, runs
 from deltaview.threads import THREADS, in_parallel
 
-_LEAST_BLOCK, _MOST_BLOCKS = 1 << 17, min(THREADS, 4)
-"""Threads get few, long runs of rows: each NumPy call hands over the interpreter's lock, which is slow."""
+_LEAST_BLOCK, _MOST_BLOCKS = 1 << 17, 12
+"""Longer runs of rows need fresh memory, and shorter ones hand over the interpreter's lock too often."""
 _FACTORS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 _SLANT = 0.5397028, 0.7548777, 0.3726711
 """A direction along which no regular mesh has its vertices."""
@@ -56,7 +56,7 @@ class _Soup(NamedTuple):
         """For each of `faces`, the sum of the `values` of its vertices."""
         if self.starts is None:
             first, second, *others = values.take(self.vertices[faces], mode="clip").T
-            return functools.reduce(operator.iadd, others, first + second)
+            return np.asarray(functools.reduce(operator.iadd, others, first + second))
         starts = self.starts[faces.start : faces.stop + 1]
         corners = values.take(self.vertices[starts[0] : starts[-1]])
         return np.add.reduceat(corners, starts[:-1] - starts[0], dtype=values.dtype)
@@ -131,7 +131,7 @@ def _suspects(soup: _Soup, count: int, salts: Array | None) -> Array:
 
     list(in_parallel(hash_vertices, _blocks(len(hashes))))
     blocks = list(in_parallel(sum_faces, _blocks(count)))
-    repeated = _repeated(keys, len(blocks))
+    repeated = _repeated(keys, min(len(blocks), THREADS))
     if not len(repeated):
         return repeated
     shift = max(21 - len(repeated).bit_length(), 8)

@@ -6,9 +6,10 @@ import numpy as np
 
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.duplicates import first_equal
-from deltaview.threads import in_parallel
+from deltaview.threads import THREADS, in_parallel
 
-_BLOCK = 1 << 17
+_BLOCK = max(THREADS, 2) << 16
+"""Rows. Short blocks stay in the cache, but many threads would then queue for the interpreter's lock."""
 
 
 def welded(points: Array) -> tuple[Array, Array]:
