@@ -6,7 +6,8 @@ import os
 from typing import Any, NamedTuple
 
 from deltaview.core.scene.fixtures import Fixture, Setting
-from deltaview.core.scene.fonts import Line, font_of, line_of
+from deltaview.core.scene.fonts import DEFAULT, Line, line_of
+from deltaview.core.scene.shaping import ascent_and_descent, face_of
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import ArrayLike, as_choice, as_floats, as_number, as_string
 from deltaview.geometry.colors import Color, as_color
@@ -36,8 +37,8 @@ def laid_out(text: str, font: str | None, size: float) -> Paragraph:
     lines = [line_of(line, font, size) for line in text.expandtabs(4).splitlines() or [""]]
     baselines, top = [], HALO
     for line in lines:
-        fonts = {font_of(font, size), *(run.font for run in line.runs)}
-        ascent, descent = map(max, zip(*(each.getmetrics() for each in fonts), strict=True))
+        fonts = {font or DEFAULT, *(run.font for run in line.runs)}
+        ascent, descent = map(max, zip(*(ascent_and_descent(path, size) for path in fonts), strict=True))
         baselines.append(top + ascent)
         top += ascent + descent
     width, height = math.ceil(max(line.length for line in lines)) + 2 * HALO, top + HALO
@@ -66,7 +67,7 @@ def _as_font(value: object, name: str) -> str | None:
         return None
     if not isinstance(value, str | os.PathLike):
         raise InvalidTypeError(f"{name} must be the path of a TrueType or OpenType file, not {value!r}")
-    font_of(os.fspath(value), 16)
+    face_of(os.fspath(value))
     return str(os.fspath(value))
 
 

@@ -1,5 +1,6 @@
 """Which font draws a character. The oracle is Pillow, drawing with that one font."""
 
+import freetype
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -56,7 +57,7 @@ def test_what_a_chosen_font_lacks_comes_from_the_default(small_font):
     assert (drawn("Ab", small_font) == drawn_by_pillow("Ab", small_font)).all()
     assert (drawn("∇", small_font) == drawn_by_pillow("∇", fonts.DEFAULT)).all()
     runs = fonts.line_of("div ∇ →u", small_font, 30).runs
-    assert [(run.text, run.font.path) for run in runs] == [
+    assert [(run.text, run.font) for run in runs] == [
         ("div ", small_font),
         ("∇ →", fonts.DEFAULT),
         ("u", small_font),
@@ -83,15 +84,25 @@ def test_chinese_is_drawn_whole_in_an_installed_font():
     latin, chinese = fonts.line_of("T 温度", None, 30).runs
     assert (latin.text, chinese.text) == ("T ", "温度")
     ink = Words("温度", 30, (1, 1, 1, 1)).picture()[..., 0]
-    assert ink.sum() == pytest.approx(drawn_by_pillow("温度", chinese.font.path).sum(), rel=0.01)
+    assert ink.sum() == pytest.approx(drawn_by_pillow("温度", chinese.font).sum(), rel=0.01)
     assert (drawn("温") != drawn("度")).any()
 
 
-def test_text_is_as_wide_on_a_machine_without_fribidi(monkeypatch):
-    text = "AVATAR, Temperature 10.25"
-    fonts.font_of.cache_clear()
-    monkeypatch.setattr("PIL.ImageFont.core.HAVE_RAQM", False)
-    try:
-        assert fonts.line_of(text, None, 11).length == pytest.approx(153.0, abs=0.1)  # as HarfBuzz sets it
-    finally:
-        fonts.font_of.cache_clear()
+def test_text_is_kerned():
+    assert fonts.line_of("AVATAR, Temperature 10.25", None, 11).length == pytest.approx(153.0, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("text", "as_it_shows"),
+    [
+        ("T (שם) 12", "T (םש) 12"),
+        ("של (ם) 12", "12 (ם) לש"),
+        ("سلام", "\u0645\ufefc\ufeb3"),
+        ("e\u0301", "é"),
+    ],
+    ids=["Hebrew in Latin", "brackets and digits in Hebrew", "Arabic joins", "an accent"],
+)
+def test_text_is_ordered_and_shaped(text, as_it_shows):
+    """The oracle is written from the left, in the forms that the letters take."""
+    found = [glyph.number for run in fonts.line_of(text, None, 30).runs for glyph in run.glyphs]
+    assert found == [freetype.Face(fonts.DEFAULT).get_char_index(character) for character in as_it_shows]

@@ -80,7 +80,7 @@ def editable(text: object) -> str:
 @functools.lru_cache(maxsize=1 << 16)
 def _note_font(character: str) -> None:
     with warnings.catch_warnings(action="ignore", category=ContentWarning):  # a replacement mark says as much
-        path = str(fonts.line_of(character, None, FONT_SIZE).runs[0].font.path)
+        path = fonts.line_of(character, None, FONT_SIZE).runs[0].font
     if path not in (fonts.DEFAULT, *fallback_fonts):
         fallback_fonts.append(path)
 
