@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
 
 import msgspec
@@ -17,7 +16,7 @@ from deltaview.files import digest_of
 from deltaview.geometry.descriptor import KERNELS
 from deltaview.shaders import disk_cache, spirv
 from deltaview.shaders.compiler_pool import HAS_SPARE_CORES, compiler_version, pool
-from deltaview.shaders.library import LIBRARY, MATRIX_LAYOUT, precompiled
+from deltaview.shaders.library import LIBRARY, MATRIX_LAYOUT, precompiled, scratch_folder
 from deltaview.shaders.reflection import Struct
 from deltaview.threads import in_background
 
@@ -173,7 +172,9 @@ def stage(name: str, entry: str = "main", multisampled: bool = False, fetches_te
 
 def start_common_stages() -> None:
     """Begin on what a renderer needs and, on spare cores, on what nearly every frame does."""
-    for name in ("layouts", "cull", "output", "clear") if HAS_SPARE_CORES else ("layouts",):
+    if not stage("layouts").ready:
+        pool.start_all()  # here, since other threads get few turns while this one imports
+    for name in ("cull", "clear") if HAS_SPARE_CORES else ():
         stage(name)
 
 
@@ -191,8 +192,7 @@ def library_struct(name: str) -> Struct:
 def _compile(texts: Mapping[str, SlangSource], options: Sequence[str]) -> Compiled:
     try:
         binaries = precompiled(text.source for text in texts.values())
-        with TemporaryDirectory(prefix="deltaview-") as name:
-            scratch = Path(name).resolve()
+        with scratch_folder() as scratch:
             paths = {scratch / f"{module}.slang": text for module, text in texts.items()}
             for path, text in paths.items():
                 path.write_text(text.source, "utf-8")

@@ -9,8 +9,9 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -25,6 +26,29 @@ _DEPENDENCY = re.compile(
 )
 
 
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """As `TemporaryDirectory`, but with no warning if the program ends while a background thread is in it."""
+    folder, remove = _temporary_folder()
+    try:
+        yield folder
+    finally:
+        remove()
+        atexit.unregister(remove)
+
+
+def _temporary_folder() -> tuple[Path, Callable[[], None]]:
+    """It lasts until the function is called, or this process ends."""
+    folder, owner = Path(mkdtemp(prefix="deltaview-")).resolve(), os.getpid()
+
+    @atexit.register
+    def remove() -> None:
+        if owner == os.getpid():
+            shutil.rmtree(folder, ignore_errors=True)
+
+    return folder, remove
+
+
 def precompiled(sources: Iterable[str]) -> Path:
     """A folder to search for imports, which has those that these sources take from the library."""
     binaries = _by_process.get(os.getpid()) or _by_process.setdefault(os.getpid(), _Binaries())
@@ -34,12 +58,11 @@ def precompiled(sources: Iterable[str]) -> Path:
 
 class _Binaries:
     def __init__(self) -> None:
-        self.folder = Path(mkdtemp(prefix="deltaview-")).resolve()
+        self.folder, _ = _temporary_folder()
         for name in _modules():
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         self._lock = threading.Lock()
         self._started: dict[str, Future[None]] = {}
-        atexit.register(self._remove, os.getpid())
 
     def require(self, names: Iterable[str]) -> None:
         """Wait for these modules, and so for all that they import. An `OSError` is not remembered."""
@@ -68,12 +91,9 @@ class _Binaries:
                 return
             disk_cache.write(file, binary)
         draft = target.with_suffix(".draft")  # other compiles are searching the folder
-        draft.write_bytes(binary)
-        draft.replace(target)
-
-    def _remove(self, owner: int) -> None:
-        if owner == os.getpid():
-            shutil.rmtree(self.folder, ignore_errors=True)
+        with suppress(OSError):
+            draft.write_bytes(binary)
+            draft.replace(target)
 
 
 _by_process: dict[int, _Binaries] = {}

@@ -275,7 +275,10 @@ def _decoded(image: ArrayLike) -> Array:
     from PIL import Image
 
     if isinstance(image, Image.Image):
-        return np.asarray(image if image.mode.startswith(("I;16", "F")) else image.convert("RGBA"))
+        is_plain = image.mode in ("RGB", "RGBA") and "transparency" not in image.info
+        return np.asarray(
+            image if is_plain or image.mode.startswith(("I;16", "F")) else image.convert("RGBA")
+        )
     try:
         with Image.open(image) as opened:
             return _decoded(opened)

@@ -15,7 +15,7 @@ from deltaview.shaders.spirv import instructions
 # Opcodes, decorations, capabilities and storage classes, as the SPIR-V specification numbers them.
 _EXECUTION_MODE, _CAPABILITY, _TYPE_INT, _TYPE_ARRAY, _TYPE_RUNTIME_ARRAY = 16, 17, 21, 28, 29
 _TYPE_IMAGE, _TYPE_SAMPLED_IMAGE, _TYPE_POINTER, _CONSTANT = 25, 27, 32, 43
-_FUNCTION, _VARIABLE, _DECORATE = 54, 59, 71
+_NAME, _MEMBER_NAME, _TYPE_STRUCT, _FUNCTION, _VARIABLE, _DECORATE = 5, 6, 30, 54, 59, 71
 _BUILT_IN, _NON_WRITABLE, _LOCATION, _BINDING, _SET, _NON_UNIFORM = 11, 24, 30, 33, 34, 5300
 _LOCAL_SIZE, _INDEXING_CAPABILITIES = 17, (5301, 5302, 5307)
 _GROUP_BUILT_INS = (24, 25, 26, 27, 29)
@@ -36,6 +36,7 @@ class Declarations:
                 self._functions = code[4 * at :]
                 break
             self._listing.append((opcode, operands))
+        self._unname_structs()
 
     @property
     def code(self) -> bytes:
@@ -110,6 +111,15 @@ class Declarations:
             raise LimitError(f"a kernel needs work groups of {mode[2:]}, but this device allows only {size}")
         mode[2:] = size
         return size
+
+    def _unname_structs(self) -> None:
+        """Mesa 22 tells structs apart by name, and refuses an `OpCopyLogical` from one to another."""
+        structs = {operands[0] for operands in self._all(_TYPE_STRUCT)}
+        self._listing = [
+            (opcode, operands)
+            for opcode, operands in self._listing
+            if opcode not in (_NAME, _MEMBER_NAME) or operands[0] not in structs
+        ]
 
     def _knows_its_group(self) -> bool:
         shares = any(operands[2] == _WORKGROUP for operands in self._all(_VARIABLE))

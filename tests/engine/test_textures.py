@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from pictures import FLAT, difference, fresh_frame, quad
+from PIL import Image
 
 import deltaview as dv
 from deltaview.core.cache import texel_uploads, transfer
@@ -179,3 +180,10 @@ def test_large_geometry_is_staged_in_pieces(renderer_for, small_pieces):
     for cloud in clouds:
         np.testing.assert_array_equal(renderer.read(cloud, "position"), cloud.geometry.positions)
     assert sum(small_pieces) > 60_000 and max(small_pieces) <= 8192
+
+
+def test_an_rgb_png_s_colour_key_is_clear(tmp_path):
+    image = Image.fromarray(np.array([[(9, 8, 7), (1, 2, 3)]], np.uint8))
+    image.save(tmp_path / "keyed.png", transparency=(1, 2, 3))
+    assert dv.Texture(tmp_path / "keyed.png").pixels.tolist() == [[[9, 8, 7, 255], [1, 2, 3, 0]]]
+    assert dv.Texture(image).pixels.tolist() == [[[9, 8, 7, 255], [1, 2, 3, 255]]]

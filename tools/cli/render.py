@@ -124,8 +124,8 @@ def _open_device() -> None:
 
 
 def _import_engine() -> None:
-    """While the file's images are being decoded, which leaves the interpreter free."""
-    for name in ("deltaview.core.frame_path", "networkx"):
+    """The decoder comes first, since the rest can be imported while the file's images are being decoded."""
+    for name in ("PIL.PngImagePlugin", "deltaview.core.frame_path", "networkx"):
         import_module(name)
 
 
