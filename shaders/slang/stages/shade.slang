@@ -94,6 +94,10 @@ uint samplesToShade(uint2 pixel)
     return pending;
 }
 
+// So that a colour is the same whether it is stored in an image, which NVIDIA's GPUs round towards zero, or packed.
+// It is done on the bits, since their compiler drops a conversion to 16 bits and back.
+float3 nearestHalves(float3 color) { return asfloat((asuint(color) + 0x1000) & ~0x1fffu); }
+
 void shadePixel(inout Owner owner, uint2 pixel, uint pending)
 {
     Opaque opaque = arguments.opaque;
@@ -107,7 +111,7 @@ void shadePixel(inout Owner owner, uint2 pixel, uint pending)
             *opaque.channelAt(pixel) = surface.channel(opaque.visibility.depth(pixel, 0));
         else
         {
-            float4 color = float4(surface.color().rgb, 1);
+            float4 color = float4(nearestHalves(surface.color().rgb), 1);
             if (RESOLVES)
                 sum += color * (SAMPLES == 1 ? 1 : opaque.visibility.samplesOf(pixel, number));
             else
