@@ -1,6 +1,7 @@
 """Setting parameters of many shaders in one call."""
 
 from collections.abc import Iterable, Sized
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from deltaview.shaders.parameters import ParameterColumn
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.variants import facts_of
 
+_STATE, _ROW = attrgetter("_state"), attrgetter("_row")
+
 
 def set_parameters(shaders: Iterable[Shader], /, **arrays: ArrayLike) -> None:
     """Assign each keyword, which has a row for each shader. On an error, no shader changes.
@@ -21,8 +24,9 @@ def set_parameters(shaders: Iterable[Shader], /, **arrays: ArrayLike) -> None:
     """
     try:
         shaders = list(shaders)
-        states, rows = [shader._state for shader in shaders], [shader._row for shader in shaders]
-        tables = {state.table for state in (states[:1] if states and is_uniform(states) else states)}
+        states, rows = list(map(_STATE, shaders)), np.fromiter(map(_ROW, shaders), np.int32, len(shaders))
+        are_alike = bool(states) and is_uniform(states)
+        tables = {state.table for state in (states[:1] if are_alike else states)}
     except (TypeError, AttributeError):
         raise InvalidTypeError("set_parameters takes a list of shaders, such as dv.shaders.PBR()") from None
     # A class with rules of its own for assigning, as colour maps have, gets each value by an assignment.
@@ -39,13 +43,12 @@ def set_parameters(shaders: Iterable[Shader], /, **arrays: ArrayLike) -> None:
             one_by_one[name] = values
     _assign_each(shaders, one_by_one)
 
-    indices = np.fromiter(rows, np.int32, len(rows))
     for column, numbers in whole.items():
-        changing = _changing_facts(column, indices, numbers) if column.has_facts else []
-        column.write_many(indices, numbers)
-        column.changed(indices)
+        changing = _changing_facts(column, rows[:1] if are_alike else rows, numbers) if column.has_facts else []
+        column.write_many(rows, numbers)
+        column.changed(rows)
         for i in changing:  # read back, since a shader may be listed twice
-            shaders[i]._set(column.field.name, column.read(rows[i]))
+            shaders[i]._set(column.field.name, column.read(rows.item(i)))
 
 
 def _length(values: Sized) -> int | None:
@@ -77,7 +80,10 @@ def _checked(column: ParameterColumn, values: ArrayLike) -> Array | None:
 
 
 def _changing_facts(column: ParameterColumn, rows: Array, new: Array) -> list[int]:
-    """Which of the rows get a value that means another variant, such as a colour with an alpha below 1."""
+    """Which of the rows get a value that means another variant, such as a colour with an alpha below 1.
+
+    One row may stand for all, if they have the same state.
+    """
     program, field = column.table.program, column.field
     if column.is_plain_color:  # only alpha counts, so the costly conversion is left out
         before, after = (each[:, 3:] < 1 for each in (column.stored(rows), new))
