@@ -44,7 +44,9 @@ def set_parameters(shaders: Iterable[Shader], /, **arrays: ArrayLike) -> None:
     _assign_each(shaders, one_by_one)
 
     for column, numbers in whole.items():
-        changing = _changing_facts(column, rows[:1] if are_alike else rows, numbers) if column.has_facts else []
+        changing = (
+            _changing_facts(column, rows[:1] if are_alike else rows, numbers) if column.has_facts else []
+        )
         column.write_many(rows, numbers)
         column.changed(rows)
         for i in changing:  # read back, since a shader may be listed twice

@@ -2,7 +2,7 @@
 
 An edit of a few geometries is followed one by one, in plain Python, at the cost of the rows that it reaches.
 Whole streams of many cost a few NumPy calls for each kind of geometry, however many there are. Either costs
-less when it repeats the last, as a simulation or a drag does.
+less when it repeats the last, as a simulation, an animation or a drag does.
 """
 
 from collections.abc import Iterator
@@ -52,21 +52,23 @@ class Derivation(Node):
     def __init__(self, geometries: GpuGeometries) -> None:
         self._geometries, self._buffers = geometries, geometries.allocations
         self._deferred: set[int] = set()  # geometries with dirty buffers that nothing shown needs
-        # What the last partial edit of each geometry reached, and the last whole edit, for repeats to reuse.
+        # For repeats: what each geometry's last partial edit reached, and the last whole edit or pose.
         self._last_edits: dict[int, tuple[object, NodeRows]] = {}
-        self._last_whole: tuple[bytes, list[Dispatch], GeometryChanges | None] | None = None
+        self._last_whole: tuple[object, list[Dispatch], GeometryChanges | None] | None = None
 
     def update(self, changes: Changes, plan: Plan) -> GeometryChanges | None:
         edits, last, self._last_whole = changes.get("stream uploads"), self._last_whole, None
-        is_posed = "object records" in changes and self._geometries.poses.size
-        if not edits or edits.partial or edits.resized or is_posed or "render objects" in changes:
+        moved = changes.get("object records") if self._geometries.poses.size else None
+        is_whole = not (edits.partial or edits.resized) if edits else moved is not None
+        if not is_whole or "render objects" in changes:
             return self._plan(changes, plan)
-        if last and last[0] == edits.whole.tobytes():
+        key = edits and edits.whole.tobytes(), moved.tobytes() if isinstance(moved, np.ndarray) else moved
+        if last and last[0] == key:
             plan.dispatches += last[1]
         else:
             first = len(plan.dispatches)
             reached = self._plan(changes, plan)
-            last = edits.whole.tobytes(), plan.dispatches[first:], reached
+            last = key, plan.dispatches[first:], reached
         self._last_whole = last
         return last[2]
 
