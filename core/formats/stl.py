@@ -43,7 +43,9 @@ def read(reading: Reading) -> Scene:
     elif size > len(data):
         raise DamagedError(f"it is truncated: {count:,} facets take {size:,} bytes, but it has {len(data):,}")
     else:
-        if len(data) - size >= _FACET.itemsize:
+        if not count and not (len(data) - size) % _FACET.itemsize:  # a stream's writer cannot go back to it
+            count = (len(data) - size) // _FACET.itemsize
+        elif len(data) - size >= _FACET.itemsize:
             reading.warn(f"the {len(data) - size:,} bytes after its {count:,} facets are ignored")
         facets = np.frombuffer(data, _FACET, count, _HEADER)
         solids, colors = [("", facets["corners"], None)], _colors(data[: _HEADER - 4], facets["attribute"])
@@ -132,6 +134,7 @@ def _text_solids(reading: Reading, data: Bytes) -> Iterator[tuple[str, Array, Ar
 
 def _scan(lines: TextBlock) -> tuple[Array, Array, list[str]]:
     keywords = lines.keywords()
+    keywords[keywords == b"end"] = b"ends"  # "end solid"
     vertices = keywords == b"vert"
     table = lines.table(vertices, skip=1)
     for line in np.flatnonzero(vertices)[table.counts != 3][:1]:

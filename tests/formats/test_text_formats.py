@@ -180,7 +180,7 @@ def test_each_solid_is_an_object(load):
 
 
 REFUSALS = [
-    ("a.obj", TENT + "v 1,5 2 3", "line 5: '1,5' is not a number; write decimals with a point"),
+    ("a.obj", TENT + "v 1,5 2.5 3", "line 5: '1,5' is not a number; write decimals with a point"),
     ("a.obj", TENT + "v 1 2", "line 5: a vertex has too few"),
     ("a.obj", TENT + "f 1 2 3.5", "line 5: '3.5' is not a corner"),
     ("a.obj", TENT + "f 1 2 /3", "line 5: '/3' is not a corner"),

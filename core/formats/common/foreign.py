@@ -19,7 +19,7 @@ from deltaview.errors import ContentWarning, InvalidTypeError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.cells import Cells
-from deltaview.geometry.clouds import Points
+from deltaview.geometry.clouds import Lines, Points
 from deltaview.geometry.stream import per_cell, per_face
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.surfaces import PBR
@@ -42,6 +42,8 @@ def converted(foreign: Any) -> tuple[Geometry | Scene, tuple[Shader, ...]]:
         return _trimesh(foreign)
     if ("trimesh", "PointCloud") in kinds:
         return Points(foreign.vertices, color=foreign.colors if len(foreign.colors) else None), ()
+    if ("trimesh", "Path") in kinds:
+        return _trimesh_path(foreign), ()
     if ("trimesh", "Scene") in kinds:
         return _trimesh_scene(foreign), ()
     if ("pyvista", "DataSet") in kinds:
@@ -84,6 +86,16 @@ def _trimesh(mesh: Any) -> tuple[Geometry, tuple[Shader, ...]]:
     made = sound_mesh(_warn, np.asarray(mesh.vertices), np.asarray(mesh.faces), streams)
     separate_normals(made)
     return made, shaders
+
+
+def _trimesh_path(path: Any) -> Geometry:
+    """Its lines, arcs and splines as polylines. One in the plane lies at z = 0."""
+    runs = [entity.discrete(path.vertices) for entity in path.entities]
+    points = np.concatenate([np.empty((0, path.vertices.shape[-1])), *runs])
+    lengths = np.array([len(run) for run in runs], int)
+    colors = None if path.colors is None else path.colors.repeat(lengths, axis=0)
+    segments = polylines(lengths[lengths > 0], np.arange(len(points)))
+    return Lines(np.pad(points, ((0, 0), (0, 3 - points.shape[1]))), segments, color=colors)
 
 
 def _trimesh_material(material: Any, mapped: bool) -> Shader:

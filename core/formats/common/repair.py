@@ -31,6 +31,9 @@ def sound_mesh(warn: Warn, positions: Array, faces: Array | Polygons, streams: M
         for name, v in streams.items()
         if v is not None
     }
+    if "normal" in given and is_blank(given["normal"].array):
+        del given["normal"]
+        streams = {**streams, "normal": None}
     short = isinstance(faces, Polygons) and faces.sizes.min(initial=3) < 3
     if not (short or _unsound(given)):
         try:
@@ -72,6 +75,11 @@ def repaired(warn: Warn, arrays: GeometryArrays) -> tuple[GeometryArrays, Array 
             del streams[name]
         arrays = replace(arrays, streams=streams)
     return arrays, kept
+
+
+def is_blank(normals: Array) -> bool:
+    """Whether all are zero, as exporters write those that were never worked out."""
+    return not (normals[:1].any() or normals.any())
 
 
 def drawable_faces(warn: Warn, positions: Array, sizes: Array, corners: Array) -> Array:

@@ -24,6 +24,7 @@ _NOT_FINITE = re.compile(
     rb"(?i)(?<!\S)([-+]?)(?:(1\.#(?:INF|IO|J)\S*)|1\.[#$]\S*|[qs]?nan(?:[qs%]|\(\w*\))?(?!\S))"
 )
 """As C runtimes print them: 1.#INF00, -1.#IND00, -nan(ind), nan(0x8000), NaNQ. Group 2 is infinity."""
+_DECIMAL_COMMA = re.compile(rb"(?<=\d),(?=\d[-+\deE]*(?!\S))")
 _EXPONENTS_APART = bytes.maketrans(b"eE", b"  ")
 _EXACT_POWERS = 10.0 ** np.arange(23)
 
@@ -118,6 +119,8 @@ class TextBlock:
             values = parsed(table.text.tobytes(), np.float64, len(table.starts))
         if values is None:
             plain = _NOT_FINITE.sub(_plainly, table.text.tobytes())
+            if b"." not in plain:  # printed in a locale such as German
+                plain = _DECIMAL_COMMA.sub(b".", plain)
             values = parsed(plain, np.float64, len(table.starts))
             if values is None:
                 number = rb"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?) *"

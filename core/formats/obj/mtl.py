@@ -29,8 +29,11 @@ _LINEAR_FROM_XYZ = np.array(
 )
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _OPTION = re.compile(
-    rf"-(?:(o|s|t|mm|bm|boost|texres)((?:\s+{_NUMBER}(?=\s)){{1,3}})|(blend[uv]|cc|clamp|imfchan|type)\s+(\S+))\s+"
+    rf"(?<!\S)-(?:(o|s|t|mm|bm|boost|texres)((?:\s+{_NUMBER}(?!\S)){{1,3}})"
+    r"|(blend[uv]|cc|clamp|imfchan|type)\s+(\S+))"
 )
+_TRAILING_COMMENT = re.compile(r"\s+#\s.*")
+"""With a space after it, since 3ds Max has names such as `Material #25`."""
 
 
 class MaterialLibrary:
@@ -49,6 +52,12 @@ class MaterialLibrary:
                 reading.warn(f"the material library {statement!r} is not a file on this machine")
             for path in filter(None, paths):
                 self._parse(path)
+        if not self._sources and used and (path := reading.beside(f"{reading.path.stem}.mtl")):
+            self._parse(path)  # the two files were renamed together, or `mtllib` was left out
+        folded = {name.casefold(): source for name, source in self._sources.items()}
+        for name in used - self._sources.keys():
+            if source := folded.get(_TRAILING_COMMENT.sub("", name).casefold()):
+                self._sources[name] = source
         images = [
             reading.beside(_reference(source[key])[0], folder)
             for name, (folder, source) in self._sources.items()
@@ -70,7 +79,7 @@ class MaterialLibrary:
     def _parse(self, path: Path) -> None:
         source: dict[str, str] = {}
         for line in as_text(self._reading.contents(path)).splitlines():
-            keyword, rest, *_ = *line.split(None, 1), "", ""
+            keyword, rest, *_ = *_TRAILING_COMMENT.sub("", line).split(None, 1), "", ""
             if keyword.lower() == "newmtl":
                 source = {}
                 self._sources.setdefault(rest.strip(), (path.parent, source))
@@ -88,6 +97,8 @@ class MaterialLibrary:
                 colors = (TextureChannel(image, n, *_range(options[name])) for n in range(3))
                 maps[name] = packed([*colors, TextureChannel(image, 3)])
         color, glow = _numbers(source, "kd", 3, 1.0), _numbers(source, "ke", 3, 0.0)
+        if 2 < max(color) <= 255 and not any(part % 1 for part in color):
+            color = tuple(part / 255 for part in color)
         shine = max(_numbers(source, "ns", 1, 30.0)[0], 0.0)
         matte = ("ks" in source and not any(_numbers(source, "ks", 3, 0.0))) or source.get("illum") in (
             "0",
@@ -150,11 +161,9 @@ class MaterialLibrary:
 
 
 def _reference(statement: str) -> tuple[str, dict[str, str]]:
-    """The file name, which may hold spaces, and the options before it."""
-    options, start = {}, 0
-    while option := _OPTION.match(statement, start):
-        options[option[1] or option[3]], start = option[2] or option[4], option.end()
-    return statement[start:].strip('"'), options
+    """The file name, which may hold spaces, and the options before or after it."""
+    options = {found[1] or found[3]: found[2] or found[4] for found in _OPTION.finditer(statement)}
+    return _OPTION.sub("", statement).strip().strip('"'), options
 
 
 def _range(options: dict[str, str]) -> tuple[float, float]:
@@ -170,6 +179,7 @@ def _scalar(texture: Texture, options: dict[str, str], usual: int) -> TextureCha
 def _numbers(source: dict[str, str], key: str, count: int, default: float) -> tuple[float, ...]:
     """`count` numbers; one stands for all. Exporters print NaN for what was never set."""
     text = source.get(key, str(default)).partition("#")[0]
+    text = text if "." in text else re.sub(r"(?<=\d),(?=\d)", ".", text)  # decimal commas
     if re.match(r"(?i)[-+\d.\s]*(nan|inf|(?<=1\.)#[A-Z])", source.get(key, "")):
         return (default,) * count
     words = text.removeprefix("-halo").removeprefix("xyz").split()

@@ -16,6 +16,11 @@ SPELLINGS = (
     "diffuse_red diffuse_green diffuse_blue diffuse_alpha",
     "scalar_red scalar_green scalar_blue scalar_alpha",
     "scalar_r scalar_g scalar_b scalar_a",
+    "color_r color_g color_b color_a",
+    "color_0 color_1 color_2 color_3",
+    "rgb_0 rgb_1 rgb_2 rgb_3",
+    "rgba_0 rgba_1 rgba_2 rgba_3",
+    "cd1 cd2 cd3 alpha",
 )
 PACKED, HARMONICS = ("rgb", "rgba"), "f_dc_0 f_dc_1 f_dc_2"
 

@@ -90,7 +90,12 @@ def _mesh(
 ) -> Mesh:
     sizes, vertices = faces
     for name, column in list(face.items()):
-        if isinstance(column, Ragged) and (name == "texcoord" or name.startswith(CORNER)):
+        if not isinstance(column, Ragged):
+            continue
+        if name == "color" and (rows := _corner_rows(column, sizes)) is not None and rows.shape[1] in (3, 4):
+            del face[name]  # MeshLab's colours for each corner
+            streams["color"] = per_corner(unit_colors(rows[:, :3], *rows.T[3:]))
+        elif name == "texcoord" or name.startswith(CORNER):
             del face[name]
             if (rows := _corner_rows(column, sizes)) is None:
                 reading.warn(f"the face property {name!r} is left out: not every corner has it")

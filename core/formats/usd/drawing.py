@@ -96,7 +96,7 @@ class GprimReader:
         owners = [prim, *(subset.GetPrim() for subset in subsets)]
         materials = [self._material(owner) for owner in owners]
         read.update(map(original, owners), *(material.sources for material in materials))
-        owner = _owners(prim, owners[1:], self.time)
+        owner = _owners(self.reading, prim, owners[1:], self.time)
         used = {0: materials[0].bindings}
         if owner is not None:
             used = _shared({n: _present(prim, materials[n].bindings) for n in np.unique(owner).tolist()})
@@ -201,13 +201,16 @@ class GprimReader:
                     pending += [(child, matrix) for child in children]
 
 
-def _owners(prim: Any, subsets: list[Any], time: float) -> Array | None:
+def _owners(reading: Reading, prim: Any, subsets: list[Any], time: float) -> Array | None:
     """For each face of a mesh with subsets, the number of its subset from 1, or 0 for none."""
     if not (subsets and (count := len(array_of(prim, "faceVertexCounts", time)))):
         return None
     owner = np.zeros(count, int)
     for number, subset in enumerate(subsets, 1):
-        owner[as_indices(array_of(subset, "indices", time), count, f"the subset {subset.GetName()}")] = number
+        faces = array_of(subset, "indices", time)
+        if not (exist := (faces >= 0) & (faces < count)).all():
+            reading.warn(f"the subset {subset.GetPath()} names faces that its mesh does not have")
+        owner[as_indices(faces[exist], count, f"the subset {subset.GetName()}")] = number
     return owner
 
 

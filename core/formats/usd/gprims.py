@@ -9,7 +9,7 @@ from pxr import UsdGeom
 
 from deltaview.core.formats.common.arrays import GeometryArrays, StreamArray, polylines
 from deltaview.core.formats.common.reading import DamagedError, Reading
-from deltaview.core.formats.common.repair import repaired
+from deltaview.core.formats.common.repair import is_blank, repaired
 from deltaview.core.formats.common.streams import flipped, srgb_rows, stream_name, stream_values
 from deltaview.core.formats.usd import curves
 from deltaview.core.formats.usd.snapshots import GprimSnapshot
@@ -138,6 +138,7 @@ def read_primvars(
         if array.dtype.kind not in "fiub" or not array.size or array.ndim > 2 or not counts.get(domain):
             continue
         if interpolation == "constant":
+            array = array[:1] if name in bindings[:2] and array.ndim else array  # as Hydra takes it
             if array.size > 4:
                 continue
             array = np.broadcast_to(array.ravel(), (counts[domain], array.size))
@@ -157,7 +158,7 @@ def as_streams(
         return primvars.pop(name or "") if values and values.array[0].size in widths else None
 
     streams = {}
-    if normals := take("normals", (3,)):
+    if (normals := take("normals", (3,))) and not is_blank(normals.array):
         streams["normal"] = normals
     for stream, name in zip(
         ("uv", "uv1"), bindings.uvs or [n for n in _USUAL_UVS if n in primvars][:1], strict=False
