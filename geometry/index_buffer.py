@@ -1,7 +1,6 @@
 """Tables of triangles or segments, and the way back from a vertex to the elements that use it."""
 
-import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -19,7 +18,7 @@ from deltaview.geometry.rows import (
     union,
     without_repeats,
 )
-from deltaview.geometry.stream import Domain, Stream
+from deltaview.geometry.stream import Domain, Layout, Stream
 from deltaview.threads import THREADS, in_parallel
 
 CLUSTER = 64
@@ -27,6 +26,8 @@ CLUSTER = 64
 _PLACES_AT_ONCE = 1 << 16
 _TOLERATED_WASTE = 4096
 """Words of an adjacency table that may lie unused, beyond as many as are used."""
+_WORDS = Layout(Domain.TABLE, 1, True)
+_BLANK = np.broadcast_to(np.int32(0), 2**31 - 1)  # it takes no memory
 
 
 class IndexBuffer(Stream):
@@ -37,7 +38,7 @@ class IndexBuffer(Stream):
     def __init__(
         self, vertices: Array, vertex_count: int, label: str = "index", domain: Domain = Domain.TABLE
     ) -> None:
-        super().__init__(label, vertices, domain)
+        Stream.__init__(self, label, vertices, domain)
         self.vertex_count = vertex_count
         self._adjacency: VertexAdjacency | None = None
         self._last: tuple[Rows, Rows] | None = None  # normals and bounds ask about the same edit in turn
@@ -51,18 +52,8 @@ class IndexBuffer(Stream):
     @property
     def adjacency(self) -> "VertexAdjacency":
         if self._adjacency is None:
-            head = 2 * self.vertex_count
-            if self._is_large:
-                self._adjacency = VertexAdjacency(
-                    np.broadcast_to(np.int32(0), head + self.array.size), head, self
-                )
-            else:
-                self._adjacency = VertexAdjacency(_sorted(self.array, self.vertex_count), head)
+            self._adjacency = VertexAdjacency(self.array, self.vertex_count)
         return self._adjacency
-
-    @property
-    def _is_large(self) -> bool:
-        return self.array.size >= max(_PLACES_AT_ONCE, self.vertex_count)
 
     def touching(self, vertices: Rows) -> Rows:
         """The elements that use any of `vertices`."""
@@ -117,18 +108,17 @@ class VertexAdjacency(Stream):
     follow. One that outgrows its room moves to the end, and the holes are squeezed out now and then.
     """
 
-    __slots__ = ("_elements", "head", "is_edited")
+    __slots__ = ("_unsorted", "head", "is_edited")
 
-    def __init__(self, table: Array, head: int, elements: IndexBuffer | None = None) -> None:
-        """With `elements`, `table` only has the right size, and the host sorts them once it needs to."""
-        super().__init__("adjacency", table)
-        self.head, self.is_edited = head, False
-        self._elements = weakref.ref(elements) if elements else None
+    def __init__(self, elements: Array, vertex_count: int) -> None:
+        """Until `sort`, its `array` only has the right size: a device can sort `elements` for itself."""
+        self.head, self.is_edited = 2 * vertex_count, False
+        self._unsorted: Array | None = elements
+        Stream.__init__(self, "adjacency", _BLANK[: self.head + elements.size], layout=_WORDS)
 
-    @property
-    def elements(self) -> IndexBuffer | None:
-        """The large table that the device sorts for itself, which is quicker; `None` if this is uploaded."""
-        return self._elements() if self._elements else None
+    def sort(self) -> None:
+        if self._unsorted is not None:
+            self.array, self._unsorted = _sorted(self._unsorted, self.head // 2), None
 
     def lists(self, vertices: Array) -> tuple[Array, Array]:
         """The lengths of their lists, and the lists one after another."""
@@ -147,13 +137,13 @@ class VertexAdjacency(Stream):
         begins = np.where(outgrown, moved[:-1], self.array.take(heads))
         ends = begins + counts
         rows = np.concatenate([heads, heads + 1, runs_ending(ends, counts)], dtype=np.int32)
-        self.is_edited, self._elements = True, None
+        self.is_edited = True
         self.splice(int(moved[-1]), rows, np.concatenate([begins, ends, places]))
 
     def reserve(self, vertex_count: int) -> None:
         """Make the head hold so many vertices. The lists that are in its way move to the end."""
         spans, old = self._spans(), self.head
-        self.is_edited, self._elements = True, None
+        self.is_edited = True
         if 2 * vertex_count <= old:
             return
         head = 2 * (vertex_count + 128 + vertex_count // 512)
@@ -170,42 +160,8 @@ class VertexAdjacency(Stream):
         self.changed()
 
     def _spans(self) -> Array:
-        if self._elements and not self.array.flags.writeable and (elements := self.elements):
-            self.array = _sorted(elements.array, self.head // 2)
+        self.sort()
         return self.array[: self.head].reshape(-1, 2)
-
-
-def build_adjacency(tables: Iterable[IndexBuffer]) -> None:
-    """Sort the small `tables` that lack an adjacency, a cache's worth at a time, as if they were one."""
-    groups: list[list[IndexBuffer]] = []
-    places = _PLACES_AT_ONCE
-    for table in dict.fromkeys(tables):
-        if table._adjacency is None and not table._is_large:
-            if places >= _PLACES_AT_ONCE:
-                groups.append([])
-                places = 0
-            groups[-1].append(table)
-            places += table.array.size
-    for group, joint in zip(groups, list(in_parallel(_sorted_together, groups)), strict=True):
-        start = 0
-        for table in group:
-            head = 2 * table.vertex_count
-            stop = start + head + table.array.size
-            table._adjacency, start = VertexAdjacency(joint[start:stop].copy(), head), stop
-
-
-def _sorted_together(tables: list[IndexBuffer]) -> Array:
-    """What `_sorted` gives for each, one after another."""
-    counts, sizes = np.array([(table.vertex_count, table.array.size) for table in tables], np.int32).T
-    first_vertex, first_place = offsets_of(counts), offsets_of(sizes)
-    vertices = np.concatenate([table.array for table in tables], axis=None)
-    vertices += first_vertex[:-1].repeat(sizes)
-    joint, joint_head = _sorted(vertices, int(first_vertex[-1])), 2 * int(first_vertex[-1])
-    is_head = np.tile([True, False], len(tables)).repeat(np.stack([2 * counts, sizes], axis=1).ravel())
-    result = np.empty_like(joint)
-    result[is_head] = joint[:joint_head] + (2 * counts - joint_head - first_place[:-1]).repeat(2 * counts)
-    result[~is_head] = joint[joint_head:] - first_place[:-1].repeat(sizes)
-    return result
 
 
 def _joined(counts: Array, places: Array) -> Array:

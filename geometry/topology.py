@@ -5,9 +5,9 @@ Meshes with equal faces share one topology, until one of them is edited and take
 
 import copy
 from collections import Counter
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol, Self
-from weakref import WeakSet, WeakValueDictionary
+from weakref import WeakSet, ref
 
 import numpy as np
 from xxhash import xxh3_128_digest
@@ -110,28 +110,34 @@ class Faces(Topology):
     """How many faces there are of each size, once faces of mixed sizes have been edited."""
     regular: Stream | None = None
     """(F, n): `faces`, once scattered ones have had one size again. Only rows of faces of that size hold."""
-    _key: object = None
+    triangle_corners: Stream | None = None
+    _key: bytes | None = None  # under which it is in `_known`
 
     def __init__(
         self, corner_vertex: Array, sizes: int | Array, vertex_count: int, triangles: Array | None = None
     ):
         self.vertex_count = vertex_count
         self.corner_vertex, self.sizes = corner_vertex, sizes
-        self.stride = sizes if isinstance(sizes, int) else 0
-        """The size of every face while their rows follow by arithmetic, and otherwise 0."""
         self.corner_count = len(corner_vertex)
-        self.face_count = len(corner_vertex) // sizes if isinstance(sizes, int) else len(sizes)
-        self.triangle_corners: Stream | None = None
-        self.largest = sizes if isinstance(sizes, int) else int(sizes.max())
+        if isinstance(sizes, int):
+            stride, largest, self.face_count = sizes, sizes, self.corner_count // sizes
+        else:
+            stride, largest, self.face_count = 0, int(sizes.max()), len(sizes)
+        self.stride = stride
+        """The size of every face while their rows follow by arithmetic, and otherwise 0."""
+        self.largest = largest
         """The most corners that a face has had."""
-        self.kind = kind_for(self.largest)
+        self.kind = kind_for(largest)
         self._has_ears = triangles is not None  # whether any face is triangulated otherwise than as a fan
-        if self.largest == 3:
+        if largest == 3:
             self.triangles = IndexBuffer(corner_vertex.reshape(-1, 3), vertex_count)
         else:
             corners = triangulation.fan_corners(self.face_start) if triangles is None else triangles
             self.triangle_corners = Stream("index", corners)
             self.triangles = IndexBuffer(corner_vertex.take(corners), vertex_count)
+
+    def __del__(self) -> None:
+        self._withdraw()
 
     @staticmethod
     def of(faces: ArrayLike, positions: Array) -> "Faces":
@@ -141,12 +147,16 @@ class Faces(Topology):
             vertices = faces = regular_or_flat(faces)
             if isinstance(faces, Polygons):
                 vertices, form = faces.vertices, xxh3_128_digest(np.ascontiguousarray(faces.sizes).data)
-        digest = b"".join(by_shares(xxh3_128_digest, np.ascontiguousarray(vertices)))  # type: ignore[arg-type, unused-ignore]
-        key = digest, form, vertices.shape, vertices.dtype, len(positions)
-        topology = _known.get(key)
-        if topology is None:
-            topology = _known[key] = Faces(*checked_faces(faces, len(positions)), len(positions))
-            topology._key = key
+        count, indices = len(positions), np.ascontiguousarray(vertices)
+        seed = abs(hash((form, indices.shape, indices.dtype, count)))
+        if indices.size < _FEW_CORNERS:
+            key = xxh3_128_digest(indices, seed)  # type: ignore[arg-type, unused-ignore]
+        else:
+            key = b"".join(by_shares(partial(xxh3_128_digest, seed=seed), indices))  # type: ignore[arg-type, unused-ignore]
+        known = _known.get(key)
+        if not (topology := known and known()):
+            topology = Faces(*checked_faces(faces, count), count)
+            topology._key, _known[key] = key, ref(topology)
         else:
             topology.is_shared = True
         return topology.triangulated_for(positions) if topology.largest > 4 else topology
@@ -171,8 +181,7 @@ class Faces(Topology):
         if self.is_shared:
             return self.copy().editable()
         if not self.is_edited:
-            if _known.get(self._key) is self:
-                del _known[self._key]
+            self._withdraw()
             if self.triangle_corners is None:  # `faces` has handed out this memory
                 self.triangles.array = self.triangles.array.copy()
             else:
@@ -180,6 +189,12 @@ class Faces(Topology):
             self.is_edited = True
             self.forget_order()
         return self
+
+    def _withdraw(self) -> None:
+        """Offer it to no other mesh."""
+        if self._key:
+            _known.pop(self._key, None)
+            self._key = None
 
     def __getstate__(self) -> dict[str, Any]:
         skipped = ("indices", "_key", *(_IN_ORDER if self.is_edited else ()))
@@ -426,7 +441,9 @@ class _LiveFaces(Polygons):
         return topology.sizes_of(faces), topology.vertices_at(topology.corners_of(faces))
 
 
-_known: WeakValueDictionary[object, Faces] = WeakValueDictionary()
+_known: dict[bytes, ref[Faces]] = {}
+"""By the digest of their faces. A `WeakValueDictionary` would add a fifth to the cost of a small mesh."""
+_FEW_CORNERS = 1 << 16
 _IN_ORDER = (
     "sizes",
     "corner_vertex",

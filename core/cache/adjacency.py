@@ -1,23 +1,21 @@
-"""Sorting the places of large tables by their vertices, on the device. See stages/fans.slang."""
+"""Sorting the places of tables by their vertices, on the device. See stages/fans.slang."""
 
-from deltaview.core.gpu.commands import Commands
-from deltaview.core.gpu.resources import Buffer
-from deltaview.core.update.plan import AdjacencySort
-from deltaview.shaders.compiler import stage
+from collections.abc import Iterator
 
-_BLOCK = 64
+import numpy as np
+
+from deltaview.core.update.plan import AdjacencySorts
+from deltaview.geometry.arrays import Array
+
+_BLOCK, _RUN = 64, 8
 
 
-def sort_adjacency(commands: Commands, heap: Buffer, sorts: list[AdjacencySort]) -> None:
-    steps = []
-    for sort in sorts:
-        blocks = -(-sort.vertices // _BLOCK)
-        commands.fill(heap, 4 * sort.fans, 4 * (2 * sort.vertices + 2 * blocks))
-        steps.append((sort.places, blocks, blocks, sort.places, sort.vertices))
-    for step, counts in enumerate(zip(*steps, strict=True)):
-        commands.barrier()
-        for sort, threads in zip(sorts, counts, strict=True):
-            tables = {"fans": sort.fans, "elements": sort.elements, "vertices": sort.vertices}
-            commands.declare("adjacency", writes=(sort,))
-            commands.dispatch(stage("fans"), threads, step=step, threads=threads, **tables)
-    commands.mark("adjacency")
+def sort_steps(sorts: list[AdjacencySorts]) -> Iterator[tuple[Array, int]]:
+    """For each step: a `Job` for each table, and the threads of them all."""
+    fans, elements, vertices, places = map(np.concatenate, zip(*sorts, strict=True))
+    blocks, runs = -(-vertices // _BLOCK), -(-places // _RUN)
+    jobs = np.stack([0 * fans, 0 * fans, fans, elements, vertices, places], axis=1).astype(np.uint32)
+    for step, threads in enumerate((vertices, runs, blocks, blocks, runs, vertices)):
+        ends = threads.cumsum()
+        jobs[1:, 0], jobs[:, 1] = ends[:-1], step
+        yield jobs.copy(), int(ends[-1])

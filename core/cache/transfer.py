@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deltaview.core.cache.adjacency import sort_adjacency
+from deltaview.core.cache.adjacency import sort_steps
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.resources import Buffer
 from deltaview.core.gpu.staging import PIECE, Staging, concatenate_into
 from deltaview.core.update.heap import Heap
-from deltaview.core.update.plan import Dispatch, Plan, Scatter, Write
+from deltaview.core.update.plan import Dispatch, Plan, Write
 from deltaview.core.update.stream_graph import StreamNode
 from deltaview.geometry.arrays import Array
 from deltaview.shaders.compiler import Module, stage
@@ -22,6 +22,8 @@ from deltaview.shaders.compiler import Module, stage
 _SHORT_WORDS = 16384
 _FEW_RUNS = 8
 _LONG_LIST = 4096
+_SCATTER = -1
+"""Its level. The steps of sorts count down from it, and derived streams up from 0."""
 
 
 class _Kernel(NamedTuple):
@@ -89,7 +91,9 @@ class Transfer:
         short = [run for run in self._runs if run[2] < _SHORT_WORDS] if len(self._runs) > _FEW_RUNS else []
         if short:
             self._runs = [run for run in self._runs if run[2] >= _SHORT_WORDS]
-        self._kernels = [self._scatter_kernel(short, plan.scatters)] if short or plan.scatters else []
+        self._kernels = [self._scatter_kernel(short)] if short or plan.scatters or plan.short_writes else []
+        for step, (jobs, threads) in enumerate(sort_steps(plan.sorts), 1) if plan.sorts else ():
+            self._kernels.append(_Kernel(_SCATTER - step, "adjacency", stage("fans"), {}, jobs, threads, []))
         self._kernels += deriving
         self._job_words = self._add_work_area(heap)
 
@@ -104,8 +108,6 @@ class Transfer:
             assert staged == 4 * self._words, "every number of an upload must have 32 bits"
             commands.copy(buffer, heap, np.array(self._runs, np.uint64) * 4)
             commands.mark("upload")
-        if self._plan.sorts:
-            sort_adjacency(commands, heap, self._plan.sorts)
         level = None
         for kernel, word in zip(self._kernels, self._job_words, strict=True):
             if kernel.level != level:
@@ -113,7 +115,7 @@ class Transfer:
                 level = kernel.level
             count, words = kernel.jobs.shape
             arguments = {"jobs": word, "jobCount": count, "jobWords": words, "threadCount": kernel.threads}
-            if level < 0:
+            if level == _SCATTER:
                 arguments["staging"] = buffer.address
             if kernel.node:
                 commands.declare("derivation", reads=kernel.node.needs, writes=(kernel.node,))
@@ -138,21 +140,27 @@ class Transfer:
         if self._plan.renumberings:
             commands.barrier()
 
-    def _scatter_kernel(self, runs: list[list[int]], scatters: list[Scatter]) -> _Kernel:
+    def _scatter_kernel(self, runs: list[list[int]]) -> _Kernel:
         """See `Job` in stages/scatter.slang."""
         jobs: list[int] = []
         lists, threads = [], 0
         for source, word, size in runs:
             jobs += threads, 0, word, source, 1, 1
             threads += size
-        for word, rows, values, stride in scatters:
+        for word, rows, values, stride in self._plan.scatters:
             lists.append((len(jobs) // 6, 1, rows))
             jobs += threads, 0, word, self._words, values.size // len(rows), stride
             self._arrays.append(values)
             threads, self._words = threads + values.size, self._words + values.size
-        return _Kernel(
-            -1, "scatter", stage("scatter"), {}, np.array(jobs, np.uint32).reshape(-1, 6), threads, lists
-        )
+        table = np.array(jobs, np.uint32).reshape(-1, 6)
+        for words, sizes, arrays in self._plan.short_writes:
+            ends, more = sizes.cumsum(), np.ones((len(words), 6), np.uint32)
+            starts, total = ends - sizes, int(ends[-1])
+            more[:, :4] = np.stack([threads + starts, 0 * starts, words, self._words + starts], axis=1)
+            table = np.concatenate([table, more])
+            self._arrays += arrays
+            threads, self._words = threads + total, self._words + total
+        return _Kernel(_SCATTER, "scatter", stage("scatter"), {}, table, threads, lists)
 
     def _add_work_area(self, heap: Heap) -> list[int]:
         """Returns where each kernel's jobs are."""

@@ -188,9 +188,16 @@ class PlanReader:
     def _first_uploads(self, edited: set[int]) -> None:
         if not self._reshaped:
             return
-        writes = sorted((word, word + words) for word, words, _ in self._plan.writes)
+        writes = [(word, word + words) for word, words, _ in self._plan.writes]
+        for firsts, sizes, _ in self._plan.short_writes:
+            writes += zip(firsts.tolist(), (firsts + sizes).tolist(), strict=True)
+        writes.sort()
         starts, counted = [start for start, _ in writes], set[int]()
-        sorts = {sort.fans: sort.vertices for sort in self._plan.sorts}
+        sorts = {
+            word: count
+            for each in self._plan.sorts
+            for word, count in zip(each.fans.tolist(), each.vertices.tolist(), strict=True)
+        }
         for geometry in map(self._geometry, self._reshaped):
             for node in [
                 node for node in geometry.nodes if not (node.rule or geometry.buffer(node) in edited)

@@ -5,20 +5,22 @@ waits, and costs nothing. A stream that grows in place gets room to spare, and i
 """
 
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from deltaview.core.update.dependency_graph import Changes, Node
 from deltaview.core.update.heap import Heap
-from deltaview.core.update.plan import AdjacencySort, Move, Plan
+from deltaview.core.update.plan import AdjacencySorts, Move, Plan
 from deltaview.core.update.tables import Table, put
 from deltaview.geometry.arrays import Array
-from deltaview.geometry.index_buffer import VertexAdjacency
+from deltaview.geometry.index_buffer import IndexBuffer, VertexAdjacency
 from deltaview.geometry.rows import NO_ROWS, Edited
 from deltaview.geometry.source import ChangeLog, DirtyRows
 from deltaview.geometry.stream import Stream
+
+_DEVICE_SORT_PLACES, _PLACES_A_CALL = 1 << 16, 1 << 10
+"""Fewer places are quicker to sort on the host. There, starting on a table costs as much as so many."""
 
 
 class StreamEdits(NamedTuple):
@@ -54,14 +56,33 @@ class Allocations(Table, Node):
         """The buffer of each of these streams, which have one label and layout. New ones are uploaded."""
         known = self._ids
         new = [stream for stream in dict.fromkeys(streams) if stream not in known]
-        if not new:
-            return np.fromiter(map(known.__getitem__, streams), np.int32, len(streams))
-        ids = self.create(np.array([len(stream.array) for stream in new]), new[0].layout.width)
-        known.update(zip(new, ids.tolist(), strict=True))
-        put(self.streams, ids, new)
-        self._log.watch(new)
-        self._upload(new, ids, plan)
-        return ids if len(new) == len(streams) else self.mirror(streams, plan)
+        if new:
+            self._upload(new, ids := self._adopt(new), plan)
+            if len(new) == len(streams):
+                return ids
+        return np.fromiter(map(known.__getitem__, streams), np.int32, len(streams))
+
+    def sort_on_device(self, tables: list[IndexBuffer], plan: Plan) -> None:
+        """If that is quicker, make the buffers of these tables' adjacency, which `mirror` then finds."""
+        known = self._ids
+        tables = [
+            table
+            for table in dict.fromkeys(tables)
+            # The sort keeps sums over its vertices in the memory of its places.
+            if table.array.size > table.vertex_count and table.adjacency not in known
+        ]
+        places = [table.array.size for table in tables]
+        if sum(places) + _PLACES_A_CALL * len(tables) < _DEVICE_SORT_PLACES:
+            return
+        elements, nobody = self.mirror(tables, plan), np.zeros(len(tables), np.int32)
+        fans = self._adopt([table.adjacency for table in tables])
+        vertices = np.array([table.vertex_count for table in tables])
+        plan.sorts.append(
+            AdjacencySorts(self.word.take(fans), self.word.take(elements), vertices, np.array(places))
+        )
+        plan.computed["adjacency"] += int(vertices.sum())
+        self.add_users(elements, nobody)
+        self.release(elements, nobody)  # which frees those that only the sort needs
 
     def create(self, rows: Array, width: int) -> Array:
         ids = self.take(len(rows))
@@ -134,30 +155,22 @@ class Allocations(Table, Node):
     def close(self) -> None:
         self._log.unwatch(self._ids)
 
-    def _upload(self, streams: list[Stream], ids: Array, plan: Plan) -> None:
+    def _adopt(self, streams: Sequence[Stream]) -> Array:
+        ids = self.create(np.array([len(stream.array) for stream in streams]), streams[0].layout.width)
+        self._ids.update(zip(streams, ids.tolist(), strict=True))
+        put(self.streams, ids, streams)
+        self._log.watch(streams)
+        return ids
+
+    def _upload(self, streams: list[Any], ids: Array, plan: Plan) -> None:
         words = self.word.take(ids).astype(np.int64)
-        if isinstance(streams[0], VertexAdjacency):
-            tables: list[Any] = streams
-            is_sent = [table.elements is None for table in tables]
-            for place in np.flatnonzero(np.logical_not(is_sent)).tolist():
-                self._sort(tables[place], words.item(place), plan)
-            streams, words = list(compress(streams, is_sent)), words[is_sent]
+        for adjacency in streams if isinstance(streams[0], VertexAdjacency) else ():
+            adjacency.sort()
         if len(streams) == 1:
             plan.write(streams[0].label, words.item(), streams[0].on_device())
-        elif streams:
+        else:
             arrays = [stream.array if stream.origin is None else stream.on_device() for stream in streams]
             plan.write_each(streams[0].label, words, np.array([array.size for array in arrays]), arrays)
-
-    def _sort(self, adjacency: VertexAdjacency, word: int, plan: Plan) -> None:
-        table, nobody = adjacency.elements, np.zeros(1, np.int32)
-        assert table is not None
-        elements = self.mirror([table], plan)
-        self.add_users(elements, nobody)
-        plan.sorts.append(
-            AdjacencySort(word, int(self.word[elements[0]]), table.vertex_count, table.array.size)
-        )
-        plan.computed[adjacency.label] += table.vertex_count
-        self.release(elements, nobody)
 
 
 def _edited_rows(dirty: DirtyRows, count: int) -> Edited | None:

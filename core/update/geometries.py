@@ -17,7 +17,6 @@ from deltaview.core.update.tables import ONE, Table, picked, put, split_by
 from deltaview.geometry.arrays import Array, is_uniform
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.descriptor import Deformer, GeometryDescriptor
-from deltaview.geometry.index_buffer import build_adjacency
 from deltaview.geometry.rows import distinct
 from deltaview.geometry.source import ChangeLog, Source
 from deltaview.geometry.stream import Poses
@@ -195,9 +194,12 @@ class GpuGeometries(Table):
         name, allocations = node.name, self.allocations
         if node.of_topology:
             topologies = _topologies(suppliers)
-            if name == "fans" and len(topologies) > 1:
-                build_adjacency([each.triangles for each in topologies if isinstance(each, Faces)])
             tables: list[Any] = [each.table(name) for each in topologies]
+            if name == "fans":
+                unedited = [
+                    each.triangles for each in topologies if isinstance(each, Faces) and not each.is_edited
+                ]
+                allocations.sort_on_device(unedited, plan)
             return allocations.mirror(tables, plan).repeat(len(suppliers) // len(topologies))
         streams = [each.stream(name) for each in suppliers]
         buffers = allocations.mirror(streams, plan)

@@ -17,6 +17,10 @@ from deltaview.geometry.rows import Edited, Rows
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.texture import Region, Sampling, Texels
 
+_FEW_GAPS = 64
+_MOST_SHORT_WORDS = 8 << 20
+"""They are staged in one piece."""
+
 
 class TextureKey(NamedTuple):
     """One image on the device."""
@@ -75,6 +79,14 @@ class Write(NamedTuple):
     arrays: Sequence[Array]
 
 
+class ShortWrites(NamedTuple):
+    """Uploads each of many short arrays, which has so many words, to its own word."""
+
+    words: Array
+    sizes: Array
+    arrays: Sequence[Array]
+
+
 class Scatter(NamedTuple):
     """Uploads row i of `values` to `word + stride * rows[i]`."""
 
@@ -84,13 +96,13 @@ class Scatter(NamedTuple):
     stride: int
 
 
-class AdjacencySort(NamedTuple):
-    """Makes the `fans` of a table of `elements`."""
+class AdjacencySorts(NamedTuple):
+    """Makes the `fans` of tables of `elements`. Each field has a number for each table."""
 
-    fans: int
-    elements: int
-    vertices: int
-    places: int
+    fans: Array
+    elements: Array
+    vertices: Array
+    places: Array
 
 
 class Dispatch(NamedTuple):
@@ -126,8 +138,9 @@ class Plan:
     moves: list[Move] = field(default_factory=list)
     renumberings: list[Renumbering] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
-    sorts: list[AdjacencySort] = field(default_factory=list)
+    short_writes: list[ShortWrites] = field(default_factory=list)
     scatters: list[Scatter] = field(default_factory=list)
+    sorts: list[AdjacencySorts] = field(default_factory=list)
     dispatches: list[Dispatch] = field(default_factory=list)
     textures: dict[TextureKey, list[Region] | None] = field(default_factory=dict)
     """The regions to upload; `None` for the whole image, which may be new or have another size."""
@@ -166,7 +179,12 @@ class Plan:
     def write_each(self, label: str, words: Array, sizes: Array, arrays: list[Array]) -> None:
         """Upload each array, which has so many words, to its own word. Neighbours become one copy."""
         ends = words + sizes
-        cuts = [0, *(np.flatnonzero(words[1:] != ends[:-1]) + 1).tolist(), len(arrays)]
+        gaps = np.flatnonzero(words[1:] != ends[:-1]) + 1
+        if len(gaps) > _FEW_GAPS and 0 < (total := int(sizes.sum())) <= _MOST_SHORT_WORDS:
+            self.uploaded[label] += 4 * total
+            self.short_writes.append(ShortWrites(words, sizes, arrays))
+            return
+        cuts = [0, *gaps.tolist(), len(arrays)]
         firsts, lasts = words.tolist(), ends.tolist()
         for start, stop in pairwise(cuts):
             if size := lasts[stop - 1] - firsts[start]:

@@ -52,6 +52,22 @@ def test_a_joint_assignment_is_one_write_and_mixes_with_other_edits(renderer_for
     assert [len(plan.writes) for plan in plans[:2]] == [1, 1]
 
 
+def test_meshes_that_lie_apart_on_the_device_are_uploaded_by_one_job_table(renderer_for):
+    random, scene, plans = np.random.default_rng(0), dv.Scene(), []
+    clouds = [dv.Points(np.zeros((count, 3))) for count in random.integers(0, 5, 200)]
+    objects = [scene.add(cloud, dv.shaders.Unlit()) for cloud in clouds]
+    renderer = renderer_for(scene)
+    renderer.render(FLAT)
+    renderer.engine.observers.append(plans.append)
+    moved = [clouds[i] for i in random.permutation(200)[:150]]
+    given = random.random((sum(len(cloud.positions) for cloud in moved), 3), np.float32)
+    dv.set_positions(moved, given)
+    assert renderer.render(FLAT).stats.uploaded["position"] == given.nbytes
+    assert (len(plans[0].writes), len(plans[0].short_writes)) == (0, 1)
+    for obj in objects[::5]:
+        assert np.array_equal(renderer.read(obj, "position"), obj.geometry.positions)
+
+
 def test_each_renderer_and_colour_range_hears_of_its_own(renderer_for):
     meshes, scenes, shader = [quad(), quad()], [dv.Scene(), dv.Scene()], dv.shaders.ColorMap("position")
     scenes[0].add(meshes[0], dv.shaders.Unlit())

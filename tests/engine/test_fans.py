@@ -1,4 +1,4 @@
-"""The device sorts the adjacency of large meshes. The oracle is NumPy's stable sort."""
+"""The device sorts the adjacency of large or many meshes. The oracle is NumPy's stable sort."""
 
 import pickle
 
@@ -6,7 +6,6 @@ import numpy as np
 from pictures import FLAT, area_weighted_normals
 
 import deltaview as dv
-from deltaview.geometry.index_buffer import IndexBuffer, build_adjacency
 
 
 def soup(seed, vertices, triangles):
@@ -23,6 +22,10 @@ def test_the_device_sorts_what_numpy_does(renderer_for):
     renderer = renderer_for(scene)
     stats = renderer.render(FLAT).stats
     assert (stats.uploaded["adjacency"], stats.computed["adjacency"]) == (0, 9001 + 4096)
+    assert_sorted(renderer, objects)
+
+
+def assert_sorted(renderer, objects):
     for obj in objects:
         held, named = renderer.engine.cache.sync.view_of(obj).geometry, obj.geometry.faces.ravel()
         fans = renderer.engine.read(
@@ -50,13 +53,23 @@ def test_a_large_mesh_that_was_drawn_can_be_copied_lit_later_and_edited(renderer
     assert np.allclose(renderer.read(obj, "normal"), expected, atol=1e-4)
 
 
-def test_small_meshes_that_are_sorted_together_get_what_each_would_alone():
-    random = np.random.default_rng(0)
-    faces = [
-        (random.integers(0, count, (random.integers(0, 900), 3), np.int32), int(count))
-        for count in random.integers(1, 300, 150)
-    ]
-    together = [IndexBuffer(*each) for each in faces]
-    build_adjacency(together)
-    for table, each in zip(together, faces, strict=True):
-        assert np.array_equal(table.adjacency.array, IndexBuffer(*each).adjacency.array)
+def test_many_small_meshes_are_sorted_together_in_memory_that_others_had(renderer_for):
+    """Those with fewer corners than vertices are left to the host."""
+    random, scene, shader = np.random.default_rng(0), dv.Scene(), dv.shaders.Lambert()
+    renderer = renderer_for(scene)
+    for _ in range(2):
+        for obj in scene.objects:
+            scene.remove(obj)
+        renderer.render(FLAT)
+        counts = [(1, 1), (2, 1), (5, 0), *random.integers(1, 300, (80, 2)).tolist()]
+        for vertices, faces in counts:
+            positions = random.normal(size=(vertices, 3)) / 1e4
+            scene.add(dv.Mesh(positions, random.integers(0, vertices, (faces, 3))), shader)
+        stats = renderer.render(FLAT).stats
+        assert stats.computed["adjacency"] == sum(v for v, f in counts if 3 * f > v)
+        assert stats.uploaded["adjacency"] == sum(8 * v + 12 * f for v, f in counts if 3 * f <= v)
+    assert_sorted(renderer, scene.objects[:40])
+    last = scene.objects[-1]
+    last.geometry.remove_faces([0])  # for which the host sorts them too
+    fresh = renderer_for(scene)
+    assert np.array_equal(renderer.read(last, "normal"), fresh.read(last, "normal"))

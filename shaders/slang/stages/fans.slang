@@ -1,30 +1,38 @@
-// A counting sort of a table's places by their vertices, which makes `Fans`. Its steps run in order.
+// A counting sort of tables' places by their vertices, which makes their `Fans`. Its steps run in order.
 import deltaview;
 
-static const uint COUNT = 0, SUM = 1, SCAN = 2, FILL = 3, ORDER = 4;
-static const uint BLOCK = 64;
+static const uint CLEAR = 0, COUNT = 1, SUM = 2, SCAN = 3, FILL = 4, ORDER = 5;
+static const uint BLOCK = 64; // the vertices that one thread adds up
+static const uint RUN = 8; // the places that one thread counts and files
 // One thread orders each fan. A longer one stays as it arrived, which barely changes a sum of so many.
 static const uint LONGEST_ORDERED = 16384;
 
-struct Arguments
-{
-    Ref<uint> fans;
-    Ref<uint> elements;
-    uint vertices;
-    uint step, threads;
-}
-
-[vk::push_constant] ConstantBuffer<Arguments> arguments;
-
-// A vertex's count of places; then where its fan begins; and once that is filled, where it ends.
 // SPIRV-Cross cannot translate an atomic through `Ref.address`, whose pointer is made from a number.
 uint* atomicAt(Ref<uint> words, uint i) { return frame.heap + (int64_t(words.word) + i); }
 
-uint* cursor(uint vertex) { return atomicAt(arguments.fans, 2 * vertex + 1); }
+// One step for one table.
+struct Job
+{
+    uint firstThread, step;
+    Ref<uint> fans;
+    Ref<uint> elements;
+    uint vertices, places;
 
-// Until the places arrive, their memory holds the sums of blocks of counts, and then of blocks of those.
-Ref<uint> blockSums() { return Ref<uint>(arguments.fans.word + 2 * arguments.vertices); }
-Ref<uint> outerSums() { return Ref<uint>(blockSums().word + (arguments.vertices + BLOCK - 1) / BLOCK); }
+    // A vertex's count of places; then where its fan begins; and once that is filled, where it ends.
+    uint* cursor(uint vertex) { return atomicAt(fans, 2 * vertex + 1); }
+
+    // Until the places arrive, their memory holds the sums of blocks of counts, and then of blocks of those.
+    Ref<uint> blockSums() { return Ref<uint>(fans.word + 2 * vertices); }
+    Ref<uint> outerSums() { return Ref<uint>(blockSums().word + (vertices + BLOCK - 1) / BLOCK); }
+}
+
+struct Arguments
+{
+    Ref<uint> jobs;
+    uint jobCount, jobWords, threadCount;
+}
+
+[vk::push_constant] ConstantBuffer<Arguments> arguments;
 
 uint sum(Ref<uint> numbers, uint first, uint stop)
 {
@@ -50,31 +58,43 @@ void shellSort(Ref<uint> numbers, uint count)
 void main(uint3 id: SV_DispatchThreadID)
 {
     uint thread = threadNumber(id), at;
-    if (thread >= arguments.threads)
+    if (thread >= arguments.threadCount)
         return;
-    Ref<uint> fans = arguments.fans;
-    uint first = thread * BLOCK, stop = min(first + BLOCK, arguments.vertices);
-    if (arguments.step == COUNT || arguments.step == FILL)
+    Job job = Ref<Job>(arguments.jobs.word)[search(arguments.jobs, arguments.jobCount, arguments.jobWords, thread)];
+    thread -= job.firstThread;
+    Ref<uint> fans = job.fans;
+    uint first = thread * BLOCK, stop = min(first + BLOCK, job.vertices);
+    if (job.step == CLEAR)
     {
-        InterlockedAdd(*cursor(arguments.elements[thread]), 1, at);
-        if (arguments.step == FILL)
-            fans[at] = thread;
+        fans[2 * thread] = 0;
+        fans[2 * thread + 1] = 0;
+        if (thread % (BLOCK * BLOCK) == 0)
+            job.outerSums()[thread / (BLOCK * BLOCK)] = 0;
     }
-    else if (arguments.step == SUM)
+    else if (job.step == COUNT || job.step == FILL)
+    {
+        for (uint place = thread * RUN; place < min((thread + 1) * RUN, job.places); place++)
+        {
+            InterlockedAdd(*job.cursor(job.elements[place]), 1, at);
+            if (job.step == FILL)
+                fans[at] = place;
+        }
+    }
+    else if (job.step == SUM)
     {
         uint total = sum(fans, 2 * first, 2 * stop);
-        blockSums()[thread] = total;
-        InterlockedAdd(*atomicAt(outerSums(), thread / BLOCK), total);
+        job.blockSums()[thread] = total;
+        InterlockedAdd(*atomicAt(job.outerSums(), thread / BLOCK), total);
     }
-    else if (arguments.step == SCAN)
+    else if (job.step == SCAN)
     {
-        at = 2 * arguments.vertices + sum(outerSums(), 0, thread / BLOCK)
-            + sum(blockSums(), thread - thread % BLOCK, thread);
+        at = 2 * job.vertices + sum(job.outerSums(), 0, thread / BLOCK)
+            + sum(job.blockSums(), thread - thread % BLOCK, thread);
         for (uint vertex = first; vertex < stop; vertex++)
         {
-            uint count = *cursor(vertex);
+            uint count = *job.cursor(vertex);
             fans[2 * vertex] = at;
-            *cursor(vertex) = at;
+            *job.cursor(vertex) = at;
             at += count;
         }
     }
