@@ -1,11 +1,12 @@
 """How much of a picture colour bars and axes leave for the scene. It needs no renderer."""
 
 from collections import defaultdict
+from itertools import chain
 
 import numpy as np
 
 from deltaview.core.scene.axes import Axes
-from deltaview.core.scene.object import Object
+from deltaview.core.scene.object import Drawables, Object
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.color_bars import MARGIN, Bar
 from deltaview.core.update.lettering import Words, written
@@ -30,9 +31,12 @@ def free_share(scene: Scene, size: tuple[float, float], pixel_ratio: float = 1.0
 def free_region(scene: Scene, size: tuple[float, float], pixel_ratio: float = 1.0) -> tuple[Array, Array]:
     """The largest free rectangle, as the `share` and the `offset` that `Camera.frame` takes."""
     summaries = defaultdict[Mapped, list[Array]](list)
-    for obj in scene:
-        for shader in obj.shaders if obj.shown and obj.geometry is not None else ():
-            if isinstance(shader, Mapped) and shader.label is not None:
+    objects = scene.objects
+    shaders = Drawables.of(objects).shaders
+    labelled = {s for s in set(chain.from_iterable(shaders)) if isinstance(s, Mapped) and s.label is not None}
+    for obj, own in zip(objects, shaders, strict=True) if labelled else ():
+        for shader in labelled.intersection(own):
+            if obj.shown and obj.geometry is not None:
                 summaries[shader].append(_summary(obj, shader))
     bars = set()
     for shader, found in summaries.items():

@@ -79,7 +79,7 @@ def repaired(warn: Warn, arrays: GeometryArrays) -> tuple[GeometryArrays, Array 
 
 def is_blank(normals: Array) -> bool:
     """Whether all are zero, as exporters write those that were never worked out."""
-    return not (normals[:1].any() or normals.any())
+    return not ((normals.size and normals.item(0)) or normals.any())
 
 
 def drawable_faces(warn: Warn, positions: Array, sizes: Array, corners: Array) -> Array:
@@ -103,8 +103,11 @@ def finite_rows(values: Array) -> Array:
 
 
 def _unsound(streams: Mapping[str, StreamArray]) -> list[str]:
-    suspects = [name for name in streams if name in _STAND_INS and not is_finite(streams[name].array)]
-    return [name for name in suspects if not finite_rows(streams[name].array).all()]
+    return [
+        name
+        for name, (array, _) in streams.items()
+        if name in _STAND_INS and not (is_finite(array) or finite_rows(array).all())
+    ]
 
 
 def _derived_normals(arrays: GeometryArrays, domain: Domain) -> Array:

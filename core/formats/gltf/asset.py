@@ -44,6 +44,7 @@ EXTENSIONS = {
     VISIBILITY,
 }
 EXTENSIONS |= {"KHR_mesh_quantization", *IMAGE_FORMATS, *LAYERS, *MESHOPT}
+_TYPES = {code: np.dtype(kind) for code, kind in schema.COMPONENTS.items()}
 
 
 class Asset:
@@ -138,7 +139,7 @@ class Asset:
 
     def _stored(self, index: int, accessor: schema.Accessor) -> Array:
         what, sparse = f"accessor {index}", accessor.sparse
-        dtype, shape = np.dtype(schema.COMPONENTS[accessor.component_type]), schema.SHAPES[accessor.type]
+        dtype, shape = _TYPES[accessor.component_type], schema.SHAPES[accessor.type]
         if accessor.buffer_view is None:
             self.reading.claim(accessor.count * shape[0] * shape[1] * 4, what)
             values = np.zeros((accessor.count, shape[0] * shape[1]), dtype)
@@ -148,7 +149,7 @@ class Asset:
             )
         if sparse:
             at, new = sparse.indices, sparse.values
-            kind = np.dtype(schema.COMPONENTS[at.component_type])
+            kind = _TYPES[at.component_type]
             rows = self._rows(at.buffer_view, at.byte_offset, sparse.count, kind, (1, 1), what)[:, 0]
             self.reading.claim(values.nbytes, what)
             values = values.copy()
@@ -168,6 +169,8 @@ class Asset:
             raise DamagedError(f"the rows of {what} are longer than the stride of buffer view {view}")
         if offset + (count and stride * (count - 1) + column * (columns - 1) + used) > len(data):
             raise DamagedError(f"the {count:,} rows of {what} reach past the end of buffer view {view}")
+        if columns == 1:
+            return np.ndarray((count, rows), dtype, data, offset, (stride, dtype.itemsize))
         strided = np.ndarray((count, *shape), dtype, data, offset, (stride, column, dtype.itemsize))
         return strided.reshape(count, columns * rows)
 
