@@ -25,6 +25,7 @@ from deltaview.core.scene.view import View
 from deltaview.core.update.framing import free_share
 from deltaview.core.update.options import Options
 from deltaview.core.update.overlays import Overlays
+from deltaview.core.warm_up import warm_up
 from deltaview.errors import (
     DeviceError,
     InvalidTypeError,
@@ -36,7 +37,6 @@ from deltaview.geometry.arrays import Array, ArrayLike, as_choice, as_flag, as_f
 from deltaview.geometry.checks import stream_name
 from deltaview.geometry.rows import to_indices
 from deltaview.geometry.stream import Domain
-from deltaview.shaders.compiler import start_common_stages
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -61,6 +61,7 @@ class Renderer:
         samples: int = 4,
         graph: RenderGraph | None = None,
     ) -> None:
+        warm_up()
         from deltaview.core.engine import Engine  # loads Vulkan
         from deltaview.core.frame_path import FramePath
         from deltaview.core.multiview import MultiView
@@ -68,7 +69,6 @@ class Renderer:
 
         if not isinstance(scene, Scene):
             raise InvalidTypeError(f"a Renderer draws a dv.Scene, not {scene!r}")
-        start_common_stages()
         self.overlays = Overlays(scene)
         """What only this renderer draws: more shaders on an object, a ground grid and axes."""
         self.engine = Engine(scene, Options(self.overlays))

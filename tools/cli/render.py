@@ -2,8 +2,7 @@
 
 import math
 import re
-from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -11,10 +10,10 @@ import typer
 
 import deltaview as dv
 from deltaview.core.scene.camera import as_size
+from deltaview.core.warm_up import warming_up
 from deltaview.errors import InvalidValueError, suggestion
 from deltaview.geometry.arrays import as_number
 from deltaview.geometry.colors import as_color
-from deltaview.shaders.compiler import start_common_stages
 from deltaview.tools.cli import _options, _staging
 from deltaview.tools.cli.graph import PassFiles
 from deltaview.tools.pass_files import define_passes
@@ -74,11 +73,7 @@ def command(
     check_output(output, aovs)
     define_passes(passes)
     render_graph = None if graph is None else dv.RenderGraph.load(graph)
-    with ThreadPoolExecutor(2) as meanwhile:
-        if not (scheduler or workers):  # if either fails, so does the renderer later, with the same error
-            start_common_stages()
-            meanwhile.submit(_open_device)
-            meanwhile.submit(_import_engine)
+    with nullcontext() if scheduler or workers else warming_up("PIL.PngImagePlugin"):
         scene = dv.load(file)
     if scene.bounds() is None and not scene.animation.clips:
         raise InvalidValueError(f"{file} has nothing to draw")
@@ -115,18 +110,6 @@ def command(
     )
     first, *others = shot.save(output, resume=resume, scheduler=scheduler, workers=workers)
     print(f"Wrote {first} to {others[-1].name}" if others else f"Wrote {first}")
-
-
-def _open_device() -> None:
-    from deltaview.core.gpu.device import Device
-
-    Device.shared()
-
-
-def _import_engine() -> None:
-    """The decoder comes first, since the rest can be imported while the file's images are being decoded."""
-    for name in ("PIL.PngImagePlugin", "deltaview.core.frame_path", "networkx"):
-        import_module(name)
 
 
 def _frames(text: str, scene: dv.Scene, time: float, fps: float) -> range:
