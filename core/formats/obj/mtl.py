@@ -52,8 +52,8 @@ class MaterialLibrary:
                 reading.warn(f"the material library {statement!r} is not a file on this machine")
             for path in filter(None, paths):
                 self._parse(path)
-        if not self._sources and used and (path := reading.beside(f"{reading.path.stem}.mtl")):
-            self._parse(path)  # the two files were renamed together, or `mtllib` was left out
+        if not self._sources and used and (namesake := reading.beside(f"{reading.path.stem}.mtl")):
+            self._parse(namesake)  # the two files were renamed together, or `mtllib` was left out
         folded = {name.casefold(): source for name, source in self._sources.items()}
         for name in used - self._sources.keys():
             if source := folded.get(_TRAILING_COMMENT.sub("", name).casefold()):
