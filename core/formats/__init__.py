@@ -13,7 +13,6 @@ from types import ModuleType
 from typing import Any
 
 from deltaview.core.formats.common.foreign import converted
-from deltaview.core.formats.common.garbage import collector_paused
 from deltaview.core.formats.common.reading import Reading
 from deltaview.core.formats.common.writing import Writing
 from deltaview.core.scene import services
@@ -37,7 +36,7 @@ def load(path: PathLike, **options: Any) -> Scene:
     known = list(inspect.signature(module.read).parameters)[1:]
     for name in options.keys() - known:
         raise InvalidTypeError(f"{file.suffix} files have no option {name!r}; {suggestion(name, known)}")
-    with Reading(file) as reading, collector_paused():
+    with Reading(file) as reading:
         scene: Scene = module.read(reading, **options)
         scene.files = reading.files
         for obj in [obj for obj in scene.fixtures.of_type(Light) if obj.shown][MOST_LIGHTS:]:

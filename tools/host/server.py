@@ -11,7 +11,6 @@ from typing import TextIO
 import numpy as np
 
 import deltaview as dv
-from deltaview.core.formats.common.garbage import collector_paused
 from deltaview.core.frame import PendingFrame
 from deltaview.core.graph.history import History
 from deltaview.errors import DeviceLostError, FileError
@@ -19,6 +18,7 @@ from deltaview.files import replacing
 from deltaview.tools.host import documents, events, wire
 from deltaview.tools.host.builds import BUILT_IN, Build, load_build
 from deltaview.tools.host.documents import Stamp, require
+from deltaview.tools.host.garbage import collector_paused
 from deltaview.tools.host.graphfile import NodeRecord, ViewGraph, parse_graph
 from deltaview.tools.host.linking import built_in_pass
 from deltaview.tools.host.mirror import Mirror

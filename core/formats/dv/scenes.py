@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from deltaview.core.formats.common.garbage import collector_paused
 from deltaview.core.formats.common.reading import DamagedError, Reading
 from deltaview.core.formats.dv import archive, geometries, motion, shading, slang
 from deltaview.core.formats.dv.attributes import assign
@@ -43,8 +42,7 @@ _MALFORMED = (
 
 
 def write(scene: Scene, path: Path, without: Collection[Object]) -> None:
-    with collector_paused():
-        deque(writing_steps(scene, path, without, copies=False), maxlen=0)
+    deque(writing_steps(scene, path, without, copies=False), maxlen=0)
 
 
 def writing_steps(scene: Scene, path: Path, without: Collection[Object], copies: bool) -> Iterator[None]:

@@ -1,4 +1,7 @@
-"""Keeping Python's cycle collector out of work that makes many lasting objects."""
+"""Keeping Python's cycle collector out of work that makes many lasting objects.
+
+Only the host does this, since its process is its own. The library leaves a program's collector alone.
+"""
 
 import gc
 from collections.abc import Iterator
