@@ -25,7 +25,7 @@ LARGEST = 1e30
 
 _SHARED_BYTES, _SHARED_ROWS = 4 << 20, 1 << 15
 _SHORT = 4096
-_UNSIGNED = {4: np.dtype(np.uint32), 8: np.dtype(np.uint64)}
+_UNSIGNED: dict[int, np.dtype[Any]] = {4: np.dtype(np.uint32), 8: np.dtype(np.uint64)}
 _THREADED_DOT = 10_000
 """For more doubles, OpenBLAS wakes its threads, which takes milliseconds when the cores are busy."""
 _QUOTED = 16

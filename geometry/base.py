@@ -1,7 +1,9 @@
 """What all geometries share: named streams that are read, replaced and edited by row."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -30,6 +32,10 @@ from deltaview.geometry.topology import Topology
 __all__ = ["SELECTED", "Geometry"]
 
 _NO_RULES: Mapping[str, Rule | str] = MappingProxyType({})
+_PLAINEST = {"position", "uv", "uv1", "color", "size"}
+"""Streams that bring no rules and have no origin."""
+_LAYOUT = attrgetter("layout")
+_interned = lru_cache(maxsize=256)(lambda *kind: kind)
 
 
 class Geometry(GeometryStorage):
@@ -213,10 +219,14 @@ class Geometry(GeometryStorage):
             descriptor = deformer.apply(descriptor)
         return descriptor
 
-    def bare_kind(self) -> str | None:
-        """If it is only positions near zero, a name for all whose descriptors have the same key as its."""
-        is_bare = (self._by_name is None or len(self._by_name) == 1) and self._position.origin is None
-        return self._topology.kind if is_bare else None
+    def plain_kind(self) -> Hashable:
+        """With only the plainest streams, it stands for its descriptor's key. Otherwise it is `None`."""
+        streams = self._by_name
+        if self._position.origin is not None or (streams and not streams.keys() <= _PLAINEST):
+            return None
+        if not streams or len(streams) == 1:
+            return self._topology.kind
+        return _interned(self._topology.kind, self._translucent, *streams, *map(_LAYOUT, streams.values()))
 
     def stream(self, name: str) -> Stream:
         """As its descriptor's method, if that has no rules, at a small part of the cost of making one."""

@@ -78,7 +78,7 @@ class Cells(Geometry):
         faces = Polygons(np.diff(topology.face_start), corners)
         return Mesh(streams.pop("position"), faces, smooth_angle=self.smooth_angle, **streams)
 
-    def bare_kind(self) -> None:
+    def plain_kind(self) -> None:
         return None
 
     def _count(self, topology: Topology, domain: Domain) -> int | None:

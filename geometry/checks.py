@@ -109,6 +109,12 @@ def stream_values(name: str, value: ArrayLike, widths: Widths) -> Array:
     return array
 
 
+def is_ready(name: str, value: ArrayLike, count: int, widths: Widths) -> bool:
+    """Whether `value` is just what a built-in stream of `count` rows holds, and needs only copying."""
+    is_table = type(value) is np.ndarray and value.dtype is _FLOAT32 and value.ndim == 2
+    return is_table and name != "position" and len(value) == count and value.shape[1] in widths.get(name, ())
+
+
 def fitted(name: str, array: Array, count: int, per: str, widths: Widths) -> Array:
     """`array` with `count` rows: as it is, one value repeated, or (F, n, ...) corners flattened."""
     shape = array.shape

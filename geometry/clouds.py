@@ -170,7 +170,7 @@ class Instances(Points):
         placed: Array = points + own["position"]
         return placed
 
-    def bare_kind(self) -> None:
+    def plain_kind(self) -> None:
         return None
 
     def descriptor(self, deformers: Sequence[Deformer] = (), tessellation: int = 0) -> GeometryDescriptor:

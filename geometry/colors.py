@@ -67,7 +67,8 @@ def has_alpha(colors: Array) -> bool:
     if isinstance(colors, DeviceArray):
         return bool(colors.summary.columns[0, 3] < (255 if colors.dtype == np.uint8 else 1))
     if colors.dtype == np.uint8:  # alpha is a texel's top byte, and whole words are compared much faster
-        return bool(colors.view("<u4").min() < 255 << 24)
+        words = colors.view("<u4")
+        return bool(words.item(words.argmin()) < 255 << 24)  # `min` is slower to start
     return bool((colors[..., 3] < 1).any())
 
 

@@ -1,6 +1,6 @@
 """Polygon meshes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
@@ -195,8 +195,8 @@ class Mesh(Editable, Neighbourhoods):
         """Its topology, face after face, with triangles that suit the positions as they are now."""
         return self._topology.triangulated_for(self._position.array)
 
-    def bare_kind(self) -> str | None:
-        return None if self._angle or self._marks else Geometry.bare_kind(self)
+    def plain_kind(self) -> Hashable:
+        return None if self._angle or self._marks else Geometry.plain_kind(self)
 
     def add_surface(self, surface: CageUser) -> None:
         """Tell it of edits, for as long as something else holds it."""
@@ -336,7 +336,7 @@ class Mesh(Editable, Neighbourhoods):
 
     def _own_descriptor(self) -> GeometryDescriptor:
         descriptor = Geometry._own_descriptor(self)
-        if self.bare_kind():
+        if self.plain_kind():
             return descriptor
         if self._marks:
             descriptor = replace(descriptor, streams={**descriptor.streams, **self._marks})

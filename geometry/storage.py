@@ -212,11 +212,13 @@ class GeometryStorage(Source):
         self._put(name, checks.stored(name, values[:0], values.dtype.kind != "f", domain, origin))
 
     def _given(self, streams: dict[str, ArrayLike], topology: Topology) -> dict[str, Stream]:
-        return {
-            n: checks.stream_of(n, *self._checked(n, v, topology))
-            for n, v in streams.items()
-            if v is not None
-        }
+        given, count, domain = {}, topology.vertex_count, self._domain
+        for name, value in streams.items():
+            if checks.is_ready(name, value, count, self._widths):
+                given[name] = checks.stored(name, value, False, domain, None)
+            elif value is not None:
+                given[name] = checks.stream_of(name, *self._checked(name, value, topology))
+        return given
 
     def _count(self, topology: Topology, domain: Domain) -> int | None:
         return topology.vertex_count if domain is self._domain else topology.count(domain)

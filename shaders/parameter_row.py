@@ -1,4 +1,4 @@
-"""What a shader holds: a row of its program's table for its numbers, and a state for all else."""
+"""What a shader holds: a row of its program's table for numbers and textures, and a state for all else."""
 
 import struct
 from collections.abc import Callable, Mapping
@@ -40,9 +40,12 @@ class ParameterRow:
 
     def __del__(self) -> None:
         try:
-            self._state.table.released.append(self._row)
+            table, row = self._state.table, self._row
         except AttributeError:  # it was interrupted before it had a row
             return
+        if table.textures:
+            table.drop_textures(row)
+        table.released.append(row)
 
     def _values(self) -> dict[str, Any]:
         """Those that have been set."""
@@ -58,7 +61,7 @@ class ParameterRow:
         if column is None:
             return program.side if name == "side" else CHOICES[name][0]
         if name in program.textures:
-            return None
+            return state.table.textures.get(name, {}).get(self._row)
         numbers = column.read(self._row) or program.defaults[name] or (0.0,) * len(column.default)
         return converted(column.field, numbers)[0]
 
@@ -78,6 +81,7 @@ class ParameterRow:
         """
         old, values, table = self._state, self._values(), table_of(program)
         old.table.variants.changed_row(self._row)
+        old.table.drop_textures(self._row)
         self._start(table, {})
         # Values that have lost their parameter are kept for when it comes back.
         kept = {name: value for name, value in values.items() if name not in table.columns}
@@ -103,35 +107,49 @@ def _written(state: ShaderState, row: int, name: str, value: Any, log: bool) -> 
             red, green, blue, alpha = as_color(value, name)
             _pack_color(column.memory, 32 * row, red, green, blue, alpha)
             fact = SEE_THROUGH if alpha < 1.0 and column.has_facts else None
+        elif column.field.type in ("Texture", "Volume"):
+            fact = _stored_texture(state, column, row, value, log)
         else:
             fact, objects = _stored(column, row, value, objects)
         if log:
             column.changed_row(row)
     if fact == state.facts.get(name) and objects is state.objects:
         return state
-    if log and (fact != state.facts.get(name) or name in table.program.textures):
+    if log and fact != state.facts.get(name):
         table.variants.changed_row(row)
-    return ShaderState(table, {**state.facts, name: fact}, objects, state.streams, state.layer)
+    return state.with_fact(name, fact, objects)
 
 
 def _stored(
     column: ParameterColumn, row: int, given: Any, objects: Mapping[str, Any]
 ) -> tuple[object, Mapping[str, Any]]:
-    """Store any kind of value. Returns its fact, and the `objects` that the state must now have."""
-    program, field = column.table.program, column.field
+    """Store any numbers. Returns their fact, and the `objects` that the state must now have."""
+    field = column.field
     name, (value, numbers) = field.name, converted(field, given)
-    is_texture = name in program.textures
-    if is_texture and objects and value is not None:
-        allowed = TEXTURE_SLOTS if field.type == "Texture" else 1
-        others = (n for n in program.textures if n != name and objects.get(n) is not None)
-        if sum(program.parameters[n].type == field.type for n in others) >= allowed:
-            raise InvalidValueError(f"{program.name} cannot have more than {allowed} {field.type}s set")
     column.write(row, value if column.is_color else numbers)
-    if (is_texture or field.type == "matrix") and value is not objects.get(name):
+    if field.type == "matrix" and value is not objects.get(name):
         objects = {**objects, name: value}
-    if is_texture:
-        return None if value is None else IS_SET, objects
-    return fact_of(program, name, numbers) if column.has_facts else None, objects
+    return fact_of(column.table.program, name, numbers) if column.has_facts else None, objects
+
+
+def _stored_texture(state: ShaderState, column: ParameterColumn, row: int, given: Any, log: bool) -> object:
+    """Returns its fact."""
+    table, field = column.table, column.field
+    name, (value, numbers) = field.name, converted(field, given)
+    if value is not None and state is not table.default_state:
+        program, allowed = table.program, TEXTURE_SLOTS if field.type == "Texture" else 1
+        others = (other for other in program.textures if other != name and state.facts.get(other))
+        if sum(program.parameters[other].type == field.type for other in others) >= allowed:
+            raise InvalidValueError(f"{program.name} cannot have more than {allowed} {field.type}s set")
+    column.write(row, numbers)
+    textures = table.textures[name]
+    if log and value is not textures.get(row):
+        table.variants.changed_row(row)
+    if value is None:
+        textures.pop(row, None)
+        return None
+    textures[row] = value
+    return IS_SET
 
 
 # `Shader.__setattr__` is for parameters. These go around it, in half the time of `object.__setattr__`.

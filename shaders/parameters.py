@@ -8,6 +8,7 @@ import functools
 import itertools
 import struct
 import threading
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -121,6 +122,8 @@ class ParameterTable:
         """Changes with a shader's requirements, pipeline or textures."""
         self.settings = TableColumn("shader settings", self)
         """Changes with what a shader keeps outside its parameters, such as the title of a colour bar."""
+        self.textures: defaultdict[str, dict[int, Texture | Volume]] = defaultdict(dict)
+        """By parameter and row."""
         self.free: list[int] = []
         self.released: list[int] = []
         """The rows of dead shaders, which still have their values."""
@@ -157,6 +160,10 @@ class ParameterTable:
             row = rows.pop()
             self.free += rows
             return row
+
+    def drop_textures(self, row: int) -> None:
+        for textures in list(self.textures.values()):
+            textures.pop(row, None)
 
     def add_column(self, column: ParameterColumn) -> None:
         with self.lock:

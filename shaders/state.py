@@ -1,5 +1,6 @@
 """The part of a shader that is not numbers, and that decides how it is batched."""
 
+import functools
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,7 @@ _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
 class ShaderState:
-    """It never changes, so shaders that differ only in plain numbers, such as their colours, share one."""
+    """It never changes, so shaders that differ only in plain numbers or in their images share one."""
 
     __slots__ = ("_variant", "facts", "layer", "objects", "streams", "table")
 
@@ -33,7 +34,7 @@ class ShaderState:
         self.facts = facts
         """What the values mean for the variant, by parameter: a `Fact`, or one of `CHOICES`."""
         self.objects = objects
-        """The values that numbers cannot give back: textures, matrices and choices."""
+        """The values that numbers cannot give back: matrices and choices."""
         self.streams = streams
         """Input name → stream name, where they differ."""
         self.layer = layer
@@ -44,6 +45,12 @@ class ShaderState:
     def program(self) -> Program:
         return self.table.program
 
+    def with_fact(self, name: str, fact: object, objects: Mapping[str, Any]) -> "ShaderState":
+        facts = {**self.facts, name: fact}
+        if objects or self.streams or self.layer:
+            return ShaderState(self.table, facts, objects, self.streams, self.layer)
+        return _shared(self.table, *facts.items())
+
     def variant(self, textures: bool = True) -> Variant:
         """Without `textures`, as if none were set."""
         if textures and self._variant:
@@ -52,3 +59,8 @@ class ShaderState:
         if textures:
             self._variant = variant
         return variant
+
+
+@functools.lru_cache(maxsize=1024)
+def _shared(table: "ParameterTable", *facts: tuple[str, object]) -> ShaderState:
+    return ShaderState(table, dict(facts))

@@ -27,9 +27,11 @@ from deltaview.geometry.source import Source
 _WRAPS = ("repeat", "clamp", "mirror")
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 _SAMPLED_VOXELS = 16  # along each axis
-_BYTES, _OPAQUE = np.dtype(np.uint8), np.uint32(255 << 24)
+_BYTES, _WORDS, _OPAQUE = np.dtype(np.uint8), np.dtype("<u4"), np.array(255 << 24, np.uint32)
 
 FORMATS = "texture formats"
+SMALL_BYTES = 1 << 18
+"""RGB bytes up to so many are kept as they are, and get their alpha on their way to the device."""
 
 Region = tuple[slice, ...]
 
@@ -47,23 +49,31 @@ class Texels(Source):
     A change of its size, type or origin, or of whether any alpha is below 1, is also logged as `FORMATS`.
     """
 
-    __slots__ = ("array", "origin", "translucent")
+    __slots__ = ("origin", "stored", "translucent")
     kind = "texels"
 
-    def __init__(self, array: Array) -> None:
+    def __init__(self, stored: Array) -> None:
         self._logs = ()
         self.origin = 0.0
         """What has been taken off a volume's values, if they are far from zero for their spread."""
-        self.array, self.translucent = array, _has_alpha(array)
+        self.stored = stored
+        """`array` or, until something asks for that, a small image's (H, W, 3) bytes."""
+        self.translucent = _has_alpha(stored)
+
+    @property
+    def array(self) -> Array:
+        if self.stored.shape[-1] == 3:
+            self.stored = with_four_channels(self.stored)
+        return self.stored
 
     @property
     def is_volume(self) -> bool:
-        return self.array.ndim == 4
+        return self.stored.ndim == 4
 
-    def assign(self, array: Array, origin: float = 0) -> None:
-        before = self.array.shape, self.array.dtype, self.translucent, self.origin
-        self.array, self.translucent, self.origin = array, _has_alpha(array), origin
-        if before != (array.shape, array.dtype, self.translucent, origin):
+    def assign(self, stored: Array, origin: float = 0) -> None:
+        before = self.stored.shape[:-1], self.stored.dtype, self.translucent, self.origin
+        self.stored, self.translucent, self.origin = stored, _has_alpha(stored), origin
+        if before != (stored.shape[:-1], stored.dtype, self.translucent, origin):
             self.changed_as(FORMATS)
         self.changed()
 
@@ -83,8 +93,8 @@ class Texels(Source):
         if patch.dtype != self.array.dtype:
             raise InvalidValueError(f"the texture holds {self.array.dtype}, but the patch {patch.dtype}")
         region = tuple(slice(int(at), int(at) + n) for at, n, _ in spans)
-        self.array = beside(self.array, patch)
-        self.array[region] = patch
+        self.stored = beside(self.array, patch)
+        self.stored[region] = patch
         if not self.translucent and _has_alpha(patch):
             self.translucent = True
             self.changed_as(FORMATS)
@@ -130,12 +140,11 @@ class Texture(_Sampled):
         sampling = (_usual_sampling if is_usual else _sampling)(wrap, filter, mipmaps)
         if transform is not _IDENTITY:
             transform = as_floats(as_array(transform, "a texture's transform"), 6, "a texture's transform")
-        vars(self).update(
-            sampling=sampling,
-            uv=as_choice(uv, ("uv", "uv1"), "uv"),
-            transform=transform,
-            texels=image.texels if isinstance(image, Texture) else Texels(_rgba(image)),
-        )
+        store = super(_Sampled, self).__setattr__  # `vars` would make a dict for each
+        store("sampling", sampling)
+        store("uv", as_choice(uv, ("uv", "uv1"), "uv"))
+        store("transform", transform)
+        store("texels", image.texels if isinstance(image, Texture) else Texels(_stored(image)))
 
     @property
     def pixels(self) -> Array:
@@ -144,7 +153,7 @@ class Texture(_Sampled):
 
     @pixels.setter
     def pixels(self, image: ArrayLike) -> None:
-        self.texels.assign(_rgba(image))
+        self.texels.assign(_stored(image))
 
     def edit(self, x: int, y: int, patch: ArrayLike) -> None:
         """Overwrite the rectangle whose top left pixel is column `x` of row `y`. Only that is uploaded."""
@@ -237,6 +246,20 @@ def _relative(voxels: Array, origin: float) -> Array:
     return (np.asarray(voxels, float) - origin if origin else voxels).astype(np.float32, "C")[..., None]
 
 
+def with_four_channels(array: Array) -> Array:
+    """Contiguous RGB bytes as opaque RGBA."""
+    rgba, last = np.empty((*array.shape[:2], 4), np.uint8), array.size // 3 - 1
+    # Each texel but the last is read with the byte after it as one word, whose top byte is then set.
+    np.bitwise_or(np.ndarray(last, _WORDS, array, 0, 3), _OPAQUE, np.ndarray(last, _WORDS, rgba))
+    rgba[-1, -1] = array.item(-3), array.item(-2), array.item(-1), 255
+    return rgba
+
+
+def _stored(image: ArrayLike) -> Array:
+    is_rgb = type(image) is np.ndarray and image.dtype is _BYTES and image.shape[2:] == (3,)
+    return image.copy() if is_rgb and 0 < image.size <= SMALL_BYTES else _rgba(image)
+
+
 def _rgba(image: ArrayLike) -> Array:
     if type(image) is not np.ndarray or image.dtype is not _BYTES:
         if isinstance(image, str | os.PathLike) or hasattr(image, "getbands"):
@@ -258,13 +281,9 @@ def _rgba(image: ArrayLike) -> Array:
         array = np.rint(unit_range(array).clip(0, 1) * 255).astype(np.uint8)
     if channels == 4:
         return array.astype(dtype, "C")
-    rgba = np.empty((*array.shape[:2], 4), dtype)
     if channels == 3 and dtype is np.uint8 and array.flags.c_contiguous:
-        # Each texel but the last is read with the byte after it as one word, whose top byte is then set.
-        words = rgba.reshape(-1).view("<u4")
-        np.bitwise_or(np.ndarray(len(words) - 1, "<u4", array, 0, 3), _OPAQUE, out=words[:-1])
-        words[-1] = int.from_bytes(array[-1, -1].tobytes() + b"\xff", "little")
-        return rgba
+        return with_four_channels(array)
+    rgba = np.empty((*array.shape[:2], 4), dtype)
     for channel in range(3):  # several times faster than one strided copy of three
         rgba[..., channel] = array[..., channel if channels == 3 else 0]
     rgba[..., 3] = array[..., 1] if channels == 2 else 255 if dtype is np.uint8 else 1

@@ -109,7 +109,7 @@ class SceneCache:
 
     def update(self, plan: Plan, commands: Commands) -> None:
         """Record what brings the device up to date. After an exception from here, the cache is of no use."""
-        heap = self.sync.heap
+        heap, uploads = self.sync.heap, self.sync.textures
         self.sync.update(plan)
         transfer = Transfer(plan, heap, self._row_lists)
         for record in plan.before_transfer:
@@ -123,13 +123,13 @@ class SceneCache:
                 self.queue.constants, plan.lighting, library_struct("Frame").fields["lighting"].offset
             )
         self.staged += transfer.record(commands, self.staging, self.buffer)
-        self.staged += self.textures.apply(plan, commands, self.staging)
+        self.staged += self.textures.apply(plan, uploads, commands, self.staging)
         for record in plan.after_transfer:
             record(commands)
         if freed := heap.take_freed():
             self.queue.afterwards(lambda: heap.reclaim(freed))
-        if (slots := self.sync.materials.slots) and (emptied := slots.take_freed()):
-            self.queue.afterwards(lambda: slots.free.extend(emptied))
+        if emptied := uploads.take_freed():
+            self.queue.afterwards(lambda: uploads.reclaim(emptied))
 
     def _start(self, scene: Scene, options: Options) -> None:
         self.sync: SceneSync = SceneSync(scene, options, self.graph, self.queue.device.indexes_textures)

@@ -4,21 +4,24 @@ Vulkan calls follow the number of runs of layers, not of textures. An edit redoe
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
+
+import numpy as np
 
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.resources import Image, Layer
 from deltaview.core.gpu.staging import PIECE, Staging, concatenate_into
 from deltaview.geometry.arrays import Array
 from deltaview.shaders.compiler import stage
+from deltaview.shaders.texture import SMALL_BYTES, with_four_channels
 
 _ALIGNMENT = 16  # of the largest texel
 
 
 class TexelUpload(NamedTuple):
-    """Arrays of one shape, for the same place in consecutive layers of an image."""
+    """Arrays of one shape, for the same place in consecutive layers of an image. RGB bytes get an alpha."""
 
     image: Image
     first_layer: int
@@ -36,8 +39,13 @@ class TexelUpload(NamedTuple):
         return (*self.arrays[0].shape[-2::-1], 1)[:3]
 
     @property
+    def bytes_each(self) -> int:
+        array = self.arrays[0]
+        return array.nbytes // 3 * 4 if array.shape[-1] == 3 else array.nbytes
+
+    @property
     def staged_bytes(self) -> int:
-        return -(-len(self.arrays) * self.arrays[0].nbytes // _ALIGNMENT) * _ALIGNMENT
+        return -(-len(self.arrays) * self.bytes_each // _ALIGNMENT) * _ALIGNMENT
 
 
 def whole_uploads(layers: Sequence[Layer], arrays: Sequence[Array], premultiplies: bool) -> list[TexelUpload]:
@@ -75,13 +83,13 @@ def record_uploads(uploads: Sequence[TexelUpload], commands: Commands, staging: 
 def _parts(upload: TexelUpload) -> Iterator[TexelUpload]:
     """Each fits one piece, if it can. An image is cut between rows, and a volume between slices."""
     arrays = upload.arrays
-    if count := PIECE // arrays[0].nbytes:
+    if count := PIECE // upload.bytes_each:
         for first in range(0, len(arrays), count):
             yield upload._replace(
                 first_layer=upload.first_layer + first, arrays=arrays[first : first + count]
             )
         return
-    count, axis = max(1, PIECE // arrays[0][0].nbytes), arrays[0].ndim - 2
+    count, axis = max(1, PIECE // (upload.bytes_each // len(arrays[0]))), arrays[0].ndim - 2
     for layer, array in zip(upload.layers, arrays, strict=True):
         for first in range(0, len(array), count):
             corner = tuple(at + first * (i == axis) for i, at in enumerate(upload.corner))
@@ -93,7 +101,7 @@ def _copy(parts: list[TexelUpload], size: int, commands: Commands, staging: Stag
     buffer, memory = staging.take_piece(commands, size, arrays)
     offsets = [*accumulate((part.staged_bytes for part in parts[:-1]), initial=0)]
     for part, at in zip(parts, offsets, strict=True):
-        concatenate_into(memory[at:], part.arrays)
+        concatenate_into(memory[at:], _staged(part.arrays))
         if part.premultiplies:
             format, count = part.image.format, len(part.arrays) * math.prod(part.extent)
             constants = {"IS_FLOAT": format == "rgba32f", "IS_SRGB": format == "srgba8"}
@@ -106,6 +114,14 @@ def _copy(parts: list[TexelUpload], size: int, commands: Commands, staging: Stag
             written.clear()
         written.add((part.image, part.first_layer))
         commands.write_image(buffer, at, part.image, part.corner, part.extent, part.layers)
+
+
+def _staged(images: list[Array]) -> Iterable[Array]:
+    """RGB gets its alpha, for as many images at a time as stay in the processor's cache."""
+    if images[0].shape[-1] != 3:
+        return images
+    step = max(1, SMALL_BYTES // images[0].nbytes)
+    return (with_four_channels(np.concatenate(images[at : at + step])) for at in range(0, len(images), step))
 
 
 def _make_mip_maps(uploads: list[TexelUpload], commands: Commands) -> None:

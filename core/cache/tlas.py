@@ -60,7 +60,7 @@ class Tlas(Node):
         """Where its `Tree` is; 0 while there is nothing to hit."""
         self._sync, self._batches, self._textures = sync, batches, textures
         self._displaced: dict[Batch, DisplacedTrees] = {}
-        self._masks = Masks(sync.heap, sync.materials.slots is not None)
+        self._masks = Masks(sync.heap, sync.textures.is_indexed)
         self._words, self._meets_caps = 0, False
         self._copies: _Copies | None = None
         self._order: Order | None = None

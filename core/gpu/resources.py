@@ -128,6 +128,7 @@ class Image:
         self.whole = ffi.new("VkImageSubresourceRange*", (self.aspect, 0, levels, 0, layers or 1))[0]
         self.layers, self._code = layers or 1, code
         self._layers: dict[int, Layer] = {}
+        self._layer_info: Any = None  # kept, since filling it takes as long as making a view
         self._slot: Slot | None = None
         self.view: Handle = NULL
         try:
@@ -139,7 +140,9 @@ class Image:
             device.check(
                 lib.vkBindImageMemory(self._device, self.handle, *self._slot[:2]), "binding an image"
             )
-            self.view = self._view(vk.VK_IMAGE_VIEW_TYPE_2D_ARRAY if layers else kind, self.whole)
+            self.view = self._view(
+                self._view_info(vk.VK_IMAGE_VIEW_TYPE_2D_ARRAY if layers else kind, self.whole)
+            )
         except BaseException:
             self.destroy()
             raise
@@ -147,15 +150,23 @@ class Image:
     def layer(self, index: int) -> "Layer":
         """As an image of its own. Its view lasts as long as this image."""
         if index not in self._layers:
-            part = self.aspect, 0, self.levels, index, 1
-            view = self._view(vk.VK_IMAGE_VIEW_TYPE_2D, part) if self.layers > 1 else self.view
+            view = self.view
+            if self.layers > 1:
+                self._layer_info = self._layer_info or self._view_info(
+                    vk.VK_IMAGE_VIEW_TYPE_2D, (self.aspect, 0, self.levels, 0, 1)
+                )
+                self._layer_info.subresourceRange.baseArrayLayer = index
+                view = self._view(self._layer_info)
             self._layers[index] = Layer(self, index, view)
         return self._layers[index]
 
-    def _view(self, kind: int, part: Any) -> Handle:
+    def _view_info(self, kind: int, part: Any) -> Any:
         fields = vk.VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO, NULL, 0, self.handle, kind, self._code, (), part
+        return ffi.new("VkImageViewCreateInfo*", fields)
+
+    def _view(self, info: Any) -> Handle:
         view = ffi.new("VkImageView*")
-        if result := lib.vkCreateImageView(self._device, [fields], NULL, view):
+        if result := lib.vkCreateImageView(self._device, info, NULL, view):
             check(result, "creating an image view")
         return view[0]
 

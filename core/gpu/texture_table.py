@@ -1,6 +1,6 @@
 """One descriptor array of a renderer's textures, which shaders index, so that none splits a batch."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 from deltaview.core.gpu.api import NULL, Handle, check, create, ffi, lib, vk
 from deltaview.core.gpu.layouts import COMBINED, STAGES, TEXTURES
@@ -60,12 +60,11 @@ class TextureTable:
             self.destroy()
         check(result, f"making room for {capacity:,} textures")
 
-    def write(self, elements: Mapping[int, tuple[Handle, Handle]]) -> None:
-        """Each is a sampler and an image view. This is one Vulkan call."""
-        indices = sorted(elements)
-        infos = ffi.new(
-            "VkDescriptorImageInfo[]", [(*elements[i], vk.VK_IMAGE_LAYOUT_GENERAL) for i in indices]
-        )
+    def write(self, indices: Sequence[int], samplers: Sequence[Handle], views: Sequence[Handle]) -> None:
+        """Give each of these ascending elements a sampler and an image view, in one Vulkan call."""
+        infos, layout = ffi.new("VkDescriptorImageInfo[]", len(indices)), vk.VK_IMAGE_LAYOUT_GENERAL
+        for at, (sampler, view) in enumerate(zip(samplers, views, strict=True)):
+            infos[at] = sampler, view, layout
         starts = [at for at, index in enumerate(indices) if at == 0 or index != indices[at - 1] + 1]
         head = vk.VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, NULL, self.sets[0], TEXTURES
         writes = [

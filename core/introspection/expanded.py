@@ -11,7 +11,7 @@ from deltaview.core.update.materials import textures_of
 from deltaview.core.update.scene_sync import SceneSync
 from deltaview.core.update.stream_graph import StreamNode
 from deltaview.core.update.views import BufferRange, GeometryView, ObjectView
-from deltaview.shaders.shader import Shader, state_of
+from deltaview.shaders.shader import Shader
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -83,7 +83,7 @@ def dependency_graph(sync: SceneSync) -> "nx.DiGraph[str]":
         for place, (shader, bindings, _) in enumerate(items if shown else ()):
             textures = [
                 add("texture", f"{id(key.texels):x}", "texture", row_of="textures")
-                for key, _ in textures_of(state_of(shader), bindings.pipeline.variant)
+                for key, _ in textures_of(shader, bindings.pipeline.variant)
             ]
             program = bindings.pipeline.variant.program.name
             material = add("shader", f"{id(shader):x}", program, *textures, row_of="materials")

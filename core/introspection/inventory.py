@@ -20,7 +20,7 @@ from deltaview.core.update.scene_sync import SceneSync
 from deltaview.core.update.stream_graph import StreamGraph, StreamNode
 from deltaview.core.update.views import BufferRange, GeometryView, ObjectView
 from deltaview.geometry.stream import Poses
-from deltaview.shaders.shader import Shader, state_of
+from deltaview.shaders.shader import Shader
 from deltaview.shaders.texture import Texels
 
 _REVISIONS = itertools.count(1)
@@ -244,4 +244,4 @@ class Inventory:
 
 
 def _texels_of(shader: Shader, bindings: StreamBindings) -> tuple[Texels, ...]:
-    return tuple(key.texels for key, _ in textures_of(state_of(shader), bindings.pipeline.variant))
+    return tuple(key.texels for key, _ in textures_of(shader, bindings.pipeline.variant))

@@ -1,7 +1,7 @@
 """An object: a geometry, its shaders and deformers, and a place in the hierarchy."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from deltaview.core.scene.live_list import LiveList
 from deltaview.core.scene.names import as_name
@@ -30,7 +30,18 @@ if TYPE_CHECKING:
     from deltaview.core.scene.scene import Scene
 
 Plane = tuple[float, ...]
+Shaders = Shader | tuple[Shader, ...]
+"""One shader is bare, since a tuple would add a quarter to the garbage collector's work on a scene."""
 MOST_SHADERS, MOST_PLANES = 100, 6
+T = TypeVar("T")
+
+
+def packed(shaders: tuple[Shader, ...]) -> Shaders:
+    return shaders[0] if len(shaders) == 1 else shaders
+
+
+def unpacked(some: T | tuple[T, ...]) -> tuple[T, ...]:
+    return some if isinstance(some, tuple) else (some,)
 
 
 class Object(Transformable):
@@ -43,7 +54,7 @@ class Object(Transformable):
 
     __slots__ = (
         *("__weakref__", "_cap", "_children", "_clip", "_deformers", "_faces", "_geometry", "_id"),
-        *("_is_emptied", "_name", "_pickable", "_shaders"),
+        *("_is_emptied", "_name", "_packed_shaders", "_pickable"),
     )
 
     def __init__(
@@ -57,7 +68,7 @@ class Object(Transformable):
     ) -> None:
         self._scene = scene
         self._slot, self._id, self._name = slot, object_id, name
-        self._geometry, self._shaders = geometry, shaders
+        self._geometry, self._packed_shaders = geometry, packed(shaders)
         self._deformers: tuple[Deformer, ...] = ()
         self._faces: Subset | None = None
         self._clip: Plane | tuple[Plane, ...] | None = None
@@ -296,6 +307,14 @@ class Object(Transformable):
             yield member
             member = member._parent
 
+    @property
+    def _shaders(self) -> tuple[Shader, ...]:
+        return unpacked(self._packed_shaders)
+
+    @_shaders.setter
+    def _shaders(self, shaders: tuple[Shader, ...]) -> None:
+        self._packed_shaders = packed(shaders)
+
     def _deform(self, chain: tuple[Deformer, ...]) -> None:
         chain = tuple(d.bound_to(self) if isinstance(d, BaseDeformer) else d for d in chain)
         transforms = self.scene.transforms
@@ -329,7 +348,7 @@ class Drawables(NamedTuple):
     """What some objects draw, as a list for each property. Reading those one by one takes twice as long."""
 
     geometries: list[Any]
-    shaders: list[tuple[Shader, ...]]
+    shaders: list[Shaders]
     deformers: list[tuple[Deformer, ...]]
     has_subset: list[bool]
 
@@ -337,7 +356,7 @@ class Drawables(NamedTuple):
     def of(objects: list[Object]) -> "Drawables":
         return Drawables(
             [obj._geometry for obj in objects],
-            [obj._shaders for obj in objects],
+            [obj._packed_shaders for obj in objects],
             [obj._deformers for obj in objects],
             [obj._faces is not None for obj in objects],
         )

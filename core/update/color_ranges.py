@@ -7,7 +7,7 @@ Only the device has a derived stream, so that is read back first. The result bel
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -169,10 +169,8 @@ class ColorRanges(Node):
         if self._placed and "object records" in changes:
             moved = set(to_indices(changes["object records"]).tolist())
             outdated.update(values for values in self._placed if values.key.slot in moved)
-        users: Iterator[Any] = (
-            user for texels in changes.get("texels", ()) for user in self._textures.users_of(texels)
-        )
-        changed.update(user for user in users if user in self.legends)
+        if "texels" in changes:
+            changed.update(self.legends.keys() & self._textures.readers_of(changes["texels"]))
         changed.update(self.legends.keys() & objects.materials.edited(changes, "shader settings").tolist())
         for legend in map(self.legends.__getitem__, changed):
             if legend.measure != legend.shader.measure:

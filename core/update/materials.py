@@ -4,8 +4,8 @@ Blocks are packed from the programs' parameter tables, many at a time. An edit u
 parameter. One that nothing shown needs waits, and costs nothing.
 """
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -16,20 +16,18 @@ from deltaview.core.update.heap import Heap
 from deltaview.core.update.options import Options
 from deltaview.core.update.plan import Plan, SampledTexture, TextureKey
 from deltaview.core.update.tables import SHARED, Table, picked, put
-from deltaview.core.update.texture_slots import TextureSlots
-from deltaview.core.update.textures import TextureUploads
+from deltaview.core.update.textures import TextureUploads, Wanted
 from deltaview.geometry.arrays import Array, grown, is_uniform
 from deltaview.geometry.rows import NO_ROWS, merged, to_indices
 from deltaview.geometry.source import ChangeLog, DirtyRows
 from deltaview.shaders.parameters import ParameterColumn, ParameterTable, TableColumn
 from deltaview.shaders.reloading import ShaderFile
 from deltaview.shaders.shader import Shader, file_of, row_of, state_of
-from deltaview.shaders.state import ShaderState
-from deltaview.shaders.texture import Texture
+from deltaview.shaders.texture import Texture, Volume
 from deltaview.shaders.variants import Variant
 
 _TABLE_KINDS = ("parameters", "shader variants", "shader settings")
-_SECOND_UV, _PREMULTIPLIED = 1, 2  # a `Texture`'s flags, in textures.slang
+_PREMULTIPLIED = 2  # among a `Texture`'s flags, in textures.slang
 
 
 class BatchMaterial(NamedTuple):
@@ -43,16 +41,23 @@ class BatchMaterial(NamedTuple):
     """Whether the alpha of a texture makes it so."""
 
 
-def textures_of(state: ShaderState, variant: Variant) -> list[SampledTexture]:
+def textures_of(shader: Shader, variant: Variant) -> list[SampledTexture]:
     """One for each of the variant's `textures`."""
-    found, shows_alpha = [], variant.follows_alpha or variant.masked or variant.translucent
-    for name in variant.textures:
-        texture, attributes = state.objects[name], variant.program.parameters[name].attributes
+    table, row = state_of(shader).table, row_of(shader)
+    return [
+        each for name in variant.textures for each in _sampled([table.textures[name][row]], variant, name)
+    ]
+
+
+def _sampled(textures: Iterable[Texture | Volume], variant: Variant, name: str) -> Iterator[SampledTexture]:
+    """These, as values of the parameter `name`."""
+    attributes = variant.program.parameters[name].attributes
+    is_color = "Linear" not in attributes
+    shows_alpha = "Alpha" in attributes and (variant.follows_alpha or variant.masked or variant.translucent)
+    for texture in textures:
         texels, sampling = texture.texels, texture.sampling
-        srgb = "Linear" not in attributes and texels.array.dtype == np.uint8
-        premultiplied = texels.translucent and shows_alpha and "Alpha" in attributes
-        found.append((TextureKey(texels, srgb, sampling.mipmaps, premultiplied), sampling))
-    return found
+        srgb = is_color and texels.stored.itemsize == 1
+        yield TextureKey(texels, srgb, sampling.mipmaps, shows_alpha and texels.translucent), sampling
 
 
 class MaterialChanges(NamedTuple):
@@ -67,17 +72,8 @@ class Materials(Table, Node):
     inputs = ("parameters", "render objects", "lights", "colour ranges")
     columns = ("shaders", "tables", "table_row", "word", "words", "wanted")
 
-    def __init__(
-        self,
-        heap: Heap,
-        log: ChangeLog,
-        textures: TextureUploads,
-        options: Options,
-        slots: TextureSlots | None,
-    ) -> None:
-        """Without `slots`, textures are bound batch by batch."""
+    def __init__(self, heap: Heap, log: ChangeLog, textures: TextureUploads, options: Options) -> None:
         super().__init__()
-        self.slots = slots
         self.shaders: list[Any] = [None]
         self.tables: list[Any] = [None]
         self.table_row = np.zeros(1, np.int32)
@@ -99,13 +95,13 @@ class Materials(Table, Node):
     def look_of(self, shader: Shader) -> BatchMaterial:
         state = state_of(shader)
         variant = state.variant(self._options.textures)
-        parameters, translucent, is_bound = variant.program.parameters, False, not self.slots
+        translucent, is_bound, is_indexed = False, False, self._textures.is_indexed
         for name in variant.textures:  # keys are made only if they are needed: there may be many thousands
-            field = parameters[name]
-            translucent |= "Alpha" in field.attributes and state.objects[name].texels.translucent
-            is_bound |= field.type == "Volume"
-        bound = textures_of(state, variant) if is_bound else []
-        if bound and self.slots:
+            texels = state.table.textures[name][row_of(shader)].texels
+            translucent |= texels.translucent and "Alpha" in variant.program.parameters[name].attributes
+            is_bound |= texels.is_volume or not is_indexed
+        bound = textures_of(shader, variant) if is_bound else []
+        if bound and is_indexed:
             bound = [each for each in bound if each[0].texels.is_volume]
         return BatchMaterial(variant, state.layer, tuple(bound), translucent and variant.follows_alpha)
 
@@ -133,8 +129,8 @@ class Materials(Table, Node):
                 places = places[by_row.take(table_rows.take(places)) == places]
             new = shaders if len(places) == len(shaders) else picked(shaders, places)
             created = by_row[table_rows.take(places)] = self._create(new, table, table_rows.take(places))
-            for row in created.tolist() if any(state.variant().textures for state in states) else ():
-                self._hold_textures(row, plan)
+            if any(state.variant().textures for state in states):
+                self._hold_textures(created, plan, are_new=True)
             rows = by_row.take(table_rows)
         self.add_users(rows, users)
         return rows
@@ -161,11 +157,9 @@ class Materials(Table, Node):
             self.shaders[row] = self.tables[row] = None
             for overridden in self._overrides.values():
                 overridden.pop(row, None)
-        for row in self.textured.intersection(unused.tolist()):
-            self.textured.remove(row)
-            self._textures.hold(row, (), plan)
-            if self.slots:
-                self.slots.hold(row, (), plan)
+        if textured := self.textured.intersection(unused.tolist()):
+            self.textured -= textured
+            self._textures.hold_for(np.array(sorted(textured)), {}, plan)
         self.files -= Counter(filter(None, map(file_of, shaders)))
         self._counts.subtract(tables)
         for table in [table for table in set(tables) if not self._counts[table]]:
@@ -192,9 +186,8 @@ class Materials(Table, Node):
 
     def refresh(self, rows: Array, plan: Plan) -> None:
         """Follow changes to these shaders' textures. A reloaded one gets a new material from now on."""
-        for row in rows.tolist():
-            if state_of(self.shaders[row]).table is self.tables[row]:
-                self._hold_textures(row, plan, is_new=False)
+        if kept := [row for row in rows.tolist() if state_of(self.shaders[row]).table is self.tables[row]]:
+            self._hold_textures(np.array(kept), plan, are_new=False)
 
     def override(self, row: int, name: str, numbers: Sequence[float] | None, log: bool = True) -> None:
         """Give a parameter other numbers in this renderer alone, or with `None` the shader's own again."""
@@ -218,7 +211,8 @@ class Materials(Table, Node):
         new, edited = [], {}
         for table, rows in self._unpacked:
             blocks = table.blocks(self.table_row.take(rows))
-            for column in self._overrides.keys() & table.columns.values():
+            textures = [table.columns[name] for name in list(table.textures)]
+            for column in (self._overrides.keys() & table.columns.values()).union(textures):
                 first = column.field.offset // 4
                 blocks[:, first : first + len(column.default)] = self._words(column, rows)
             plan.write_at("parameters", self.word.take(rows), blocks)
@@ -249,26 +243,36 @@ class Materials(Table, Node):
         self._unpacked.append((table, rows))
         return rows
 
-    def _hold_textures(self, row: int, plan: Plan, is_new: bool = True) -> None:
-        """Override each `Texture`'s slot and flags, which are this renderer's, and a `Volume`'s origin."""
-        state = state_of(self.shaders[row])
-        variant = state.variant()
-        (self.textured.add if variant.textures else self.textured.discard)(row)
-        variant = variant if self._options.textures else state.variant(False)
-        textures = textures_of(state, variant)
-        self._textures.hold(row, [key for key, _ in textures], plan)
-        images = [each for each in textures if not each[0].texels.is_volume]
-        slots = iter(self.slots.hold(row, images, plan)) if self.slots else repeat(0)
-        for name, (key, _) in zip(variant.textures, textures, strict=True):
-            texture, numbers = state.objects[name], None
-            if isinstance(texture, Texture):
-                flags = _SECOND_UV * (texture.uv == "uv1") | _PREMULTIPLIED * key.premultiplied
-                numbers = next(slots), flags, *texture.transform
-            elif key.texels.origin:
-                numbers = 0, key.texels.origin
-            self.override(row, name, numbers, not is_new)
-        for name in () if is_new else set(state.program.textures).difference(variant.textures):
-            self.override(row, name, None)
+    def _hold_textures(self, rows: Array, plan: Plan, are_new: bool) -> None:
+        groups: defaultdict[Any, list[int]] = defaultdict(list)
+        for row in rows.tolist():
+            state = state_of(self.shaders[row])
+            groups[state.table, state.variant()].append(row)
+        for (table, variant), members in groups.items():
+            if variant.textures:
+                self.textured.update(members)
+            elif members := [row for row in members if row in self.textured]:
+                self.textured.difference_update(members)
+            else:
+                continue
+            names = variant.textures if self._options.textures else ()
+            wanted = {name: self._wanted_textures(members, table, variant, name) for name in names}
+            for name in table.program.textures:
+                if table.columns[name].field.type == "Volume":
+                    for row in members:
+                        origin = (
+                            name in names and table.textures[name][row_of(self.shaders[row])].texels.origin
+                        )
+                        self.override(row, name, (0, origin) if origin else None, not are_new)
+            for name, changed in self._textures.hold_for(np.array(members), wanted, plan).items():
+                if len(changed) and not are_new:
+                    self._log.note(table.columns[name], self.table_row.take(changed))
+
+    def _wanted_textures(self, rows: list[int], table: ParameterTable, variant: Variant, name: str) -> Wanted:
+        textures = [table.textures[name][row_of(self.shaders[row])] for row in rows]
+        sampled = _sampled(textures, variant, name)
+        has_slots = self._textures.is_indexed and isinstance(textures[0], Texture)
+        return sampled if has_slots else ((key, None) for key, _ in sampled)
 
     def _materials(self, column: TableColumn, dirty: DirtyRows | None) -> tuple[Array, Array]:
         """The edited rows of the column's table that this renderer has materials for, and those materials."""
@@ -280,6 +284,10 @@ class Materials(Table, Node):
 
     def _words(self, column: ParameterColumn, rows: Array) -> Array:
         numbers = column.numbers(self.table_row.take(rows))
+        if column.field.type == "Texture":  # whose slot, and some of whose flags, are this renderer's
+            slots = self._textures.held(rows, column.field.name)
+            numbers[:, 0] = slots * self._textures.is_indexed
+            numbers[:, 1] += _PREMULTIPLIED * self._textures.premultiplied.take(slots)
         if overridden := self._overrides.get(column):
             own = list(map(overridden.get, rows.tolist()))
             if places := [place for place, each in enumerate(own) if each is not None]:

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from deltaview.core.scene.object import Object
+from deltaview.core.scene.object import Object, Shaders, packed, unpacked
 from deltaview.core.update.overlays import Overlays
 from deltaview.errors import InvalidTypeError, suggestion
 from deltaview.geometry.arrays import as_choice, as_number
 from deltaview.geometry.source import Column
-from deltaview.shaders.shader import Shader
 
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "mode": ("shaded", "white", "normals", "wireframe"),
@@ -70,8 +69,8 @@ class Options:
     def __repr__(self) -> str:
         return f"Options({', '.join(f'{name}={getattr(self, name)!r}' for name in self.columns)})"
 
-    def shaders_of(self, objects: list[Object], own: list[tuple[Shader, ...]]) -> list[tuple[Shader, ...]]:
+    def shaders_of(self, objects: list[Object], own: list[Shaders]) -> list[Shaders]:
         """Each object's `own` shaders, and then its overlays. It is the very same list if none has any."""
         if not (self.overlays and self.overlays.shaders):
             return own
-        return [shaders + self.overlays[obj] for obj, shaders in zip(objects, own, strict=True)]
+        return [packed(unpacked(some) + self.overlays[obj]) for obj, some in zip(objects, own, strict=True)]

@@ -145,8 +145,8 @@ class Plan:
     textures: dict[TextureKey, list[Region] | None] = field(default_factory=dict)
     """The regions to upload; `None` for the whole image, which may be new or have another size."""
     dropped_textures: list[TextureKey] = field(default_factory=list)
-    texture_slots: dict[int, SampledTexture | None] = field(default_factory=dict)
-    """What these slots of the texture table now hold."""
+    texture_slots: list[int] = field(default_factory=list)
+    """The new rows of `TextureUploads`."""
     lighting: bytes | None = None
     """The new start of `Lighting` in the frame's constants."""
     after_transfer: list[Callable[[Any], None]] = field(default_factory=list)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from deltaview.core.scene.object import Drawables, Object
+from deltaview.core.scene.object import Drawables, Object, Shaders, unpacked
 from deltaview.core.scene.scene import Scene
 from deltaview.core.scene.table import HELPER_SLOTS
 from deltaview.core.update.archetypes import Archetype, ArchetypeKey, PassRequirements, templates
@@ -28,7 +28,7 @@ from deltaview.geometry.arrays import Array, is_uniform
 from deltaview.geometry.cells import Cells
 from deltaview.geometry.descriptor import GeometryDescriptor
 from deltaview.geometry.rows import merged
-from deltaview.shaders.shader import Shader, state_of
+from deltaview.shaders.shader import state_of
 
 T = TypeVar("T")
 _PLAIN = Traits()
@@ -117,8 +117,9 @@ class Resolution(Node):
     def _changed_materials(self, changes: Changes) -> Array:
         materials = self._objects.materials
         rows = set(materials.textured if "options.textures" in changes else ())
-        for texels in changes.get("texture formats", ()):
-            rows.update(user for user in self._textures.users_of(texels) if isinstance(user, int))
+        if "texture formats" in changes:
+            readers = self._textures.readers_of(changes["texture formats"])
+            rows.update(reader for reader in readers if isinstance(reader, int))
         edited = materials.edited(changes, "shader variants")
         return merged([edited, np.array([*rows], np.int32)]) if rows else edited
 
@@ -173,7 +174,7 @@ class Resolution(Node):
         if not objects:
             return []
         geometries, own, deformers, has_subset = Drawables.of(objects)
-        shaders = self._options.shaders_of(objects, own)
+        shaders: list[Any] = self._options.shaders_of(objects, own)
         if None in geometries or not all(shaders):
             drawn = [each is not None and bool(some) for each, some in zip(geometries, shaders, strict=True)]
             return self._arrivals(slots[drawn], outdated, passes, archetypes)
@@ -187,10 +188,9 @@ class Resolution(Node):
                 for geometry, chain in zip(geometries, deformers, strict=True)
             ]
         descriptors: dict[GeometryKey, GeometryDescriptor] = {}
-        kinds = [key if type(key) is tuple else key.bare_kind() or key for key in keys]
+        kinds = [key if type(key) is tuple else key.plain_kind() or key for key in keys]
         graphs = _once_for_each(kinds, keys, lambda key: self._graph_of(key, outdated, descriptors))
-        states = [state_of(some[0]) if len(some) == 1 else tuple(map(state_of, some)) for some in shaders]
-        looks = _once_for_each(states, shaders, self._looks)
+        looks = _once_for_each(_kinds_of(shaders), shaders, self._looks)
         traits = [_PLAIN] * len(objects)
         if self._scene.has_traits or any(has_subset) or shaders is not own or passes.subject:
             traits = [_traits(obj, passes) for obj in objects]
@@ -213,7 +213,11 @@ class Resolution(Node):
             if len(groups) > 1:
                 its_slots = slots.take(places)
                 its_keys, its_shaders = [keys[i] for i in places], [shaders[i] for i in places]
-            columns = [[some[place] for some in its_shaders] for place in range(len(look))]
+            columns = (
+                [its_shaders]
+                if len(look) == 1
+                else [[some[place] for some in its_shaders] for place in range(len(look))]
+            )
             arrivals.append(Arrivals(archetypes[key], its_slots, its_keys, descriptors, columns))
         return arrivals
 
@@ -236,8 +240,16 @@ class Resolution(Node):
         kind = descriptor.key()
         return self._graphs.get(kind) or self._graphs.setdefault(kind, StreamGraph()), descriptor.translucent
 
-    def _looks(self, shaders: tuple[Shader, ...]) -> tuple[BatchMaterial, ...]:
-        return tuple(map(self._objects.materials.look_of, shaders))
+    def _looks(self, shaders: Shaders) -> tuple[BatchMaterial, ...]:
+        return tuple(map(self._objects.materials.look_of, unpacked(shaders)))
+
+
+def _kinds_of(shaders: list[Any]) -> list[Any]:
+    """What decides the looks of each object's shaders: their states or, with textures, they themselves."""
+    kinds = [tuple(map(state_of, some)) if type(some) is tuple else state_of(some) for some in shaders]
+    if textured := {kind for kind in set(kinds) if any(state.variant().textures for state in unpacked(kind))}:
+        return [some if kind in textured else kind for kind, some in zip(kinds, shaders, strict=True)]
+    return kinds
 
 
 def _once_for_each(kinds: list[Any], items: list[Any], work: Callable[[Any], T]) -> list[T]:

@@ -24,7 +24,6 @@ from deltaview.core.update.objects import RenderObjects
 from deltaview.core.update.options import Options
 from deltaview.core.update.plan import Plan
 from deltaview.core.update.resolution import Resolution
-from deltaview.core.update.texture_slots import TextureSlots
 from deltaview.core.update.textures import TextureUploads
 from deltaview.core.update.views import ObjectView
 from deltaview.geometry.descriptor import REGISTRY
@@ -45,11 +44,9 @@ class SceneSync:
         self.scene, self.options, self.graph = scene, options, graph or DependencyGraph()
         self.graph.log = log = ChangeLog()
         self.heap = heap = Heap()
-        self.allocations, self.textures = Allocations(heap, log), TextureUploads(log)
+        self.allocations, self.textures = Allocations(heap, log), TextureUploads(log, indexes_textures)
         self.geometries = GpuGeometries(self.allocations, log)
-        self.materials = Materials(
-            heap, log, self.textures, options, TextureSlots() if indexes_textures else None
-        )
+        self.materials = Materials(heap, log, self.textures, options)
         self.objects = RenderObjects(scene.table, self.geometries, self.materials)
         self.resolution = Resolution(scene, options, self.objects, self.textures)
         self.records = ObjectRecords(scene, self.objects, heap)

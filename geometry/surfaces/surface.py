@@ -118,7 +118,7 @@ class Surface(Geometry):
         tables = self._refined(tessellation)
         return refined if tables is None else tables.parents.array[refined, 0]
 
-    def bare_kind(self) -> None:
+    def plain_kind(self) -> None:
         return None
 
     def descriptor(self, deformers: Sequence[Deformer] = (), tessellation: int = 0) -> GeometryDescriptor:

@@ -1,5 +1,8 @@
 """Textures on the device: shared arrays, uploads in pieces, mip levels, and memory that comes back."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from pictures import FLAT, difference, fresh_frame, quad
@@ -63,6 +66,31 @@ def test_textures_that_share_an_array_keep_their_own_texels(renderer_for):
     images[5][2:4, 1:3] = images[0][:2, :2]
     tiles[6].shaders[0].color_map.pixels = images[6].repeat(2, axis=0).repeat(2, axis=1)
     assert_shows(renderer, mosaic(images, 4))
+
+
+def test_small_rgb_images_are_copied_and_show_before_and_after_the_host_reads_them(renderer_for):
+    scene, images = dv.Scene(), [noise(seed, 16, 16) for seed in range(4)]
+    given = [images[0].copy(), np.asfortranarray(images[1]), images[2][::-1].copy()[::-1], images[3].copy()]
+    textures = [add_tile(scene, i, 2, image).shaders[0].color_map for i, image in enumerate(given)]
+    given[0][:] = 0
+    assert np.array_equal(textures[1].pixels, np.dstack([images[1], np.full((16, 16), 255)]))
+    renderer = renderer_for(scene, (32, 32), samples=1)
+    assert assert_shows(renderer, mosaic(images, 2)).stats.uploaded["texture"] == 4 * 16 * 16 * 4
+    images[1], images[2][3:5, 1:4] = noise(4, 16, 16), noise(5, 2, 3)
+    textures[1].pixels = images[1]
+    textures[2].edit(1, 3, images[2][3:5, 1:4])
+    assert assert_shows(renderer, mosaic(images, 2)).stats.uploaded["texture"] == (16 * 16 + 6) * 4
+
+
+def test_a_texture_goes_with_its_shader_and_no_later_one_inherits_it():
+    shaders = [Unlit(color_map=noise(seed, 2, 2)) for seed in range(200)]
+    textures = [weakref.ref(shader.color_map) for shader in shaders]
+    with pytest.raises(dv.Error):
+        Unlit(color_map=shaders[0].color_map, color="no colour")
+    del shaders
+    gc.collect()
+    assert not any(texture() for texture in textures)
+    assert all(shader.color_map is None for shader in [Unlit() for _ in range(500)])
 
 
 def test_large_textures_are_staged_in_pieces(renderer_for, small_pieces):

@@ -9,7 +9,7 @@ import numpy as np
 from pyglm import glm
 
 from deltaview.core.scene.camera import Camera
-from deltaview.core.scene.object import Object
+from deltaview.core.scene.object import Object, Shaders, packed, unpacked
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.options import Options
 from deltaview.core.update.scene_sync import PassRequirements
@@ -43,8 +43,8 @@ def why_not_bakeable(obj: Object) -> str | None:
 class _Surfaces(Options):
     """Leaves out overlays. A shader that cannot run in compute has a grey stand-in."""
 
-    def shaders_of(self, objects: list[Object], own: list[tuple[Shader, ...]]) -> list[tuple[Shader, ...]]:
-        return [tuple(map(_computable, filter(is_material, shaders))) for shaders in own]
+    def shaders_of(self, objects: list[Object], own: list[Shaders]) -> list[Shaders]:
+        return [packed(tuple(map(_computable, filter(is_material, unpacked(some))))) for some in own]
 
 
 def _computable(shader: Shader) -> Shader:
