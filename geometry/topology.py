@@ -15,7 +15,7 @@ from xxhash import xxh3_128_digest
 from deltaview.geometry import triangulation
 from deltaview.geometry.arrays import Array, ArrayLike, by_shares, read_only
 from deltaview.geometry.edge_keys import edge_keys, following, key_pairs, pair_keys
-from deltaview.geometry.face_lists import Polygons, checked_faces, checked_pairs, regular_or_flat
+from deltaview.geometry.face_lists import FEW_CORNERS, Polygons, checked_faces, checked_pairs, regular_or_flat
 from deltaview.geometry.index_buffer import IndexBuffer
 from deltaview.geometry.rows import NO_ROWS, Rows, distinct, offsets_of, places_in, runs, union
 from deltaview.geometry.stream import Domain, Stream
@@ -149,7 +149,7 @@ class Faces(Topology):
                 vertices, form = faces.vertices, xxh3_128_digest(np.ascontiguousarray(faces.sizes).data)
         count, indices = len(positions), np.ascontiguousarray(vertices)
         seed = abs(hash((form, indices.shape, indices.dtype, count)))
-        if indices.size < _FEW_CORNERS:
+        if indices.size < FEW_CORNERS:
             key = xxh3_128_digest(indices, seed)  # type: ignore[arg-type, unused-ignore]
         else:
             key = b"".join(by_shares(partial(xxh3_128_digest, seed=seed), indices))  # type: ignore[arg-type, unused-ignore]
@@ -443,7 +443,6 @@ class _LiveFaces(Polygons):
 
 _known: dict[bytes, ref[Faces]] = {}
 """By the digest of their faces. A `WeakValueDictionary` would add a fifth to the cost of a small mesh."""
-_FEW_CORNERS = 1 << 16
 _IN_ORDER = (
     "sizes",
     "corner_vertex",

@@ -4,6 +4,7 @@ A supplied stream has one buffer, whatever shares it. An edit costs its rows. On
 waits, and costs nothing. A stream that grows in place gets room to spare, and is moved on the device.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -55,34 +56,35 @@ class Allocations(Table, Node):
     def mirror(self, streams: Sequence[Stream], plan: Plan) -> Array:
         """The buffer of each of these streams, which have one label and layout. New ones are uploaded."""
         known = self._ids
-        new = [stream for stream in dict.fromkeys(streams) if stream not in known]
-        if new:
-            self._upload(new, ids := self._adopt(new), plan)
+        if new := [stream for stream in dict.fromkeys(streams) if stream not in known]:
+            for stream in new if type(new[0]) is VertexAdjacency else ():
+                assert isinstance(stream, VertexAdjacency)
+                stream.sort()
+            arrays = [stream.array if stream.origin is None else stream.on_device() for stream in new]
+            ids = self._adopt(new, np.fromiter(map(len, arrays), np.int64, len(arrays)))
+            self._upload(new[0].label, arrays, ids, plan)
             if len(new) == len(streams):
                 return ids
         return np.fromiter(map(known.__getitem__, streams), np.int32, len(streams))
 
-    def sort_on_device(self, tables: list[IndexBuffer], plan: Plan) -> None:
-        """If that is quicker, make the buffers of these tables' adjacency, which `mirror` then finds."""
-        known = self._ids
-        tables = [
-            table
-            for table in dict.fromkeys(tables)
+    def sorted_on_device(self, tables: list[IndexBuffer], plan: Plan) -> Array:
+        """New buffers for those of these tables' adjacency that are quicker to sort there than to upload."""
+        new, counts = {}, list[int]()
+        for table in dict.fromkeys(tables):
+            vertices, places = table.vertex_count, table.array.size
             # The sort keeps sums over its vertices in the memory of its places.
-            if table.array.size > table.vertex_count and table.adjacency not in known
-        ]
-        places = [table.array.size for table in tables]
-        if sum(places) + _PLACES_A_CALL * len(tables) < _DEVICE_SORT_PLACES:
-            return
-        elements, nobody = self.mirror(tables, plan), np.zeros(len(tables), np.int32)
-        fans = self._adopt([table.adjacency for table in tables])
-        vertices = np.array([table.vertex_count for table in tables])
-        plan.sorts.append(
-            AdjacencySorts(self.word.take(fans), self.word.take(elements), vertices, np.array(places))
-        )
-        plan.computed["adjacency"] += int(vertices.sum())
+            if places > vertices and (adjacency := table.adjacency) not in self._ids:
+                new[adjacency] = table
+                counts += vertices, places
+        if sum(counts[1::2]) + _PLACES_A_CALL * len(new) < _DEVICE_SORT_PLACES:
+            return NO_ROWS
+        sizes, nobody = np.array(counts).reshape(-1, 2).T, np.zeros(len(new), np.int32)
+        elements, fans = self.mirror([*new.values()], plan), self._adopt([*new], 2 * sizes[0] + sizes[1])
+        plan.sorts.append(AdjacencySorts(self.word.take(fans), self.word.take(elements), *sizes))
+        plan.computed["adjacency"] += int(sizes[0].sum())
         self.add_users(elements, nobody)
         self.release(elements, nobody)  # which frees those that only the sort needs
+        return fans
 
     def create(self, rows: Array, width: int) -> Array:
         ids = self.take(len(rows))
@@ -129,11 +131,11 @@ class Allocations(Table, Node):
                 self._waiting.forget(stream)
 
     def update(self, changes: Changes, plan: Plan) -> StreamEdits | None:
-        whole: dict[str, list[Stream]] = {}
+        whole: defaultdict[str, dict[int, Array]] = defaultdict(dict)  # by label and buffer
         partial, resized = [], []
         wanted, counts = self.wanted.data, self.rows.data
         for stream, dirty in changes["streams"].items():
-            buffer, count = self._ids[stream], len(stream.array)
+            buffer, count = self._ids[stream], len(array := stream.array)
             if not wanted[buffer]:
                 self._waiting.include(stream, dirty)
                 continue
@@ -141,13 +143,13 @@ class Allocations(Table, Node):
                 self.resize(buffer, count, stream.layout.width, plan)
                 resized.append(buffer)
             if dirty is None or (rows := _edited_rows(dirty, count)) is None:
-                (whole.get(stream.label) or whole.setdefault(stream.label, [])).append(stream)
+                whole[stream.label][buffer] = array if stream.origin is None else stream.on_device()
             else:
                 plan.write(stream.label, int(self.word[buffer]), stream.on_device(rows), rows)
                 partial.append((buffer, rows))
-        ids = [np.fromiter(map(self._ids.__getitem__, each), np.int32, len(each)) for each in whole.values()]
-        for streams, buffers in zip(whole.values(), ids, strict=True):
-            self._upload(streams, buffers, plan)
+        ids = [np.fromiter(arrays, np.int32, len(arrays)) for arrays in whole.values()]
+        for (label, arrays), buffers in zip(whole.items(), ids, strict=True):
+            self._upload(label, [*arrays.values()], buffers, plan)
         return (
             StreamEdits(np.concatenate(ids) if ids else NO_ROWS, partial, resized) if ids or partial else None
         )
@@ -155,22 +157,19 @@ class Allocations(Table, Node):
     def close(self) -> None:
         self._log.unwatch(self._ids)
 
-    def _adopt(self, streams: Sequence[Stream]) -> Array:
-        ids = self.create(np.array([len(stream.array) for stream in streams]), streams[0].layout.width)
+    def _adopt(self, streams: Sequence[Stream], rows: Array) -> Array:
+        ids = self.create(rows, streams[0].layout.width)
         self._ids.update(zip(streams, ids.tolist(), strict=True))
         put(self.streams, ids, streams)
         self._log.watch(streams)
         return ids
 
-    def _upload(self, streams: list[Any], ids: Array, plan: Plan) -> None:
-        words = self.word.take(ids).astype(np.int64)
-        for adjacency in streams if isinstance(streams[0], VertexAdjacency) else ():
-            adjacency.sort()
-        if len(streams) == 1:
-            plan.write(streams[0].label, words.item(), streams[0].on_device())
+    def _upload(self, label: str, arrays: list[Array], ids: Array, plan: Plan) -> None:
+        if len(arrays) == 1:
+            plan.write(label, self.word.item(ids.item()), arrays[0])
         else:
-            arrays = [stream.array if stream.origin is None else stream.on_device() for stream in streams]
-            plan.write_each(streams[0].label, words, np.array([array.size for array in arrays]), arrays)
+            sizes = np.array([array.size for array in arrays])
+            plan.write_each(label, self.word.take(ids).astype(np.int64), sizes, arrays)
 
 
 def _edited_rows(dirty: DirtyRows, count: int) -> Edited | None:

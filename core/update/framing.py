@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from deltaview.core.scene.axes import Axes
-from deltaview.core.scene.object import Drawables, Object
+from deltaview.core.scene.object import Drawables, Object, unpacked
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.color_bars import MARGIN, Bar
 from deltaview.core.update.lettering import Words, written
@@ -33,9 +33,10 @@ def free_region(scene: Scene, size: tuple[float, float], pixel_ratio: float = 1.
     summaries = defaultdict[Mapped, list[Array]](list)
     objects = scene.objects
     shaders = Drawables.of(objects).shaders
-    labelled = {s for s in set(chain.from_iterable(shaders)) if isinstance(s, Mapped) and s.label is not None}
+    every = chain.from_iterable(map(unpacked, shaders))
+    labelled = {s for s in every if isinstance(s, Mapped) and s.label is not None}
     for obj, own in zip(objects, shaders, strict=True) if labelled else ():
-        for shader in labelled.intersection(own):
+        for shader in labelled.intersection(unpacked(own)):
             if obj.shown and obj.geometry is not None:
                 summaries[shader].append(_summary(obj, shader))
     bars = set()

@@ -20,7 +20,7 @@ from deltaview.geometry.descriptor import Deformer, GeometryDescriptor
 from deltaview.geometry.rows import distinct
 from deltaview.geometry.source import ChangeLog, Source
 from deltaview.geometry.stream import Poses
-from deltaview.geometry.topology import Faces, Topology
+from deltaview.geometry.topology import Topology
 
 GeometryKey = Geometry | tuple[Geometry, tuple[Deformer, ...]]
 Supplier = Geometry | GeometryDescriptor
@@ -149,11 +149,18 @@ class GpuGeometries(Table):
             rows, lacking = rows.take(places), lacking[:, places]
         are_new, keys, kept = lacking.all(), picked(self.keys, rows), self.descriptors
         suppliers = [kept.get(key, key) for key in keys] if kept else keys
+        topologies = _topologies(suppliers)
         for place, index in enumerate(nodes.tolist()):
             if len(some := rows if are_new else rows[lacking[place]]):
                 node = graph.nodes[index]
                 own = suppliers if len(some) == len(rows) else [*compress(suppliers, lacking[place].tolist())]
-                buffers = self._derived(node, some, own) if node.rule else self._supplied(node, own, plan)
+                theirs = topologies if own is suppliers else _topologies(own)
+                if node.rule:
+                    buffers = self._derived(node, some, theirs)
+                elif node.of_topology:
+                    buffers = self._tables(node.name, theirs, plan).repeat(len(some) // len(theirs))
+                else:
+                    buffers = self._supplied(node.name, own, plan)
                 self.buffers[:, index][some] = buffers
                 self.allocations.add_users(buffers, some)
 
@@ -172,13 +179,13 @@ class GpuGeometries(Table):
         buffers = self.buffers_of(rows, nodes)
         np.add.at(self.allocations.wanted, buffers.reshape(-1), np.int32(change))
 
-    def row_counts(self, node: StreamNode, rows: Array, suppliers: Sequence[Supplier]) -> Array:
-        """Of a derived node, given the buffers of its needs."""
+    def row_counts(self, node: StreamNode, rows: Array, topologies: Sequence[Topology]) -> Array:
+        """Of a derived node, given the buffers of its needs. One topology may stand for all."""
         assert node.rule is not None
         if node.like is None:
             domain = node.layout.domain
-            each = [topology.count(domain) or 0 for topology in _topologies(suppliers)]
-            return np.array(each, np.int64).repeat(len(suppliers) // len(each))
+            each = [topology.count(domain) or 0 for topology in topologies]
+            return np.array(each, np.int64).repeat(len(rows) // len(each))
         like: Array = self.allocations.rows.take(self.buffers[:, node.like.index][rows]).astype(np.int64)
         return like if node.rule.every == 1 else (like + (node.rule.every - 1)) // node.rule.every
 
@@ -190,18 +197,15 @@ class GpuGeometries(Table):
         cells: Array = nodes[:, None] + (rows.item() * width if len(rows) == 1 else rows * np.intp(width))
         return cells
 
-    def _supplied(self, node: StreamNode, suppliers: Sequence[Supplier], plan: Plan) -> Array:
-        name, allocations = node.name, self.allocations
-        if node.of_topology:
-            topologies = _topologies(suppliers)
-            tables: list[Any] = [each.table(name) for each in topologies]
-            if name == "fans":
-                unedited = [
-                    each.triangles for each in topologies if isinstance(each, Faces) and not each.is_edited
-                ]
-                allocations.sort_on_device(unedited, plan)
-            return allocations.mirror(tables, plan).repeat(len(suppliers) // len(topologies))
-        streams = [each.stream(name) for each in suppliers]
+    def _tables(self, name: str, topologies: Sequence[Any], plan: Plan) -> Array:
+        if name == "fans":
+            unedited = [each.triangles for each in topologies if not each.is_edited]
+            if len(fans := self.allocations.sorted_on_device(unedited, plan)) == len(topologies):
+                return fans
+        return self.allocations.mirror([each.table(name) for each in topologies], plan)
+
+    def _supplied(self, name: str, suppliers: Sequence[Supplier], plan: Plan) -> Array:
+        streams, allocations = [each.stream(name) for each in suppliers], self.allocations
         buffers = allocations.mirror(streams, plan)
         if type(streams[0]) is Poses:
             new = {buffer: s.array for buffer, s in zip(buffers.tolist(), streams, strict=True)}
@@ -211,8 +215,8 @@ class GpuGeometries(Table):
             self.poses = np.concatenate([self.poses, *pairs], axis=1, dtype=np.int32)
         return buffers
 
-    def _derived(self, node: StreamNode, rows: Array, suppliers: Sequence[Supplier]) -> Array:
-        counts, allocations = self.row_counts(node, rows, suppliers), self.allocations
+    def _derived(self, node: StreamNode, rows: Array, topologies: Sequence[Topology]) -> Array:
+        counts, allocations = self.row_counts(node, rows, topologies), self.allocations
         if self._predecessors:
             pairs = zip(rows.tolist(), counts.tolist(), strict=True)
             buffers = np.array([self._inherited(node, row, count) for row, count in pairs], np.int32)
