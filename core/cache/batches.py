@@ -149,14 +149,18 @@ class Batch:
         if self._numbered > _MOST_CLUSTERS:
             asked, allowed = self._numbered * CLUSTER, _MOST_CLUSTERS * CLUSTER
             raise LimitError(f"one shader draws {asked:,} elements, but {allowed:,} are allowed")
-        if self.elements:
-            self.size_class = 1 << self.elements.bit_length()
-            self.item_class = 1 << self._shown_items.bit_length()
-            if not self._shown[self._first_shown]:
-                self._first_shown += int(self._shown[self._first_shown : self._used].argmax())
+        self._summarize()
 
     def free(self, heap: Heap) -> None:
         heap.free(self.word, self.words)
+
+    def _summarize(self) -> None:
+        """Update what chooses its rasteriser and its place among the batches, unless it draws nothing."""
+        if self.elements:
+            self.size_class = 1 << self.elements.bit_length()
+            self.item_class = 1 << self._shown_items.bit_length()
+            if not self._shown.item(self._first_shown):
+                self._first_shown += int(self._shown[self._first_shown : self._used].argmax())
 
     def _row_of(self, order: int) -> int | None:
         """`_present` for one place."""
@@ -178,9 +182,7 @@ class Batch:
         if new != old:
             self._records[row], self._counts[row] = new, new[self._count]
             self.elements += has - had
-            self.size_class, self.item_class = (
-                1 << n.bit_length() for n in (self.elements, self._shown_items)
-            )
+            self._summarize()
             plan.write("items", self.word, self._records[row : row + 1], range(row, row + 1))
         return True
 

@@ -153,10 +153,12 @@ class Results:
         constants["HAS_LABELS"] = labels is not None
         commands.barrier()
         images: Images = {18: (color, Sampling()), 19: labels or cache.textures.blank}
-        entry = "mirroredMain" if commands.device.is_discrete else "main"
+        entry = "main"
         threads: int | Size | Indirect = region.threads(ROWS, (strip, 1))
         is_plain = constants["IS_CLEARED"] and labels is None and content != "floats"
-        if is_plain and commands.device.is_cpu and not (region.tiles or self._leading):
+        if commands.device.is_discrete:  # every write must reach the mirror too
+            entry = "mirroredMain"
+        elif is_plain and commands.device.is_cpu and not (region.tiles or self._leading):
             entry, threads = "fillMain", -(-4 * math.prod(region.size) // _ALIGNMENT)
         commands.dispatch(
             stage("output", entry),

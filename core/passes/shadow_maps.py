@@ -88,7 +88,7 @@ class ShadowMaps(KeptImage):
     def draw(self, resolution: int | None, time: float, sample: int, guess: bool) -> int:
         """Gather the drawing of outdated maps, and count them. With no `resolution` there are none."""
         workspace, boxes = self._workspace, None if self._survey else self.outdated()
-        asked = resolution, self._is_animated and time, sample, workspace.options.rasterizer
+        asked = resolution, self._shown_time(time), sample, workspace.options.rasterizer
         if boxes == range(0) and asked == self._asked:
             return 0
         is_laid_out, self._asked, self._survey = asked == self._asked, None, None
@@ -98,7 +98,7 @@ class ShadowMaps(KeptImage):
             self.discard()
             return 0
         suns = [index for index, lamp in lamps.items() if isinstance(lamp.light, DirectionalLight)]
-        if self._inputs != (self._is_animated and time, bool(suns), workspace.options.rasterizer):
+        if self._inputs != (self._shown_time(time), bool(suns), workspace.options.rasterizer):
             boxes = None
         if boxes is None or boxes:
             self._start_survey(bool(suns))
@@ -106,7 +106,7 @@ class ShadowMaps(KeptImage):
                 self._maps = {}
             if not (guess and boxes and self._is_steady):
                 self.confirm()
-        self._inputs = self._is_animated and time, bool(suns), workspace.options.rasterizer
+        self._inputs = self._shown_time(time), bool(suns), workspace.options.rasterizer
         self.note_drawn()
 
         wanted = self._maps if is_laid_out and self._maps else self._lay_out(lamps, suns, resolution, sample)
@@ -150,6 +150,10 @@ class ShadowMaps(KeptImage):
             ),
             wide * _WIDEST * self._workspace.options.pixel_ratio,
         )
+
+    def _shown_time(self, time: float) -> float | None:
+        """`None` if no caster's shader reads the time."""
+        return time if self._is_animated else None
 
     def _lay_out(
         self, lamps: Mapping[int, Lamp], suns: list[int], resolution: int, sample: int

@@ -139,6 +139,7 @@ def test_what_a_discrete_gpu_leaves_unsent_is_right_whatever_used_the_buffer(ren
             renderer.render_many([camera]).pixels[:] = 9
         elif kind == 1:
             renderer.size = {(64, 64): (128, 32), (128, 32): (64, 64)}[renderer.size]
+        scene.set_visible(scene.objects, kind != 3)
         frame = renderer.render(camera)
         assert np.array_equal(frame.pixels, renderer.render(camera, output="writable").pixels)
         held = [frame] * int(kind == 2) + held[: random.integers(2)]
@@ -201,6 +202,19 @@ def test_a_shader_that_reads_the_time_is_redrawn_when_that_changes(renderer_for)
     float4 shade(Inputs v, Parameters p, Shading s) { return float4(s.time.xxx, 1); }"""
     scene.add(quad(), dv.Shader(source))
     assert redrawn(renderer_for(scene, (SIDE, SIDE)), lambda: setattr(scene, "time", 0.5)) == 1
+
+
+def test_a_batch_that_was_empty_takes_the_place_of_its_first_shown_item_in_a_tie(renderer_for):
+    scene, red, mesh = dv.Scene(), Unlit(color="red"), quad()
+    hidden = scene.add(quad(), red)
+    scene.add(quad(), Unlit(color="blue", side="front"))
+    scene.add(mesh, red)
+    renderer = renderer_for(scene, (16, 16))
+    for edit in (list, lambda: mesh.remove_faces([0]), lambda: setattr(hidden, "visible", False)):
+        edit()
+        renderer.render(FLAT)
+    mesh.append(np.empty((0, 3)), [(0, 1, 2, 3)])
+    assert np.array_equal(renderer.render(FLAT).pixels, fresh_frame(renderer, FLAT).pixels)
 
 
 def test_removing_an_object_can_settle_a_tie_elsewhere_the_other_way(renderer_for):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from floor import FLOOR, X, Y, dark_room, irradiance, shining_from, small_maps
-from pictures import FLAT, quad
+from pictures import FLAT, fresh_frame, quad
 
 import deltaview as dv
 from deltaview.core.passes import scene_box
@@ -173,3 +173,19 @@ def test_accumulated_maps_converge_to_the_penumbra_of_a_disc(renderer_for):
     t = np.clip(X[32] / np.tan(np.radians(30)), -1, 1)
     uncovered = 0.5 + (np.arcsin(t) + t * np.sqrt(1 - t * t)) / np.pi
     assert np.abs(irradiance(renderer, BELOW)[32] - uncovered).max() < 0.06
+
+
+def test_a_shadow_that_follows_the_time_goes_back_to_time_zero(renderer_for):
+    sliding = dv.Shader("""import deltaview;
+        struct Inputs {}
+        struct Parameters {}
+        float3 displace(Inputs v, Parameters p, Placing s) { return float3(s.time, 0, 0); }
+        float4 shade(Inputs v, Parameters p, Shading s) { return 1; }""")
+    scene = dv.Scene()
+    scene.add(quad(), dv.shaders.Lambert())
+    scene.add(quad((-0.2, 0.2), (-0.2, 0.2), 0.5), sliding)
+    scene.add(dv.DirectionalLight(shadows=True), transform=shining_from(0, 0.6, 1))
+    renderer = renderer_for(scene, (32, 32))
+    small_maps(renderer.graph, 128)
+    for scene.time in (0.3, 0):
+        assert np.array_equal(renderer.render(FLAT).pixels, fresh_frame(renderer, FLAT).pixels)
