@@ -22,7 +22,7 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     if len(jobs) < 2:
         yield from map(work, jobs)
         return
-    futures = deque(_pool(os.getpid()).submit(context.copy().run, work, job) for job in jobs[1:])
+    futures = deque(_offered(context.copy().run, work, job) for job in jobs[1:])
     try:
         yield work(jobs[0])
         for job in jobs[1:]:
@@ -44,6 +44,14 @@ def in_background(work: Callable[..., R], *arguments: Any) -> Future[R]:
 
     threading.Thread(target=run, daemon=True).start()
     return future
+
+
+def _offered(work: Callable[..., R], *arguments: Any) -> Future[R]:
+    """Once the main thread has ended the pool takes no work, so the future never starts."""
+    try:
+        return _pool(os.getpid()).submit(work, *arguments)
+    except RuntimeError:
+        return Future()
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from deltaview.shaders.compiler import start_common_stages
@@ -17,8 +17,9 @@ def warming_up(*modules: str) -> Iterator[None]:
     """
     start_common_stages()
     with ThreadPoolExecutor(2) as meanwhile:
-        meanwhile.submit(_open_device)
-        meanwhile.submit(list, map(import_module, (*modules, "deltaview.core.frame_path", "networkx")))
+        with suppress(RuntimeError):  # executors take no work once the main thread has ended
+            meanwhile.submit(_open_device)
+            meanwhile.submit(list, map(import_module, (*modules, "deltaview.core.frame_path", "networkx")))
         yield
 
 

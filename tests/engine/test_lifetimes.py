@@ -65,6 +65,19 @@ def test_without_a_driver_the_error_says_what_to_install():
 
 
 @pytest.mark.system
+@pytest.mark.system
+def test_a_thread_can_begin_to_render_after_the_main_thread_has_ended():
+    program = """import threading
+import deltaview as dv
+from deltaview.threads import in_parallel
+def work():
+    threading.main_thread().join()
+    with dv.Renderer(dv.Scene(), (4, 2)) as renderer:
+        print(renderer.render(dv.Camera()).pixels.shape, *in_parallel(abs, (-1, -2)))
+threading.Thread(target=work).start()"""
+    assert run(program) == "(2, 4, 4) 1 2\n"
+
+
 def test_processes_share_a_cache_and_survive_its_damage(tmp_path):
     environment = os.environ | {"DELTAVIEW_CACHE": str(tmp_path)}
     racing = [
