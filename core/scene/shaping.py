@@ -120,7 +120,7 @@ def ascent_and_descent(path: str, size: float) -> tuple[int, int]:
 
 @functools.cache
 def face_of(path: str) -> Any:
-    """FreeType's."""
+    """A font's FreeType face. Raises `FileError` unless HarfBuzz can read the font too."""
     import freetype
 
     try:
@@ -129,6 +129,8 @@ def face_of(path: str) -> Any:
         raise FileError(f"cannot read the font {path}: {error}") from error
     if not face.is_scalable:
         raise FileError(f"cannot read the font {path}: it has no outlines")
+    if not _shaper(path).face.glyph_count:  # such as WOFF and Type 1
+        raise FileError(f"cannot read the font {path}: convert it to TrueType or OpenType")
     return face
 
 

@@ -1,5 +1,8 @@
 """Which font draws a character. The oracle is Pillow, drawing with that one font."""
 
+import struct
+from pathlib import Path
+
 import freetype
 import numpy as np
 import pytest
@@ -106,3 +109,14 @@ def test_text_is_ordered_and_shaped(text, as_it_shows):
     """The oracle is written from the left, in the forms that the letters take."""
     found = [glyph.number for run in fonts.line_of(text, None, 30).runs for glyph in run.glyphs]
     assert found == [freetype.Face(fonts.DEFAULT).get_char_index(character) for character in as_it_shows]
+
+
+def test_a_font_that_cannot_be_shaped_is_refused_rather_than_drawn_as_boxes(tmp_path):
+    sfnt = Path(fonts.DEFAULT).read_bytes()
+    tables = [*struct.iter_unpack(">4sIII", sfnt[12 : 12 + 16 * sfnt[5]])]
+    shift = 32 + 4 * len(tables)  # by which WOFF's header and directory are longer
+    header = struct.pack(">4s4sIH2xI24x", b"wOFF", sfnt[:4], len(sfnt) + shift, len(tables), len(sfnt))
+    entries = [struct.pack(">4s4I", tag, at + shift, size, size, check) for tag, check, at, size in tables]
+    (tmp_path / "web.woff").write_bytes(b"".join([header, *entries, sfnt[12 + 16 * len(tables) :]]))
+    with pytest.raises(dv.Error, match="convert it to TrueType"):
+        dv.Text("a", font=tmp_path / "web.woff")
