@@ -61,7 +61,8 @@ class FramePath:
         self._requests = _Requests()
         self._words = 0
         self._begun = 0.0, 0  # when the last frame began, and how many pipelines had been built by then
-        self._still: tuple[tuple[object, ...], View] | None = None  # a size and a camera's attributes
+        self._still: tuple[tuple[object, ...], View] | None = None
+        """The last size and camera attributes, and the view that they gave."""
         self._in_flight: deque[Ticket] = deque(maxlen=_FRAMES_IN_FLIGHT)
         self._background: tuple[tuple[float, ...], tuple[float, ...]] = ((), ())
 

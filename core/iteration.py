@@ -117,7 +117,9 @@ class Iteration:
         # One that is not read back takes a buffer like the last, rather than make the ring change size.
         self.words = self._layout.words if read_back else max(words, self._layout.words)
         self._buffer, self._memory = (kept or output).take(4 * max(self.words, 1))
-        self._mirror, self._is_mirror_current = None, output.mirrored.pop(self._buffer, None) == self._layout
+        # Whatever writes to the buffer outdates its mirror, until `_run` has written both.
+        self._is_mirror_current = output.mirrored.pop(self._buffer, None) == self._layout
+        self._mirror = None
         if engine.device.is_discrete and self._is_shared and read_back and not damage:
             self._mirror = output.mirror(self._buffer, 4 * settings.size[0] * settings.size[1])
         self._feedback, counters = engine.feedback.take(_FEEDBACK_BYTES)

@@ -25,7 +25,8 @@ LARGEST = 1e30
 
 _SHARED_BYTES, _SHARED_ROWS = 4 << 20, 1 << 15
 _SHORT = 4096
-_UNSIGNED: dict[int, np.dtype[Any]] = {4: np.dtype(np.uint32), 8: np.dtype(np.uint64)}
+UNSIGNED = {np.dtype(f"{kind}{size}"): np.dtype(f"u{size}") for kind in "iu" for size in (4, 8)}
+"""Indices viewed as unsigned need only their maximum checked, since negative ones wrap round."""
 _THREADED_DOT = 10_000
 """For more doubles, OpenBLAS wakes its threads, which takes milliseconds when the cores are busy."""
 _QUOTED = 16
@@ -129,10 +130,8 @@ def as_indices(value: ArrayLike, count: int, what: str) -> NDArray[np.int32]:
         kind = array.dtype.kind
         if kind == "b" or (kind == "f" and not (array == np.floor(array)).all()):
             raise InvalidTypeError(f"{what} must hold whole numbers")
-        if kind == "u" or (kind == "i" and array.itemsize >= 4 and array.dtype.isnative):
-            unsigned = (
-                array if kind == "u" else array.view(_UNSIGNED[array.itemsize])
-            )  # negative ones wrap round
+        if kind == "u" or array.dtype in UNSIGNED:
+            unsigned = array if kind == "u" else array.view(UNSIGNED[array.dtype])
             is_short = array.size < _SHORT  # `max` is quicker on long arrays, but slow to start
             in_range = (
                 unsigned.item(unsigned.argmax()) if is_short else max(by_shares(np.max, unsigned))

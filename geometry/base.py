@@ -220,7 +220,7 @@ class Geometry(GeometryStorage):
         return descriptor
 
     def plain_kind(self) -> Hashable:
-        """With only the plainest streams, it stands for its descriptor's key. Otherwise it is `None`."""
+        """A cheap stand-in for its descriptor's key; `None` unless it has no origin and only `_PLAINEST`."""
         streams = self._by_name
         if self._position.origin is not None or (streams and not streams.keys() <= _PLAINEST):
             return None
@@ -229,7 +229,7 @@ class Geometry(GeometryStorage):
         return _interned(self._topology.kind, self._translucent, *streams, *map(_LAYOUT, streams.values()))
 
     def stream(self, name: str) -> Stream:
-        """As its descriptor's method, if that has no rules, at a small part of the cost of making one."""
+        """`descriptor().stream(name)` of a geometry without rules, mostly without making the descriptor."""
         if name == "position":
             return self._position
         return self._streams.get(name) or self.descriptor().stream(name)

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from deltaview.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_indices, as_rows, read_only
+from deltaview.geometry.arrays import UNSIGNED, Array, ArrayLike, as_array, as_indices, as_rows, read_only
 from deltaview.geometry.rows import offsets_of, runs, to_indices
 
 FEW_CORNERS = 1 << 16
-_UNSIGNED = {np.dtype(f"{kind}{size}"): np.dtype(f"u{size}") for kind in "iu" for size in (4, 8)}
 
 
 class Polygons(Sequence[Array]):
@@ -89,9 +88,9 @@ def listed_faces(ids: ArrayLike, faces: ArrayLike) -> ArrayLike:
 
 def checked_faces(faces: Array | Polygons, vertex_count: int) -> tuple[Array, int | Array]:
     """A copy of each corner's vertex, and the faces' sizes: one number if they are all the same."""
-    if type(faces) is np.ndarray and 0 < faces.size < FEW_CORNERS and faces.dtype in _UNSIGNED:
+    if type(faces) is np.ndarray and 0 < faces.size < FEW_CORNERS and faces.dtype in UNSIGNED:
         # A scene may have 100,000 small meshes. Taken as unsigned, one number shows that all are in range.
-        numbers = faces.view(_UNSIGNED[faces.dtype])
+        numbers = faces.view(UNSIGNED[faces.dtype])
         if (
             faces.ndim == 2
             and (size := faces.shape[1]) >= 3

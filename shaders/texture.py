@@ -31,7 +31,7 @@ _BYTES, _WORDS, _OPAQUE = np.dtype(np.uint8), np.dtype("<u4"), np.array(255 << 2
 
 FORMATS = "texture formats"
 SMALL_BYTES = 1 << 18
-"""RGB bytes up to so many are kept as they are, and get their alpha on their way to the device."""
+"""An RGB image of up to this size is kept as it is, and gets its alpha on its way to the device."""
 
 Region = tuple[slice, ...]
 

@@ -23,7 +23,7 @@ _SHORT_WORDS = 16384
 _FEW_RUNS = 8
 _LONG_LIST = 4096
 _SCATTER = -1
-"""Its level. The steps of sorts count down from it, and derived streams up from 0."""
+"""The scatter kernel's `level`. The steps of sorts count down from it, and derived streams up from 0."""
 
 
 class _Kernel(NamedTuple):

@@ -55,7 +55,7 @@ class Queue:
         self._space = AddressSpace() if validating() else None
         self._timer: Timer | None = None
         self._idle: list[Commands] = []
-        self._spare: Commands | None = None  # begun while the host had to wait anyway
+        self._spare: Commands | None = None  # the next to record into, begun while waiting for a fence
         self._recorded: set[Commands] = set()  # open, running or kept for replay
         self._pipelines = RecentPipelines(_RECENT_PIPELINES)
         self._fences: list[Any] = []

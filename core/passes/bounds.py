@@ -22,7 +22,7 @@ def is_measured(batch: Batch) -> bool:
 def measure_items(
     workspace: Workspace, items: list[tuple[Batch, Array, Array]], boxes: int, exact: bool
 ) -> Callable[[], Array]:
-    """Gather the measuring of `items`, each of which has places in a batch's draw order and their boxes.
+    """Gather the measuring of `items`: each a batch, places in its draw order, and the box that each joins.
 
     Returns what waits for the (`boxes`, 6) boxes about their objects' zeros: the greatest of -x, -y, -z, x, y
     and z, or NaN.
@@ -57,9 +57,8 @@ def measure_items(
 
     def wait() -> Array:
         workspace.queue.wait(workspace.flush() if workspace.queue.upcoming == ticket else ticket)
-        ordered = memory[: 24 * boxes].view(
-            np.uint32
-        )  # as `grow` leaves them; what it has not touched is NaN
+        # `grow` of boxes.slang stores floats as integers of the same order. A word left at 0 becomes NaN.
+        ordered = memory[: 24 * boxes].view(np.uint32)
         return np.where(ordered >> 31, ordered & 0x7FFFFFFF, ~ordered).view(np.float32).reshape(6, boxes).T
 
     return wait

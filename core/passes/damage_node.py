@@ -159,9 +159,10 @@ class DamageTracker(Node):
         return Aspect.COLOR.value if len(edited) else 0
 
     def _edits(self, changes: Changes) -> Iterator[_Edit]:
-        """An item that is written again is followed once.
+        """Each changed item once, even if it was both edited and had its record rewritten.
 
-        It may have been replaced, which covers its other edits. If no object was, its geometry only grew.
+        If objects were laid out again, a rewritten record may be a new item, whose box covers any edit.
+        Otherwise only its counts changed, and the edit's clusters, which are fewer, cover that.
         """
         steps = (
             (self._replaced, self._edited) if "render objects" in changes else (self._edited, self._replaced)

@@ -88,10 +88,7 @@ class SceneBox(Node):
 
     def _place(self, slots: Array) -> None:
         sync = self._workspace.cache.sync
-        world, origins = sync.scene.transforms.world, sync.objects.origins
-        zeros = world[slots, :3, 3]
-        if origins is not None:
-            zeros += np.einsum("nij,nj->ni", world[slots, :3, :3], origins[slots])
+        zeros = sync.objects.zeros_of(slots, sync.scene.transforms.world)
         self._placed[slots] = self._own[slots] + np.hstack([-zeros, zeros])
         self._unite(distinct(slots // BLOCK))
 

@@ -13,7 +13,7 @@ from deltaview.geometry.rows import Rows, distinct
 
 _LEVELS_FOR_DOUBLING = 64
 _BLOCK = 2048
-"""So many matrices, and what is made of them, stay in the cache from being read to being written."""
+"""Matrices multiplied at once: few enough that they and their products stay in the processor's cache."""
 
 
 class TransformPropagation:

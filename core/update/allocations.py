@@ -20,8 +20,10 @@ from deltaview.geometry.rows import NO_ROWS, Edited
 from deltaview.geometry.source import ChangeLog, DirtyRows
 from deltaview.geometry.stream import Stream
 
-_DEVICE_SORT_PLACES, _PLACES_A_CALL = 1 << 16, 1 << 10
-"""Fewer places are quicker to sort on the host. There, starting on a table costs as much as so many."""
+_DEVICE_SORT_PLACES = 1 << 16
+"""With fewer indices than this in all, adjacency is quicker to sort on the host."""
+_PLACES_A_CALL = 1 << 10
+"""The host's fixed cost for each table, as the number of indices that it sorts in that time."""
 
 
 class StreamEdits(NamedTuple):

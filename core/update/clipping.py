@@ -25,17 +25,14 @@ _ZERO = 0.0, 0.0, 0.0
 Point = tuple[float, ...]
 
 
-def anchors_of(slots: Array, world: Array, origins: Array | None) -> Array:
-    """A point near each object, on a coarse grid, so that it is zero in all but far scenes."""
-    places = world[slots, :3, 3]
-    if origins is not None:
-        places += np.einsum("nij,nj->ni", world[slots, :3, :3], origins[slots])
+def anchors_of(places: Array) -> Array:
+    """A point near each place, on a coarse grid, so that it is zero in all but far scenes."""
     anchors: Array = (np.round(places / _ANCHOR_GRID) * _ANCHOR_GRID).astype(np.float32)
     return anchors
 
 
 class _Packing(NamedTuple):
-    """How a stream holds so many planes: as bare equations or, with an `anchor`, as an item reads them."""
+    """How many planes a stream has, and their form: bare equations or, with an `anchor`, for items."""
 
     planes: int
     anchor: Point | None = None

@@ -27,7 +27,7 @@ _FEW_ROWS = 4096
 _EDITED_SHARE, _REACHED_SHARE = 128, 4
 _MANY_GEOMETRIES = 32
 _FEW_BUFFERS = 4
-"""Up to so many whole edits are quicker to follow one by one than in NumPy."""
+"""Up to this many wholly edited buffers are quicker to follow in plain Python than with NumPy."""
 _IN_ORDER = attrgetter("level", "index", "name")
 
 NodeRows = dict[StreamNode, Rows | None]
@@ -224,7 +224,7 @@ class Derivation(Node):
         return rows
 
     def _dirty_nodes(self, row: int) -> dict[int, NodeRows]:
-        """Those of one geometry, for `_pull_each`, which is three times as quick for so few."""
+        """Take one geometry's dirty marks as rows for `_pull_each`, which beats `_pull_together` on one."""
         nodes: NodeRows = {}
         dirty = self._buffers.dirty.data
         for node, buffer in self._geometries.nodes_and_buffers(row) if self._geometries.graph[row] else ():
@@ -274,7 +274,7 @@ class Derivation(Node):
 
 
 def _dispatch(node: StreamNode, jobs: list[tuple[int, Rows | None, list[int]]]) -> Dispatch:
-    """From each geometry, its rows, and its job, which starts with its count of threads."""
+    """Each of `jobs` is a geometry, its rows and its `Job`, whose first word is still its thread count."""
     if len(jobs) > 1:
         jobs.sort(key=lambda each: each[1] is None)
     threads = 0

@@ -92,7 +92,7 @@ class RenderItems(Node):
     def _far_from_anchors(self, moved: Array) -> list[int]:
         moved = moved[moved < len(self._anchors)]
         moved = moved[~np.isnan(self._anchors[moved, 0])]
-        anchors = anchors_of(moved, self._transforms.world, self._objects.origins)
+        anchors = anchors_of(self._objects.zeros_of(moved, self._transforms.world))
         return [*moved[(anchors != self._anchors[moved]).any(axis=1)].tolist()]
 
     def _put(
@@ -127,7 +127,7 @@ class RenderItems(Node):
             if bindings.has_side_tables:
                 if len(self._anchors) < len(objects.ids):
                     self._anchors = grown(self._anchors, len(objects.ids), np.nan)
-                self._anchors[slots] = anchors_of(slots, self._transforms.world, objects.origins)
+                self._anchors[slots] = anchors_of(objects.zeros_of(slots, self._transforms.world))
                 for slot, record in zip(slots.tolist(), records, strict=True):
                     self._add_side_tables(slot, item, record, old_tables.get(slot, {}), plan)
             batches[item.batch].put.append((draw_order(ids, place), records, shown))

@@ -15,6 +15,7 @@ from deltaview.geometry.rows import Edited, as_index, merged, to_indices
 
 RECORD_WORDS = 16
 _MANY, _DENSE = 4096, 4
+"""Over `_MANY` records are sent as one run if it has at most one unchanged for every `_DENSE` changed."""
 _HIGH, _LOW, _ID = slice(3, 12, 4), slice(12, 15), 15  # the translation's two parts, and the id
 
 
@@ -54,9 +55,8 @@ class ObjectRecords(Node):
         self._ids[as_index(slots)], sent = table.ids[as_index(slots)], slots
         if not isinstance(slots, range):
             run = range(slots.min(), slots.max() + 1)
-            # Among many, a few that stayed cost less to send too than gathering the others would.
             if len(run) <= len(slots) + len(slots) // _DENSE * (len(slots) > _MANY):
-                sent = run
+                sent = run  # which is cheaper than gathering and scattering
         plan.write("transform", self.word, self._packed(sent), sent)
         return slots
 

@@ -18,8 +18,9 @@ from deltaview.shaders.shader import Shader
 from deltaview.shaders.texture import Region, Sampling, Texels
 
 _FEW_GAPS = 64
+"""With more gaps between them, arrays are uploaded as `ShortWrites` and not with a copy for each run."""
 _MOST_SHORT_WORDS = 8 << 20
-"""They are staged in one piece."""
+"""Of one `ShortWrites`, which must be staged in one piece."""
 
 
 class TextureKey(NamedTuple):
@@ -80,7 +81,7 @@ class Write(NamedTuple):
 
 
 class ShortWrites(NamedTuple):
-    """Uploads each of many short arrays, which has so many words, to its own word."""
+    """Uploads `arrays[i]`, of `sizes[i]` words, to `words[i]`. One kernel moves them all."""
 
     words: Array
     sizes: Array
@@ -177,7 +178,7 @@ class Plan:
             self.scatters.append(Scatter(0, words.astype(np.uint32), values, 1))
 
     def write_each(self, label: str, words: Array, sizes: Array, arrays: list[Array]) -> None:
-        """Upload each array, which has so many words, to its own word. Neighbours become one copy."""
+        """Upload `arrays[i]`, of `sizes[i]` words, to `words[i]`. Neighbours become one copy."""
         ends = words + sizes
         gaps = np.flatnonzero(words[1:] != ends[:-1]) + 1
         if len(gaps) > _FEW_GAPS and 0 < (total := int(sizes.sum())) <= _MOST_SHORT_WORDS:

@@ -82,7 +82,7 @@ class StreamBindings:
     placing: int
     """The nodes among those that decide where its surface lies, and not only how it looks."""
     shape: int
-    """Likewise, but for what decides only where its sections lie."""
+    """`placing` without the nodes of its sections, which cannot change its bounds."""
     words: tuple[Array, Array]
     """Columns of an item, and the nodes whose first words go there."""
     counts: tuple[Array, Array]

@@ -27,7 +27,7 @@ class Table:
 
     def __init__(self) -> None:
         self.users = np.zeros(1, np.int32)
-        self._user_sum = np.zeros(1, np.int32)  # it may wrap round, and still ends as the last user
+        self._user_sum = np.zeros(1, np.int32)  # modulo 2**32, which is exact once one user is left
         self._free: list[int] = []
         self._top = 1  # the first row that was never taken
 

@@ -44,11 +44,11 @@ class Hud:
         """From 0 at its left end to 1 at its right."""
         return (x - self.shown.left) / max(self.shown.size[0] - self.shown.left, 1)
 
-    def patches(self, display: Display) -> list[Sprite]:
+    def sprites(self, display: Display) -> list[Sprite]:
         if display != self.shown:
             self.shown = display
             self._layer.run(display.size, display.ratio, self._build)
-        return self._layer.patches()
+        return self._layer.sprites()
 
     def close(self) -> None:
         self._layer.close()

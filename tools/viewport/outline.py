@@ -19,16 +19,16 @@ class SelectionOutline:
     def __init__(self) -> None:
         self._shown: Array | None = None
         self._selected: Array | None = None
-        self._patches: list[Sprite] = []
+        self._sprites: list[Sprite] = []
 
     def outdated(self, shown: Array | None, selected: Array) -> bool:
         return shown is not self._shown or selected is not self._selected
 
-    def patches(self, shown: Array | None, selected: Array, ratio: float) -> list[Sprite]:
+    def sprites(self, shown: Array | None, selected: Array, ratio: float) -> list[Sprite]:
         if self.outdated(shown, selected):
             self._shown, self._selected = shown, selected
-            self._patches = _traced(shown, selected, ratio) if shown is not None and len(selected) else []
-        return self._patches
+            self._sprites = _traced(shown, selected, ratio) if shown is not None and len(selected) else []
+        return self._sprites
 
 
 def _traced(shown: Array, selected: Array, ratio: float) -> list[Sprite]:

@@ -306,16 +306,16 @@ class Session:
             self.messages.attempt("draw", self._advance, streaming)
         shown, (width, height) = self.frames.shown, self.picture_size
         pixels = np.full((height, width, 4), _BLANK, np.uint8) if shown is None else shown.pixels
-        patches = self.messages.attempt("handler", self._patches) or []
-        self.canvas.present(self._compositor.paint(pixels, patches))
+        sprites = self.messages.attempt("handler", self._sprites) or []
+        self.canvas.present(self._compositor.paint(pixels, sprites))
         if self.frames.unfinished or self._loading:
             self._loading, self._wanted = False, self._loading
             self.canvas.request_draw()
 
-    def _patches(self) -> list[Sprite]:
+    def _sprites(self) -> list[Sprite]:
         self.panel.update(self.picture_size)
-        outline = self._outline.patches(self.frames.ids, self.selection.outlined, self.canvas.ratio)
-        return [*outline, *self.hud.patches(self._display(perf_counter())), *self.panel.patches()]
+        outline = self._outline.sprites(self.frames.ids, self.selection.outlined, self.canvas.ratio)
+        return [*outline, *self.hud.sprites(self._display(perf_counter())), *self.panel.sprites()]
 
     def _advance(self, streaming: bool) -> None:
         if self._framed and unchanged(self.camera, self._framed):

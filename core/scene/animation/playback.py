@@ -33,7 +33,7 @@ class Animation:
         self._rest: dict[tuple[Target, str], Any] = {}
         self._rest_parts: dict[Target, tuple[float, ...]] = {}
         self._targets: tuple[object, object, frozenset[Target]] = None, None, frozenset()
-        """The last answer of `targets`, after the tables that it came from."""
+        """`_rest` and `_stand_ins` as `targets` last saw them, and its result."""
 
     def __repr__(self) -> str:
         return f"<Animation: {list(self._clips)}, playing {list(self.playing)}>"

@@ -1,4 +1,4 @@
-"""`GuiLayer`: a context of Dear ImGui, and the patches that it last drew."""
+"""`GuiLayer`: a context of Dear ImGui, and the sprites that it last drew."""
 
 import ctypes
 import math
@@ -46,12 +46,12 @@ class GuiLayer:
         """How many of them the context has."""
         self._atlases: dict[int, Array] = {}
         self._windows: dict[int, _Window] = {}
-        self._patches: dict[int, Sprite] = {}
+        self._sprites: dict[int, Sprite] = {}
 
     @property
     def outdated(self) -> bool:
-        """Whether `patches` would differ from what it last returned."""
-        return list(self._windows) != list(self._patches)
+        """Whether `sprites` would differ from what it last returned."""
+        return list(self._windows) != list(self._sprites)
 
     @property
     def typing(self) -> bool:
@@ -105,12 +105,12 @@ class GuiLayer:
             imgui.render()
             self._collect(imgui.get_draw_data(), size)
 
-    def patches(self) -> list[Sprite]:
-        self._patches = {
-            key: self._patches.get(key) or Sprite.of(self._painter.paint(draws, area), *area[:2])
+    def sprites(self) -> list[Sprite]:
+        self._sprites = {
+            key: self._sprites.get(key) or Sprite.of(self._painter.paint(draws, area), *area[:2])
             for key, (area, draws) in self._windows.items()
         }
-        return list(self._patches.values())
+        return list(self._sprites.values())
 
     def close(self) -> None:
         if self._context is not None:

@@ -72,8 +72,8 @@ class Panel:
     def typing(self) -> bool:
         return self._layer.typing
 
-    def patches(self) -> list[Sprite]:
-        return self._layer.patches()
+    def sprites(self) -> list[Sprite]:
+        return self._layer.sprites()
 
     def takes(self, event: Event) -> bool:
         """Whether the event is the panel's, which has then dealt with it."""
