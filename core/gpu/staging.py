@@ -166,7 +166,12 @@ def _cut(arrays: Sequence[Array], starts: list[int], start: int, stop: int) -> l
     first, end = bisect_right(starts, start) - 1, bisect_left(starts, stop)
     parts = list(arrays[first:end])
     if stop < starts[end]:
-        parts[-1] = parts[-1].reshape(-1).view(np.uint8)[: stop - starts[end - 1]]
+        parts[-1] = _as_bytes(parts[-1])[: stop - starts[end - 1]]
     if start > starts[first]:
-        parts[0] = parts[0].reshape(-1).view(np.uint8)[start - starts[first] :]
+        parts[0] = _as_bytes(parts[0])[start - starts[first] :]
     return parts
+
+
+def _as_bytes(array: Array) -> Array:
+    """NumPy's `reshape` would leave one row of a table that is stored by columns strided."""
+    return (array.reshape(-1) if isinstance(array, DeviceArray) else array.ravel()).view(np.uint8)

@@ -107,3 +107,11 @@ def test_an_error_changes_none(positions, cause):
 def test_objects_are_not_geometries():
     with pytest.raises(TypeError, match="list of geometries"):
         dv.set_positions([dv.Scene().add(quad())], np.ones((4, 3)))
+
+
+def test_a_piece_of_staging_may_end_inside_one_items_record(renderer_for, monkeypatch):
+    scene = dv.Scene()
+    scene.add(quad(), dv.shaders.Unlit(color="red"))
+    for module in ("gpu.staging", "cache.transfer"):
+        monkeypatch.setattr(f"deltaview.core.{module}.PIECE", 20)
+    assert (renderer_for(scene, (4, 4)).render(FLAT).pixels == (255, 0, 0, 255)).all()
