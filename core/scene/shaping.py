@@ -112,10 +112,11 @@ def coverage(path: str, size: float, glyph: int, stroke: int) -> tuple["Image", 
 
 
 def ascent_and_descent(path: str, size: float) -> tuple[int, int]:
-    """In whole pixels, above and below the baseline."""
+    """In whole pixels, above and below the baseline, for the size at which FreeType hints the glyphs."""
     face = face_of(path)
-    scale = size / face.units_per_EM
-    return math.ceil(scale * face.ascender), math.ceil(-scale * face.descender)
+    with _loading:
+        face.set_char_size(max(round(size * _SUBPIXELS), 1))
+        return math.ceil(face.size.ascender / _SUBPIXELS), math.ceil(-face.size.descender / _SUBPIXELS)
 
 
 @functools.cache

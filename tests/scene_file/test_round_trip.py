@@ -1,4 +1,5 @@
 import inspect
+import json
 import shutil
 import subprocess
 import sys
@@ -97,6 +98,13 @@ assert differs.mean() < 0.01, differs.mean()
 """
     shutil.copy(VERSION_1, tmp_path / "copy.dv")
     subprocess.run([sys.executable, "-W", "error::UserWarning", "-c", code], cwd=tmp_path, check=True)
+
+
+def test_deltaviews_own_kernels_are_not_stored(tmp_path):
+    scene = dv.Scene()
+    scene.add(dv.geometry.torus(), dv.shaders.PBR(bump_map=np.zeros((2, 2))))
+    dv.save(scene, tmp_path / "bumpy.dv")
+    assert json.loads(zipfile.Path(tmp_path / "bumpy.dv", "scene.json").read_bytes())["derived_streams"] == []
 
 
 def test_shared_faces_and_pixels_are_stored_once(tmp_path):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from xxhash import xxh3_64_hexdigest
 
 from deltaview.core.formats.common.reading import DamagedError, Reading
 from deltaview.core.formats.dv import archive, geometries, motion, shading, slang
@@ -19,7 +20,7 @@ from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import ContentWarning, Error
 from deltaview.geometry.base import Geometry
-from deltaview.geometry.descriptor import definitions, derived_stream, registered
+from deltaview.geometry.descriptor import KERNELS, definitions, derived_stream, registered
 from deltaview.geometry.stream import Domain
 from deltaview.geometry.subsets import owner_of_faces
 from deltaview.properties import settable
@@ -29,6 +30,8 @@ KINDS = [*geometries.KINDS, *shading.KINDS, *motion.KINDS]
 SCENE_VARIABLES = ("cameras", "oriented")
 """What a scene has beside its settable properties."""
 _OF_THE_TRANSFORM = ("transform", "position", "rotation", "scale")
+_STORED_BUILT_INS = ("8e31c5b1f54da0c6", "49d50741c2ab870d", "3cfa7ca707efd459")
+"""Digests of the kernels of `normal`, `tangent` and `bitangent`, which some files of version 1 hold too."""
 _MALFORMED = (
     Error,
     ArithmeticError,
@@ -164,10 +167,15 @@ def _as_camera(camera: object) -> Camera:
 
 
 def _derived_streams(encoder: Encoder) -> Iterator[Fields]:
-    """Those of `dv.derived_stream` that the scene could read, directly or through one another."""
+    """Those of `dv.derived_stream` that the scene could read, directly or through one another.
+
+    deltaview's own are left out, since each release brings its own kernels for them.
+    """
     names = [name for name in encoder.wanted_streams if name in definitions]
     for name in names:
-        yield definitions[name] | {"kernel": SlangSource.of(definitions[name]["kernel"])}
+        kernel = SlangSource.of(definitions[name]["kernel"])
+        if not (kernel.path and kernel.path.parent == KERNELS):
+            yield definitions[name] | {"kernel": kernel}
         names += [need for need in definitions[name]["needs"] if need in definitions and need not in names]
 
 
@@ -180,6 +188,8 @@ def _register(streams: list[Fields], reading: Reading) -> None:
     streams = [fields | {"kernel": slang.source_of(fields["kernel"])} for fields in streams]
     for fields in streams:
         name = fields["name"]
+        if xxh3_64_hexdigest(SlangSource.of(fields["kernel"]).source.encode()) in _STORED_BUILT_INS:
+            continue
         if name not in registered:
             derived_stream(**fields)
         elif name not in definitions or _comparable(definitions[name]) != _comparable(fields):
