@@ -96,7 +96,7 @@ def coverage(path: str, size: float, glyph: int, stroke: int) -> tuple["Image", 
 
     face = face_of(path)
     with _loading:
-        face.set_char_size(max(round(size * _SUBPIXELS), 1))
+        _set_size(face, size)
         face.load_glyph(glyph, freetype.FT_LOAD_NO_BITMAP)
         outline = face.glyph.get_glyph()
     if stroke:
@@ -115,7 +115,7 @@ def ascent_and_descent(path: str, size: float) -> tuple[int, int]:
     """In whole pixels, above and below the baseline, for the size at which FreeType hints the glyphs."""
     face = face_of(path)
     with _loading:
-        face.set_char_size(max(round(size * _SUBPIXELS), 1))
+        _set_size(face, size)
         return math.ceil(face.size.ascender / _SUBPIXELS), math.ceil(-face.size.descender / _SUBPIXELS)
 
 
@@ -133,6 +133,10 @@ def face_of(path: str) -> Any:
     if not _shaper(path).face.glyph_count:  # such as WOFF and Type 1
         raise FileError(f"cannot read the font {path}: convert it to TrueType or OpenType")
     return face
+
+
+def _set_size(face: Any, pixels: float) -> None:
+    face.set_char_size(max(int(pixels * _SUBPIXELS), 1))
 
 
 @functools.cache
