@@ -71,10 +71,11 @@ class Program:
         self._stages: dict[tuple[str, str, str, bool, kinds.Linked, bool], Module] = {}
         stage("layouts")  # it compiles beside the probe
         probe = reflected = Module(SlangSource(_PROBE), "main", self._modules).start()
-        if HAS_SPARE_CORES and not probe.ready:
+        if not probe.ready:  # reflection alone is quick, and lets the checks below name what is wrong
             reflected = Module(SlangSource(_PROBE), "main", self._modules, has_code=False)
         self._reflect(reflected.struct("inputs"), reflected.struct("parameters"))
-        if reflected is not probe and self.kind == "surface" and self.style.primitive in (None, "faces"):
+        draws_faces = self.kind == "surface" and self.style.primitive in (None, "faces")
+        if HAS_SPARE_CORES and reflected is not probe and draws_faces:
             for entry in ("colorMain", "vertexMain"):  # most likely its first frame's, and slow to compile
                 self.stage("draw", entry)
 

@@ -81,7 +81,7 @@ def test_a_vertex_hook_moves_what_is_drawn_and_is_never_culled(renderer_for):
     [
         ("float4x4 m;", "", "'m'"),
         ('[When("nothing")] float x;', "", "'nothing'"),
-        ("", "Sampler2D image;", "resource type"),
+        ("", "Sampler2D image;", "'image' must be"),
     ],
 )
 def test_what_the_contract_does_not_allow_is_named(inputs, parameters, cause):
