@@ -2,7 +2,6 @@
 
 from collections import deque
 from functools import partial
-from operator import is_
 from time import perf_counter
 
 from deltaview.core.engine import Engine
@@ -18,6 +17,7 @@ from deltaview.core.passes.drawing import DrawSettings
 from deltaview.core.passes.recording import Recordings
 from deltaview.core.passes.results import ResultLayout, streams_among
 from deltaview.core.scene.camera import Camera
+from deltaview.core.scene.camera_snapshot import snapshot, unchanged
 from deltaview.core.scene.view import View
 from deltaview.core.update.scene_sync import PassRequirements
 from deltaview.geometry.arrays import Array
@@ -186,12 +186,9 @@ class FramePath:
         return self._engine.queue.finished(ticket)
 
     def _view_of(self, camera: Camera, size: tuple[int, int]) -> View:
-        """After the update, since it may measure the scene. A still camera gets the very same view again.
-
-        A camera's attributes are immutable, so any change replaces one.
-        """
-        state, still = (size, *vars(camera).values()), self._still
-        if still and len(still[0]) == len(state) and all(map(is_, still[0], state)):
+        """After the update, since it may measure the scene. A still camera gets the very same view again."""
+        state, still = (size, *snapshot((camera,))), self._still
+        if still and unchanged(still[0], state):
             return still[1]
         view = camera.view(size, self._engine.bounds)
         self._still = None if camera.follows_scene else (state, view)

@@ -5,8 +5,6 @@ for each group. Where a submission cannot hold them all, the results of several 
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
-from operator import is_
 
 import numpy as np
 
@@ -22,6 +20,7 @@ from deltaview.core.iteration import FrameRequest
 from deltaview.core.passes.constants import packed_view, packed_views
 from deltaview.core.passes.drawing import DrawSettings
 from deltaview.core.scene.camera import Camera
+from deltaview.core.scene.camera_snapshot import snapshot, unchanged
 from deltaview.core.scene.view import View
 from deltaview.core.scene.view_arrays import view_arrays
 from deltaview.geometry.arrays import Array
@@ -74,10 +73,9 @@ class MultiView:
         return next(parts) if step == len(cameras) else _joined(parts, len(cameras))
 
     def _table(self, cameras: Sequence[Camera], size: Size) -> Array:
-        """A `packed_view` in each row. A camera's attributes are immutable, so any change replaces one."""
-        state: list[object] = [*chain.from_iterable(map(dict.values, map(vars, cameras)))]
-        last = self._last
-        if last and last[0] == size and len(last[1]) == len(state) and all(map(is_, last[1], state)):
+        """A `packed_view` in each row."""
+        state, last = snapshot(cameras), self._last
+        if last and last[0] == size and unchanged(last[1], state):
             return last[2]
         table = np.empty((len(cameras), library_struct("View").size // 4), np.float32)
         remaining = np.ones(len(cameras), bool)
