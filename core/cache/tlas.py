@@ -4,6 +4,7 @@ A move or a deformation refits it on the device, with a dispatch for each batch 
 removing items, or moving them out of order, costs the host a few NumPy calls over all of them.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -80,12 +81,10 @@ class Tlas(Node):
 
     def displaced_tree(self, slot: int) -> int:
         """The word of an object's first `DisplacedTree`, or 0 if no shader displaces it."""
-        first = 0
-        for batch, count in self._copies.batches if self._copies else ():
-            if self._copies and (trees := self._displaced.get(batch)):
-                for nth in np.flatnonzero(self._copies.slots[first : first + count] == slot).tolist():
+        for batch, slots in self._slots_by_batch():
+            if trees := self._displaced.get(batch):
+                for nth in np.flatnonzero(slots == slot).tolist():
                     return int(trees.word + TREE_WORDS * nth)
-            first += count
         return 0
 
     def update(self, changes: Changes, plan: Plan) -> bool | None:
@@ -164,16 +163,24 @@ class Tlas(Node):
 
     def _fit_displaced(self, plan: Plan) -> None:
         """Give memory to the trees of the copies that are displaced, and take it from all others."""
-        stale, self._displaced, first, heap = self._displaced, {}, 0, self._sync.heap
-        for batch, count in self._copies.batches if self._copies else ():
-            if self._copies and count and batch.key.pipeline.variant.program.displaces:
-                triangles = self._triangles(self._copies.slots[first : first + count])
+        stale, self._displaced, heap = self._displaced, {}, self._sync.heap
+        for batch, slots in self._slots_by_batch():
+            if len(slots) and batch.key.pipeline.variant.program.displaces:
+                triangles = self._triangles(slots)
                 is_kept = batch in stale and np.array_equal(stale[batch].triangles, triangles)
                 trees = stale.pop(batch) if is_kept else DisplacedTrees.allocate(triangles, heap, plan)
                 self._displaced[batch] = trees
-            first += count
         for trees in stale.values():
             heap.free(trees.word, trees.words)
+
+    def _slots_by_batch(self) -> Iterator[tuple[Batch, Array]]:
+        """Each batch, with the object slot of each of its copies."""
+        if self._copies is None:
+            return
+        first = 0
+        for batch, count in self._copies.batches:
+            yield batch, self._copies.slots[first : first + count]
+            first += count
 
     def _triangles(self, slots: Array) -> Array:
         """How many the geometry of each of these objects has."""
