@@ -89,14 +89,13 @@ class Engine(Workspace):
         return bool(lights.casts or lights.ground or self.cache.shadow_map)
 
     def cast_shadows(self, resolution: int | None, time: float, sample: int = 0, guess: bool = False) -> None:
-        """Between `update` and `set_view`: gather the drawing of shadow maps that are out of date.
+        """If `has_shadows`, between `update` and `set_view`: gather the drawing of outdated shadow maps.
 
         After a `guess`, what is drawn with them holds only if `confirm_shadows` says so.
         """
-        if self.has_shadows:
-            self.half_done = True
-            self._stats.shadow_maps += self.shadows.draw(resolution, time, sample, guess)
-            self.half_done = False
+        self.half_done = True
+        self._stats.shadow_maps += self.shadows.draw(resolution, time, sample, guess)
+        self.half_done = False
 
     def confirm_shadows(self) -> bool:
         """Whether the last guess was right. If not, the maps are yet to be drawn."""
