@@ -5,7 +5,7 @@ from functools import partial
 
 from deltaview.core.frame import Stats
 from deltaview.core.passes.damage_node import DamageTracker
-from deltaview.core.passes.scene_box import SceneBox
+from deltaview.core.passes.scene_box import SceneBounds
 from deltaview.core.passes.shadow_maps import ShadowMaps
 from deltaview.core.passes.workspace import Workspace
 from deltaview.core.scene.scene import Scene
@@ -25,7 +25,7 @@ class Engine(Workspace):
     def __init__(self, scene: Scene, options: Options) -> None:
         super().__init__(scene, options)
         self.shadows = ShadowMaps(self)
-        self._box = SceneBox(self)
+        self._box = SceneBounds(self)
         self.cache.graph.add(
             DamageTracker(self.cache, self.damage), self._box, self.shadows.casters, self.shadows
         )

@@ -26,7 +26,7 @@ from deltaview.core.passes.context import Block, PassContext
 from deltaview.core.passes.cpu import CpuPass
 from deltaview.core.passes.drawing import Drawing, DrawSettings
 from deltaview.core.passes.recording import Recording, Recordings
-from deltaview.core.passes.results import ResultLayout, Results
+from deltaview.core.passes.results import ResultLayout, ResultWriter
 from deltaview.core.passes.shadow import shadow_resolution
 from deltaview.core.scene.view import View
 from deltaview.core.update.scene_sync import PassRequirements
@@ -296,7 +296,7 @@ class Iteration:
             if not read_back:
                 return _Recorded(context.blocks, ResultLayout())
             color = context.resources.finished(drawing.commands, graph.output, drawing.settings.background)
-            wanted = Results(drawing, request.views)
+            wanted = ResultWriter(drawing, request.views)
             pixels = wanted.pixels(color, graph.color_content, request.tone_mapping)
             wanted.add_aovs(request.aovs, color, request.demands.streams)
             if request.views:

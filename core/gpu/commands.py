@@ -200,10 +200,8 @@ class Commands:
         lib.vkCmdEndRendering(self.handle)
         self.calls += 2
 
-    def viewport(
-        self, size: tuple[int, ...], area: tuple[int, int, int, int], at: tuple[int, int] = (0, 0)
-    ) -> None:
-        lib.vkCmdSetViewport(self.handle, 0, 1, [(*at, *size, 0, 1)])
+    def viewport(self, size: tuple[int, ...], area: tuple[int, int, int, int]) -> None:
+        lib.vkCmdSetViewport(self.handle, 0, 1, [(0, 0, *size, 0, 1)])
         lib.vkCmdSetScissor(self.handle, 0, 1, [(area[:2], area[2:])])
         self.calls += 2
 
@@ -277,10 +275,11 @@ class Commands:
         lib.vkCmdUpdateBuffer(self.handle, target.handle, offset, len(data), ffi.from_buffer(data))
         self.calls += 1
 
-    def fill(self, target: Buffer, offset: int, size: int, word: int = 0) -> None:
+    def fill(self, target: Buffer, offset: int, size: int) -> None:
+        """Set a range of bytes to zero."""
         if self._hazards:
             self._hazards.transfer(writes=[(target, range(offset, offset + size))])
-        lib.vkCmdFillBuffer(self.handle, target.handle, offset, size, word)
+        lib.vkCmdFillBuffer(self.handle, target.handle, offset, size, 0)
         self.calls += 1
 
     def write_image(
@@ -298,10 +297,10 @@ class Commands:
         lib.vkCmdCopyBufferToImage(self.handle, source.handle, image.handle, _GENERAL, 1, [region])
         self.calls += 1
 
-    def read_image(self, image: Image, target: Buffer, offset: int = 0) -> None:
-        region = (offset, 0, 0, (image.aspect, 0, 0, 1), (0, 0, 0), image.extent)
+    def read_image(self, image: Image, target: Buffer) -> None:
+        region = (0, 0, 0, (image.aspect, 0, 0, 1), (0, 0, 0), image.extent)
         if self._hazards:
-            written = range(offset, offset + texel_bytes(image.format, image.size))
+            written = range(texel_bytes(image.format, image.size))
             self._hazards.transfer([(image, None)], [(target, written)])
         lib.vkCmdCopyImageToBuffer(self.handle, image.handle, _GENERAL, target.handle, 1, [region])
         self.calls += 1

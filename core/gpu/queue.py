@@ -1,8 +1,8 @@
 """One renderer's use of the device: its submissions, and the lifetimes of what they read."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from time import perf_counter
 from typing import Any, NamedTuple, NewType, TypeVar
 
@@ -156,6 +156,17 @@ class Queue:
         self._recorded.add(commands)
         commands.begin(replayed, None if self.gpu_times is None else self._timer)
         return commands
+
+    @contextmanager
+    def recording(self) -> Iterator[Commands]:
+        """A command buffer to be replayed. It is ended with the block, or discarded if the block raises."""
+        commands = self.record(replayed=True)
+        try:
+            yield commands
+            commands.end()
+        except BaseException:
+            self.discard(commands)
+            raise
 
     def discard(self, commands: Commands) -> None:
         """Give up an open command buffer."""

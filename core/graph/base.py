@@ -111,11 +111,8 @@ class Pass:
     def __init_subclass__(cls, abstract: bool = False) -> None:
         members = {name: getattr(cls, name) for name in dir(cls)}
         cls.parameters = {name: member for name, member in members.items() if isinstance(member, Parameter)}
-        if "reach" not in vars(cls) and vars(cls).keys() & {
-            "source",
-            "record",
-        }:  # other code may read farther
-            cls.reach = None
+        if "reach" not in vars(cls) and vars(cls).keys() & {"source", "record"}:
+            cls.reach = None  # its own code may read farther than its base class's
         inputs, outputs = as_sockets(cls.inputs), as_sockets(cls.outputs)
         for output, source in cls.in_place.items():
             if output not in outputs or source not in inputs or inputs[source].type != outputs[output].type:
@@ -176,7 +173,7 @@ class Pass:
     def record(self, context: Any) -> None:
         """Record the pass's commands. They are replayed for each frame until something structural changes.
 
-        `context` is whatever the executor was given; a renderer's is a `PassContext`.
+        `context` is a `PassContext` of core/passes/context.py.
         """
         raise NotImplementedError(f"{type(self).__name__} must define record()")
 

@@ -1,7 +1,7 @@
 """The compiler's first half: which passes run, and which values each of them reads and writes.
 
-A value is the content of one image or buffer between two passes. Splits, joins and muted passes only
-hand values on, so nothing of them is left afterwards. Nothing here is stored anywhere yet.
+A value, or `ResourceVersion`, is the content of one image or buffer between two passes. Splits, joins and
+muted passes only hand values on, so they leave no trace. Values get their storage later, in compiler.py.
 """
 
 from collections.abc import Iterator, Mapping
@@ -26,7 +26,7 @@ _PARTS = {"color_texture": ("color",), "depth_texture": ("depth",), "buffer": ("
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Value:
+class ResourceVersion:
     spec: ImageSpec | BufferSpec
     writer: RenderNode | None = None
     history: HistorySpec | None = None
@@ -41,10 +41,10 @@ class Value:
 
 
 @dataclass(frozen=True, slots=True)
-class Bundle:
+class LinkPayload:
     """What a link carries: values by part (`color`, `depth`, `buffer`), or the pass with the data."""
 
-    parts: Mapping[str, Value] = field(default_factory=dict)
+    parts: Mapping[str, ResourceVersion] = field(default_factory=dict)
     producer: RenderNode | None = None
 
 
@@ -52,31 +52,29 @@ class Bundle:
 class ResourceWrite:
     sockets: tuple[str, ...]
     """The output, and its in-place input if that is linked."""
-    before: Mapping[str, Value]
-    after: Mapping[str, Value]
+    before: Mapping[str, ResourceVersion]
+    after: Mapping[str, ResourceVersion]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Use:
+class PassUse:
     """One pass that runs."""
 
     node: RenderNode
     action: Pass
-    reads: Mapping[str, Bundle]
+    reads: Mapping[str, LinkPayload]
     writes: tuple[ResourceWrite, ...]
 
     @property
-    def sampled(self) -> list[Value]:
-        return [value for bundle in self.reads.values() for value in bundle.parts.values()]
+    def sampled(self) -> list[ResourceVersion]:
+        return [value for payload in self.reads.values() for value in payload.parts.values()]
 
     @property
-    def loaded(self) -> list[Value]:
+    def loaded(self) -> list[ResourceVersion]:
         """The values that it draws over and needs the content of."""
-        return (
-            []
-            if self.action.overwrites
-            else [value for write in self.writes for value in write.before.values()]
-        )
+        if self.action.overwrites:
+            return []
+        return [value for write in self.writes for value in write.before.values()]
 
 
 class Dataflow:
@@ -85,12 +83,12 @@ class Dataflow:
     def __init__(self, graph: Wiring) -> None:
         for error in graph.wiring_errors():
             raise error
-        self.uses: list[Use] = []
+        self.uses: list[PassUse] = []
         self.history_reads: dict[str, HistorySpec] = {}
-        self.history_writes: dict[str, tuple[RenderNode, Value]] = {}
+        self.history_writes: dict[str, tuple[RenderNode, ResourceVersion]] = {}
         self._sources = {link.target: link.source for link in graph.links}
-        self._bundles: dict[Port, Bundle] = {}
-        self._named: dict[tuple[str, str], tuple[RenderNode, Bundle]] = {}
+        self._payloads: dict[Port, LinkPayload] = {}
+        self._named: dict[tuple[str, str], tuple[RenderNode, LinkPayload]] = {}
 
         order = _sorted_nodes(graph)
         output = _only_output(graph)
@@ -98,15 +96,15 @@ class Dataflow:
         live = live_nodes(roots, self._feeders)
         for node in order:
             if node in live:
-                self._bundles |= {Port(node, name): bundle for name, bundle in self._evaluate(node).items()}
+                for name, payload in self._evaluate(node).items():
+                    self._payloads[Port(node, name)] = payload
         self.output = self._input(output, "color", ("color",)).parts["color"]
         self.color_content: str = output.values["color_content"]
         if _is_integer(self.output.spec):
             raise NodeError(output, "color", "an integer image cannot be shown; convert it in a pass")
         for key, (node, value) in self.history_writes.items():
-            if key in self.history_reads and _is_integer(self.history_reads[key].image) != _is_integer(
-                value.spec
-            ):
+            read = self.history_reads.get(key)
+            if read and _is_integer(read.image) != _is_integer(value.spec):
                 raise NodeError(node, "color", f"history {key!r} cannot be integer on one side only")
 
     def _feeders(self, node: RenderNode) -> Iterator[RenderNode]:
@@ -143,32 +141,32 @@ class Dataflow:
             )
         return self._sources[Port(node, candidates[0])]
 
-    def _input(self, node: RenderNode, name: str, parts: tuple[str, ...] = ()) -> Bundle:
+    def _input(self, node: RenderNode, name: str, parts: tuple[str, ...] = ()) -> LinkPayload:
         """What arrives at an input, which must have `parts`. An input with no link is empty."""
         source = self._source(Port(node, name))
         if source is None:
-            return Bundle()
-        bundle = self._bundles[source]
+            return LinkPayload()
+        payload = self._payloads[source]
         for part in _PARTS.get(node.inputs[name].type, parts):
-            if part not in bundle.parts and source.node.kind == "fbo_split":
+            if part not in payload.parts and source.node.kind == "fbo_split":
                 raise NodeError(source.node, source.name, f"the FBO that it splits has no {part} attachment")
-            if part not in bundle.parts:
+            if part not in payload.parts:
                 raise NodeError(
                     node, name, f"needs a {part} attachment, which the FBO of {source.node} lacks"
                 )
-        color, wanted = bundle.parts.get("color"), node.inputs[name].format
+        color, wanted = payload.parts.get("color"), node.inputs[name].format
         if color and wanted and (given := _image(color).format) != wanted:
             raise NodeError(node, name, f"takes {wanted}, but {source.name!r} of {source.node} is {given}")
-        return bundle
+        return payload
 
-    def _evaluate(self, node: RenderNode) -> Mapping[str, Bundle]:
-        """The bundle of each output."""
+    def _evaluate(self, node: RenderNode) -> Mapping[str, LinkPayload]:
+        """The payload of each output."""
         if node.action is not None:
             return self._run(node, node.action)
         match node.kind:
             case "render_target_input" | "external_rt":
-                color, depth = map(Value, RENDER_TARGET)
-                return dict.fromkeys(node.outputs, Bundle({"color": color, "depth": depth}))
+                color, depth = map(ResourceVersion, RENDER_TARGET)
+                return dict.fromkeys(node.outputs, LinkPayload({"color": color, "depth": depth}))
             case "resource":
                 return dict.fromkeys(node.outputs, self._shared(node) if node.name else _resource(node))
             case "fbo_split":
@@ -185,31 +183,32 @@ class Dataflow:
                 self.history_writes[key] = node, self._input(node, "color").parts["color"]
         return {}
 
-    def _shared(self, node: RenderNode) -> Bundle:
+    def _shared(self, node: RenderNode) -> LinkPayload:
         """Resources of one name and type are one resource."""
         key = node.name, node.values["resource_type"]
-        first, bundle = self._named.setdefault(key, (node, _resource(node)))
+        first, payload = self._named.setdefault(key, (node, _resource(node)))
         if unlike := [name for name, value in node.values.items() if value != first.values[name]]:
             reason = f"{first} has this name too, but another {' and '.join(unlike)}; rename one of them"
             raise NodeError(node, None, reason)
-        return bundle
+        return payload
 
-    def _join(self, node: RenderNode) -> Bundle:
+    def _join(self, node: RenderNode) -> LinkPayload:
         color = self._input(node, "color").parts["color"]
         fitting = replace(_image(color), format=DEPTH_FORMAT)
-        depth = self._input(node, "depth").parts.get("depth", Value(fitting))
+        depth = self._input(node, "depth").parts.get("depth", ResourceVersion(fitting))
         if depth.spec != fitting:
             raise NodeError(node, "depth", "its size differs from the colour's")
-        return Bundle({"color": color, "depth": depth})
+        return LinkPayload({"color": color, "depth": depth})
 
-    def _read_history(self, node: RenderNode) -> Bundle:
+    def _read_history(self, node: RenderNode) -> LinkPayload:
         values = node.values
         history = HistorySpec(values["key"], _sized(values["format"], node), values["persistent"])
         if self.history_reads.setdefault(history.key, history) != history:
             raise NodeError(node, "color", f"another node reads history {history.key!r} with other settings")
-        return Bundle({"color": Value(history.image, history=history, filter=values["filter"])})
+        color = ResourceVersion(history.image, history=history, filter=values["filter"])
+        return LinkPayload({"color": color})
 
-    def _run(self, node: RenderNode, action: Pass) -> dict[str, Bundle]:
+    def _run(self, node: RenderNode, action: Pass) -> dict[str, LinkPayload]:
         def parts(socket: Socket) -> tuple[str, ...]:
             return action.attachments if socket.type == "fbo" else _PARTS.get(socket.type, ())
 
@@ -219,18 +218,18 @@ class Dataflow:
         for name, socket in node.outputs.items():
             target = action.target_of(name)
             if not parts(socket):
-                outputs[name] = Bundle(producer=node)
+                outputs[name] = LinkPayload(producer=node)
                 continue
             base = arrived[target] if target in arrived else _fresh(node, name, parts(socket))
             before = _only(base, parts(socket)).parts
             after = {part: replace(value, writer=node, history=None) for part, value in before.items()}
-            outputs[name] = Bundle({**base.parts, **after})
+            outputs[name] = LinkPayload({**base.parts, **after})
             writes.append(ResourceWrite((name, target) if target in arrived else (name,), before, after))
             drawn_over.add(target)
         reads = {
             name: _only(arrived[name], parts(linked[name])) for name in arrived if name not in drawn_over
         }
-        self.uses.append(Use(node, action, reads, tuple(writes)))
+        self.uses.append(PassUse(node, action, reads, tuple(writes)))
         return outputs
 
 
@@ -260,11 +259,11 @@ def _only_output(graph: Wiring) -> RenderNode:
     return outputs[0]
 
 
-def _resource(node: RenderNode) -> Bundle:
+def _resource(node: RenderNode) -> LinkPayload:
     values = node.values
     kind, named = values["resource_type"], values["format"]
     if kind == "buffer":
-        return Bundle({"buffer": _buffer(node, "buffer", values["bytes"], values["bytes_per_pixel"])})
+        return LinkPayload({"buffer": _buffer(node, "buffer", values["bytes"], values["bytes_per_pixel"])})
     parts = {}
     if kind == "color_texture" or (kind == "fbo" and values["has_color"]):
         if named == DEPTH_FORMAT:
@@ -274,26 +273,28 @@ def _resource(node: RenderNode) -> Bundle:
         clear = (
             tuple(values[f"clear_color_{channel}"] for channel in "rgba") if values["clear_color"] else None
         )
-        parts["color"] = Value(spec, clear=clear, filter=values["filter"], samples=values["samples"])
+        parts["color"] = ResourceVersion(
+            spec, clear=clear, filter=values["filter"], samples=values["samples"]
+        )
     if kind == "depth_texture" or (kind == "fbo" and values["has_depth"]):
         clear = (1 - values["clear_depth_value"],) if values["clear_depth"] else None  # files put far at 1
-        parts["depth"] = Value(_sized(DEPTH_FORMAT, node), clear=clear, samples=values["samples"])
-    return Bundle(parts)
+        parts["depth"] = ResourceVersion(_sized(DEPTH_FORMAT, node), clear=clear, samples=values["samples"])
+    return LinkPayload(parts)
 
 
-def _fresh(node: RenderNode, output: str, parts: tuple[str, ...]) -> Bundle:
+def _fresh(node: RenderNode, output: str, parts: tuple[str, ...]) -> LinkPayload:
     """What an output with no target starts from."""
     socket = node.outputs[output]
     if socket.type == "buffer":
-        return Bundle({"buffer": _buffer(node, output, socket.bytes, socket.bytes_per_pixel)})
+        return LinkPayload({"buffer": _buffer(node, output, socket.bytes, socket.bytes_per_pixel)})
     formats = {"color": socket.format or TARGET_FORMAT, "depth": DEPTH_FORMAT}
-    return Bundle({part: Value(ImageSpec(formats[part], socket.scale)) for part in parts})
+    return LinkPayload({part: ResourceVersion(ImageSpec(formats[part], socket.scale)) for part in parts})
 
 
-def _buffer(node: RenderNode, socket: str, fixed: int, per_pixel: int) -> Value:
+def _buffer(node: RenderNode, socket: str, fixed: int, per_pixel: int) -> ResourceVersion:
     if not fixed + per_pixel or fixed % 4 or per_pixel % 4:
         raise NodeError(node, socket, "a buffer needs bytes or bytes_per_pixel, in multiples of 4")
-    return Value(BufferSpec(fixed, per_pixel))
+    return ResourceVersion(BufferSpec(fixed, per_pixel))
 
 
 def _sized(image_format: str, node: RenderNode) -> ImageSpec:
@@ -305,11 +306,11 @@ def _sized(image_format: str, node: RenderNode) -> ImageSpec:
     return ImageSpec(image_format, size=(values["width"], values["height"]))
 
 
-def _only(bundle: Bundle, parts: tuple[str, ...]) -> Bundle:
-    return replace(bundle, parts={part: value for part, value in bundle.parts.items() if part in parts})
+def _only(payload: LinkPayload, parts: tuple[str, ...]) -> LinkPayload:
+    return replace(payload, parts={part: value for part, value in payload.parts.items() if part in parts})
 
 
-def _image(value: Value) -> ImageSpec:
+def _image(value: ResourceVersion) -> ImageSpec:
     assert isinstance(value.spec, ImageSpec)
     return value.spec
 

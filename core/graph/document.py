@@ -78,8 +78,8 @@ def _read_node(graph: Wiring, entry: object) -> RenderNode:
         values.setdefault("resource_type", titles.get(title, title if _is_xr(title) else "fbo"))
     try:
         if node.kind == "pass":
-            node.dynamic_inputs = _dynamic_inputs(_get(entry, "dynamic_inputs", []))
             node.muted = _get(entry, "muted", False)
+            node.dynamic_inputs = _dynamic_inputs(_get(entry, "dynamic_inputs", []))
         types = [
             kind,
             str(values.get("resource_type")),
@@ -141,9 +141,8 @@ def _read_link(graph: Wiring, index: int, entry: object) -> Link:
 
 
 def _written_node(node: RenderNode) -> dict[str, Any]:
-    if node.fault:
-        return dict(node.extra)
-    entry = {"node_type": node.kind} | node.extra
+    """What its file said, with what has been edited since. That holds for a node with a fault too."""
+    entry = dict(node.extra) if node.fault else {"node_type": node.kind} | node.extra
     if node.action is not None:
         entry["type"] = node.title
     values = {
@@ -155,6 +154,8 @@ def _written_node(node: RenderNode) -> dict[str, Any]:
         "dynamic_inputs": [[name, socket.type] for name, socket in node.dynamic_inputs.items()],
         "muted": node.muted,
     }
+    if node.fault and not node.dynamic_inputs:  # the file's may be what could not be read
+        del optional["dynamic_inputs"]
     return entry | {key: value for key, value in optional.items() if value or key in entry}
 
 

@@ -1,16 +1,14 @@
-"""Recording a compiled graph's steps, with the images and buffers that they use."""
+"""The images and buffers of a compiled graph, and the barriers and copies that come between its passes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.gpu.resources import Buffer, Image
 from deltaview.core.graph.base import Attachment, PassStep
 from deltaview.core.graph.plan import CompiledGraph
-from deltaview.core.graph.resources import BufferSpec, Size
+from deltaview.core.graph.resources import NOTHING, BufferSpec, Size
 from deltaview.core.graph.scratch import Scratch
-
-NOTHING = (0.0, 0.0, 0.0, 0.0)
 
 
 class GraphResources:
@@ -59,21 +57,6 @@ class GraphResources:
             commands.barrier()
             commands.clear(image, attachment.clear or blank)
         return image
-
-
-class StepRecorder:
-    """The least that `Pass.record` gets. Barriers around a pass are the graph's, those inside its own."""
-
-    step: PassStep
-
-    def __init__(self, commands: Commands, resources: GraphResources) -> None:
-        self.commands, self.resources = commands, resources
-
-    def record(self, steps: Sequence[PassStep]) -> None:
-        for self.step in steps:
-            with naming(self.step):
-                self.resources.begin(self.commands, self.step)
-                self.step.action.record(self)
 
 
 @contextmanager

@@ -7,7 +7,9 @@ from deltaview.core.graph.base import PassStep
 from deltaview.core.graph.resources import DEPTH_FORMAT, INTEGER_FORMATS, BufferSpec, Spec
 from deltaview.errors import GraphError
 
-_SAMPLED, _STORED = range(18, 26), range(26, 32)  # a pass's share of the pipeline layout
+INPUT, RESULT = 18, 26
+"""The bindings of a pass's first sampled image and its first storage image. See core/gpu/layouts.py."""
+_SAMPLED, _STORED = range(INPUT, RESULT), range(RESULT, 32)
 _NUMBERS = {bool: "bool", int: "int", float: "float"}
 
 _MODULE = """__exported import passes.sockets;
@@ -25,13 +27,15 @@ StructuredBuffer<PassBlock> passBlockLayout;
 
 
 class Glue(NamedTuple):
+    """The generated module, and what must be bound for it."""
+
     source: str
     sampled: dict[int, str]
     stored: dict[int, str]
     """Socket names by binding."""
     buffers: list[str]
     numbers: list[str]
-    """The fields of the block: buffers, and the parameters that are not text."""
+    """The fields of `PassBlock`: buffer sockets, and the parameters that are not text."""
 
 
 def glue_for(step: PassStep, resources: Sequence[Spec], stores: bool) -> Glue:
@@ -40,7 +44,7 @@ def glue_for(step: PassStep, resources: Sequence[Spec], stores: bool) -> Glue:
     glue, images, fields, properties = Glue("", {}, {}, [], []), [], [], []
     targets = {action.target_of(name) for name in action.outputs}
 
-    def show(kind: str, name: str, value: str) -> None:
+    def expose(kind: str, name: str, value: str) -> None:
         if not (name.isascii() and name.isidentifier()):
             raise GraphError(f"{step.name}, socket {name!r}: Slang cannot use that as a name")
         properties.append(f"property {kind} {name} {{ get {{ return {value}; }} }}")
@@ -58,7 +62,7 @@ def glue_for(step: PassStep, resources: Sequence[Spec], stores: bool) -> Glue:
             continue
         spec = resources[binding.main.resource]
         if isinstance(spec, BufferSpec):
-            show("Words", name, f"_block.{name}")
+            expose("Words", name, f"_block.{name}")
             fields.append(f"Words {name};")
             glue.buffers.append(name)
             continue
@@ -68,17 +72,17 @@ def glue_for(step: PassStep, resources: Sequence[Spec], stores: bool) -> Glue:
         if name not in action.outputs:
             slot = bind(name, glue.sampled, _SAMPLED, "input")
             images.append(f"[vk::binding({slot})] Sampler2D<{texel}> passImage{slot};")
-            show(f"Sampled<{texel}>", name, f"{{ passImage{slot} }}")
+            expose(f"Sampled<{texel}>", name, f"{{ passImage{slot} }}")
         elif stores and spec.format == DEPTH_FORMAT:
             raise GraphError(f"{step.name}, socket {name!r}: only a raster or CPU pass can write depth")
         elif stores:
             slot = bind(name, glue.stored, _STORED, "output")
             declared = "" if action.overwrites else f'[format("{spec.format}")]'  # needed only for reading
             images.append(f"[vk::binding({slot})] {declared} RWTexture2D<{texel}> passImage{slot};")
-            show(f"Stored<{texel}>", name, f"{{ passImage{slot} }}")
+            expose(f"Stored<{texel}>", name, f"{{ passImage{slot} }}")
     for name, parameter in action.parameters.items():
         if kind := _slang_type(parameter.default):
-            show(kind, name, f"_block.{name}")
+            expose(kind, name, f"_block.{name}")
             fields.append(f"{kind} {name};")
             glue.numbers.append(name)
     source = _MODULE.format(

@@ -26,7 +26,7 @@ class History:
         """If this is set, accumulation starts again when it or the schedule changes, and for nothing else."""
         self._scheduler = Scheduler()
         self._requests = 0
-        """How many have been completed."""
+        """How many requests have had their last iteration."""
         self._queue: Queue | None = None
         self._kept: dict[HistorySpec, Image] = {}
         self._drafts: dict[HistorySpec, Image] = {}

@@ -19,7 +19,8 @@ class CompiledGraph:
     color_content: str
     history_writes: tuple[tuple[Attachment, HistorySpec], ...] = ()
     """What is kept once the whole frame has succeeded."""
-    _traces: dict[int, bool] = field(default_factory=dict, init=False, repr=False)  # edited code may begin to
+    _traces: dict[int, bool] = field(default_factory=dict, init=False, repr=False)
+    """By the passes' count of reloads, since an edited file may begin or cease to cast rays."""
 
     @cached_property
     def history_reads(self) -> dict[int, HistorySpec]:

@@ -8,6 +8,8 @@ COLOR_FORMATS = ("r8", "rg8", "rgba8", "r16f", "rg16f", "rgba16f", "r32f", "rg32
 INTEGER_FORMATS = ("r32ui",)
 TARGET_FORMAT = "rgba16f"
 DEPTH_FORMAT = "depth32f"
+NOTHING = (0.0, 0.0, 0.0, 0.0)
+"""The clear value of an empty image: transparent black or, in reverse Z, infinitely far."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,8 @@ from deltaview.errors import InvalidTypeError, InvalidValueError, suggestion
 
 Mode = Literal["realtime", "on_demand", "progressive", "offline"]
 
-_PLASTIC = 1.324717957244746  # steps of its inverse powers cover a square evenly, after any number of them
+_PLASTIC = 1.324717957244746
+"""The base of the R2 low-discrepancy sequence, any first part of which covers the unit square evenly."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,7 +26,7 @@ class Scratch:
 
     @property
     def withdrew(self) -> bool:
-        """Whether one that was `lent` has been replaced."""
+        """Whether a buffer in `lent` has been replaced by a larger one, which spoils the recording."""
         return not self.lent <= set(self._buffers.values())
 
     def image(

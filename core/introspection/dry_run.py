@@ -22,19 +22,20 @@ def dry_run(
 ) -> list[Step]:
     """The steps of the update after rows `ids` of a stream, or all, are replaced. `entries` share it."""
     copies: dict[int, Any] = {}
-    stage, options = Scene(), Options()
+    scene, options = Scene(), Options()
     options.textures, options.tessellation = real.options.textures, real.options.tessellation
-    unlike = {
+    # One object of each kind is enough: others with the same geometry and items would add no steps.
+    examples = {
         (entry.geometry, *(item.usage for item in entry.items)): entry for entry in reversed([*entries])
     }
-    for obj, _, items, _ in (entry for entry in reversed(unlike.values()) if entry.items):
+    for obj, _, items, _ in (entry for entry in reversed(examples.values()) if entry.items):
         shaders = deepcopy([item.shader for item in items], copies)
-        twin = stage.add(deepcopy(obj.geometry, copies), *shaders, name=title_of(obj), faces=obj.faces)
+        copy = scene.add(deepcopy(obj.geometry, copies), *shaders, name=title_of(obj), faces=obj.faces)
         # The setter would tie them to this copy, and they belong to the real scene.
-        twin._deformers = tuple(obj.deformers)  # noqa: SLF001
-        while obj.deformers and len(stage.transforms.parent) < len(real.scene.transforms.parent):
-            stage.add(None)  # a skin refers to its joints by their slots
-    sync = SceneSync(stage, options)
+        copy._deformers = tuple(obj.deformers)  # noqa: SLF001
+        while obj.deformers and len(scene.transforms.parent) < len(real.scene.transforms.parent):
+            scene.add(None)  # a skin refers to its joints by their slots
+    sync = SceneSync(scene, options)
     sync.graph.add(Batches(sync.heap))
     sync.passes = real.passes._replace(shaders=(), subject=None)
 

@@ -43,15 +43,21 @@ def render_items(sync: SceneSync) -> Iterator[RenderItem]:
                 )
 
 
-def dependency_graph(sync: SceneSync) -> "nx.DiGraph[str]":
-    """The graph that drives the update, with its streams and render items expanded.
-
-    Its own nodes have the `kind` `"data"`, and its roots `"edit"`. Each geometry's streams, and each object's
-    requirements and items, are added from the tables, and lead into the nodes whose rows they are.
-    """
+def update_graph(sync: SceneSync) -> "nx.DiGraph[str]":
+    """A copy of the graph that drives the update. The `kind` of a root is `"edit"`, and else `"data"`."""
     graph = sync.graph.digraph()
     for name, details in graph.nodes.items():
         details.update(kind="data" if name in sync.graph.nodes else "edit", label=name)
+    return graph
+
+
+def dependency_graph(sync: SceneSync) -> "nx.DiGraph[str]":
+    """The graph that drives the update, with its streams and render items expanded.
+
+    Each geometry's streams, and each object's requirements and items, are added from the tables, and lead
+    into the nodes whose rows they are.
+    """
+    graph = update_graph(sync)
 
     def add(kind: str, key: object, label: str, *needs: str, row_of: str, **details: object) -> str:
         name = f"{kind}:{key}"
@@ -87,30 +93,14 @@ def dependency_graph(sync: SceneSync) -> "nx.DiGraph[str]":
             ]
             program = bindings.pipeline.variant.program.name
             material = add("shader", f"{id(shader):x}", program, *textures, row_of="materials")
-            requirements = [
-                add(
-                    "requirement",
-                    f"{obj.id}:{name}",
-                    name,
-                    material,
-                    stream(geometry, node),
-                    row_of="requirements",
-                    object=obj.id,
+            needs = [material, f"transform:{obj.id}"]
+            for name, node in bindings.streams.items():
+                key, read = f"{obj.id}:{name}", stream(geometry, node)
+                needs.append(
+                    add("requirement", key, name, material, read, row_of="requirements", object=obj.id)
                 )
-                for name, node in bindings.streams.items()
-            ]
-            tables = [
-                stream(geometry, n)
-                for n in geometry.graph.select(bindings.mask)
-                if not n.downstream & bindings.mask
-            ]
-            needs = material, f"transform:{obj.id}", *requirements, *tables
-            add(
-                "item",
-                f"{obj.id}:{place}",
-                f"{program} on {obj.label}",
-                *needs,
-                row_of="render items",
-                object=obj.id,
-            )
+            used = geometry.graph.select(bindings.mask)
+            needs += [stream(geometry, node) for node in used if not node.downstream & bindings.mask]
+            label = f"{program} on {obj.label}"
+            add("item", f"{obj.id}:{place}", label, *needs, row_of="render items", object=obj.id)
     return graph

@@ -27,7 +27,7 @@ _REVISIONS = itertools.count(1)
 
 
 class StreamKind(NamedTuple):
-    """One node of a group's dirty graph. A group is all geometries of one kind with the same streams."""
+    """One node of a group's stream graph. A group is all geometries of one kind with the same streams."""
 
     key: str
     name: str
@@ -36,9 +36,11 @@ class StreamKind(NamedTuple):
     domain: str
     derived: bool
     needs: tuple[str, ...]
-    """Keys, like `upstream`, which also has its own."""
+    """The keys of the streams that it is derived from directly."""
     upstream: frozenset[str]
+    """Its own key, and those of all streams that it is derived from."""
     follows_objects: bool
+    """Whether it lists objects, as a skin's joints do, and so changes when they move."""
 
 
 class ItemKind(NamedTuple):
@@ -48,7 +50,7 @@ class ItemKind(NamedTuple):
     shader: str
     requirements: tuple[tuple[str, str], ...]
     demanded: tuple[tuple[str, str], ...]
-    """By passes and AOVs."""
+    """What passes and AOVs need beyond the shader's requirements."""
     tables: tuple[tuple[str, str], ...]
     """What drawing itself takes: indices, bounds and the places of instances."""
 
@@ -84,12 +86,11 @@ class ObjectEntry(NamedTuple):
     object: Object
     geometry: int
     items: tuple[ItemEntry, ...]
-    """None while it is hidden."""
+    """Empty while it is hidden."""
     shown: bool
 
 
 class Snapshot(NamedTuple):
-    revision: int
     entries: Mapping[int, ObjectEntry]
     geometries: Mapping[int, GeometryEntry]
 
@@ -143,7 +144,7 @@ class Inventory:
 
     def snapshot(self) -> Snapshot:
         with self._lock:
-            return Snapshot(self.revision, self.entries.copy(), self.geometries.copy())
+            return Snapshot(self.entries.copy(), self.geometries.copy())
 
     def refresh(self, sync: SceneSync, objects: Iterable[Object]) -> None:
         """Take note of these objects as `sync` has them now, and of the geometries that they had and have."""
@@ -224,23 +225,26 @@ class Inventory:
         kind = " + ".join(type(part).__name__ for part in parts)
         return GeometryEntry(number, geometry.row, self.group(geometry), kind, buffers)
 
-    def _usage(self, geometry: GeometryView, match: StreamBindings) -> ItemKind:
-        if match not in self._usages:
-            named = {*match.streams.values(), *match.demanded.values()}
+    def _usage(self, geometry: GeometryView, bindings: StreamBindings) -> ItemKind:
+        if bindings not in self._usages:
+            named = {*bindings.streams.values(), *bindings.demanded.values()}
             tables = {
                 node.name: node
-                for node in geometry.graph.select(match.mask)
-                if node not in named and (node.name == match.elements or not node.downstream & match.mask)
+                for node in geometry.graph.select(bindings.mask)
+                if node not in named
+                and (node.name == bindings.elements or not node.downstream & bindings.mask)
             }
-            demanded = {name: node for name, node in match.demanded.items() if name not in match.streams}
-            shader = match.pipeline.variant.program.name
+            demanded = {
+                name: node for name, node in bindings.demanded.items() if name not in bindings.streams
+            }
+            shader = bindings.pipeline.variant.program.name
             reads = [
                 tuple((name, self.kind(geometry, node).key) for name, node in nodes.items())
-                for nodes in (match.streams, demanded, tables)
+                for nodes in (bindings.streams, demanded, tables)
             ]
             key = f"{self.group(geometry)}/item/{xxh32_hexdigest(repr((shader, reads)).encode())}"
-            self._usages[match] = ItemKind(key, shader, *reads)
-        return self._usages[match]
+            self._usages[bindings] = ItemKind(key, shader, *reads)
+        return self._usages[bindings]
 
 
 def _texels_of(shader: Shader, bindings: StreamBindings) -> tuple[Texels, ...]:

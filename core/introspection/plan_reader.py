@@ -35,10 +35,12 @@ from deltaview.geometry.rows import Edited, to_indices
 from deltaview.shaders.shader import Shader
 
 _NAMED_GEOMETRIES = 4
-"""Finding an object of a geometry can cost a look at all objects."""
+"""A step names objects for only so many geometries, since finding one can cost a look at all objects."""
 
 
-class _Heading(NamedTuple):
+class _StepKey(NamedTuple):
+    """The fields of a `Step` that its parts share."""
+
     kind: StepKind
     what: str
     node: str
@@ -48,6 +50,7 @@ class _Heading(NamedTuple):
 
 
 _Part = tuple[int, int, int, int]
+"""A row of `Step.parts`."""
 _Uses = list[tuple[int, Shader]]
 """For each of some render items, its object's id and its shader."""
 
@@ -64,17 +67,17 @@ class _StepBuilder:
     def name(self, objects: Iterable[Object]) -> None:
         self._names += map(title_of, itertools.islice(objects, MOST_NAMED - len(self._names)))
 
-    def step(self, heading: _Heading) -> Step:
+    def step(self, key: _StepKey) -> Step:
         parts = np.vstack([np.array(self.parts, np.uint32).reshape(-1, 4), *self.blocks])
-        return Step(**heading._asdict(), objects=tuple(self._names), parts=parts, follows=self.follows)
+        return Step(**key._asdict(), objects=tuple(self._names), parts=parts, follows=self.follows)
 
 
 class PlanReader:
-    """Making one brings `inventory` up to date with `plan`. `cause` is of all that it restructures."""
+    """Making one brings `inventory` up to date. A `cause` explains every object that is laid out again."""
 
     def __init__(self, plan: Plan, sync: SceneSync, inventory: Inventory, cause: str = "") -> None:
         self._plan, self._sync, self._inventory = plan, sync, inventory
-        self._builders: defaultdict[_Heading, _StepBuilder] = defaultdict(_StepBuilder)
+        self._builders: defaultdict[_StepKey, _StepBuilder] = defaultdict(_StepBuilder)
         self._reshaped: dict[int, None] = {}
         changes = plan.changes
         if placed := changes.get("render objects"):
@@ -98,7 +101,7 @@ class PlanReader:
 
     def steps(self) -> list[Step]:
         """In the order of cause and effect. Their bytes add up to the plan's."""
-        steps = [builder.step(heading) for heading, builder in self._builders.items()]
+        steps = [builder.step(key) for key, builder in self._builders.items()]
         rest = Counter(self._plan.uploaded)
         for step in steps:
             rest[step.label] -= step.bytes
@@ -121,20 +124,20 @@ class PlanReader:
         for obj, old in zip(objects, before, strict=True):
             new = state_of(inventory, obj)
             if latest := new or old:
-                heading = _Heading("change", causes.of(old, new), objects_key(latest[1].group))
-                self._add(heading, obj, (obj.id, 0, 0, 0))
+                key = _StepKey("change", causes.of(old, new), objects_key(latest[1].group))
+                self._add(key, obj, (obj.id, 0, 0, 0))
             if new:
                 self._reshaped[int(sync.objects.geometry[obj.slot])] = None
 
     def _topology_edits(self, rows: Array) -> None:
-        """Those made in place, which lay out nothing again."""
+        """Add steps for edits of topology that were made in place, and so laid no object out again."""
         inventory, sync = self._inventory, self._sync
         objects = sync.resolution.objects_in(np.sort(sync.objects.using_geometries(rows)))
         inventory.refresh(sync, objects)
         for obj in objects:
             if (state := state_of(inventory, obj)) and state[1].row not in self._reshaped:
                 self._add(
-                    _Heading("change", "topology edited", objects_key(state[1].group)), obj, (obj.id, 0, 0, 0)
+                    _StepKey("change", "topology edited", objects_key(state[1].group)), obj, (obj.id, 0, 0, 0)
                 )
         self._reshaped |= dict.fromkeys(rows.tolist())
 
@@ -152,7 +155,7 @@ class PlanReader:
                 parts = np.tile(np.array([0, 1, 0, 4 * RECORD_WORDS], np.uint32), (len(members), 1))
                 parts[:, 0] = scene.table.ids.take(members)
                 builder = self._builders[
-                    _Heading(kind, "transform", objects_key(group) if group else "", "transform")
+                    _StepKey(kind, "transform", objects_key(group) if group else "", "transform")
                 ]
                 builder.blocks.append(parts)
                 builder.name(filter(None, self._sync.resolution.objects_in(members[:MOST_NAMED])))
@@ -172,14 +175,14 @@ class PlanReader:
     def _ranges(self, materials: Array) -> None:
         shaders = self._shaders(materials)
         for usage, uses in self._drawn(materials, lambda item: item.shader in shaders):
-            self._on_objects(_Heading("measure", "colour range", shader_key(usage)), uses)
+            self._on_objects(_StepKey("measure", "colour range", shader_key(usage)), uses)
 
     def _parameters(self, materials: Array, size: int) -> None:
         """Bytes count for the first user of a shared shader."""
         shaders = self._shaders(materials)
         sizes = dict.fromkeys(shaders, size)
         for usage, uses in self._drawn(materials, lambda item: item.shader in shaders):
-            parts = self._on_objects(_Heading("edit", "parameters", shader_key(usage), "parameters"), uses)
+            parts = self._on_objects(_StepKey("edit", "parameters", shader_key(usage), "parameters"), uses)
             parts[:, 3] = [sizes.pop(shader, 0) for _, shader in uses]
 
     def _shaders(self, materials: Array) -> set[Shader]:
@@ -215,7 +218,7 @@ class PlanReader:
         changed = {key.texels for key in self._plan.textures}
         materials = np.array([user for user in users if isinstance(user, int)], int)
         for usage, uses in self._drawn(materials, lambda item: not changed.isdisjoint(item.textures)):
-            self._on_objects(_Heading("edit", "textures", textures_key(usage)), uses)
+            self._on_objects(_StepKey("edit", "textures", textures_key(usage)), uses)
 
     def _drawn(self, materials: Array, test: Callable[[ItemEntry], bool]) -> Iterable[tuple[ItemKind, _Uses]]:
         """The items of these materials' objects that pass `test`, by how they draw."""
@@ -243,7 +246,7 @@ class PlanReader:
         self, kind: StepKind, geometry: GeometryView, node: StreamNode, rows: int | None, size: int = 0
     ) -> None:
         stream, count, objects = self._inventory.kind(geometry, node), geometry.rows(node), self._sync.objects
-        builder = self._builders[_Heading(kind, stream.name, stream.key, stream.label, True, stream.upstream)]
+        builder = self._builders[_StepKey(kind, stream.name, stream.key, stream.label, True, stream.upstream)]
         if len(builder.parts) < _NAMED_GEOMETRIES:
             first = objects.ids[objects.using_geometries(np.array([geometry.row]))].min()
             builder.name([self._inventory.entries[int(first)].object])
@@ -252,16 +255,16 @@ class PlanReader:
         if kind == "follow":
             builder.follows[number] = self._inventory.geometries[number].buffers[stream.key].follows
 
-    def _on_objects(self, heading: _Heading, uses: _Uses) -> Array:
+    def _on_objects(self, key: _StepKey, uses: _Uses) -> Array:
         """Returns their parts, to be filled in."""
         parts, entries = np.zeros((len(uses), 4), np.uint32), self._inventory.entries
         parts[:, 0] = [number for number, _ in uses]
-        self._builders[heading].blocks.append(parts)
-        self._builders[heading].name(entries[number].object for number, _ in uses)
+        self._builders[key].blocks.append(parts)
+        self._builders[key].name(entries[number].object for number, _ in uses)
         return parts
 
-    def _add(self, heading: _Heading, obj: Object, part: _Part) -> None:
-        builder = self._builders[heading]
+    def _add(self, key: _StepKey, obj: Object, part: _Part) -> None:
+        builder = self._builders[key]
         if len(builder.parts) < MOST_NAMED:
             builder.name([obj])
         builder.parts.append(part)

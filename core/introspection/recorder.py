@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from deltaview.core.engine import Engine
 from deltaview.core.frame import Stats
+from deltaview.core.introspection.expanded import update_graph
 from deltaview.core.introspection.inventory import Inventory
 from deltaview.core.introspection.plan_reader import PlanReader
 from deltaview.core.introspection.steps import Step
@@ -48,12 +49,10 @@ class Recorder:
         return sorted([*self._busy.copy(), *self._quiet.copy()], key=attrgetter("number"))
 
     def follow(self, engine: Engine) -> None:
-        """Start afresh, with an engine that it does not follow yet."""
+        """Forget all frames, and record this engine's. Call `stop` first if it follows another."""
         self.engine, self.sync = engine, engine.cache.sync
         self.inventory = Inventory(self.sync)
-        self.dependencies = engine.cache.graph.digraph()
-        self.computed = frozenset(engine.cache.graph.nodes)
-        """The nodes of `dependencies` that are not roots."""
+        self.dependencies = update_graph(self.sync)
         self.bytes = self._measured()
         self._busy.clear()
         self._quiet.clear()
@@ -71,10 +70,8 @@ class Recorder:
         started = perf_counter()
         cause = ""
         if self.sync is not self.engine.cache.sync:
-            self.sync, cause = (
-                self.engine.cache.sync,
-                "built again, after a failed update or to return memory",
-            )
+            self.sync = self.engine.cache.sync
+            cause = "built again, after a failed update or to return memory"
             self.inventory.refresh(self.sync, [entry.object for entry in self.inventory.entries.values()])
         self._steps += PlanReader(plan, self.sync, self.inventory, cause).steps()
         self._reached.update(plan.changes)

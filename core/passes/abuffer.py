@@ -14,9 +14,10 @@ from deltaview.core.passes.tiles import Area, Size, clear
 from deltaview.errors import LimitError
 from deltaview.shaders.compiler import stage
 
-_NODE_BYTES, _COUNTER_BYTES, _SORTED, _ENTRY_BYTES, _LIST_BYTES = 32, 48, 16, 12, 12  # as in fragments.slang
-_SEGMENT_BYTES, _SEGMENTS = 16, 32
-_DEEP = 64
+# As in fragments.slang:
+_NODE_BYTES, _COUNTER_BYTES, _ENTRY_BYTES, _LIST_BYTES, _SEGMENT_BYTES = 32, 48, 12, 12, 16
+_SORTED, _SEGMENTS = 16, 32  # the offsets of two indirect dispatches in `Counters`
+_DEEP = 64  # a pixel's list of more fragments is deep, and is sorted by many threads
 _FIRST_NODES = 1 << 16
 _MOST_BYTES = 2 << 30
 
@@ -26,12 +27,14 @@ class Feedback(NamedTuple):
 
     fragments: int
     longest: int
-    """The length of a deep list."""
+    """The fragments in the longest deep list."""
     entries: int
-    """Of all deep lists."""
+    """The entries that sorting all deep lists takes."""
 
 
 class Band(NamedTuple):
+    """A run of whole rows whose fragments are in the pool together."""
+
     area: Area
     fragments: tuple[int, ...] = (0,) * 6
     """`Fragments` of fragments.slang."""
@@ -53,7 +56,7 @@ class FragmentPool:
         return needed[0] <= self.capacity and needed[1] <= self._longest and needed[2] <= self._entries
 
     def grow(self, needed: Feedback, rows: int) -> None:
-        """A frame of so many `rows` did not fit."""
+        """Make room for a frame of so many `rows` that did not fit, or at the cap draw it in more bands."""
         if (most := max(needed.fragments, needed.entries)) > self.cap:
             if self.bands >= rows:
                 raise LimitError(f"one row of the frame has {most:,} translucent fragments; {self.cap:,} fit")
@@ -65,16 +68,14 @@ class FragmentPool:
         if needed.entries > self._entries:
             self._entries = min(self.cap, needed.entries * 3 // 2)
 
-    def passes(self, commands: Commands, scratch: Scratch, size: Size) -> Iterator[Band]:
+    def each_band(self, commands: Commands, scratch: Scratch, size: Size) -> Iterator[Band]:
         """Empty the lists for each band in turn."""
         width, height = size
         rows = -(-height // self.bands)
         counters = scratch.buffer("fragment counters", _COUNTER_BYTES)
         head_bytes = 4 * width * rows * commands.views
-        heads, pool = (
-            scratch.buffer("heads", head_bytes),
-            scratch.buffer("fragments", _NODE_BYTES * self.capacity),
-        )
+        heads = scratch.buffer("heads", head_bytes)
+        pool = scratch.buffer("fragments", _NODE_BYTES * self.capacity)
         owners = scratch.buffer("owners", 4 * self.capacity).address if self._longest > _DEEP else 0
         for first in range(0, height, rows):
             commands.barrier()
@@ -90,8 +91,8 @@ class FragmentPool:
         """The address at which lines leave a `Segment` of fragments.slang for each of their fragments."""
         return scratch.buffer("segments", _SEGMENT_BYTES * self.capacity).address
 
-    def join(self, commands: Commands, scratch: Scratch, band: Band) -> None:
-        """While a band's lists hold only lines: of those that meet at a vertex, leave one on each sample."""
+    def join_lines(self, commands: Commands, scratch: Scratch, band: Band) -> None:
+        """Make translucent lines blend once where they meet. Call it while the band holds nothing else."""
         assert band.counters is not None
         arguments = {
             "fragments": band.fragments,
@@ -109,7 +110,7 @@ class FragmentPool:
     def sort_deep(
         self, commands: Commands, scratch: Scratch, band: Band, samples: int, tints: int
     ) -> tuple[int, ...]:
-        """Once a band's lists are filled. Returns `DeepLists` of fragments.slang."""
+        """Sort and blend a filled band's deep lists. Returns `DeepLists` of fragments.slang."""
         if self._longest <= _DEEP or band.counters is None:
             return (0,) * 5
         list_bytes = _LIST_BYTES * band.area[2] * band.area[3] * commands.views

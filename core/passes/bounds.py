@@ -24,8 +24,8 @@ def measure_items(
 ) -> Callable[[], Array]:
     """Gather the measuring of `items`: each a batch, places in its draw order, and the box that each joins.
 
-    Returns what waits for the (`boxes`, 6) boxes about their objects' zeros: the greatest of -x, -y, -z, x, y
-    and z, or NaN.
+    Returns what waits for the (`boxes`, 6) boxes about their objects' origins: the greatest of -x, -y, -z, x,
+    y and z, or NaN.
     """
     tables, threads = [], []  # of `Job` in stages/extent.slang
     for batch, orders, indices in items:

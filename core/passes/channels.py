@@ -4,6 +4,7 @@ from functools import cache
 from typing import TYPE_CHECKING, ClassVar
 
 from deltaview.core.graph.declarations import Sockets
+from deltaview.core.graph.glue import INPUT, RESULT
 from deltaview.core.passes.custom import ScenePass
 from deltaview.core.passes.filters import SOURCES
 from deltaview.shaders.compiler import stage
@@ -65,7 +66,7 @@ class DepthPass(DepthOnlyPass):
         depth, (color, _) = self._draw_depth(context).image, context.targets("output_res")
         context.commands.barrier()
         context.commands.dispatch(
-            stage("distance"), (depth.size[0], depth.size[1]), None, {18: depth, 26: color.image}
+            stage("distance"), (depth.size[0], depth.size[1]), None, {INPUT: depth, RESULT: color.image}
         )
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from deltaview.core.gpu.commands import Target
 from deltaview.core.gpu.resources import Buffer, Image
 from deltaview.core.graph.base import Attachment, PassStep
-from deltaview.core.graph.executor import NOTHING, GraphResources, StepRecorder
+from deltaview.core.graph.executor import GraphResources, naming
 from deltaview.core.graph.plan import CompiledGraph
-from deltaview.core.graph.resources import INTEGER_FORMATS
+from deltaview.core.graph.resources import INTEGER_FORMATS, NOTHING
 from deltaview.core.passes.drawing import Drawing
 from deltaview.errors import GraphError
 
@@ -15,18 +15,23 @@ Block = tuple[Buffer, Callable[[], bytearray]]
 """A small buffer, and what gives its content for each frame."""
 
 
-class PassContext(StepRecorder):
+class PassContext:
+    """The graph places the barriers around a pass. Those inside it are the pass's own to record."""
+
+    step: PassStep
+    """The one that is being recorded."""
+
     def __init__(self, drawing: Drawing, graph: CompiledGraph) -> None:
-        super().__init__(
-            drawing.commands, GraphResources(graph, drawing.scratch, drawing.settings.stacked_size)
-        )
-        self.drawing = drawing
+        self.drawing, self.commands = drawing, drawing.commands
+        self.resources = GraphResources(graph, drawing.scratch, drawing.settings.stacked_size)
         self.blocks: list[Block] = []
 
     def record(self, steps: Sequence[PassStep]) -> None:
         for step in steps:
-            self.drawing.cleared = None
-            super().record([step])
+            self.step, self.drawing.cleared = step, None
+            with naming(step):
+                self.resources.begin(self.commands, step)
+                step.action.record(self)
 
     def image(self, socket: str) -> Image:
         """The image of a texture, or the colour of an `fbo`."""
@@ -54,7 +59,7 @@ class PassContext(StepRecorder):
 
     def samples(self, socket: str) -> int:
         asked = self.step.bindings[socket].samples or self.drawing.settings.samples
-        return self.drawing.cache.queue.device.nearest_samples(asked)
+        return self.commands.device.nearest_samples(asked)
 
     def block(self, content: Callable[[], bytearray]) -> int:
         """The address of this step's own buffer, which `content` fills before each frame."""

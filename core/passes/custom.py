@@ -264,7 +264,7 @@ class ScenePass(Pass, abstract=True):
 
     def record(self, context: "PassContext") -> None:
         drawing, (output, *_) = context.drawing, self.outputs
-        samples = drawing.cache.queue.device.nearest_samples(self.samples or context.samples(output))
+        samples = context.commands.device.nearest_samples(self.samples or context.samples(output))
         drawing.color(*context.targets(output, self.clear), samples, drawing.batches(self.shader))
 
 

@@ -30,7 +30,7 @@ _GROUP_WIDTHS, _GROUP_HEIGHTS = zip(*GROUP_PIXELS, strict=True)
 
 
 class ShadowDamage(NamedTuple):
-    """How boxes that cast shadows damage what those fall on. Each is an argument of damage.slang."""
+    """How to extend a caster's damage to the pixels that its shadow falls on. See `Marking` in Slang."""
 
     lights: int = 0
     is_coarse: bool = False
@@ -43,14 +43,14 @@ def can_track(size: Size) -> bool:
 
 
 class CatchUp(NamedTuple):
-    """How the results' buffer gets the tiles that it has missed."""
+    """A readback buffer holds an older frame. This says how to copy in the tiles that changed since then."""
 
     planes: tuple[tuple[int, int], ...] = ()
     """The first word of each result, and its words in a pixel."""
     previous: int = 0
-    """The address of the results that have them."""
+    """The address of the last frame's results, which are copied from."""
     held: int = 2**31 - 1
-    """The stamp of what the buffer holds."""
+    """The `DamagedTiles.stamp` of the frame that the buffer holds. By default, nothing is copied."""
 
 
 class DamagedTiles:
@@ -83,7 +83,7 @@ class DamagedTiles:
     ) -> Region:
         """Have the next flush list the tiles within `margin` pixels of these boxes, in the view that is set.
 
-        On a CPU it waits to learn their area, since each pixel costs the raster pipeline much there.
+        On a CPU, where each pixel costs the raster pipeline much, it waits to read the area around them.
         """
         workspace, self.stamp = self._workspace, self.stamp + 1
         marking = library_struct("Marking").pack(
@@ -111,18 +111,11 @@ class DamagedTiles:
 
     def _recorded(self, planes: tuple[tuple[int, int], ...]) -> Commands:
         queue = self._workspace.queue
-        if self._commands is None or self._recorded_for != (planes, queue.gpu_times is None):
-            commands = queue.record(replayed=True)
-            try:
+        key = planes, queue.gpu_times is None
+        if self._commands is None or self._recorded_for != key:
+            with queue.recording() as commands:
                 self._record(commands, planes)
-            except BaseException:
-                queue.discard(commands)
-                raise
-            old, self._commands, self._recorded_for = (
-                self._commands,
-                commands,
-                (planes, queue.gpu_times is None),
-            )
+            old, self._commands, self._recorded_for = self._commands, commands, key
             queue.release(old)
         return self._commands
 
@@ -152,7 +145,6 @@ class DamagedTiles:
                 catch_up, missed.threads(ROWS), tiles=missed.argument, firstWord=first, words=words, **common
             )
         commands.mark("damage")
-        commands.end()
 
     def _area(self) -> Area:
         self._workspace.flush()

@@ -23,10 +23,10 @@ from deltaview.shaders.compiler import library_struct, stage
 
 CAPACITY = 4096  # as in damage_box.slang
 _MOST_RUNS = 256
-"""Of one item's clusters. Past it, runs grow longer."""
+"""The most runs of clusters that are logged for one item. Past it, runs are made longer."""
 _ALL_CLUSTERS = 2**31
 WHOLE_ITEM = np.array([[0, _ALL_CLUSTERS]], np.uint32)
-"""As runs of clusters."""
+"""One run that holds all of an item's clusters."""
 _THREADS, _CLUSTERS_IN_THREAD = 16384, 256
 _UPDATE_BYTES = 65536
 
@@ -51,7 +51,7 @@ def casts_shadows(key: BatchKey) -> bool:
 
 
 def aspects_of(key: BatchKey, reshaped: bool) -> int:
-    """Of a change to a batch's items: to where their surfaces are if `reshaped`, or else to their look."""
+    """The `Aspect`s in which a change to a batch's items shows. Unless `reshaped`, only shading changed."""
     variant, program = key.pipeline.variant, key.pipeline.variant.program
     is_cut = key.translucent or variant.masked or not program.computable
     if reshaped or is_cut or variant.biased or program.displaces or key.pipeline.primitive != "faces":
@@ -83,20 +83,20 @@ class DamageLog:
         """Whether drawing everything takes the device longer than finding the damage takes the host."""
         self.boxes = 0
         """How many have been logged."""
-        self.losses = dict.fromkeys((1, 2, 4), 0)
-        """By aspect: how many changes had no boxes."""
+        self.unbounded = dict.fromkeys((1, 2, 4), 0)
+        """By aspect: how many changes were logged without boxes, and so damaged everything."""
 
     def everything(self, aspects: int = _ALL) -> None:
         """Log a change that may show anywhere."""
-        for aspect in self.losses:
-            self.losses[aspect] += bool(aspect & aspects)
+        for aspect in self.unbounded:
+            self.unbounded[aspect] += bool(aspect & aspects)
 
     def add_items(
         self, commands: Commands, batch: Batch, words: list[int], aspects: int, runs: Array
     ) -> Callable[[Commands], None] | None:
         """Log where these `runs` of clusters of these items are on the device now.
 
-        Returns what records the growing of the same boxes to where they are later, if they have boxes.
+        Returns a function that measures them again later, into the same boxes; `None` if they got no boxes.
         """
         pipeline, count = batch.key.pipeline, len(words) * len(runs)
         leaves_bounds = (
@@ -139,7 +139,7 @@ class DamageLog:
             commands.dispatch(stage("damage", "logLabels"), len(words), **arguments)
 
     def _has_room(self, count: int, aspects: int) -> bool:
-        """If not, the change is logged without boxes."""
+        """Whether so many boxes can be logged. If not, the change is logged as damaging everything."""
         if count and (count > CAPACITY // 2 or not self.has_readers):
             self.everything(aspects)
             return False
@@ -167,7 +167,7 @@ class KeptImage(Node):
         self.name, self._log, self._aspect = name, log, aspect.value
         self.damaged = 0
         """The aspects of all changes since it was last drawn."""
-        self._drawn: tuple[int, int] | None = None  # the log's losses and boxes at that time
+        self._drawn: tuple[int, int] | None = None  # the log's `unbounded` and `boxes` at that time
 
     def update(self, changes: Changes, plan: Plan) -> bool | None:
         aspects = changes.get("damage", 0)
@@ -177,14 +177,14 @@ class KeptImage(Node):
     def outdated(self) -> range | None:
         """The numbers of the boxes to redraw, which is empty if nothing changed. `None` means everything."""
         log, drawn = self._log, self._drawn
-        if drawn is None or drawn[0] != log.losses[self._aspect]:
+        if drawn is None or drawn[0] != log.unbounded[self._aspect]:
             return None
         boxes = range(drawn[1], log.boxes if self.damaged & self._aspect else drawn[1])
         return boxes if len(boxes) <= CAPACITY else None
 
     def note_drawn(self) -> None:
         self._log.has_readers, self.damaged = True, 0
-        self._drawn = self._log.losses[self._aspect], self._log.boxes
+        self._drawn = self._log.unbounded[self._aspect], self._log.boxes
 
     def discard(self) -> None:
         self._drawn = None

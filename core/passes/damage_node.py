@@ -32,9 +32,11 @@ from deltaview.shaders.compiler import library_struct
 
 _BY_TRIANGLE = {*TRIANGULATED, *TRIANGULATED.values()}
 """The tables that have a row for each triangle."""
+_RESHAPING = ("render items", "object records", "stream uploads", "derived streams")
+"""The nodes whose changes can move surfaces."""
 _MOST_OBJECTS = 1000
 _HEAVY_ELEMENTS = 1 << 17
-"""An edit of all of so many, if they are most of the scene, is taken to redraw most of what shows."""
+"""If a batch of so many elements is most of the scene, an edit to all of it redraws the whole frame."""
 
 
 class _Limits(NamedTuple):
@@ -69,11 +71,8 @@ class DamageTracker(Node):
     """It reports the `Aspect`s of what changed."""
 
     name = "damage"
-    inputs = (
-        *("render items", "object records", "stream uploads", "derived streams"),
-        *("materials", "textures", "lights", "labels"),
-    )
-    outputs = ("batches",)  # it looks items up where they were
+    inputs = (*_RESHAPING, "materials", "textures", "lights", "labels")
+    outputs = ("batches",)  # so it runs before them, while items are still in their old places
 
     def __init__(self, cache: SceneCache, log: DamageLog) -> None:
         self._cache, self._log = cache, log
@@ -112,9 +111,7 @@ class DamageTracker(Node):
         return 2 * batch.elements > sum([each.elements for each in batches.ordered])
 
     def _all_aspects(self, changes: Changes) -> int:
-        if not changes.keys().isdisjoint(
-            ("render items", "object records", "stream uploads", "derived streams")
-        ):
+        if not changes.keys().isdisjoint(_RESHAPING):
             return Aspect.ALL.value
         aspects = Aspect.COLOR.value
         for batch in self._cache.batches.ordered:
@@ -249,17 +246,13 @@ class DamageTracker(Node):
         for node, rows in dirty.items():
             if node.index not in read or (node is position and len(counts) == 1):
                 continue  # the bounds say which clusters the positions reach
-            clusters = None
-            if (
-                rows is not None
-                and len(counts) == 1
-                and node.layout.domain is Domain.VERTEX
-                and moved is not None
-            ):
-                rows = without(rows, moved)  # such as the normals around what moved
-            if rows is not None and len(counts) > 1:
+            if rows is None:
+                return WHOLE_ITEM
+            if len(counts) > 1:  # it has instances
                 clusters = _of_instances(rows, counts[0]) if node.layout.domain is Domain.INSTANCE else None
-            elif rows is not None:
+            else:
+                if node.layout.domain is Domain.VERTEX and moved is not None:
+                    rows = without(rows, moved)  # the bounds cover the vertices that moved
                 clusters = _reading(geometries.descriptor_of(row), bindings.elements, node, rows)
             if clusters is None:
                 return WHOLE_ITEM
@@ -276,7 +269,7 @@ def _limited(rows: Array, each: int = 1) -> Array:
 
 
 def _of_instances(instances: Rows, elements: int) -> Array | None:
-    """The clusters that hold them, if they are few."""
+    """The clusters that hold these instances of so many `elements` each; `None` if there are too many."""
     if len(instances) * elements > CLUSTER << 16:
         return None
     first = instances.astype(np.int64) * elements

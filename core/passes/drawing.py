@@ -14,18 +14,18 @@ from deltaview.core.cache.scene_cache import SceneCache
 from deltaview.core.gpu.commands import Commands, Images, Indirect, Target
 from deltaview.core.gpu.formats import DEPTH
 from deltaview.core.gpu.resources import Buffer, Image
+from deltaview.core.graph.glue import RESULT
+from deltaview.core.graph.resources import NOTHING
 from deltaview.core.graph.scratch import Scratch
-from deltaview.core.passes import scenery
+from deltaview.core.passes import screen_space
 from deltaview.core.passes.abuffer import Band, FragmentPool
-from deltaview.core.passes.raster import Draw, HardwareRasterizer
+from deltaview.core.passes.raster import Draw, HardwareRasterizer, reads_multisampled
 from deltaview.core.passes.rasterizers import RASTER_DEPTH, Rasterizers
 from deltaview.core.passes.tiles import ROWS, SQUARES, Region, Size
-from deltaview.core.passes.visibility import RESULT
 from deltaview.shaders.compiler import library_struct, stage
 from deltaview.shaders.shader import Shader
 
 _TARGET_DEPTH, _RASTER_COLOR, _TARGET_COLOR = 18, 20, 21  # bindings
-_NOTHING = (0.0, 0.0, 0.0, 0.0)
 
 
 class Redrawn(NamedTuple):
@@ -33,7 +33,7 @@ class Redrawn(NamedTuple):
 
     drawn: Region
     changed: Region
-    """Where results are written. It is less if a pass reads around each pixel."""
+    """Where results are written. `drawn` has a margin around this if a pass reads neighbouring pixels."""
 
 
 @dataclass(slots=True)
@@ -41,6 +41,7 @@ class Choices:
     """How a recording draws. Another choice may round differently, or settle a depth tie the other way."""
 
     paths: list[object] = field(default_factory=list)
+    """A token for each shortcut that was taken, and for each composite's constants."""
     orders: list[dict[Batch, bool]] = field(default_factory=list)
     """For each pass over the scene, its batches in order, and whether each is rasterised in compute."""
     is_animated: bool = False
@@ -77,7 +78,7 @@ class DrawSettings(NamedTuple):
         return self.size[0], self.size[1] * self.views
 
 
-class _Opaque(NamedTuple):
+class _OpaqueSources(NamedTuple):
     """Where stages/opaque.slang finds what is opaque."""
 
     constants: dict[str, int]
@@ -90,7 +91,7 @@ def _tints(batch: Batch) -> bool:
 
 
 class Drawing:
-    """Records into `commands`. `images` are bound for every shader, beside its own and lighting's."""
+    """Records passes over the scene into `commands`, and notes in `choices` how it drew them."""
 
     def __init__(
         self,
@@ -102,10 +103,10 @@ class Drawing:
     ) -> None:
         self.commands, self.cache, self.scratch, self.settings = commands, cache, scratch, settings
         commands.views = settings.views
-        self.images: Images = {}
         self.uses_pool = False
+        """Whether anything went into the A-buffer, which may then overflow."""
         self.cleared: Image | None = None
-        """The target of a pass that had nothing to draw, until another pass runs."""
+        """The image that the last pass only cleared, if any. The output stage then reads just one texel."""
         self.region = settings.damage.drawn if settings.damage else Region(settings.size)
         linked = cache.lighting.linked
         timed = any(batch.key.pipeline.variant.program.reads_time for batch in cache.batches.ordered)
@@ -122,13 +123,13 @@ class Drawing:
         volumes = [batch for batch in self.cache.batches.ordered if batch.volume and batch.key.layer is None]
         backdrop = self.cache.sync.lights.setup.backdrop and color.clear == self.settings.background
         batches = self.batches()
-        if backdrop and any(map(_tints, batches)):  # alpha alone cannot say how much of it shows
+        if backdrop and any(map(_tints, batches)):  # tinted glass needs the backdrop's colour behind it
             self.commands.barrier()
-            self.commands.clear(color.image, _NOTHING)
+            self.commands.clear(color.image, NOTHING)
             self._backdrop(color.image)
             self.choices.paths.append("backdrop first")
             color, backdrop = color._replace(clear=None), False
-        self.color(color._replace(clear=_NOTHING) if backdrop else color, depth, samples, batches, volumes)
+        self.color(color._replace(clear=NOTHING) if backdrop else color, depth, samples, batches, volumes)
         if backdrop:
             self._backdrop(color.image)
         elif color.clear and not (batches or volumes):
@@ -159,23 +160,23 @@ class Drawing:
         ]
         pooled = bool(layered or volumes)
         fresh = color.clear is not None and (depth is None or depth.clear is not None)
-        with self.sized(size):
-            both = self._rasterize("color", size, samples, opaque, blended + layered, bool(blended))
-            raster, forward, compute = both.hardware, both.forward, both.compute
+        with self._sized(size):
+            rasterizers = self._rasterize("color", size, samples, opaque, blended + layered, bool(blended))
+            compute = rasterizers.compute
             if not (compute or pooled) and (fresh or samples == 1) and self.settings.views == 1:
                 self.choices.paths.append("direct")
-                self._direct(raster, forward, blended, color, depth, samples)
+                self._direct(rasterizers, blended, color, depth, samples)
                 return
             alone = len(batches) == 1 and fresh and not (pooled or (depth and depth.keep))
             if compute:
-                compute.shade(self.images, color if alone else None)
+                compute.shade(color if alone else None)
                 if alone:
                     self.choices.paths.append("alone")
                     return
-            sources = self._forward(both, blended, "rgba16f", "colorMain", size, samples)
+            sources = self._forward(rasterizers, blended, "rgba16f", "colorMain", size, samples)
             if depth is not None and depth.clear is None:
                 sources.constants["HAS_TARGET_DEPTH"], sources.images[_TARGET_DEPTH] = True, depth.image
-            self._layer_and_resolve(raster, layered, volumes, sources, color, depth, samples)
+            self._layer_and_resolve(rasterizers.hardware, layered, volumes, sources, color, depth, samples)
 
     def channel(self, specialised: Callable[[Batch], Draw | None], writes: Sequence[dict[str, int]]) -> None:
         """Draw something other than colour at each pixel's centre, with nothing translucent.
@@ -185,10 +186,10 @@ class Drawing:
         """
         size, region = self.settings.size, self.region
         draws = [draw for batch in self.batches() if not batch.guide and (draw := specialised(batch))]
-        both = self._rasterize("channel", size, 1, draws)
-        if both.compute:
-            both.compute.shade(self.images, None)
-        constants, images, opaque = self._forward(both, [], "rgba32ui", "channelMain", size, 1)
+        rasterizers = self._rasterize("channel", size, 1, draws)
+        if rasterizers.compute:
+            rasterizers.compute.shade(None)
+        constants, images, opaque = self._forward(rasterizers, [], "rgba32ui", "channelMain", size, 1)
         self.commands.barrier()
         for arguments in writes:
             self.commands.dispatch(
@@ -203,22 +204,24 @@ class Drawing:
         self.commands.mark("aovs")
 
     @contextmanager
-    def sized(self, size: Size) -> Iterator[None]:
+    def _sized(self, size: Size) -> Iterator[None]:
         """Inside, shaders see `size` as the frame's."""
         if size == self.settings.size:
             yield
-            return
+        else:
+            self._set_frame_size(size)
+            yield
+            self._set_frame_size(self.settings.size)
+
+    def _set_frame_size(self, size: Size) -> None:
         member = library_struct("Frame").fields["size"]
-        for each in (size, self.settings.size):
-            self.commands.barrier()
-            self.commands.update(self.cache.queue.constants, member.packing.pack(*each), member.offset)
-            self.commands.barrier()
-            if each is size:
-                yield
+        self.commands.barrier()
+        self.commands.update(self.cache.queue.constants, member.packing.pack(*size), member.offset)
+        self.commands.barrier()
 
     def _backdrop(self, color: Image) -> None:
-        with self.sized(size := self._view_size(color)):
-            scenery.backdrop(self.commands, self.cache, color, self._region(size))
+        with self._sized(size := self._view_size(color)):
+            screen_space.backdrop(self.commands, self.cache, color, self._region(size))
 
     def _view_size(self, image: Image) -> Size:
         return image.size[0], image.size[1] // self.settings.views
@@ -237,19 +240,19 @@ class Drawing:
         raster_only: bool = False,
     ) -> Rasterizers:
         rasterizer = "raster" if raster_only else self.settings.rasterizer
-        both = Rasterizers(
+        rasterizers = Rasterizers(
             self.commands, self.cache, self.scratch, self._region(size), samples, rasterizer, opaque, others
         )
-        both.record(f"{purpose} {len(self.choices.orders)}")
-        self.choices.orders.append(both.order)
-        return both
+        rasterizers.record(f"{purpose} {len(self.choices.orders)}")
+        self.choices.orders.append(rasterizers.order)
+        return rasterizers
 
     def _layer_and_resolve(
         self,
         raster: HardwareRasterizer,
         layered: list[Draw],
         volumes: Sequence[Batch],
-        opaque: "_Opaque",
+        opaque: _OpaqueSources,
         color: Target,
         depth: Target | None,
         samples: int,
@@ -263,12 +266,12 @@ class Drawing:
         self.uses_pool |= pooled
         self.choices.paths.append((constants, sum(batch.rows for batch in volumes) > 1))
         self.choices.orders.append(dict.fromkeys(volumes, False))
-        region, images = self._region(size), {**self.images, **opaque.images}
+        region, images = self._region(size), opaque.images
         lines, others = list[Draw](), list[Draw]()
         for batch, own in layered:
             alike = lines if batch.key.pipeline.primitive == "edges" else others
             alike.append(Draw(batch, {**own, **opaque.constants}))
-        for band in self._pool.passes(commands, self.scratch, size) if pooled else [Band((0, 0, *size))]:
+        for band in self._pool.each_band(commands, self.scratch, size) if pooled else [Band((0, 0, *size))]:
             arguments: dict[str, Any] = {"opaque": opaque.addresses, "fragments": band.fragments}
             if layered and (area := region.within(band.area)):
                 for draws in filter(None, (lines, others)):
@@ -278,77 +281,51 @@ class Drawing:
                             raster.draw(commands, draw, "layerMain", images, segments=segments, **arguments)
                     commands.mark("translucent")
                     if segments:
-                        self._pool.join(commands, self.scratch, band)
+                        self._pool.join_lines(commands, self.scratch, band)
             threads = region.threads(SQUARES, rows=band.area[3])
             arguments |= {"tiles": region.argument, "rows": band.area[3]}
             if volumes:
-                scenery.march(commands, self.cache, volumes, constants, opaque.images, threads, **arguments)
+                screen_space.march(commands, self.cache, volumes, constants, images, threads, **arguments)
             deep = self._pool.sort_deep(commands, self.scratch, band, samples, constants["TINTS"])
-            self._composite(color, depths, constants, opaque.images, threads, deep=deep, **arguments)
+            self._composite(color, depths, constants, images, threads, deep=deep, **arguments)
         if depth and depths:
             commands.barrier()
             commands.write_image(depths, 0, depth.image)
 
     def _direct(
-        self,
-        raster: HardwareRasterizer,
-        opaque: list[Draw],
-        blended: list[Draw],
-        color: Target,
-        depth: Target | None,
-        samples: int,
+        self, rasterizers: Rasterizers, blended: list[Draw], color: Target, depth: Target | None, samples: int
     ) -> None:
+        """Draw with the raster pipeline straight into the targets, resolving any samples itself."""
         size, kept = color.image.size, depth.image if depth and depth.keep else None
         if samples > 1:
-            color = Target(
-                self.scratch.image("color", color.image.format, size, samples),
-                color.clear,
-                False,
-                color.image,
-            )
+            image = self.scratch.image("color", color.image.format, size, samples)
+            color = Target(image, color.clear, False, color.image)
         if samples > 1 or depth is None:
-            cleared = depth.clear if depth else _NOTHING
-            depth = Target(
-                self.scratch.image("depth", DEPTH, size, samples),
-                cleared,
-                False,
-                kept if samples > 1 else None,
-            )
-        self._draw(raster, opaque, blended, "colorMain", color, depth)
+            image = self.scratch.image("depth", DEPTH, size, samples)
+            depth = Target(image, depth.clear if depth else NOTHING, False, kept if samples > 1 else None)
+        self._draw(rasterizers, blended, "colorMain", color, depth)
 
     def _forward(
-        self,
-        both: Rasterizers,
-        blended: list[Draw],
-        format: str,
-        entry: str,
-        size: Size,
-        samples: int,
-    ) -> _Opaque:
-        """Draw into images of the pipeline's own, with a layer for each view."""
-        raster, opaque = both.hardware, both.forward
-        if not (opaque or blended):
+        self, rasterizers: Rasterizers, blended: list[Draw], format: str, entry: str, size: Size, samples: int
+    ) -> _OpaqueSources:
+        """Draw the raster pipeline's share into scratch images, with a layer for each view."""
+        has_raster = bool(rasterizers.forward or blended)
+        if not has_raster:
             size, samples = (1, 1), 1
         color = self.scratch.image("color", format, size, samples, self.settings.views)
         depth = self.scratch.image("depth", DEPTH, size, samples, self.settings.views)
-        if opaque or blended:
-            self._draw(raster, opaque, blended, entry, Target(color, _NOTHING), Target(depth, _NOTHING))
-        constants = {"HAS_RASTER": int(bool(opaque or blended)), "HAS_VISIBILITY": int(bool(both.compute))}
-        return _Opaque(constants, {_RASTER_COLOR: color, RASTER_DEPTH: depth}, both.visibility)
+        if has_raster:
+            self._draw(rasterizers, blended, entry, Target(color, NOTHING), Target(depth, NOTHING))
+        constants = {"HAS_RASTER": int(has_raster), "HAS_VISIBILITY": int(bool(rasterizers.compute))}
+        return _OpaqueSources(constants, {_RASTER_COLOR: color, RASTER_DEPTH: depth}, rasterizers.visibility)
 
     def _draw(
-        self,
-        raster: HardwareRasterizer,
-        opaque: list[Draw],
-        blended: list[Draw],
-        entry: str,
-        color: Target,
-        depth: Target,
+        self, rasterizers: Rasterizers, blended: list[Draw], entry: str, color: Target, depth: Target
     ) -> None:
         with self.commands.rendering(color.image.size, [color], depth, color.image.samples, self.region.area):
-            for draws, blends in ((opaque, False), (blended, True)):
+            for draws, blends in ((rasterizers.forward, False), (blended, True)):
                 for draw in draws:
-                    raster.draw(self.commands, draw, entry, self.images, blends)
+                    rasterizers.hardware.draw(self.commands, draw, entry, {}, blends)
         self.commands.mark("raster")
 
     def _composite(
@@ -361,17 +338,14 @@ class Drawing:
         **arguments: Any,
     ) -> None:
         loads = color.clear is None
-        module = stage("composite", multisampled=constants["SAMPLES"] > 1 and bool(constants["HAS_RASTER"]))
+        module = stage("composite", multisampled=reads_multisampled(constants))
         constants = {**constants, "HAS_TARGET_COLOR": loads, "WRITES_DEPTH": depths is not None}
         images = {
             **images,
             _TARGET_COLOR: color.image if loads else self.cache.textures.blank,
             RESULT: color.image,
         }
-        arguments |= {
-            "depths": depths.address if depths else 0,
-            "clear": color.clear or _NOTHING,
-        }
+        arguments |= {"depths": depths.address if depths else 0, "clear": color.clear or NOTHING}
         self.commands.barrier()
         self.commands.dispatch(module, threads, constants, images, **arguments)
         self.commands.mark("composite")

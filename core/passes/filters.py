@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from deltaview.core.graph.base import Pass
 from deltaview.core.graph.declarations import Parameter, Socket
+from deltaview.core.graph.glue import INPUT, RESULT
 from deltaview.core.passes.custom import FullScreenPass, RasterPass
 from deltaview.shaders.compiler import stage
 from deltaview.shaders.library import LIBRARY
@@ -59,7 +60,7 @@ class DepthToColorPass(Pass):
     def record(self, context: "PassContext") -> None:
         commands, depth, result = context.commands, context.image("input_res"), context.image("output_res")
         extremes = context.drawing.scratch.buffer(f"depth range {context.step.node}", 8)
-        sampled = {18: (depth, Sampling("nearest"))}
+        sampled = {INPUT: (depth, Sampling("nearest"))}
         flags = {"linear": int(self.linear), "normalize": int(self.normalize)}
         arguments = {"extremes": extremes.address, "block": _DEPTH_BLOCK, **flags}
         if self.normalize:
@@ -70,7 +71,7 @@ class DepthToColorPass(Pass):
             commands.barrier()
         pixels = result.size[0], result.size[1]
         commands.dispatch(
-            stage("depth_to_color", "shade"), pixels, None, {**sampled, 26: result}, **arguments
+            stage("depth_to_color", "shade"), pixels, None, {**sampled, RESULT: result}, **arguments
         )
         commands.mark(context.step.name)
 
@@ -101,7 +102,7 @@ class BloomPass(Pass):
         commands, scratch = context.commands, context.drawing.scratch
 
         def run(entry: str, target: "Image", *sources: "Image", **arguments: float) -> "Image":
-            images = {26: target} | {18 + i: (source, Sampling()) for i, source in enumerate(sources)}
+            images = {RESULT: target} | {INPUT + i: (source, Sampling()) for i, source in enumerate(sources)}
             commands.barrier()
             commands.dispatch(
                 stage("bloom", entry), (target.size[0], target.size[1]), None, images, **arguments

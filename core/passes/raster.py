@@ -17,7 +17,7 @@ ARITY = {"faces": 3, "edges": 2, "points": 1}
 _VERTICES = {"faces": 3, "edges": 6, "points": 3, "vectors": 6}
 _RANGE_BYTES = 8
 _SEGMENT, _WHOLE_ITEM = 5, 31
-"""How many clusters share a draw, as powers of two."""
+"""The base-2 logarithm of how many clusters share an indirect draw: 32 in a segment, or else all."""
 _FEWEST_SEGMENTED = 1 << 15
 """The elements of a batch whose items are cut into segments. In a smaller one, the spare draws cost more."""
 
@@ -51,6 +51,11 @@ def is_cut(batch: Batch) -> bool:
     return batch.key.translucent or batch.key.pipeline.variant.masked or "CAPS_WORD" in batch.constants
 
 
+def reads_multisampled(constants: Mapping[str, int]) -> bool:
+    """Whether a stage with these constants reads the raster pipeline's images sample by sample."""
+    return constants["SAMPLES"] > 1 and bool(constants.get("HAS_RASTER"))
+
+
 class Phase(IntEnum):
     """Of occlusion culling, as in cull.slang."""
 
@@ -58,15 +63,17 @@ class Phase(IntEnum):
 
 
 class Culling(NamedTuple):
-    """What clusters are tested against, beside the frustum. Each number is an address, or 0."""
+    """What clusters are tested against, beside the frustum. Buffers are given by address, or 0 if absent."""
 
     damage: int
     """The pyramid of the tiles that are drawn."""
     only: tuple[int, int]
-    """With its length: a list of the only items to draw."""
+    """A list of the only items to draw, and its length."""
     phase: Phase = Phase.ONLY
     history: str = ""
+    """Names the buffer that remembers which clusters were hidden in the last frame."""
     occlusion: int = 0
+    """The depth pyramid of the early phase's occluders."""
 
     def record(self, commands: Commands, draw: Draw, texels: Images | None = None, **arguments: int) -> None:
         """`texels` are the compute rasteriser's."""
@@ -88,11 +95,8 @@ class Culling(NamedTuple):
 
 
 def _segment(batch: Batch) -> int:
-    return (
-        _SEGMENT
-        if batch.size_class >= _FEWEST_SEGMENTED and "boundsLayout" in batch.constants
-        else _WHOLE_ITEM
-    )
+    is_segmented = batch.size_class >= _FEWEST_SEGMENTED and "boundsLayout" in batch.constants
+    return _SEGMENT if is_segmented else _WHOLE_ITEM
 
 
 class HardwareRasterizer:
@@ -149,14 +153,15 @@ class HardwareRasterizer:
             + " sections" * ("HAS_SECTIONS" in constants)
             + " caps" * ("CAPS_WORD" in constants)
         )
-        variant = drawn, constants["SAMPLES"] > 1 and bool(constants.get("HAS_RASTER"))
         main = "clipped" if constants["IS_CLIPPED"] and pipeline.primitive == "faces" else "vertex"
         main += "Layered" if self._views > 1 else "Main"
         vertex = pipeline.variant.program.stage("draw", main, drawn)
         lighting, fragment = self._lighting, None
         if entry:
             linked = lighting.linked if entry in ("colorMain", "layerMain") else UNLINKED
-            fragment = pipeline.variant.program.stage("draw", entry, *variant, linked)
+            fragment = pipeline.variant.program.stage(
+                "draw", entry, drawn, reads_multisampled(constants), linked
+            )
         bound = {**self._cache.textures.bindings(batch.key), **lighting.images, **images}
         constants = {**lighting.constants, **constants}
         slots = self._slots[batch]

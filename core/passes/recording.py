@@ -51,14 +51,9 @@ class Recordings:
     ) -> Recording[object]:
         workspace = self._workspace
         workspace.start_uploads()
-        commands = workspace.queue.record(replayed=True)
-        commands.waits = waits
         workspace.scratch.lent.clear()
-        try:
+        with workspace.queue.recording() as commands:
+            commands.waits = waits
             drawing = Drawing(commands, workspace.cache, workspace.scratch, workspace.pool, settings)
             outcome = record(drawing)
-            commands.end()
-        except BaseException:
-            workspace.queue.discard(commands)
-            raise
         return Recording(commands, drawing.uses_pool, drawing.choices, outcome)

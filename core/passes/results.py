@@ -9,7 +9,8 @@ import numpy as np
 from deltaview.core.cache.batches import Batch
 from deltaview.core.gpu.commands import Images, Indirect
 from deltaview.core.gpu.resources import Image
-from deltaview.core.passes import scenery
+from deltaview.core.graph.glue import INPUT
+from deltaview.core.passes import screen_space
 from deltaview.core.passes.drawing import Drawing
 from deltaview.core.passes.raster import Draw
 from deltaview.core.passes.tiles import ROWS, Size, strip_of
@@ -63,7 +64,7 @@ def identities(batch: Batch, with_elements: bool) -> Draw:
     return Draw.of(batch, 1, CHANNEL=_IDENTITY, INDEXED=indexed)
 
 
-class Results:
+class ResultWriter:
     """Records the writing of each result in turn. Given `views`, each has a first axis that long."""
 
     def __init__(self, drawing: Drawing, views: int | None = None) -> None:
@@ -148,11 +149,11 @@ class Results:
             "STRETCHED": color.size != self._drawing.settings.stacked_size,
         }
         cache, scratch = self._drawing.cache, self._drawing.scratch
-        labels = None if content == "floats" else scenery.labels(commands, cache, scratch, region)
+        labels = None if content == "floats" else screen_space.labels(commands, cache, scratch, region)
         constants["IS_CLEARED"] = color is self._drawing.cleared
         constants["HAS_LABELS"] = labels is not None
         commands.barrier()
-        images: Images = {18: (color, Sampling()), 19: labels or cache.textures.blank}
+        images: Images = {INPUT: (color, Sampling()), INPUT + 1: labels or cache.textures.blank}
         entry = "main"
         threads: int | Size | Indirect = region.threads(ROWS, (strip, 1))
         is_plain = constants["IS_CLEARED"] and labels is None and content != "floats"

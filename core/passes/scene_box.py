@@ -1,6 +1,6 @@
 """The box around all that is drawn, as it is posed, kept up to date at the cost of the objects that change.
 
-The device measures each object about its own zero, so one that only moves needs no device. Until the box is
+The device measures each object about its own origin, so a translation needs no device. Until the box is
 asked for, and once it no longer is, an update costs nothing here.
 """
 
@@ -19,11 +19,13 @@ from deltaview.core.update.plan import Plan
 from deltaview.geometry.arrays import Array, grown
 from deltaview.geometry.rows import NO_ROWS, distinct, to_indices, union
 
-BLOCK = 256  # slots, whose union is kept
-_MOST_UNREAD = 64  # updates
+BLOCK = 256
+"""The union of each so many slots' boxes is kept, so that an edit unites one block again and not all."""
+_MOST_UNREAD = 64
+"""After so many updates in which nobody asked for the box, edits are no longer followed."""
 
 
-class SceneBox(Node):
+class SceneBounds(Node):
     """A box is held as the greatest of -x, -y, -z, x, y and z, so that `fmax` unites them. NaN is empty."""
 
     name = "bounds"
@@ -38,7 +40,7 @@ class SceneBox(Node):
         self._is_following = False
         self._reshaped: list[Array] = []
         self._moved: list[Array] = []
-        # By slot: its box about its own zero, its turn and scale when that was measured, and its world box.
+        # By slot: its box about its origin, its rotation and scale when that was measured, and its world box.
         self._own, self._linear, self._placed = np.empty((0, 6)), np.empty((0, 3, 3)), np.empty((0, 6))
         self._blocks = np.empty((0, 6))
         self._box: Array | None = None

@@ -25,6 +25,6 @@ class ShadowPass(Pass):
 
 def shadow_resolution(graph: CompiledGraph) -> int | None:
     for step in graph.steps:
-        if type(step.action) is ShadowPass:
+        if isinstance(step.action, ShadowPass):
             return step.action.resolution
     return None

@@ -1,7 +1,7 @@
 """Shadow maps, kept between frames. Only the texels that changed casters touch are drawn again.
 
 Each light has one cell of an atlas. A directional light with a close-up has two, of which the first holds the
-vast casters alone. A map is drawn whole when its light moves, or its projection no longer fits the casters.
+oversized casters alone. A map is drawn whole when its light moves, or its projection no longer fits them all.
 
 A frame may guess that the projections still fit, as they usually do, and learn whether they did while it
 is being drawn.
@@ -19,16 +19,16 @@ from deltaview.core.cache.lighting import SHADOW_MAP
 from deltaview.core.cache.scene_cache import SceneCache
 from deltaview.core.gpu.commands import Target
 from deltaview.core.gpu.formats import DEPTH
-from deltaview.core.passes.caster_boxes import CasterBoxes
+from deltaview.core.graph.glue import RESULT
+from deltaview.core.passes.caster_bounds import CasterBounds
 from deltaview.core.passes.damage import DamagedTiles, ShadowDamage, can_track, tiles_for
-from deltaview.core.passes.damage_log import Aspect, KeptImage, aspects_of, casts_shadows
+from deltaview.core.passes.damage_log import CAPACITY, Aspect, KeptImage, aspects_of, casts_shadows
 from deltaview.core.passes.drawing import Choices, Drawing, DrawSettings, Redrawn
 from deltaview.core.passes.raster import Draw, is_cut
 from deltaview.core.passes.rasterizers import RASTER_DEPTH, Rasterizers
 from deltaview.core.passes.recording import Recordings
 from deltaview.core.passes.shadow_views import CUBE, CasterExtent, LightView, light_view, projection
 from deltaview.core.passes.tiles import ROWS, Size
-from deltaview.core.passes.visibility import RESULT
 from deltaview.core.passes.workspace import Workspace
 from deltaview.core.scene.lights import DirectionalLight
 from deltaview.core.scene.view import View
@@ -43,7 +43,7 @@ _WIDEST = 255  # pixels, as in item.slang
 Corner = tuple[int, int]
 
 
-class _Map(NamedTuple):
+class _ShadowMap(NamedTuple):
     """What a light's cells show, and where they are."""
 
     view: LightView
@@ -52,27 +52,29 @@ class _Map(NamedTuple):
 
 
 class _Face(NamedTuple):
+    """One view that is drawn into the atlas: a whole map, a close-up, or a side of a cube."""
+
     view: View
     corner: Corner
-    only_vast: bool
+    only_oversized: bool
 
 
 class ShadowMaps(KeptImage):
-    inputs = ("damage", "lights", CasterBoxes.name)
+    inputs = ("damage", "lights", CasterBounds.name)
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("shadow maps", workspace.damage, Aspect.SHADOW)
         self.epoch = 0
         """Rises when a map changes in a way that the damage log does not tell."""
-        self.casters = CasterBoxes(workspace)
+        self.casters = CasterBounds(workspace)
         self._workspace = workspace
-        self._maps: Mapping[int, _Map] = {}
+        self._maps: Mapping[int, _ShadowMap] = {}
         self._asked: object = None  # the arguments of the last `draw`, until the lights change
-        self._inputs: object = None
+        self._inputs: object = None  # what all maps depend on; if it changes, they are drawn whole
         self._is_animated = False
         self._extent = CasterExtent(np.eye(2, 3))
-        self._survey: Callable[[], CasterExtent] | None = None  # waits for where the casters are now
-        self._is_steady = False  # whether the last survey left the extent as it was
+        self._measuring: Callable[[], CasterExtent] | None = None  # waits for where the casters are now
+        self._is_steady = False  # whether the last measurement left the extent as it was
         self._faces: dict[int, list[_Face]] = {}
         self._choices: dict[Corner, Choices] = {}
         self._tiles: dict[Size, DamagedTiles] = {}
@@ -87,11 +89,11 @@ class ShadowMaps(KeptImage):
 
     def draw(self, resolution: int | None, time: float, sample: int, guess: bool) -> int:
         """Gather the drawing of outdated maps, and count them. With no `resolution` there are none."""
-        workspace, boxes = self._workspace, None if self._survey else self.outdated()
+        workspace, boxes = self._workspace, None if self._measuring else self.outdated()
         asked = resolution, self._shown_time(time), sample, workspace.options.rasterizer
         if boxes == range(0) and asked == self._asked:
             return 0
-        is_laid_out, self._asked, self._survey = asked == self._asked, None, None
+        is_laid_out, self._asked, self._measuring = asked == self._asked, None, None
         lamps = {i: lamp for i, lamp in enumerate(workspace.cache.sync.lights.mapped) if lamp.light.shadows}
         if not (lamps and resolution):
             self._resize(None)
@@ -101,7 +103,7 @@ class ShadowMaps(KeptImage):
         if self._inputs != (self._shown_time(time), bool(suns), workspace.options.rasterizer):
             boxes = None
         if boxes is None or boxes:
-            self._start_survey(bool(suns))
+            self._start_measuring(bool(suns))
             if boxes is None:
                 self._maps = {}
             if not (guess and boxes and self._is_steady):
@@ -122,10 +124,10 @@ class ShadowMaps(KeptImage):
 
     def confirm(self) -> bool:
         """Whether the maps fit the casters. If not, the next `draw` draws them whole."""
-        survey, self._survey = self._survey, None
-        if survey is None:
+        measured, self._measuring = self._measuring, None
+        if measured is None:
             return True
-        extent = survey()
+        extent = measured()
         self._is_steady = extent.key == self._extent.key
         if not self._is_steady:
             self._maps, self._extent, self._asked = {}, extent, None
@@ -133,23 +135,18 @@ class ShadowMaps(KeptImage):
 
     def damage_of(self, boxes: range) -> ShadowDamage:
         """How to find the pixels that the shadows of these boxes fall on."""
-        cache, vast = self._workspace.cache, self._extent.vast
+        cache, oversized = self._workspace.cache, self._extent.oversized
         if cache.shadow_map is None:
             return ShadowDamage()
-        sources = self._workspace.damage.sources
+        is_coarse = False
+        if oversized is not None:
+            items = self._workspace.damage.sources[np.arange(boxes.start, boxes.stop) % CAPACITY]
+            is_coarse = bool(np.isin(items, oversized).any())
         # A point or a line is lit as at its axis, which may be many pixels away.
         pipelines = (batch.key.pipeline for batch in cache.batches.ordered)
         wide = any(each.primitive != "faces" and each.variant.program.reads_shadows for each in pipelines)
-        return ShadowDamage(
-            len(cache.sync.lights.lamps),
-            vast is not None
-            and bool(
-                np.isin(
-                    sources.take(np.arange(len(boxes)) + boxes.start % len(sources), mode="wrap"), vast
-                ).any()
-            ),
-            wide * _WIDEST * self._workspace.options.pixel_ratio,
-        )
+        margin = wide * _WIDEST * self._workspace.options.pixel_ratio
+        return ShadowDamage(len(cache.sync.lights.lamps), is_coarse, margin)
 
     def _shown_time(self, time: float) -> float | None:
         """`None` if no caster's shader reads the time."""
@@ -157,13 +154,13 @@ class ShadowMaps(KeptImage):
 
     def _lay_out(
         self, lamps: Mapping[int, Lamp], suns: list[int], resolution: int, sample: int
-    ) -> dict[int, _Map]:
+    ) -> dict[int, _ShadowMap]:
         """Size the atlas, and give each light its cells."""
-        cells = [*lamps, *(suns if self._extent.vast is not None else ())]
+        cells = [*lamps, *(suns if self._extent.oversized is not None else ())]
         columns, largest = math.ceil(math.sqrt(len(cells))), self._workspace.device.limits.maxImageDimension2D
         side = min(resolution, min(_LARGEST_ATLAS, largest) // columns)
         self._resize((columns * side, -(-len(cells) // columns) * side))
-        maps = {index: _Map(light_view(lamp, sample), [], side) for index, lamp in lamps.items()}
+        maps = {index: _ShadowMap(light_view(lamp, sample), [], side) for index, lamp in lamps.items()}
         for cell, index in enumerate(cells):
             maps[index].corners.append((cell % columns * side, cell // columns * side))
         return maps
@@ -177,7 +174,7 @@ class ShadowMaps(KeptImage):
                 tiles.close()
             self._maps, self._tiles, self._choices, self.epoch = {}, {}, {}, self.epoch + 1
 
-    def _start_survey(self, has_sun: bool) -> None:
+    def _start_measuring(self, has_sun: bool) -> None:
         casters = _casters(self._workspace.cache)
         self._is_animated = any(
             batch.key.pipeline.variant.program.reads_time and aspects_of(batch.key, False) & Aspect.SHADOW
@@ -185,13 +182,13 @@ class ShadowMaps(KeptImage):
         )
         finish = self.casters.start()
 
-        def survey() -> CasterExtent:
+        def measured() -> CasterExtent:
             finish()
             return self.casters.extent(with_close_up=has_sun)
 
-        self._survey = survey
+        self._measuring = measured
 
-    def _place(self, index: int, wanted: _Map) -> list[_Face]:
+    def _place(self, index: int, wanted: _ShadowMap) -> list[_Face]:
         """Tell shaders where a light's map is and what it shows."""
         workspace, (light, corners, side) = self._workspace, wanted
         left, top = corners[0]
@@ -209,17 +206,17 @@ class ShadowMaps(KeptImage):
         workspace.commands.barrier()
         workspace.commands.update(workspace.queue.constants, row, offset + index * len(row))
         return [
-            _Face(view, corner, only_vast=len(corners) == 2 and corner == corners[0])
+            _Face(view, corner, only_oversized=len(corners) == 2 and corner == corners[0])
             for view, corner in zip(views, corners, strict=True)
         ]
 
     def _draw(self, face: _Face, time: float, boxes: range | None) -> None:
         """The tiles that `boxes` touch, or all of it."""
-        workspace, size, vast, only = self._workspace, face.view.size, self._extent.vast, (0, 0)
-        if face.only_vast and vast is not None:
-            listed = workspace.scratch.buffer("vast casters", vast.nbytes, slack=2)
-            workspace.upload(listed, vast.tobytes())
-            only = listed.address, len(vast)
+        workspace, size, oversized, only = self._workspace, face.view.size, self._extent.oversized, (0, 0)
+        if face.only_oversized and oversized is not None:
+            listed = workspace.scratch.buffer("oversized casters", oversized.nbytes, slack=2)
+            workspace.upload(listed, oversized.tobytes())
+            only = listed.address, len(oversized)
         workspace.constants.set_view(workspace.commands, face.view, time=time)
         settings = DrawSettings(size, 1, (), workspace.options.rasterizer, "")
         key, record, recording = (face.corner, only), partial(_record, face.corner, only), None
@@ -242,24 +239,24 @@ def _record(corner: Corner, only: tuple[int, int], drawing: Drawing) -> None:
     cache, scratch, commands, region = drawing.cache, drawing.scratch, drawing.commands, drawing.region
     assert cache.shadow_map is not None
     draws = [Draw.of(b, 1, SIDE=0, IS_BLENDED=b.key.translucent, HAS_SHADOWS=False) for b in _casters(cache)]
-    both = Rasterizers(commands, cache, scratch, region, 1, drawing.settings.rasterizer, draws)
-    both.record(None, only)
-    drawing.choices.orders.append(both.order)
-    depth = scratch.image("depth", DEPTH, region.size if both.forward else (1, 1), 1, 1)
-    if both.forward:
+    rasterizers = Rasterizers(commands, cache, scratch, region, 1, drawing.settings.rasterizer, draws)
+    rasterizers.record(None, only)
+    drawing.choices.orders.append(rasterizers.order)
+    depth = scratch.image("depth", DEPTH, region.size if rasterizers.forward else (1, 1), 1, 1)
+    if rasterizers.forward:
         with commands.rendering(region.size, (), Target(depth, (0.0,)), 1, region.area):
-            for draw in both.forward:
+            for draw in rasterizers.forward:
                 cut = is_cut(draw.batch) or not draw.batch.key.pipeline.variant.program.computable
-                both.hardware.draw(
+                rasterizers.hardware.draw(
                     commands, draw, "shadowMain" if cut else None, {SHADOW_MAP: cache.textures.blank}
                 )
         commands.barrier()
     commands.dispatch(
         stage("shadow_map"),
         region.threads(ROWS),
-        {"HAS_RASTER": bool(both.forward), "HAS_VISIBILITY": bool(both.compute)},
+        {"HAS_RASTER": bool(rasterizers.forward), "HAS_VISIBILITY": bool(rasterizers.compute)},
         {RASTER_DEPTH: depth, RESULT: cache.shadow_map},
-        opaque=both.visibility,
+        opaque=rasterizers.visibility,
         tiles=region.argument,
         corner=corner,
     )

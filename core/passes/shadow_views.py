@@ -1,7 +1,7 @@
 """Where lights look from to draw their shadow maps. No device is involved.
 
 Maps are fitted to the casters and never to the camera, which moves for free. Where a few casters, such as a
-floor, dwarf the rest, a directional light has a second view: a close-up of all in line with the rest.
+floor, dwarf the rest, a directional light has a second view: a close-up of the smaller casters.
 """
 
 import itertools
@@ -24,8 +24,8 @@ _CLOSE_UP_BORDER = 12
 _FINEST = 2**21
 """The most texels of a close-up across the whole scene. Past it, 32 bits let a floor shade itself."""
 _FIT_STEPS = 16
-"""The least steps of the grid along the casters' box. A map gives up at most two of them."""
-_WIDEST_CONE = 60
+"""The casters' box is snapped to a grid with at least so many steps along it, and grows by at most two."""
+_WIDEST_CONE = 60  # degrees from the axis; a wider spot light gets a cube map
 _SPREAD = np.array([0.8191725133961645, 0.6710436067037893, 0.5497004779019703])
 """Multiples of this fill the unit cube evenly."""
 
@@ -45,9 +45,9 @@ class CasterExtent(NamedTuple):
 
     box: Array
     detail: Array | None = None
-    """The box of those that are not vast, if it deserves a close-up."""
-    vast: Array | None = None
-    """The words of the others' items, ascending."""
+    """The box of those that are not oversized, if it deserves a close-up."""
+    oversized: Array | None = None
+    """The heap words of the oversized casters' items, ascending."""
 
     @property
     def key(self) -> tuple[bytes, ...]:
@@ -91,11 +91,11 @@ def light_view(lamp: Lamp, sample: int) -> LightView:
     return LightView(kind, tuple(eye), (tuple(x), tuple(y), tuple(-z)), tangent)
 
 
-def projection(sight: LightView, extent: CasterExtent, side: int) -> tuple[dict[str, Any], list[View]]:
+def projection(light: LightView, extent: CasterExtent, side: int) -> tuple[dict[str, Any], list[View]]:
     """The fields of `Shadow` in lights.slang that place the map, and a view for each face or close-up."""
-    eye, axes, inside = np.array(sight.eye), np.array(sight.axes), 1 - 2 * _BORDER / side
+    eye, axes, inside = np.array(light.eye), np.array(light.axes), 1 - 2 * _BORDER / side
     corners, near, close_up = np.array(list(itertools.product(*extent.box.T))), 0.0, {}
-    if sight.kind == PARALLEL:
+    if light.kind == PARALLEL:
         eye = extent.box.mean(axis=0)
         reach = np.abs((corners - eye) @ axes.T).max(axis=0)
         scale = np.array([inside, inside, 0.25]) / (reach[:2].max() + reach * [0, 0, 1]).clip(1e-20)
@@ -113,21 +113,21 @@ def projection(sight: LightView, extent: CasterExtent, side: int) -> tuple[dict[
         ]
     else:
         near = 1e-5 * max(np.linalg.norm(corners - eye, axis=1).max(), 1e-20)
-        narrowed = np.array([[inside / sight.tangent]] * 2 + [[1]])
-        rows = axes * narrowed if sight.kind == CONE else axes
+        narrowed = np.array([[inside / light.tangent]] * 2 + [[1]])
+        rows = axes * narrowed if light.kind == CONE else axes
         turned = [
             np.roll(axes, -1 - k, axis=0) * narrowed * [[1], [1], [s]] for k in range(3) for s in (1, -1)
         ]
         faces = [
             [(*x, 0), (*y, 0), (0, 0, 0, near), (*z, 0)]
-            for x, y, z in ([rows] if sight.kind == CONE else turned)
+            for x, y, z in ([rows] if light.kind == CONE else turned)
         ]
     views = []
     for face in faces:
         right, down = (glm.normalize(glm.dvec3(*row[:3])) for row in face[:2])
-        forward = glm.dvec3(*(axes[2] if sight.kind == PARALLEL else face[3][:3]))
+        forward = glm.dvec3(*(axes[2] if light.kind == PARALLEL else face[3][:3]))
         matrix = glm.transpose(glm.dmat4(*(float(number) for row in face for number in row)))
         views.append(
-            View(glm.dvec3(*eye), right, -down, forward, matrix, sight.kind == PARALLEL, (side, side))
+            View(glm.dvec3(*eye), right, -down, forward, matrix, light.kind == PARALLEL, (side, side))
         )
     return {**split(eye), **dict(zip("xyz", rows, strict=True)), "near": near, **close_up}, views

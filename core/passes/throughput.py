@@ -7,13 +7,14 @@ from time import perf_counter
 from deltaview.core.gpu.commands import Commands, Target
 from deltaview.core.gpu.device import Device
 from deltaview.core.gpu.queue import Queue
+from deltaview.core.graph.glue import RESULT
 from deltaview.shaders import disk_cache
 from deltaview.shaders.compiler import stage
 
 _SIZE = (1024, 1024)
 _TRIES = 4
 _SLOWER = 4
-"""Between the ratio of about 1 on a card that is made for graphics, and of over 10 on one that is not."""
+"""A threshold for `fragment_slowdown`: about 1 on a graphics card, and over 10 on a data-centre card."""
 
 
 @functools.cache
@@ -37,7 +38,7 @@ def fragment_slowdown(device: Device, size: tuple[int, int] = _SIZE) -> float:
     queue = Queue(device, 16)
 
     def compute(commands: Commands) -> None:
-        commands.dispatch(kernel, size, None, {26: image})
+        commands.dispatch(kernel, size, None, {RESULT: image})
 
     def draw(commands: Commands) -> None:
         with commands.rendering(size, [Target(image, (0, 0, 0, 0))]):

@@ -8,6 +8,7 @@ from deltaview.core.cache.scene_cache import SceneCache
 from deltaview.core.gpu.commands import Commands, Images, Indirect, Target
 from deltaview.core.gpu.device import Device
 from deltaview.core.gpu.layouts import HEAP_TEXELS, VISIBILITY_TEXELS
+from deltaview.core.graph.glue import RESULT
 from deltaview.core.graph.scratch import Scratch
 from deltaview.core.passes.raster import Culling, Draw, Phase, is_cut
 from deltaview.core.passes.throughput import has_few_raster_units
@@ -15,15 +16,17 @@ from deltaview.core.passes.tiles import SQUARES, Region, clear, strip_of
 from deltaview.geometry.index_buffer import CLUSTER
 from deltaview.shaders.compiler import stage
 
-RESULT = 26
-"""The binding of the image that a scene pass resolves into."""
 _MOST_CLUSTERS = (2**32 - 1) // CLUSTER // MOST_IN_COMPUTE
 _FEWEST_ON_CPU = 1 << 15
 """Triangles. With fewer, compiling another stage takes longer than it ever saves."""
 _LARGEST, _LARGEST_WITH_FEW_UNITS = 16, 64
 """The side, in pixels, of the largest triangle that one thread rasterises."""
 _PIECES_BYTES = 8 << 18  # as in rasterize.slang
-_CLUSTER_BYTES, _VISIBLE_BYTES, _QUEUE_BYTES, _WORK_BYTES, _DRAW_BYTES = 12, 8, 8, 16, 16
+_BYTES_FOR_CLUSTER = {"clusters": 12, "visible": 8, "large": 8}  # in the order of `_BatchTables`
+_WORK_BYTES, _DRAW_BYTES = 16, 16
+_SLOTS = 2 * MOST_IN_COMPUTE  # a batch has one in each phase of occlusion culling
+_LARGE_BYTES = _SLOTS * (_DRAW_BYTES + _WORK_BYTES)
+"""Each slot's indirect draw of large triangles, and then each one's indirect dispatch of huge ones."""
 
 
 def chosen_for_compute(batches: Sequence[Batch], device: Device, pixels: int, rasterizer: str) -> list[Batch]:
@@ -58,17 +61,16 @@ def _can_use_compute(batch: Batch) -> bool:
     )
 
 
-def _huge_work(slot: int) -> int:
-    """Its offset, after all the draws."""
-    return _DRAW_BYTES * 2 * MOST_IN_COMPUTE + _WORK_BYTES * slot
+def _huge_work_offset(slot: int) -> int:
+    return _SLOTS * _DRAW_BYTES + _WORK_BYTES * slot
 
 
-class _Tables(NamedTuple):
+class _BatchTables(NamedTuple):
     """Where one batch's parts of the shared buffers are."""
 
     draw: Draw
     first: int
-    """Its first cluster, as triangles are numbered."""
+    """The number of its first cluster, among those of all batches that are rasterised in compute."""
     clusters: int
     visible: int
     queue: int
@@ -95,10 +97,8 @@ class ComputeRasterizer:
         self._region, self._samples, views = region, samples, commands.views
         self._pixels = region.size[0] * region.size[1] * views
         self._buffer = scratch.buffer("visibility", 8 * self._pixels * samples)
-        self._work = scratch.buffer("visible counts", 2 * _WORK_BYTES * MOST_IN_COMPUTE)
-        self._large = scratch.buffer(
-            "large draws", 4 * _DRAW_BYTES * MOST_IN_COMPUTE
-        )  # with the huge ones' work
+        self._work = scratch.buffer("visible counts", _SLOTS * _WORK_BYTES)
+        self._large = scratch.buffer("large draws", _LARGE_BYTES)
         self._has_huge = has_few_raster_units(commands.device)
         buffers = {HEAP_TEXELS: cache.buffer, VISIBILITY_TEXELS: self._buffer}
         self.texels = buffers if all(buffer.has_texels for buffer in buffers.values()) else {}
@@ -107,17 +107,15 @@ class ComputeRasterizer:
         self._clusters = sum(draw.batch.clusters for draw in draws)
         tables = [
             (scratch.buffer(name, size * views * self._clusters, slack=1.5).address, size * views)
-            for name, size in (
-                ("clusters", _CLUSTER_BYTES),
-                ("visible", _VISIBLE_BYTES),
-                ("large", _QUEUE_BYTES),
-            )
+            for name, size in _BYTES_FOR_CLUSTER.items()
         ]
         self._tables, first = [], 0
         for batch, constants in draws:
             run = CLUSTER // 2 if commands.device.is_cpu and not constants["IS_WIDE"] else 1
             draw = Draw(batch, {**constants, "RUN": run, "HAS_HUGE": self._has_huge})
-            self._tables.append(_Tables(draw, first, *(address + size * first for address, size in tables)))
+            self._tables.append(
+                _BatchTables(draw, first, *(address + size * first for address, size in tables))
+            )
             first += batch.clusters
 
     @property
@@ -128,8 +126,8 @@ class ComputeRasterizer:
     def reset(self) -> None:
         commands = self._commands
         self._region.clear(commands, self._buffer, 2 * self._samples)
-        clear(commands, self._work, 2 * _WORK_BYTES * MOST_IN_COMPUTE)
-        clear(commands, self._large, 4 * _DRAW_BYTES * MOST_IN_COMPUTE)
+        clear(commands, self._work, _SLOTS * _WORK_BYTES)
+        clear(commands, self._large, _LARGE_BYTES)
 
     def cull(self, culling: Culling) -> None:
         name, size = f"hidden from {culling.history}", 4 * self._clusters
@@ -156,13 +154,12 @@ class ComputeRasterizer:
         large = []
         commands.barrier()
         for slot, tables in self._slots(phase):
-            constants, arguments = (
-                tables.draw.constants,
-                {**common, **tables.numbering, "queue": tables.queue},
-            )
+            constants = tables.draw.constants
+            arguments = {**common, **tables.numbering, "queue": tables.queue}
             if self._has_huge:
                 pieces = self._scratch.buffer(f"pieces {slot % MOST_IN_COMPUTE}", _PIECES_BYTES)
-                arguments |= {"hugeWork": self._large.address + _huge_work(slot), "pieces": pieces.address}
+                arguments["hugeWork"] = self._large.address + _huge_work_offset(slot)
+                arguments["pieces"] = pieces.address
             commands.dispatch(
                 stage("rasterize", fetches_texels=bool(self.texels)),
                 Indirect(self._work, _WORK_BYTES * slot),
@@ -174,12 +171,12 @@ class ComputeRasterizer:
                 **arguments,
             )
             if constants["IS_WIDE"]:
-                commands.draws += 1  # it takes the place of their draw call
+                commands.draws += 1  # points have no draw call, so the statistics count this dispatch
             else:
                 large.append((slot, constants, arguments))
         commands.barrier()
         for slot, constants, arguments in large if self._has_huge else ():
-            work = Indirect(self._large, _huge_work(slot))
+            work = Indirect(self._large, _huge_work_offset(slot))
             commands.dispatch(stage("rasterize", "hugeMain"), work, constants, **arguments)
         commands.mark("compute raster")
         vertex, fragment = stage("rasterize", "vertexMain"), stage("rasterize", "fragmentMain")
@@ -189,12 +186,13 @@ class ComputeRasterizer:
                 commands.draw_indirect(self._large, _DRAW_BYTES * slot, 1)
         commands.mark("large triangles")
 
-    def shade(self, images: Images, onto: Target | None) -> None:
+    def shade(self, onto: Target | None) -> None:
         """For a composite to read or, if its one batch is all that is drawn, straight `onto` a target."""
         commands, scratch, lighting = self._commands, self._scratch, self._cache.lighting
         if not onto:
             self._shaded = scratch.buffer("shaded", 8 * self._pixels * max(self._samples, 2)).address
-        images = {**images, RESULT: onto.image if onto else scratch.image("blank", "rgba16f", (1, 1))}
+        result = onto.image if onto else scratch.image("blank", "rgba16f", (1, 1))
+        images: Images = {**lighting.images, **self.texels, RESULT: result}
         strip = strip_of(commands)
         for tables in self._tables:
             batch, constants = tables.draw
@@ -203,7 +201,7 @@ class ComputeRasterizer:
                 program.stage("shade", "main", linked=lighting.linked, fetches_texels=bool(self.texels)),
                 self._region.threads(SQUARES, (strip, 1)),
                 {**lighting.constants, **constants, "RESOLVES": onto is not None, "STRIP": strip},
-                {**self._cache.textures.bindings(batch.key), **lighting.images, **images, **self.texels},
+                {**self._cache.textures.bindings(batch.key), **images},
                 opaque=self.opaque,
                 tiles=self._region.argument,
                 clear=(onto and onto.clear) or (0, 0, 0, 0),
@@ -211,6 +209,6 @@ class ComputeRasterizer:
             )
         commands.mark("compute shade")
 
-    def _slots(self, phase: Phase) -> "enumerate[_Tables]":
+    def _slots(self, phase: Phase) -> "enumerate[_BatchTables]":
         """Each batch has its own counts in each phase."""
         return enumerate(self._tables, MOST_IN_COMPUTE * (phase == Phase.LATE))

@@ -19,7 +19,7 @@ from deltaview.geometry.rows import Edited
 from deltaview.shaders.compiler import library_struct
 
 _REGION_BYTES = 4096
-"""Each region of a copy takes about as long as so many more bytes."""
+"""One more region in a copy takes about as long as copying so many more bytes."""
 
 
 class Workspace:

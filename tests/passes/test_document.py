@@ -60,6 +60,18 @@ def test_unknown_keys_and_faulty_nodes_are_kept():
     assert [(problem.node, problem.socket) for problem in graph.problems()] == [(3, None)]
 
 
+def test_edits_to_a_faulty_node_are_saved():
+    faulty = {"type": "BloomPass", "params": {"intensity": -1, "threshold": 3}}
+    unread = {"type": "BloomPass", "dynamic_inputs": [7], "muted": True}
+    graph = RenderGraph.from_document({"nodes": [faulty, unread]})
+    assert all(node.fault for node in graph.nodes)
+    node = graph.nodes[0]
+    node.name, node.muted = "glow", True
+    node.set(intensity=2)
+    mended = {"type": "BloomPass", "name": "glow", "muted": True, "params": {"intensity": 2, "threshold": 3}}
+    assert graph.to_document()["nodes"] == [mended, unread]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_as_editors_save_them(tmp_path, encoding):
     params = {"samples": "4", "scale": "0.5", "clear_color": "True", "clear_color_r": 1, "has_depth": 2}

@@ -156,13 +156,19 @@ def test_without_a_casting_light_or_a_shadow_pass_there_is_no_map(renderer_for):
     assert irradiance(renderer, BELOW).min() > 0.99 and renderer.engine.cache.shadow_map is None
 
 
+class SmallMaps(dv.passes.ShadowPass, abstract=True):
+    """A user's subclass casts shadows too."""
+
+    resolution = dv.passes.Parameter(256)
+
+
 def test_accumulated_maps_converge_to_the_penumbra_of_a_disc(renderer_for):
     scene = dark_room()
     scene.add(quad((-2, 0), (-2, 2), 1), dv.shaders.Lambert())
     scene.add(dv.DirectionalLight(intensity=1, angle=60, shadows=True))
     renderer = renderer_for(scene)
     graph = dv.RenderGraph()
-    maps = graph.add(dv.passes.ShadowPass(resolution=256))
+    maps = graph.add(SmallMaps())
     drawn = graph.add(dv.passes.ColorPass(), input_res=graph.add("render_target_input"), shadow_res=maps)
     mean = graph.add(dv.passes.AccumulatePass(), input_res=drawn, mean=graph.add("history_read", key="mean"))
     graph.add("history_write", key="mean", color=mean)

@@ -14,7 +14,6 @@ from deltaview.core.graph.wiring import RenderNode
 from deltaview.tools.inspector.chains import counted, listed, size
 from deltaview.tools.inspector.exports import caption
 from deltaview.tools.inspector.layout import Card, End, arrange
-from deltaview.tools.inspector.update_graph import alike_roots
 
 _STREAM_WIDTH, _NODE_WIDTH = 188, 184
 _STREAM_GAP, _NODE_GAP = 60, 44
@@ -40,23 +39,33 @@ def dependency_board(graph: "nx.DiGraph[str]") -> list[dict[str, Any]]:
 
 def update_board(graph: "nx.DiGraph[str]", texture_bytes: int) -> dict[str, Any]:
     """The lane of the graph that drives the update. Kinds of edit with the same edges share a card."""
-    roots = {names[0]: names for names in alike_roots(graph)}
+    roots = {names[0]: names for names in _alike_roots(graph)}
     keys = [name for name, node in graph.nodes.items() if node["kind"] == "data" or name in roots]
     nodes: list[dict[str, Any]] = []
     for key in keys:
         names = roots.get(key, [key])
         kind, several = graph.nodes[key]["kind"], len(names) > 1
         label = counted(len(names), "kind of edit", "kinds of edit") if several else key
-        nodes.append({"key": key, "kind": kind, "label": label, "caption": "", "stands_for": names})
-        nodes[-1] |= (
-            {"reads": [{"name": name, "stream": name, "role": "table"} for name in names]} if several else {}
-        )
-        nodes[-1] |= {"bytes": texture_bytes, "size": size(texture_bytes)} if key == "textures" else {}
+        card = {"key": key, "kind": kind, "label": label, "caption": "", "stands_for": names}
+        if several:
+            card["reads"] = [{"name": name, "stream": name, "role": "table"} for name in names]
+        if key == "textures":
+            card |= {"bytes": texture_bytes, "size": size(texture_bytes)}
+        nodes.append(card)
     shown = graph.subgraph(keys)
     direct = nx.transitive_reduction(shown).edges  # the other edges would spread the cards far apart
     lane = _placed(nodes, [(a, b, None) for a, b in shown.edges if (a, b) in direct])
     lane["links"] += [{"from": a, "to": b} for a, b in shown.edges if (a, b) not in direct]
     return {"number": 0, "label": "The whole frame", "kind": "Dependency graph"} | lane
+
+
+def _alike_roots(graph: "nx.DiGraph[str]") -> list[list[str]]:
+    """The kinds of edit, with those that have the same edges together."""
+    groups: defaultdict[object, list[str]] = defaultdict(list)
+    for name, node in graph.nodes.items():
+        if node["kind"] == "edit":
+            groups[frozenset(graph.predecessors(name)), frozenset(graph.successors(name))].append(name)
+    return list(groups.values())
 
 
 def _lane(graph: "nx.DiGraph[str]", keys: list[str]) -> dict[str, Any]:
@@ -192,7 +201,7 @@ def free_place(graph: RenderGraph, node: RenderNode, x: float, y: float) -> tupl
 
 def _saved_place(node: RenderNode) -> tuple[float, float] | None:
     x, y = node.extra.get("x"), node.extra.get("y")
-    if isinstance(x, int | float) and isinstance(y, int | float) and abs(x) < FARTHEST > abs(y):
+    if isinstance(x, int | float) and isinstance(y, int | float) and abs(x) < FARTHEST and abs(y) < FARTHEST:
         return x, y
     return None
 

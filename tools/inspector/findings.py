@@ -38,7 +38,7 @@ class Findings:
         light(self.graph, next((chain for chain in self.history[::-1] if frame or chain.steps), None))
 
     def for_page(self, update_graph: "nx.DiGraph[str]") -> dict[str, Any]:
-        groups, (_, entries, geometries) = boards.dependency_board(self.graph), self.snapshot
+        groups, (entries, geometries) = boards.dependency_board(self.graph), self.snapshot
         drawn = counted(sum(group["objects"] for group in groups), "object")
         whole_frame = [boards.update_board(update_graph, self.memory["texture"])] if self.is_whole else []
         group_of = {number: geometries[entry.geometry].group for number, entry in entries.items()}

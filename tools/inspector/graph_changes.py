@@ -87,9 +87,6 @@ class SetParameter(GraphChange, tag="set"):
         except Error as error:
             raise NodeError(node, None, str(error)) from error
         node.set(**{self.name: value})
-        if node.fault:  # such a node is saved as its file had it
-            given = node.extra.get("params")
-            node.extra["params"] = (given if isinstance(given, dict) else {}) | {self.name: value}
 
 
 class RenameNode(GraphChange, tag="rename"):
@@ -97,10 +94,7 @@ class RenameNode(GraphChange, tag="rename"):
     name: str
 
     def apply(self, graph: RenderGraph) -> None:
-        node = _node(graph, self.node)
-        node.name = self.name
-        if node.fault:
-            node.extra["name"] = self.name
+        _node(graph, self.node).name = self.name
 
 
 class MuteNode(GraphChange, tag="mute"):
@@ -108,10 +102,7 @@ class MuteNode(GraphChange, tag="mute"):
     muted: bool
 
     def apply(self, graph: RenderGraph) -> None:
-        node = _node(graph, self.node)
-        node.muted = self.muted
-        if node.fault:
-            node.extra["muted"] = self.muted
+        _node(graph, self.node).muted = self.muted
 
 
 AnyChange = (

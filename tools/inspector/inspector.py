@@ -30,7 +30,6 @@ from deltaview.tools.inspector.causes import TRANSFORM, Explainer
 from deltaview.tools.inspector.chains import Chain
 from deltaview.tools.inspector.findings import Findings, bytes_by_stream, frame_for_page
 from deltaview.tools.inspector.report import report
-from deltaview.tools.inspector.update_graph import update_graph
 from deltaview.tools.serving import Server
 
 SUFFIXES = (".html", ".json", ".dot", ".gv", ".graphml")
@@ -169,7 +168,7 @@ class Inspector:
 
     def update_graph(self, frame: int | None = None) -> "nx.DiGraph[str]":
         """The graph that drives the renderer's update, whose nodes are kinds of data. `dirty` is as above."""
-        graph = update_graph(self._recorder.dependencies, self._recorder.computed)
+        graph = self._recorder.dependencies.copy()
         busy = (chain for chain in self.frames[::-1] if chain.reached)
         chain = next(busy, None) if frame is None else self.frame(frame)
         dirty = chain.reached if chain else ()

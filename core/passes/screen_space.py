@@ -9,16 +9,17 @@ from deltaview.core.cache.batches import Batch
 from deltaview.core.cache.scene_cache import SceneCache
 from deltaview.core.gpu.commands import Commands, Images, Indirect, Target
 from deltaview.core.gpu.resources import Image
+from deltaview.core.graph.glue import RESULT
 from deltaview.core.graph.scratch import Scratch
-from deltaview.core.passes.raster import table_of
+from deltaview.core.passes.raster import reads_multisampled, table_of
 from deltaview.core.passes.tiles import SQUARES, Region, Size
 from deltaview.errors import LimitError
 from deltaview.shaders.compiler import stage
 
-_ATLAS, _DRAWN, _RESULT = 18, 21, 26  # bindings
+_ATLAS, _DRAWN = 18, 21  # bindings
 _FEWEST_STEPS, _STEPS_IN_VOXEL = 96, 1.5
 _MOST_TRIANGLES = 8192
-"""Each pixel finds a volume's box from those of its clusters."""
+"""Of a volume's mesh. Each pixel finds the volume's box by a loop over its clusters' boxes."""
 
 
 def march(
@@ -39,9 +40,9 @@ def march(
             f"a volume fills only a mesh's box: give it one of at most {_MOST_TRIANGLES:,} triangles"
         )
     lighting, several = cache.lighting, sum(batch.rows for batch in batches) > 1
-    multisampled = constants["SAMPLES"] > 1 and bool(constants["HAS_RASTER"])
+    multisampled = reads_multisampled(constants)
     for marks, batch in itertools.product([True, False] if several else [False], batches):
-        shapes = [picture.texels.array.shape for picture, _ in batch.key.textures]
+        shapes = [key.texels.array.shape for key, _ in batch.key.textures]
         voxels = max((max(shape) for shape in shapes if len(shape) == 4), default=0)
         commands.barrier()
         commands.dispatch(
@@ -59,7 +60,7 @@ def march(
 def backdrop(commands: Commands, cache: SceneCache, color: Image, region: Region) -> None:
     """Fill what `color` leaves transparent with the environment."""
     lighting = cache.lighting
-    images = {**lighting.images, _DRAWN: color, _RESULT: color}
+    images = {**lighting.images, _DRAWN: color, RESULT: color}
     commands.barrier()
     commands.dispatch(
         stage("backdrop"), region.threads(SQUARES), lighting.constants, images, tiles=region.argument
@@ -68,15 +69,15 @@ def backdrop(commands: Commands, cache: SceneCache, color: Image, region: Region
 
 
 def labels(commands: Commands, cache: SceneCache, scratch: Scratch, region: Region) -> Image | None:
-    """Text and colour bars on a clear sheet, if there are any, in one draw."""
+    """Text and colour bars on a transparent image, in one draw; `None` if there are none."""
     if cache.sync.labels.table is None:
         return None
     word, count, atlas = cache.sync.labels.table
-    sheet = scratch.image("labels", "rgba8", region.size)
+    image = scratch.image("labels", "rgba8", region.size)
     vertex, fragment = stage("labels", "vertexMain"), stage("labels", "fragmentMain")
     commands.barrier()
-    with commands.rendering(region.size, [Target(sheet, (0, 0, 0, 0))], area=region.area):
+    with commands.rendering(region.size, [Target(image, (0, 0, 0, 0))], area=region.area):
         commands.use(vertex, fragment, None, {_ATLAS: cache.textures.image(atlas)}, True, labels=word)
         commands.draw(6, count)
     commands.mark("labels")
-    return sheet
+    return image
