@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from deltaview.core.scene.scene import Scene
 
 _NEAR_IN_DISTANCES, _FARTHEST_NEAR = 1e-4, 0.01
+"""The default near plane is at this share of the distance to the target, but at most so far away."""
 _FROM_OPENGL = np.array([[1, 0, 0, 0], [0, -1, 0, 0], [0, 0, -0.5, 0.5], [0, 0, 0, 1]])
 _RANGES = {"fov": (1e-6, 179.0), "height": (1e-20, 1e30), "near": (-1e30, 1e30), "far": (-1e30, 1e30)}
 _VECTORS = ("position", "target", "up")
-_HEIGHT = 720
+_HEIGHT = 720  # pixels, of the picture that `framing` assumes
 
 
 class Camera:
@@ -30,6 +31,7 @@ class Camera:
 
     `fov` is the vertical field of view in degrees. With a `height`, in world units, the camera is
     orthographic instead. `near` and `far` need no tuning: by default all in front of the eye is drawn.
+    A new `fov` or `height` replaces the projection that `pinhole` or `from_matrices` gave it.
     """
 
     # In the world. Set from any three numbers, and read as a read-only array.
@@ -75,6 +77,9 @@ class Camera:
             self._followed()
         elif name in _RANGES:
             value = None if value is None and name != "fov" else as_number(value, name, *_RANGES[name])
+            if name in ("fov", "height") and value != self.__dict__.get(name, value):
+                self.__dict__.pop("_projection", None)  # either would override the new value
+                self.__dict__.pop("_lens", None)
         elif name not in ("name", "_lens", "_projection"):
             raise InvalidTypeError(f"a camera has no {name!r}; {suggestion(name, [*_VECTORS, *_RANGES])}")
         self.__dict__[name] = value
@@ -127,7 +132,11 @@ class Camera:
         camera = cls(eye, eye + forward, -matrix[1, :3], height=None if perspective else 2)
         axes, pose = camera.view((1, 1)), np.eye(4)
         pose[:3] = np.array([axes.right, axes.up, -axes.forward, eye]).T
-        camera._projection = matrix @ pose
+        own = matrix @ pose
+        half = abs(own[3, 2 if perspective else 3] / own[1, 1])  # of the picture's height, at a distance of 1
+        name, size = ("fov", math.degrees(2 * math.atan(half))) if perspective else ("height", 2 * half)
+        setattr(camera, name, min(max(size, _RANGES[name][0]), _RANGES[name][1]))
+        camera._projection = own
         return camera
 
     @classmethod
@@ -293,8 +302,8 @@ class Camera:
         moved = end + turn * (position - start), end + turn * (target - start), turn * up
         own.update(zip(_VECTORS, (vector(tuple(each)) for each in moved), strict=True), _pose=pose)
 
-    def _fractions(self, aspect: float) -> tuple[float, ...]:
-        """Its lens, in the form of `_lens`."""
+    def _lens_for(self, aspect: float) -> tuple[float, ...]:
+        """Its `_lens` or else the one that `fov` stands for, in a picture of this `aspect`."""
         focal = 0.5 / math.tan(math.radians(self.fov / 2))
         return self._lens or (focal / aspect, 0, 0.5, focal, 0.5)
 
@@ -303,7 +312,7 @@ class Camera:
         far = math.inf if self.far is None else self.far
         if not 0 < near < far:
             raise InvalidValueError(f"a perspective camera needs 0 < near < far, not {near:g} and {far:g}")
-        return glm.dmat4(*perspective_columns(self._fractions(aspect), near, far))
+        return glm.dmat4(*perspective_columns(self._lens_for(aspect), near, far))
 
     def _parallel(
         self,

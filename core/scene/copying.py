@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _QUARTER = 0.5**0.5
 _UPRIGHT = {"z": (_QUARTER, 0.0, 0.0, _QUARTER), "y": (-_QUARTER, 0.0, 0.0, _QUARTER)}
-"""By a scene's `up`, the rotation that stands a scene with the other axis in it."""
+"""By a scene's `up`, the rotation that stands upright in it a scene whose `up` is the other axis."""
 
 
 def copy_under(
@@ -25,24 +25,23 @@ def copy_under(
     wanted = dict.fromkeys(originals)
     copies: dict[Any, Any] = {None: root}
     is_turned = other.oriented and other.up != scene.up
-    stand = scene.add(rotation=_UPRIGHT[scene.up], parent=root) if is_turned else root
-    for animation in other.animator.animations.values():  # copies on other clocks cannot share these
-        for target in animation.targets():
-            if isinstance(target, Geometry):
-                copies[target] = copy.copy(target)
-    for top in [obj for obj in originals if obj._parent is None]:
+    upright = scene.add(rotation=_UPRIGHT[scene.up], parent=root) if is_turned else root
+    for target in other.animator.targets():
+        if isinstance(target, Geometry):  # the copy may play on another clock, so it cannot share this
+            copies[target] = copy.copy(target)
+    for top in [obj for obj in wanted if obj._parent is None]:
         for obj in filter(wanted.__contains__, top.subtree()):
             geometry = obj._geometry and copies.get(obj._geometry, obj._geometry)
             made = copies[obj] = scene.add(
                 geometry or obj.fixture,
                 *(shaders or obj._shaders),
                 name=obj.name,
-                parent=copies[obj._parent] if obj._parent else stand,
+                parent=copies[obj._parent] if obj._parent else upright,
             )
             scene.transforms.local(made._slot)[...] = other.transforms.local(obj._slot)
             made._faces, made._pickable = obj._faces and obj._faces.following(geometry), obj._pickable
             made._clip, made._cap, made._given = obj._clip, obj._cap, obj._given
-            if not shaders:  # having none is not the default
+            if not shaders:  # `add` gave the default shader to an object that has none
                 made._shaders, made._is_emptied = obj._shaders, obj._is_emptied
             if not obj.visible:
                 made.visible = False
@@ -52,7 +51,7 @@ def copy_under(
                 for joint in deformer.joints:
                     if joint not in copies:  # it has been removed, and holds its last pose
                         pose = other.transforms.world[joint._slot]
-                        copies[joint] = scene.add(name=joint.name, transform=pose, parent=stand)
+                        copies[joint] = scene.add(name=joint.name, transform=pose, parent=upright)
                 copies[deformer] = deformer.copied(copies)
         copies[obj]._deform(tuple(copies.get(deformer, deformer) for deformer in obj._deformers))
     scene.animator.adopt(other.animator, copies)

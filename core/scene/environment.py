@@ -76,5 +76,5 @@ class Environment(Settable):
 
 def _is_color(source: ArrayLike) -> bool:
     if isinstance(source, str):
-        return not Path(source).suffix[1:].isalpha()
+        return not Path(source).suffix[1:2].isalpha()
     return not isinstance(source, os.PathLike) and as_array(source, "an environment").ndim < 2

@@ -19,8 +19,9 @@ _BLOCK = 2048
 class TransformPropagation:
     """The products that bring `slots` up to date, planned once: an animation moves the same in every frame.
 
-    A block is a run of columns, and for each step the columns that multiply them. Column 0 is the identity.
-    Then come the anchors, whose world transforms are known, and the children, shallowest first.
+    Each matrix is a column of one working array: first the identity, then the anchors (parents whose world
+    transforms are known), and then the children, shallowest first. A block is a run of columns, with, for
+    each step of its product, the columns that multiply them from the left.
     """
 
     def __init__(self, slots: Rows, parent: Array, depth: Array) -> None:

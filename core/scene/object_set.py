@@ -49,7 +49,6 @@ class ObjectSet:
             for obj in self._objects:
                 scene.member(obj, "one of the objects")
         run = range(slots[0], slots[0] + len(slots)) if slots else range(0)
-        self._slots: Edited = (
-            run if not slots or (slots[-1] == run[-1] and slots == list(run)) else np.array(slots, np.int32)
-        )
+        is_run = not slots or (slots[-1] == run[-1] and slots == list(run))
+        self._slots: Edited = run if is_run else np.array(slots, np.int32)
         self._scene, self._removals = scene, scene._removals

@@ -45,9 +45,8 @@ def blurred(radiance: Array) -> Array:
 
     polar = ((np.arange(_ROWS) + 0.5) * np.pi / _ROWS).astype(np.float32)
     sine, cosine = np.sin(polar), np.cos(polar)
-    turn = np.cos(
-        np.arange(_ROWS + 1, dtype=np.float32) * np.float32(np.pi / _ROWS)
-    )  # the other half mirrors it
+    # Half a turn of azimuth is enough, since the lobe is symmetric.
+    turn = np.cos(np.arange(_ROWS + 1, dtype=np.float32) * np.float32(np.pi / _ROWS))
     apart = turn[:, None, None] * np.outer(sine, sine) + np.outer(cosine, cosine)
     falling = np.maximum(apart, 0) * sine
     spectrum = fft.rfft(_resized(radiance, _ROWS, 2 * _ROWS).astype(float), axis=1).transpose(1, 0, 2)

@@ -46,9 +46,8 @@ class View(NamedTuple):
         point = glm.inverse(self.clip_from_relative) * glm.dvec4(across, down, 1, 1)
         near = point.xyz / point.w
         if self.orthographic:
-            return np.array(self.eye + near - self.forward * glm.dot(near, self.forward)), np.array(
-                self.forward
-            )
+            origin = self.eye + near - self.forward * glm.dot(near, self.forward)
+            return np.array(origin), np.array(self.forward)
         return np.array(self.eye), np.array(glm.normalize(near))
 
     def point(self, x: float, y: float, depth: float) -> Array:

@@ -64,9 +64,8 @@ def _followed(cameras: list[Camera], vectors: Array) -> Array:
     turns = np.array([cameras[row]._turns for row in rows])
     turn = np.where(turns[:, None, None], _rotations(before).transpose(0, 2, 1) @ _rotations(now), np.eye(3))
     is_point = np.array([[1], [1], [0]])
-    vectors[rows] = (vectors[rows] - is_point * before[:, None, :3, 3]) @ turn + is_point * now[
-        :, None, :3, 3
-    ]
+    start, end = is_point * before[:, None, :3, 3], is_point * now[:, None, :3, 3]
+    vectors[rows] = (vectors[rows] - start) @ turn + end
     return vectors
 
 
@@ -82,7 +81,7 @@ def _projections(cameras: list[Camera], aspect: float, distances: Array) -> Arra
     keys = [(camera.fov, camera._lens, camera.near, camera.far) for camera in cameras]
     examples = dict(zip(keys, cameras, strict=True))
     numbers = {key: number for number, key in enumerate(examples)}
-    table = np.array([(*each._fractions(aspect), each.near, each.far) for each in examples.values()], float)
+    table = np.array([(*each._lens_for(aspect), each.near, each.far) for each in examples.values()], float)
     *lens, near, far = table.reshape(-1, 7)[[numbers[key] for key in keys]].T  # None has become NaN
     near, far = np.where(np.isnan(near), default_near(distances), near), np.where(np.isnan(far), np.inf, far)
     columns = perspective_columns(lens, np.where((near > 0) & (near < far), near, np.nan), far)

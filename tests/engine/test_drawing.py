@@ -180,6 +180,26 @@ def test_raw_matrices_equal_the_camera_that_they_describe(scene, renderer_for, p
     ):
         assert not difference(renderer.render(raw), renderer.render(plain)).any()
         assert np.allclose(raw.ray(5, 9, (64, 64))[1], plain.ray(5, 9, (64, 64))[1], atol=1e-5)
+        assert (raw.fov, raw.height) == pytest.approx((plain.fov, plain.height))
+
+
+@pytest.mark.parametrize(
+    ("make", "setting"),
+    [
+        (lambda: dv.Camera.pinhole([[50, 0, 20], [0, 60, 40], [0, 0, 1]], np.eye(4), (64, 64)), "fov"),
+        (lambda: dv.Camera.from_matrices(np.eye(4), glm.frustum(-1, 2, -1, 2, 1, 9)), "fov"),
+        (lambda: dv.Camera.from_matrices(np.eye(4), glm.frustum(-1, 2, -1, 2, 1, 9)), "height"),
+        (lambda: dv.Camera.from_matrices(np.eye(4), glm.ortho(-1, 2, -1, 2, 1, 9)), "height"),
+    ],
+)
+def test_a_new_fov_or_height_replaces_a_given_projection(make, setting):
+    camera, points = make(), [(0.3, 0.2, 5), (0.3, 0.2, -5)]
+    given = camera.project(points, (64, 64))
+    setattr(camera, setting, getattr(camera, setting))
+    assert np.array_equal(camera.project(points, (64, 64)), given)
+    setattr(camera, setting, 20)
+    plain = dv.Camera(camera.position, camera.target, camera.up, **{setting: 20})
+    assert np.allclose(camera.project(points, (64, 64)), plain.project(points, (64, 64)))
 
 
 def test_near_and_far_need_no_tuning(scene, renderer_for):

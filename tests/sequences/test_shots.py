@@ -10,9 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageSequence
 
 import deltaview as dv
+from deltaview.core.formats.common.cameras import MountedCamera
 from deltaview.tools import cli
 from deltaview.tools.cli import _staging
-from deltaview.tools.sequences import outputs, studio
+from deltaview.tools.sequences import outputs, rendering
 
 SIZE = (48, 32)
 CAMERA = dv.Camera.orthographic(height=2)
@@ -95,7 +96,7 @@ def test_a_turntable_keeps_the_scene_in_view(tmp_path):
 
 
 def test_tiles_leave_no_seam(tmp_path, monkeypatch):
-    monkeypatch.setattr(studio, "_APRON", 4)
+    monkeypatch.setattr(rendering, "_APRON", 4)
     scene = dv.Scene()
     scene.add(dv.geometry.torus(segments=(12, 8)), dv.shaders.PBR(color="teal"), dv.shaders.ControlPoints())
     whole, tiled = (
@@ -140,6 +141,31 @@ def test_an_interrupted_run_resumes(tmp_path, monkeypatch, name):
     assert stored == [0, 1, 2, 2, 3] and not list(tmp_path.glob(".*"))
 
 
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda other: other.scene.animation.play(), "clips"),
+        (lambda other: _staging.prepare(other.scene, None, 1), "geometries"),
+        (lambda other: _staging.prepare(other.scene, None, None, [dv.shaders.Wireframe()]), "shaders"),
+        (lambda other: setattr(other, "graph", dv.passes.progressive_graph()), "graph"),
+    ],
+)
+def test_a_run_with_other_options_is_not_resumed(tmp_path, change, cause):
+    outputs.ResumeLog(tmp_path / "journal", shot()._settings()).begin()
+    assert outputs.ResumeLog(tmp_path / "journal", shot()._settings()).resume([]) == []
+    change(other := shot())
+    with pytest.raises(dv.Error, match=f"cannot resume.*{cause}"):
+        outputs.ResumeLog(tmp_path / "journal", other._settings()).resume([])
+
+
+def test_a_turntable_keeps_the_lens_of_a_files_camera():
+    scene, points = sliding(), [(0.5, 0.2, 0), (-0.3, 0.1, 0.4)]
+    camera = MountedCamera(scene.add(position=(0, 0, 3)), aspect=3, shift=(0.2, 0.1))
+    turntable, seen = dv.Shot(scene, camera, size=SIZE, turntable=2), camera.project(points, SIZE)
+    assert_allclose(turntable.pose(0).project(points, SIZE), seen)
+    assert_allclose(turntable.pose(1).project(np.multiply(points, (-1, 1, -1)), SIZE), seen)
+
+
 def test_a_changed_model_is_not_resumed(tmp_path):
     dv.save(dv.geometry.box(), model := tmp_path / "model.ply")
     settings = dv.Shot(dv.load(model), dv.Camera())._settings()
@@ -173,6 +199,18 @@ def test_the_command(tmp_path, monkeypatch):
     with Image.open(tmp_path / "box.png") as box, Image.open(tmp_path / "ball.png") as ball:
         assert box.size == SIZE and box.getpixel((0, 0))[3] == 0
         assert 0 < np.asarray(ball)[..., 3].sum() < 0.7 * np.asarray(box)[..., 3].sum()
+
+
+def test_a_mesh_that_an_added_scenes_clip_sets_stays_animated_when_subdivided():
+    box, inner, scene = dv.geometry.box(), dv.Scene(), dv.Scene()
+    split = dv.Mesh(box.positions[box.faces.ravel()], np.arange(24).reshape(6, 4))
+    inner.add(split, name="box")
+    keys = [split.positions, 2 * split.positions]
+    inner.animation.add(dv.Clip("grow", [dv.Channel(split, "position", [0, 1], keys)]))
+    scene.add(inner)
+    _staging.subdivide(scene, 1)
+    before, scene.time = scene.bounds(), 1
+    assert_allclose(scene.bounds(), 2 * before)
 
 
 def test_a_deformed_mesh_is_subdivided_without_tearing_at_its_seams():

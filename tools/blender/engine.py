@@ -39,7 +39,7 @@ class RenderEngine(bpy.types.RenderEngine):
     bl_use_eevee_viewport = True
     bl_use_shading_nodes_custom = False
 
-    _view: "_Viewport | None" = None
+    _view: "_RenderedView | None" = None
 
     def render(self, depsgraph: Any) -> None:
         try:
@@ -55,7 +55,7 @@ class RenderEngine(bpy.types.RenderEngine):
             _final.pop().close()
 
     def view_update(self, context: Any, depsgraph: Any) -> None:
-        self._view = self._view or _Viewport(self)
+        self._view = self._view or _RenderedView(self)
         self._view.update(context, depsgraph)
 
     def view_draw(self, context: Any, depsgraph: Any) -> None:
@@ -97,7 +97,7 @@ class RenderEngine(bpy.types.RenderEngine):
         self.end_result(result)
 
 
-class _Viewport:
+class _RenderedView:
     """One 3D view in rendered mode, with a host of its own. Dropping it stops the host."""
 
     def __init__(self, engine: RenderEngine) -> None:

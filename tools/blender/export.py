@@ -20,7 +20,7 @@ _UNDRAWN = {"POINTCLOUD": "point clouds", "CURVES": "hair curves", "VOLUME": "vo
 
 
 @dataclass
-class _Mesh:
+class _ExportedMesh:
     data: MeshData
     variants: dict[Slots, MeshData] = field(default_factory=dict)
 
@@ -37,7 +37,7 @@ class Exporter:
     def __init__(self) -> None:
         self.extracted: Counter[str] = Counter()  # by the last export
         self.warnings: dict[str, None] = {}  # what it could not send as it is
-        self._meshes: dict[MeshKey, _Mesh] = {}
+        self._meshes: dict[MeshKey, _ExportedMesh] = {}
         self._materials: dict[str, tuple[Json, str | None]] = {}
         self._images: dict[str, TextureData] = {}
 
@@ -59,7 +59,7 @@ class Exporter:
         self.extracted.clear()
         self.warnings.clear()
         scene = SceneData(frame=depsgraph.scene.frame_current, subframe=depsgraph.scene.frame_subframe % 1)
-        known: dict[int, _Mesh] = {}
+        known: dict[int, _ExportedMesh] = {}
         earlier, self._meshes = self._meshes, {}
         mesh_ids: dict[tuple[int, Slots], str] = {}
         materials: dict[str, Any] = {}
@@ -72,9 +72,7 @@ class Exporter:
                 self.warnings[f"{obj.name}: {_UNDRAWN[obj.type]} are not drawn"] = None
             elif obj.type == "LIGHT":
                 scene.lights.append(_light(obj, matrix))
-            elif (
-                obj.type == "MESH" and obj.visible_camera
-            ):  # curves, text and the like arrive as mesh instances
+            elif obj.type == "MESH" and obj.visible_camera:  # curves and text arrive as mesh instances too
                 address = obj.data.as_pointer()
                 owners = frozenset((obj.original.session_uid, owner.original.session_uid))
                 if address not in known:
@@ -98,9 +96,9 @@ class Exporter:
         self._add_materials(scene, materials)
         return scene
 
-    def _extract(self, obj: Any) -> _Mesh:
+    def _extract(self, obj: Any) -> _ExportedMesh:
         self.extracted["mesh"] += 1
-        return _Mesh(_mesh(obj))
+        return _ExportedMesh(_mesh(obj))
 
     def _add_materials(self, scene: SceneData, materials: dict[str, Any]) -> None:
         for name, material in materials.items():

@@ -18,6 +18,7 @@ from deltaview.geometry.arrays import Array
 from deltaview.geometry.stream import Domain, PerElement
 from deltaview.geometry.surfaces.subdivision import Subdivision
 from deltaview.geometry.surfaces.surface import Surface
+from deltaview.tools.pass_files import define_passes
 
 OVERLAYS: dict[str, Callable[[], dv.Shader]] = {
     "wireframe": dv.shaders.Wireframe,
@@ -52,7 +53,22 @@ def overlay_shaders(names: Iterable[str] | None) -> list[dv.Shader]:
     return [OVERLAYS[name]() for name in chosen]
 
 
-def add_overlays(scene: dv.Scene, shaders: Iterable[dv.Shader]) -> None:
+def load_graph(file: Path | None, passes: Iterable[Path] | None) -> dv.RenderGraph | None:
+    define_passes(passes)
+    return None if file is None else dv.RenderGraph.load(file)
+
+
+def prepare(
+    scene: dv.Scene, clip: str | None, levels: int | None, overlays: Iterable[dv.Shader] = ()
+) -> None:
+    if clip is not None:
+        scene.animation.play(clip)
+    if levels is not None:
+        subdivide(scene, levels)
+    _add_overlays(scene, overlays)
+
+
+def _add_overlays(scene: dv.Scene, shaders: Iterable[dv.Shader]) -> None:
     """They go on meshes and surfaces: those that have UVs, for an overlay of tangents."""
     for shader, obj in product(shaders, scene):
         drawn = obj.geometry.geometry if isinstance(obj.geometry, dv.Instances) else obj.geometry
@@ -67,7 +83,7 @@ def add_overlays(scene: dv.Scene, shaders: Iterable[dv.Shader]) -> None:
 def subdivide(scene: dv.Scene, levels: int) -> None:
     """Loop for triangles and Catmull-Clark for the rest. Surfaces just get that many levels."""
     surfaces: dict[dv.Geometry, Subdivision] = {}
-    animated, deformers = scene.animation.targets(), defaultdict[object, list[object]](list)
+    animated, deformers = scene.animator.targets(), defaultdict[object, list[object]](list)
     for obj in scene:
         deformers[obj.geometry] += obj.deformers
     for obj in scene:
@@ -83,11 +99,11 @@ def subdivide(scene: dv.Scene, levels: int) -> None:
 
 
 def _joined(mesh: dv.Mesh, deformers: list[object]) -> dv.Mesh:
-    """Files split vertices along seams, where a subdivision would tear. Those that can part stay apart."""
+    """Weld the seams of a file, where a subdivision would tear, unless deformers can part them."""
     shape, (positions, vertices) = GeometryArrays.of(mesh), welded(mesh.positions)
     if len(positions) == len(vertices):
         return mesh
-    if deformers:  # they go by the vertices' numbers, so faces take the first of each kind, and none goes
+    if deformers:  # they index vertices, so all stay, and faces use the first of those that move alike
         positions = mesh.positions
         for deformer in deformers:
             vertices = welded(np.column_stack([vertices, *_influences(deformer)]))[1]

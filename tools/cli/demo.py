@@ -118,7 +118,7 @@ def _dents(size: int = 512) -> Array:
     from scipy.spatial import KDTree
 
     shape = np.array([1.0, 3.0])  # around the tube, and around the ring
-    blows = np.random.default_rng(1).random((900, 2)) * shape
+    centres = np.random.default_rng(1).random((900, 2)) * shape
     texels = np.moveaxis(np.mgrid[:size, :size], 0, -1) / size * shape
-    heights = np.square(KDTree(blows, boxsize=shape).query(texels)[0])
+    heights = np.square(KDTree(centres, boxsize=shape).query(texels)[0])
     return np.asarray(heights / heights.max(), np.float32)

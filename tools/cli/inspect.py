@@ -11,7 +11,6 @@ from deltaview.errors import InvalidValueError
 from deltaview.tools.cli import _staging
 from deltaview.tools.cli.graph import PassFiles
 from deltaview.tools.inspector.inspector import Inspector, check_suffix
-from deltaview.tools.pass_files import define_passes
 
 _SIZE, _FPS, _ANIMATED_FRAMES = (1280, 720), 24, 24
 
@@ -48,14 +47,9 @@ def command(
     if output:
         check_suffix(output)
     overlays = _staging.overlay_shaders(overlay)
-    define_passes(passes)
-    render_graph = None if graph is None else dv.RenderGraph.load(graph)
+    render_graph = _staging.load_graph(graph, passes)
     scene = dv.load(file)
-    if clip is not None:
-        scene.animation.play(clip)
-    if subdivide is not None:
-        _staging.subdivide(scene, subdivide)
-    _staging.add_overlays(scene, overlays)
+    _staging.prepare(scene, clip, subdivide, overlays)
     if live:
         _follow(scene, render_graph, file.name, port)
         return

@@ -16,7 +16,6 @@ from deltaview.geometry.arrays import as_number
 from deltaview.geometry.colors import as_color
 from deltaview.tools.cli import _options, _staging
 from deltaview.tools.cli.graph import PassFiles
-from deltaview.tools.pass_files import define_passes
 from deltaview.tools.sequences import Shot
 from deltaview.tools.sequences.movies import MOVIES
 from deltaview.tools.sequences.outputs import check_output
@@ -71,8 +70,7 @@ def command(
     pixels = as_size(_options.numbers(size, "--size", "1280x720", count=2, separator=_options.BY))
     fps, time = as_number(fps, "--fps", 0.01, 1000), as_number(time, "--time")
     check_output(output, aovs)
-    define_passes(passes)
-    render_graph = None if graph is None else dv.RenderGraph.load(graph)
+    render_graph = _staging.load_graph(graph, passes)
     with nullcontext() if scheduler or workers else warming_up("PIL.PngImagePlugin"):
         scene = dv.load(file)
     if scene.bounds() is None and not scene.animation.clips:
@@ -81,11 +79,7 @@ def command(
         scene.background = (
             (0.0, 0.0, 0.0, 0.0) if background == "transparent" else as_color(background, "--background")
         )
-    if clip is not None:
-        scene.animation.play(clip)
-    if subdivide is not None:
-        _staging.subdivide(scene, subdivide)
-    _staging.add_overlays(scene, overlays)
+    _staging.prepare(scene, clip, subdivide, overlays)
     if frames is None and not turntable and output.suffix.lower() in MOVIES:
         frames, turntable = ("all", 0) if scene.animation.end else (None, math.ceil(_TURN_SECONDS * fps))
     shot = Shot(

@@ -9,10 +9,9 @@ import deltaview as dv
 from deltaview.geometry.arrays import as_choice
 from deltaview.tools.cli import _staging
 from deltaview.tools.cli.graph import PassFiles
-from deltaview.tools.pass_files import define_passes
 from deltaview.tools.viewport import Viewport
 from deltaview.tools.viewport.canvases import module_of
-from deltaview.tools.viewport.viewport import on_file
+from deltaview.tools.viewport.opening import on_file
 
 
 def command(
@@ -31,17 +30,13 @@ def command(
 ) -> None:
     """View a file, and reload it when it changes. With no display, print an address for a browser."""
     overlays, own = _staging.overlay_shaders(overlay), shader and dv.Shader(shader)
-    define_passes(passes)
-    render_graph = graph and dv.RenderGraph.load(graph)
+    render_graph = _staging.load_graph(graph, passes)
 
     def load(path: Path) -> dv.Scene:
         scene = dv.load(path)
         if up is not None:
             scene.up = as_choice(up.lower(), ("y", "z"), "--up")
-        if clip is not None:
-            scene.animation.play(clip)
-        if subdivide is not None:
-            _staging.subdivide(scene, subdivide)
+        _staging.prepare(scene, clip, subdivide)
         for obj in scene:
             if own and obj.geometry is not None:
                 obj.shaders = [own]

@@ -14,7 +14,7 @@ from deltaview.core.graph.culling import live_nodes
 from deltaview.core.graph.schedule import Mode, Schedule
 from deltaview.tools.host import documents
 from deltaview.tools.host.documents import JsonObject, NonBlank, ProtocolError, blank, require, require_unique
-from deltaview.tools.host.manifest import TEXTURE_KINDS, spelled
+from deltaview.tools.host.manifest import TEXTURE_KINDS, canonical
 from deltaview.tools.host.wire import NodeSocket
 
 Samples = Annotated[int, Meta(ge=0, le=10**9)]
@@ -216,7 +216,7 @@ def _select_aov(document: GraphDocument, combined: OutputId) -> tuple[str, Outpu
     if label.lower() != COMBINED.lower():
         for node in document.nodes:
             for socket in node.outputs or () if node.kind == "pass" else ():
-                is_texture = spelled(socket.resource_kind, TEXTURE_KINDS)
+                is_texture = canonical(socket.resource_kind, TEXTURE_KINDS)
                 if is_texture and label in (socket.name, f"{node.title} · {socket.name}"):
                     return label, (node.node_id, (socket.socket_guid or "").lower())
         if not any(node.outputs for node in document.nodes):

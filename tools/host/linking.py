@@ -6,7 +6,14 @@ from deltaview.core.graph.culling import past_muted
 from deltaview.tools.host import wire
 from deltaview.tools.host.documents import ProtocolError, require
 from deltaview.tools.host.graphfile import NodeRecord, OutputId, ViewGraph
-from deltaview.tools.host.manifest import FORMATS, SCENE_KINDS, TEXTURE_KINDS, PassEntry, SocketEntry, spelled
+from deltaview.tools.host.manifest import (
+    FORMATS,
+    SCENE_KINDS,
+    TEXTURE_KINDS,
+    PassEntry,
+    SocketEntry,
+    canonical,
+)
 from deltaview.tools.host.wire import NodeSocket, RasterSocket, SceneSocket
 
 _FIXED_OUTPUTS: dict[str, Mapping[str, str]] = {
@@ -44,7 +51,7 @@ class CheckedLinks:
         node = self._graph.nodes[name]
         if node.kind == "texture":  # whose GUIDs are not known
             return SocketEntry(
-                NodeSocket.OUTPUT, resource_kind="Texture2D", format=spelled(node.format, FORMATS)
+                NodeSocket.OUTPUT, resource_kind="Texture2D", format=canonical(node.format, FORMATS)
             )
         if guid in _FIXED_OUTPUTS.get(node.kind, ()):
             return SocketEntry(guid, resource_kind=_FIXED_OUTPUTS[node.kind][guid])

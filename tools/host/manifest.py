@@ -36,7 +36,7 @@ _IMPLIED_KINDS: dict[str, str] = {
 }
 
 
-def spelled(name: str | None, names: tuple[str, ...]) -> str | None:
+def canonical(name: str | None, names: tuple[str, ...]) -> str | None:
     """The member of `names` that equals `name` but for case."""
     return next((known for known in names if known.lower() == (name or "").lower()), None)
 
@@ -52,7 +52,7 @@ class SocketEntry(JsonObject, frozen=True, omit_defaults=True):
     def __post_init__(self) -> None:
         require(self.kind, f"resourceKind must be one of {', '.join(KINDS)}")
         require(
-            spelled(self.format or UNKNOWN, (UNKNOWN, *FORMATS)), f"the format {self.format!r} is unknown"
+            canonical(self.format or UNKNOWN, (UNKNOWN, *FORMATS)), f"the format {self.format!r} is unknown"
         )
         if self.kind == "Buffer":
             require(not self.known_format, "a buffer cannot have a format")
@@ -65,11 +65,11 @@ class SocketEntry(JsonObject, frozen=True, omit_defaults=True):
 
     @property
     def kind(self) -> str:
-        return spelled(self.resource_kind or _IMPLIED_KINDS.get(self.guid), KINDS) or ""
+        return canonical(self.resource_kind or _IMPLIED_KINDS.get(self.guid), KINDS) or ""
 
     @property
     def known_format(self) -> str | None:
-        return spelled(self.format, FORMATS)
+        return canonical(self.format, FORMATS)
 
     @property
     def known_element(self) -> str | None:

@@ -46,7 +46,7 @@ class Mirror:
         self.frame, self.subframe = 0, 0.0
         self.corners = self.triangles = 0
         self._plain = dv.shaders.Unlit()  # on objects that no geometry pass draws
-        self._shapes: list[MirroredMesh] = []
+        self._meshes: list[MirroredMesh] = []
         self._unassigned: list[Placement] = []
 
     def update(self, file: SceneFile) -> None:
@@ -57,14 +57,14 @@ class Mirror:
         check_materials(scene)
         matrices = np.array([instance.matrix_world for instance in scene.instances]).reshape(-1, 4, 4)
         exports, chosen = _exports(file, matrices)
-        self._update_shapes(exports, file)
+        self._update_meshes(exports, file)
         self.materials.update(file)
         self.lights.update(scene.lights)
         named = {material.id: material for material in self.materials.all[:-1]}
-        used = [_materials(shape, named, self.materials.all[-1]) for shape in self._shapes]
+        used = [_materials(shape, named, self.materials.all[-1]) for shape in self._meshes]
         new = []
         for instance, index in zip(scene.instances, chosen, strict=True):
-            shape = self._shapes[index]
+            shape = self._meshes[index]
             matrix = _IDENTITY if shape.export.baked else instance.matrix_world
             new.append(Placement(instance, shape, matrix, used[index], shape.groups))
         self._update_placements(new)
@@ -81,10 +81,10 @@ class Mirror:
                     obj.shaders = shaders
         self._unassigned = []
 
-    def _update_shapes(self, exports: list[Export], file: SceneFile) -> None:
+    def _update_meshes(self, exports: list[Export], file: SceneFile) -> None:
         found = predecessors(
             exports,
-            [shape.export for shape in self._shapes],
+            [shape.export for shape in self._meshes],
             lambda export: (export.content, export.baked, export.mesh.mesh_id),
             lambda export: (export.content, export.baked),
             lambda export: (export.topology, export.mesh.name or export.mesh.mesh_id),
@@ -95,9 +95,9 @@ class Mirror:
             if index is None:
                 shapes.append(MirroredMesh(export, file))
             else:
-                shapes.append(self._shapes[index])
+                shapes.append(self._meshes[index])
                 shapes[-1].update(export, file)
-        self._shapes = shapes
+        self._meshes = shapes
 
     def _update_placements(self, new: list[Placement]) -> None:
         old, unassigned = self.placements, set(self._unassigned)

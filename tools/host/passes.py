@@ -93,9 +93,7 @@ class ProjectPass(Pass, abstract=True):
             else socket
             for name, socket in as_sockets(cls.outputs).items()
         }
-        super().__init_subclass__(
-            abstract=True
-        )  # builds come and go, so they stay out of the engine's registry
+        super().__init_subclass__(abstract=True)  # builds come and go, so none joins the engine's registry
         if "guid" in vars(cls):
             if not is_guid(cls.guid):
                 raise InvalidValueError(f"{cls.__name__}.guid must be a GUID (8-4-4-4-12), not {cls.guid!r}")

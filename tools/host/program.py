@@ -37,7 +37,7 @@ class _UsageError(Exception):
 
 
 @dataclass
-class _Options:
+class _Arguments:
     request: str = ""
     watch: bool = False
     poll_ms: int = 33
@@ -73,9 +73,9 @@ def run(arguments: Sequence[str]) -> int:
         return 0 if options.watch else 1
 
 
-def _parse(arguments: Sequence[str]) -> _Options:
+def _parse(arguments: Sequence[str]) -> _Arguments:
     """The protocol is stricter than any parsing library: no `--flag=value`, and no abbreviations."""
-    options, words = _Options(), iter(arguments)
+    options, words = _Arguments(), iter(arguments)
     for word in words:
         match word:
             case "--watch":

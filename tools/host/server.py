@@ -31,7 +31,7 @@ _LIVE_VIEWS = 16  # older ones give up their history, and start again
 
 
 @dataclass(slots=True)
-class _Job:
+class _PendingIteration:
     """An iteration that the device may still be drawing."""
 
     result: Result
@@ -50,12 +50,12 @@ class RenderHost:
         self._reader, self._mirror = SceneReader(), Mirror()
         self._scene: tuple[object, str] = None, ""  # the file that the mirror equals, and its generation
         self._build: tuple[Path | None, Stamp | None, Build] = None, None, BUILT_IN
-        self._excused: tuple[object, str] = None, ""  # files that the last good build stands in for, and why
+        self._failed_reload: tuple[object, str] = None, ""  # the stamps of its files, and its error
         self._wired: tuple[object, WiredGraph] = None, WiredGraph(None)
         self._renderer: dv.Renderer | None = None
         self._views: dict[str, History] = {}
         self._writable: Path | None = None
-        self._ahead: _Job | None = None
+        self._ahead: _PendingIteration | None = None
 
     def changed(self) -> bool:
         """Whether the request or its manifest differs from what the last iteration read."""
@@ -91,7 +91,7 @@ class RenderHost:
             self._renderer.close()
         self._renderer, self._views = None, {}
 
-    def _start(self) -> _Job:
+    def _start(self) -> _PendingIteration:
         watch, folder = Stopwatch(), self.request_path.parent
         self._suspect = None
         with watch.timing("protocolLoad"):
@@ -132,15 +132,15 @@ class RenderHost:
             wired.actions,
             build,
             reloaded,
-            build_error=self._excused[1],
+            build_error=self._failed_reload[1],
             corners=mirror.corners,
             triangles=mirror.triangles,
             fingerprint=mirror.fingerprint,
             diagnostics=mirror.materials.diagnostics,
         )
-        return _Job(result, renderer.history, pending)
+        return _PendingIteration(result, renderer.history, pending)
 
-    def _finish(self, job: _Job) -> None:
+    def _finish(self, job: _PendingIteration) -> None:
         result, frame = job.result, None
         try:
             if job.pending:
@@ -181,9 +181,9 @@ class RenderHost:
     def _load_build(self, request: Request, watch: Stopwatch) -> Build:
         """A manifest that does not load is an error, but a new interactive request is still answered."""
         path, (last_path, last_stamp, last) = self._manifest_path, self._build
-        if self._excused[0] == self._seen:
+        if self._failed_reload[0] == self._seen:
             return last
-        self._excused = None, ""
+        self._failed_reload = None, ""
         if path is None:
             return BUILT_IN
         if (path, self._seen[1]) == (last_path, last_stamp):
@@ -195,7 +195,7 @@ class RenderHost:
             if path != last_path or self._seen[0] == self._answered or request.purpose == "FINAL":
                 raise
             self.report(error)
-            self._excused = self._seen, str(error)
+            self._failed_reload = self._seen, str(error)
         return self._build[2]
 
     def _wire(self, graph: ViewGraph, build: Build) -> WiredGraph:

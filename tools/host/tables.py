@@ -34,7 +34,7 @@ class SceneMaterial:
 
 
 @dataclass(eq=False, slots=True)
-class _Image:
+class _SceneTexture:
     id: str
     content: tuple[bytes, int]
     size: tuple[int, int]
@@ -46,7 +46,7 @@ class SceneMaterials:
         self.all: list[SceneMaterial] = []
         """The file's, and then the default material."""
         self.diagnostics: list[events.Value] = []
-        self._images: list[_Image] = []
+        self._images: list[_SceneTexture] = []
         self._made_from: object = None
 
     @property
@@ -89,7 +89,7 @@ class SceneMaterials:
     def _update_images(self, file: SceneFile) -> None:
         given = file.metadata.textures
         new = [
-            _Image(texture.texture_id, (digest, texture.width), (texture.width, texture.height))
+            _SceneTexture(texture.texture_id, (digest, texture.width), (texture.width, texture.height))
             for texture, digest in zip(given, file.textures, strict=True)
         ]
         found = predecessors(

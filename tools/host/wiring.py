@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import partial
 from time import perf_counter
-from typing import Any
 
 import deltaview as dv
 from deltaview.core.graph.declarations import as_sockets
@@ -12,7 +11,7 @@ from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.tools.host.documents import ProtocolError, require
 from deltaview.tools.host.graphfile import NodeRecord, OutputId, ViewGraph
 from deltaview.tools.host.linking import CheckedLinks
-from deltaview.tools.host.manifest import PassEntry, spelled
+from deltaview.tools.host.manifest import PassEntry, canonical
 from deltaview.tools.host.mirror import Mirror, Placement
 from deltaview.tools.host.passes import FORMATS, GeometryPass, ProjectPass, SceneGeometry, Time
 from deltaview.tools.host.request import RequestCamera
@@ -124,21 +123,16 @@ class WiredGraph:
                 f"history {node.history_key!r} is read as {' and as '.join(sorted(formats))}",
             )
             key, format = f"history {node.history_key}", _format(*formats)
-            self._outputs[source] = self.graph.add("history_read", name=node.node_id, key=key, format=format)[
-                "color"
-            ]
+            read = self.graph.add("history_read", name=node.node_id, key=key, format=format)
+            self._outputs[source] = read["color"]
         return self._outputs[source]
 
     def _stored(self, node: NodeRecord) -> Port:
-        size: dict[str, Any] = (
-            {}
-            if node.match_render_size
-            else {"size_mode": "fixed", "width": node.width, "height": node.height}
-        )
         key, format = f"texture {node.texture_key}", _format(node.format)
-        return self.graph.add(
-            "history_read", name=node.node_id, key=key, format=format, persistent=True, **size
-        )["color"]
+        read = self.graph.add("history_read", name=node.node_id, key=key, format=format, persistent=True)
+        if not node.match_render_size:
+            read.set(size_mode="fixed", width=node.width, height=node.height)
+        return read["color"]
 
     def _render_into(self, node: NodeRecord, graph: ViewGraph, links: CheckedLinks) -> None:
         """The pass that feeds a texture node draws over what the texture held after the last frame."""
@@ -158,9 +152,9 @@ class WiredGraph:
         given = output.node.outputs[output.name].type
         if given == "fbo" and wanted != "fbo":
             return self.graph.add("fbo_split", fbo=output)[wanted.removesuffix("_texture")]
-        return (
-            self.graph.add("fbo_join", color=output)["fbo"] if wanted == "fbo" and given != "fbo" else output
-        )
+        if wanted == "fbo" and given != "fbo":
+            return self.graph.add("fbo_join", color=output)["fbo"]
+        return output
 
     def _show(self, output: Port) -> None:
         self.graph.add("pipeline_output", color=self._converted(output, "fbo"), color_content="display_srgb")
@@ -195,7 +189,7 @@ def _shaders(drawn: _Drawn, placement: Placement, material: SceneMaterial) -> li
 
 
 def _format(name: str | None = None) -> str:
-    return FORMATS.get(spelled(name, tuple(FORMATS)) or "", "rgba8")
+    return FORMATS.get(canonical(name, tuple(FORMATS)) or "", "rgba8")
 
 
 def _value(node: NodeRecord, socket: str, mirror: Mirror, camera: RequestCamera) -> object:

@@ -123,20 +123,16 @@ class GraphEditor:
     def _edit(self, request: dict[str, Any]) -> dict[str, Any]:
         """The answer is always the graph as it now is, with the reason if the request was `refused`."""
         with self._editing:
-            draft = self._draft
+            draft, verb = self._draft, request.get("do")
             try:
                 if request.get("revision") != self._revision:
                     raise InvalidValueError(
                         "the graph was changed on another page, and is now shown as it is"
                     )
-                if (
-                    request.get("do") == "save"
-                    and draft.outside == "changed"
-                    and not request.get("overwrite")
-                ):
+                if verb == "save" and draft.outside == "changed" and not request.get("overwrite"):
                     return self._shown() | {"overtaken": True}
-                if request.get("do") in ("undo", "redo", "save", "reload", "recover", "discard"):
-                    getattr(draft, request["do"])()
+                if verb in ("undo", "redo", "save", "reload", "recover", "discard"):
+                    getattr(draft, verb)()
                 else:
                     draft.change(msgspec.convert(request, AnyChange))
             except (Error, msgspec.ValidationError) as error:

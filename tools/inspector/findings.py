@@ -11,7 +11,7 @@ from deltaview.core.scene.object import Object
 from deltaview.tools.inspector import boards
 from deltaview.tools.inspector.causes import select
 from deltaview.tools.inspector.chains import Chain, counted, size
-from deltaview.tools.inspector.groups import grouped_graph, light
+from deltaview.tools.inspector.groups import grouped_graph, mark_dirty
 
 
 class Findings:
@@ -35,7 +35,7 @@ class Findings:
         self.history = [chain for chain in chains if frame is None or (chain.frame or 0) <= frame]
         """The frames up to the one that was asked about."""
         self.graph = grouped_graph(snapshot, entries)
-        light(self.graph, next((chain for chain in self.history[::-1] if frame or chain.steps), None))
+        mark_dirty(self.graph, next((chain for chain in self.history[::-1] if frame or chain.steps), None))
 
     def for_page(self, update_graph: "nx.DiGraph[str]") -> dict[str, Any]:
         groups, (entries, geometries) = boards.dependency_board(self.graph), self.snapshot
@@ -66,6 +66,6 @@ def bytes_by_stream(snapshot: Snapshot, entries: Iterable[ObjectEntry]) -> Count
 def frame_for_page(chain: Chain) -> dict[str, Any]:
     captions = {
         "pixels": f"{chain.pixels_drawn:,} drawn",
-        "shadow maps": f"of {counted(chain.shadow_maps, 'light')}",
+        "shadow maps": f"of {counted(chain.shadow_maps, 'mark_dirty')}",
     }
     return chain.for_page() | {"captions": captions}

@@ -1,6 +1,6 @@
 """The dependency graph with like objects as one, so that its size follows kinds and not counts.
 
-A group is what the engine itself keeps one dirty graph for: the geometries of one kind with the same
+A group is what the engine itself keeps one stream graph for: the geometries of one kind with the same
 streams. Its objects that are drawn with the same shader and requirements share a render item's node.
 """
 
@@ -50,7 +50,7 @@ def grouped_graph(snapshot: Snapshot, entries: Iterable[ObjectEntry]) -> "nx.DiG
     return graph
 
 
-def light(graph: "nx.DiGraph[str]", chain: Chain | None) -> None:
+def mark_dirty(graph: "nx.DiGraph[str]", chain: Chain | None) -> None:
     """Mark as `dirty` the nodes that have a step in `chain`."""
     dirty = {step.node for step in chain.steps} if chain else set()
     for key, node in graph.nodes.items():

@@ -78,9 +78,9 @@ def arrange(
 
 
 def _table(card: Card) -> str:
-    cells = [("head", HEAD), *((f"row{row}", ROW) for row in range(card.rows))] + [("foot", FOOT)] * bool(
-        card.rows
-    )
+    cells = [("head", HEAD)]
+    if card.rows:
+        cells += [*((f"row{row}", ROW) for row in range(card.rows)), ("foot", FOOT)]
     rows = (
         f'<tr><td port="{port}" width="{card.width}" height="{height}" fixedsize="true"></td></tr>'
         for port, height in cells

@@ -27,7 +27,7 @@ class Closable(Protocol):
     def close(self) -> None: ...
 
 
-Maker = TypeVar("Maker", bound=Closable)
+Resource = TypeVar("Resource", bound=Closable)
 T = TypeVar("T")
 
 _RUNS_A_WORKER = 4
@@ -40,32 +40,32 @@ class ClusterError(Error):
     """A cluster cannot be reached, or cannot finish its work."""
 
 
-class _Resident(distributed.WorkerPlugin):  # type: ignore[misc]
-    """A worker's copy of the work, and its maker, whose cache stays warm from one run to the next."""
+class _WorkerState(distributed.WorkerPlugin):  # type: ignore[misc]
+    """A worker's copy of the work, and what `start` made: a renderer, which stays warm between runs."""
 
     def __init__(self, start: object, task: object) -> None:
         self._pickled = cloudpickle.dumps((start, task))  # which carries passes that a script defined
 
     def setup(self, worker: Any) -> None:
         self._lock = Lock()
-        self._maker: Closable | None = None
+        self._resource: Closable | None = None
 
     def teardown(self, worker: Any) -> None:
         with self._lock:
-            if self._maker:
-                self._maker.close()
+            if self._resource:
+                self._resource.close()
 
     def run(self, numbers: list[int]) -> list[Any]:
         with self._lock:
-            if self._maker is None:
+            if self._resource is None:
                 start, self._task = pickle.loads(self._pickled)
-                self._maker = start()
-            return list(self._task(self._maker, numbers))
+                self._resource = start()
+            return list(self._task(self._resource, numbers))
 
 
 def on_cluster(
-    start: Callable[[], Maker],
-    task: Callable[[Maker, list[int]], Iterable[T]],
+    start: Callable[[], Resource],
+    task: Callable[[Resource, list[int]], Iterable[T]],
     numbers: list[int],
     pixels: int,
     scheduler: str | None,
@@ -91,7 +91,7 @@ def on_cluster(
             raise ClusterError(
                 f"cannot use the Dask cluster at {scheduler or 'localhost'}: {error}"
             ) from error
-        client.register_plugin(_Resident(start, task), name)
+        client.register_plugin(_WorkerState(start, task), name)
         exits.callback(_dismiss, client, name)
         length = math.ceil(len(numbers) / (_RUNS_A_WORKER * max(len(client.nthreads()), 1)))
         length = max(min(length, _LONGEST_RUN, _RUN_PIXELS // pixels), 1)
@@ -120,8 +120,8 @@ def _local_cluster(workers: int) -> Any:
 
 
 def _run(name: str, numbers: list[int]) -> list[Any]:
-    resident: _Resident = distributed.get_worker().plugins[name]
-    return resident.run(numbers)
+    state: _WorkerState = distributed.get_worker().plugins[name]
+    return state.run(numbers)
 
 
 def _dismiss(client: Any, name: str) -> None:

@@ -78,11 +78,11 @@ class Output:
         film: Movie | None,
     ) -> None:
         self._files, self._journal, self._movie = files, journal, film
-        self._stored, self._unfilmed = set(kept), deque(files)
+        self._stored, self._not_in_movie = set(kept), deque(files)
         self.missing = [frame for frame in files if frame not in self._stored]
         self.paths = [path] if film else list(files.values())
         self.suffix = next(iter(files.values())).suffix.lower()
-        self._film()
+        self._feed_movie()
 
     def store(self, frame: int, data: bytes) -> None:
         if self._journal:
@@ -92,11 +92,11 @@ class Output:
         if self._journal:
             self._journal.note(frame)
         self._stored.add(frame)
-        self._film()
+        self._feed_movie()
 
-    def _film(self) -> None:
-        while self._movie and self._unfilmed and self._unfilmed[0] in self._stored:
-            self._movie(self._files[self._unfilmed.popleft()])
+    def _feed_movie(self) -> None:
+        while self._movie and self._not_in_movie and self._not_in_movie[0] in self._stored:
+            self._movie(self._files[self._not_in_movie.popleft()])
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """A shot: all that decides what each frame of a sequence looks like."""
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -16,6 +17,7 @@ from deltaview.core.graph.model import RenderGraph
 from deltaview.core.renderer import as_aovs
 from deltaview.core.scene.camera import Camera, as_size
 from deltaview.core.scene.environment import Environment
+from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.core.update.framing import free_region, free_share
 from deltaview.core.update.options import Options
@@ -23,8 +25,9 @@ from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.files import PathLike, as_path, stamp_of
 from deltaview.geometry.arrays import ArrayLike, as_number
 from deltaview.geometry.rows import distinct
+from deltaview.shaders.shader import state_of
 from deltaview.tools.sequences.outputs import check_output, open_output
-from deltaview.tools.sequences.studio import Studio
+from deltaview.tools.sequences.rendering import ShotRenderer
 
 MOST_FRAMES = 1_000_000
 MOST_PIXELS, LONGEST_SIDE = 2**30, 65_500
@@ -81,10 +84,8 @@ class Shot:
                 f"and {MOST_PIXELS:,} in all"
             )
         frames = self.frames
-        if (
-            not (isinstance(frames, range) and frames and frames[0] >= 0 < frames.step)
-            or frames[MOST_FRAMES:]
-        ):
+        is_rising = isinstance(frames, range) and frames and frames[0] >= 0 and frames.step > 0
+        if not is_rising or frames[MOST_FRAMES:]:
             raise InvalidValueError(
                 f"frames must be 1 to {MOST_FRAMES:,} rising numbers from 0 up, not {frames!r}"
             )
@@ -127,11 +128,13 @@ class Shot:
             if scheduler or workers:
                 from deltaview.tools.sequences.cluster import on_cluster
 
-                start, task = partial(Studio, self), partial(Studio.encoded, suffix=output.suffix)
+                start, task = partial(ShotRenderer, self), partial(ShotRenderer.encoded, suffix=output.suffix)
                 pixels = math.prod(self.size)
                 encoded = on_cluster(start, task, output.missing, pixels, scheduler, int(workers))
             else:
-                encoded = exits.enter_context(closing(Studio(self))).encoded(output.missing, output.suffix)
+                encoded = exits.enter_context(closing(ShotRenderer(self))).encoded(
+                    output.missing, output.suffix
+                )
             results: Iterator[tuple[int, bytes]] = exits.enter_context(closing(encoded))
             if len(self.frames) > 1:  # a bar takes longer to import than one picture takes to draw
                 from deltaview.core.formats.common.progress import progress_bar
@@ -152,9 +155,8 @@ class Shot:
     def _turned(self, camera: Camera, turns: float) -> Camera:
         axis = glm.dvec3(0, 1, 0) if self.scene.up == "y" else glm.dvec3(0, 0, 1)
         turn = np.array(glm.mat3_cast(glm.angleAxis(-math.tau * (turns % 1), axis)))
-        turned = Camera.__new__(Camera)  # a copy that does not follow a file's node
-        position, target, up = camera.position, camera.target, camera.up
-        vars(turned).update(vars(camera))
+        turned = copy.copy(camera).follow(None)
+        position, target, up = turned.position, turned.target, turned.up
         turned.position, turned.up = target + turn @ (position - target), turn @ up
         return turned
 
@@ -192,6 +194,19 @@ class Shot:
             "environment": (e := self.scene.environment)
             and (e, xxh3_64_hexdigest(np.asarray(e.source).tobytes())),
             "objects": len(self.scene.objects),
+            "clips": self.scene.animation.playing,
+            "the digest of the geometries and shaders": _digest([*map(_outline, self.scene)]),
+            "the digest of the graph": self.graph and _digest(self.graph.to_document()),
             "the files' times and sizes": {f.name: (stamp_of(f) or ())[:2] for f in self.scene.files},
         }
         return {name: repr(value) for name, value in ({n: getattr(self, n) for n in names} | seen).items()}
+
+
+def _outline(obj: Object) -> tuple[object, ...]:
+    """What `--subdivide` and `--overlay` change of an object."""
+    programs = [state_of(shader).program.name for shader in obj.shaders]
+    return type(obj.geometry).__name__, getattr(obj.geometry, "levels", None), *programs
+
+
+def _digest(value: object) -> str:
+    return xxh3_64_hexdigest(repr(value).encode())

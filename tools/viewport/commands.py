@@ -1,8 +1,8 @@
-"""What the keys and the panel do to the selection: hide, delete and extrude. Each is one step of undo."""
+"""What the keys and the panel do to the scene: hide, delete and extrude, each as one step, and undo."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from deltaview.core.scene.object import Object
 from deltaview.geometry.base import Geometry
@@ -10,7 +10,7 @@ from deltaview.geometry.editable import Editable
 from deltaview.geometry.surfaces.subdivision import Subdivision
 from deltaview.tools.viewport import modelling
 from deltaview.tools.viewport.modelling import Polygonal
-from deltaview.tools.viewport.movement import animated, followers
+from deltaview.tools.viewport.movement import followers
 from deltaview.tools.viewport.selection import elements_within
 
 if TYPE_CHECKING:
@@ -30,16 +30,12 @@ def show_all(session: "Session") -> None:
 
 def extrude(session: "Session", distance: float | None = None) -> None:
     selection = session.selection
-    regions = {
-        geometry: (obj, faces)
-        for geometry, obj in _editable(session).items()
-        if isinstance(geometry, Polygonal)
-        and len(
-            faces := geometry.selected_faces
-            if selection.mode == "face"
-            else elements_within(geometry, "face")
-        )
-    }
+    regions = {}
+    for mesh, obj in _editable(session).items():
+        if isinstance(mesh, Polygonal):
+            faces = mesh.selected_faces if selection.mode == "face" else elements_within(mesh, "face")
+            if len(faces):
+                regions[mesh] = obj, faces
     if not regions:
         session.messages.notify("Select some faces to extrude")
         return
@@ -84,9 +80,19 @@ def delete(session: "Session") -> None:
         session.select(None)
 
 
+def undo_or_redo(session: "Session", verb: Literal["undo", "redo"]) -> None:
+    session.end_open_edits()
+    label = session.history.undo() if verb == "undo" else session.history.redo()
+    session.viewport.notify(f"Nothing to {verb}" if label is None else f"{verb.title()} {label}")
+    if label is not None:
+        scene = session.renderer.scene
+        scene.time = scene.time  # poses the clips again, over whatever the step put back
+        session.edited(verb)
+
+
 def _editable(session: "Session") -> dict[Geometry, Object]:
     """The geometries with selected points, but for those whose streams a clip sets."""
-    driven, selected = animated(session.renderer.scene), session.selection.get()
+    driven, selected = session.renderer.scene.animator.targets(), session.selection.get()
     return {
         obj.geometry: obj
         for obj, points in selected.items()
@@ -102,8 +108,7 @@ def _step(
         restores = remember(), session.remember_selection()
         return lambda: [restore() for restore in restores]
 
-    session.pointer.cancel()
-    session.editor.commit()
+    session.end_open_edits()
     with session.history.recording(label, geometries, remember_all):
         yield
     session.picked = None  # its numbers may now mean other elements

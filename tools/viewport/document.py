@@ -18,7 +18,7 @@ from deltaview.errors import ContentWarning, FileError
 from deltaview.files import stamp_of
 from deltaview.tools.viewport.messages import Answers, Question
 from deltaview.tools.viewport.recovery import Recovery
-from deltaview.tools.viewport.watching import Watch
+from deltaview.tools.viewport.watching import ModelWatch
 
 if TYPE_CHECKING:
     from deltaview.tools.viewport.session import Session
@@ -30,23 +30,23 @@ _log = logging.getLogger("deltaview")
 
 
 class Document:
-    """Edits are the steps of undo. What a program changes outside them, it can make again."""
+    """Only steps of undo count as unsaved edits: what a program changes itself, it can make again."""
 
     def __init__(self, session: "Session", title: str) -> None:
         self.path: Path | None = None
         """The file that was opened, or last saved as `.dv`."""
         self._session, self._title = session, title
         self._load: Callable[[Path], Scene] = load
-        self._watch: Watch | None = None
+        self._watch: ModelWatch | None = None
         self._saved: object = session.history.state
         self._noted: object = self._saved
-        """The state of the history that the title and the recovery file were last told of."""
+        """The state of the history that the title and the recovery file were last losses of."""
         self._written: dict[Path, object] = {}
         """The stamps of the files that it wrote, which it may write again without asking."""
         self._recovery: Recovery | None = None
         self._writing_at: object = None
         """The counts of edits at which the recovery file was begun."""
-        if session.canvas.has_user:  # a program's scene goes by the program
+        if session.canvas.has_user:  # a scene with no file is known by its program's path and title
             self._look_for_recovery(f"{Path(sys.argv[0]).absolute()} {Path.cwd()} {title}")
 
     @property
@@ -59,7 +59,7 @@ class Document:
 
     def follow(self, path: Path, loader: Callable[[Path], Scene]) -> None:
         """Take the scene to have come from `path`."""
-        self._adopt(path, loader, Watch((path, *self._session.renderer.scene.files)))
+        self._adopt(path, loader, ModelWatch((path, *self._session.renderer.scene.files)))
         saved = path.with_suffix(".dv")
         if saved != path and saved.is_file():
             answers = {"Open it": partial(self._open, saved), "Not now": None}
@@ -84,17 +84,19 @@ class Document:
     def store(self, path: Path) -> None:
         """Write it now. Only `.dv` holds everything, and so only that counts as saving."""
         session, is_whole = self._session, path.suffix.lower() == ".dv"
-        session.pointer.cancel()
-        session.editor.commit()
-        with self._told(f"{'Saved' if is_whole else 'Exported'} {path}"):
-            (self._write if is_whole else self._export)(path)
+        session.end_open_edits()
+        with self._reporting(f"{'Saved' if is_whole else 'Exported'} {path}"), session.selection.lifted():
+            if is_whole:
+                dv.write_scene(session.renderer.scene, path, without=session.editor.deleted)
+            else:
+                save(session.renderer.scene, path)
         self._written[path] = stamp_of(path)
         if is_whole:
             self.mark_saved()
-            self._adopt(path, load, Watch([path]))
+            self._adopt(path, load, ModelWatch([path]))
             self._recovery = Recovery(str(path.resolve()))
-        elif self._watch:  # its own export is no news
-            self._watch = Watch(self._watch.files)
+        elif self._watch:  # an export over a watched file must not cause a reload
+            self._watch = ModelWatch(self._watch.files)
 
     def poll(self) -> None:
         """Now and then: show the mark of unsaved edits, keep the recovery file, and follow the model."""
@@ -105,7 +107,7 @@ class Document:
         if recovery and recovery.due and not session.pointer.pressed:
             self._writing_at = session.edits, session.panel.tree.rows.version
             with session.selection.lifted():
-                self._keep(recovery, _FIRST_SLICE)
+                self._write_recovery(recovery, _FIRST_SLICE)
         if self._watch and (changed := self._watch.changed()):
             if self.modified or session.history.done or session.history.undone:
                 what = f"{changed[0].name} has {'changed' if changed[0].exists() else 'gone'}."
@@ -114,13 +116,13 @@ class Document:
             else:
                 self._reload()
 
-    def go_on(self) -> bool:
+    def continue_recovery(self) -> bool:
         """In every turn: write some more of a large scene's recovery file. Returns whether there was any."""
         session, recovery = self._session, self._recovery
         if not (recovery and recovery.is_writing):
             return False
         if self._writing_at == (session.edits, session.panel.tree.rows.version):
-            self._keep(recovery, _SLICE)
+            self._write_recovery(recovery, _SLICE)
         else:
             recovery.note_edit()
         return True
@@ -131,7 +133,7 @@ class Document:
         if recovery and self.modified:
             recovery.note_edit()
             with self._session.selection.lifted():
-                self._keep(recovery, math.inf)
+                self._write_recovery(recovery, math.inf)
             if recovery.path.exists():
                 print(
                     f"The unsaved edits are kept in {recovery.path}, which the next start offers.",
@@ -146,7 +148,7 @@ class Document:
         self._saved = self._session.history.state
         self._note_state()
 
-    def _adopt(self, path: Path, loader: Callable[[Path], Scene], watch: Watch) -> None:
+    def _adopt(self, path: Path, loader: Callable[[Path], Scene], watch: ModelWatch) -> None:
         self._title = self._title.replace(self.name, path.name) if self.path else self._title
         self.path, self._load, self._watch = path, loader, watch
         self._session.messages.questions.pop("reload", None)
@@ -162,15 +164,7 @@ class Document:
         elif self._recovery:
             self._recovery.discard()
 
-    def _write(self, path: Path) -> None:
-        with self._session.selection.lifted():
-            dv.write_scene(self._session.renderer.scene, path, without=self._session.editor.deleted)
-
-    def _export(self, path: Path) -> None:
-        with self._session.selection.lifted():
-            save(self._session.renderer.scene, path)
-
-    def _keep(self, recovery: Recovery, seconds: float) -> None:
+    def _write_recovery(self, recovery: Recovery, seconds: float) -> None:
         session = self._session
         session.messages.errors.pop("recovery", None)
         session.messages.attempt(
@@ -207,7 +201,7 @@ class Document:
     def _reload(self) -> None:
         assert self.path and self._watch
         session, old = self._session, self._session.renderer.scene
-        with self._told("Reloaded"):
+        with self._reporting("Reloaded"):
             scene = self._load(self.path)
         self._watch.include(scene.files)
         session.messages.errors.pop("file", None)
@@ -248,15 +242,15 @@ class Document:
         )
 
     @contextmanager
-    def _told(self, notice: str) -> Iterator[None]:
+    def _reporting(self, notice: str) -> Iterator[None]:
         """Show `notice` if the block succeeds, and with it what could not be read or written."""
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ContentWarning)
             yield
-        told = [str(each.message) for each in caught]
-        for message in told:
+        losses = [str(each.message) for each in caught]
+        for message in losses:
             _log.warning("deltaview: %s", message)
-        self._session.messages.notify("\n".join([notice, *told]))
+        self._session.messages.notify("\n".join([notice, *losses]))
 
 
 def _when(path: Path) -> str:

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 INPUTS = ("pointer_down", "pointer_move", "pointer_up", "double_click", "wheel", "key_down", "key_up")
 EVENTS = (*INPUTS, "frame", "pick", "select", "edit", "scene", "resize", "close")
-LEFT, RIGHT, MIDDLE = 1, 2, 3
+LEFT = 1  # the mouse button
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,5 @@
 """Which frame a viewport renders next, if any, and which it shows. Deciding does not visit the scene."""
 
-import operator
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from time import perf_counter
@@ -10,6 +9,7 @@ from deltaview.core.graph.schedule import Progress, Schedule
 from deltaview.core.passes.progressive import progressive_graph
 from deltaview.core.renderer import Renderer
 from deltaview.core.scene.camera import Camera
+from deltaview.core.scene.camera_snapshot import snapshot, unchanged
 from deltaview.geometry.arrays import Array
 
 _REFINEMENT = Schedule("progressive", target_samples=32, preview_every=4)
@@ -37,7 +37,7 @@ class FrameSource:
         self._standard = self._setup()
         # Rays would have the whole scene's BVH built at every pause, and dropped at every move.
         self._progressive = progressive_graph(traced=False)
-        self._camera: list[object] = []
+        self._camera: list[object] = []  # its snapshot, as of the last frame
         self._in_flight: PendingFrame | None = None
         self._improvement: PendingFrame | None = None
         self._progress: Progress | None = None
@@ -72,7 +72,7 @@ class FrameSource:
             return True
         with self._refining() if self._refined else nullcontext():
             stale = renderer.stale or renderer.progress is not self._progress  # or another has rendered
-        return stale or size != renderer.size or not unchanged(camera, self._camera)
+        return stale or size != renderer.size or self._has_moved(camera)
 
     def advance(self, camera: Camera, size: tuple[int, int], streaming: bool) -> None:
         """While `streaming`, a frame is drawn and read back during the making of the next one.
@@ -82,8 +82,8 @@ class FrameSource:
         earlier, self._in_flight = self._in_flight, None
         if self.outdated(camera, size):
             overlap = streaming and self.shown is not None and size == self.renderer.size
-            # No pixel outlasts a move of the camera, so that frame shares none, and can be painted on.
-            has_moved = self.pickable and not unchanged(camera, self._camera)
+            # After a move of the camera no pixel is reused, so the frame may be writable and painted on.
+            has_moved = self.pickable and self._has_moved(camera)
             self.renderer.size, self._improvement, self._refined = size, None, False
             aovs = ("object_id",) if self.wants_ids else ()
             latest = self._submit(camera, aovs, "writable" if has_moved else "numpy")
@@ -114,9 +114,12 @@ class FrameSource:
 
     def _submit(self, camera: Camera, aovs: tuple[str, ...] = (), output: str = "numpy") -> PendingFrame:
         pending = self.renderer.submit(camera, aovs, output)
-        self._camera, self._progress = settings_of(camera), self.renderer.progress
+        self._camera, self._progress = snapshot([camera]), self.renderer.progress
         self.count += 1
         return pending
+
+    def _has_moved(self, camera: Camera) -> bool:
+        return not unchanged(self._camera, snapshot([camera]))
 
     def _setup(self) -> object:
         return self.renderer.graph, self.renderer.graph.compile(), self.renderer.schedule
@@ -134,13 +137,3 @@ class FrameSource:
             yield
         finally:
             renderer.graph, renderer.schedule = own
-
-
-def settings_of(camera: Camera) -> list[object]:
-    return list(vars(camera).values())
-
-
-def unchanged(camera: Camera, settings: list[object]) -> bool:
-    """A camera's arrays are read-only, so any change puts another object in their place."""
-    now = vars(camera).values()
-    return len(now) == len(settings) and all(map(operator.is_, now, settings))

@@ -51,12 +51,12 @@ class Gizmo:
         *centre, depth = view.project(origin[None])[0]
         self._centre = np.array(centre)
         self._length = _LENGTH * ratio * view.pixel_scale * (1 if view.orthographic else depth)
-        self._sight = view.ray(*centre)[1]
+        self._view_ray = view.ray(*centre)[1]
         self._handles = dict(self._laid_out()) if self._length > 0 else {}
 
     @property
     def step(self) -> float:
-        """What moves snap to: the power of ten that is between a tenth and the whole of an arrow's half."""
+        """What moves snap to: the greatest power of ten that is at most half an arrow's length."""
         return float(10.0 ** math.floor(math.log10(self._length / 2)))
 
     def handle_at(self, x: float, y: float) -> Handle | None:
@@ -92,15 +92,12 @@ class Gizmo:
             return self.translation(offset, snap)
         if self.kind == "rotate":
             degrees = _snapped(math.degrees(self._angle(handle, start, end)), _SNAP_DEGREES * snap)
-            matrix, caption = (
-                np.array(glm.rotate(glm.dmat4(), math.radians(degrees), glm.dvec3(*axis))),
-                f"{degrees:.1f}°",
-            )
+            matrix = np.array(glm.rotate(glm.dmat4(), math.radians(degrees), glm.dvec3(*axis)))
+            caption = f"{degrees:.1f}°"
         else:
             factor = max(_snapped(self._factor(handle, start, end), _SNAP_FACTOR * snap), _LEAST_FACTOR)
-            matrix[:3, :3] += (factor - 1) * (
-                np.eye(3) if handle.shape == "uniform" else np.outer(axis, axis)
-            )
+            along = np.eye(3) if handle.shape == "uniform" else np.outer(axis, axis)
+            matrix[:3, :3] += (factor - 1) * along
             caption = f"× {factor:.3g}"
         matrix[:3, 3] = self.origin - matrix[:3, :3] @ self.origin
         return matrix, caption
@@ -114,14 +111,12 @@ class Gizmo:
     def _laid_out(self) -> Iterator[tuple[Handle, Array]]:
         for number, axis in enumerate(self._axes):
             others = np.roll(self._axes, -number - 1, axis=0)[:2]
-            facing = abs(axis @ self._sight)
+            facing = abs(axis @ self._view_ray)
             if self.kind == "rotate":  # only the near half of a tilted ring, as if around a ball
                 ring = _CIRCLE @ others
-                ring = np.roll(ring[:-1], -(ring[:-1] @ self._sight).argmax(), axis=0)
-                yield (
-                    Handle("ring", number),
-                    self._projected(ring[15:50] if facing < 0.8 else ring[np.r_[:64, 0]]),
-                )
+                ring = np.roll(ring[:-1], -(ring[:-1] @ self._view_ray).argmax(), axis=0)
+                shown = ring[15:50] if facing < 0.8 else ring[np.r_[:64, 0]]
+                yield Handle("ring", number), self._projected(shown)
                 continue
             shaft = self._projected(np.outer([_GAP, 1], axis))
             if math.dist(*shaft) > _SHORTEST * self._ratio:
@@ -137,11 +132,11 @@ class Gizmo:
 
     def _angle(self, handle: Handle, start: Pixel, end: Pixel) -> float:
         axis = self._axes[handle.axis]
-        if abs(axis @ self._sight) > _EDGE_ON:
+        if abs(axis @ self._view_ray) > _EDGE_ON:
             a, b = (_on_plane(self._view, self.origin, axis, pixel) for pixel in (start, end))
             return math.atan2(np.cross(a, b) @ axis, a @ b)
         # Seen edge on, it rolls under the cursor.
-        tangent = self._projected(np.cross(axis, -self._sight)[None])[0] - self._centre
+        tangent = self._projected(np.cross(axis, -self._view_ray)[None])[0] - self._centre
         return float(np.subtract(end, start) @ tangent / (tangent @ tangent))
 
     def _factor(self, handle: Handle, start: Pixel, end: Pixel) -> float:

@@ -17,7 +17,7 @@ _MOST_LINES, _MOST_CHARACTERS = 14, 4000
 _CARD = imgui.WindowFlags.NO_DECORATION | imgui.WindowFlags.NO_INPUTS | imgui.WindowFlags.NO_BACKGROUND
 
 
-class Display(NamedTuple):
+class HudContent(NamedTuple):
     """All that is shown. An empty field is left out."""
 
     size: tuple[int, int] = (0, 0)
@@ -34,7 +34,7 @@ class Display(NamedTuple):
 
 class Hud:
     def __init__(self, painter: Painter) -> None:
-        self.shown = Display()
+        self.shown = HudContent()
         self._layer = GuiLayer(painter)
 
     def on_timeline(self, y: float) -> bool:
@@ -44,7 +44,7 @@ class Hud:
         """From 0 at its left end to 1 at its right."""
         return (x - self.shown.left) / max(self.shown.size[0] - self.shown.left, 1)
 
-    def sprites(self, display: Display) -> list[Sprite]:
+    def sprites(self, display: HudContent) -> list[Sprite]:
         if display != self.shown:
             self.shown = display
             self._layer.run(display.size, display.ratio, self._build)

@@ -1,6 +1,6 @@
 """The keys that every viewport has. The list on screen is made from the same table."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Rows = tuple[tuple[str, ...], ...]
 """A table of text."""
+_Actions = dict[str, Callable[[], object]]
+"""By chord."""
 
 MODES = ("shaded", "white", "normals", "wireframe")
 _MOUSE = (
@@ -100,60 +102,57 @@ def listing(bindings: dict[str, Binding]) -> Rows:
 
 
 def standard(viewport: "Viewport", session: "Session") -> dict[str, Binding]:
-    return {
-        chord: Binding(label, action)
-        for label, keys in _table(viewport, session)
-        for chord, action in keys.items()
-    }
-
-
-def _table(viewport: "Viewport", session: "Session") -> Iterator[tuple[str, dict[str, Callable[[], object]]]]:
-    def toggles(**names: str) -> dict[str, Callable[[], object]]:
+    def toggles(**names: str) -> _Actions:
         return {key: switches(viewport)[name].toggle for key, name in names.items()}
 
     def editing(action: Callable[[], None]) -> Callable[[], None]:
         return lambda: action() if viewport.editable else None
 
-    def step(frames: int) -> None:
-        session.playback.step(frames)
+    def step(frames: int) -> Callable[[], None]:
+        return lambda: session.playback.step(frames)  # a new scene has a new `playback`
 
+    def flip(name: str) -> Callable[[], None]:
+        return lambda: setattr(viewport, name, not getattr(viewport, name))
+
+    document = session.document
+    hide, show_all = partial(commands.hide, session), partial(commands.show_all, session)
+    next_gizmo, next_selection = partial(_next_gizmo, viewport), partial(_next_select_mode, viewport)
     sides = {
         key: partial(viewport.look_from, side) for key, side in zip("137", navigation.SIDES, strict=True)
     }
-    document = session.document
-    yield (
-        "save, save as, export",
-        {"ctrl+s": document.save, "ctrl+shift+s": document.save_as, "ctrl+e": document.export},
-    )
-    yield (
-        "next gizmo, kind of selection",
-        {"q": partial(_next_gizmo, viewport), "v": partial(_next_select_mode, viewport)},
-    )
-    yield "extrude, delete", {"e": editing(viewport.extrude), "delete": editing(viewport.delete)}
-    yield (
-        "hide, show all",
-        {"shift+h": partial(commands.hide, session), "alt+h": partial(commands.show_all, session)},
-    )
-    yield "hold a move to an axis", {axis: partial(session.pointer.hold_to, axis) for axis in "xyz"}
-    yield "undo, redo", {"ctrl+z": viewport.undo, "ctrl+y": viewport.redo}
-    yield "cancel, or select nothing", {"escape": partial(_escape, session)}
-    yield "frame the selection, all", {"f": viewport.frame_selection, "a": viewport.frame_all}
-    yield "front, right, top, opposite", {**sides, "9": lambda: navigation.look_from_behind(viewport.camera)}
-    yield "orthographic, Y up or Z up", toggles(**{"5": "Orthographic"}, u="Z is up")
-    yield "shading mode, textures", {"m": partial(_next_mode, viewport), **toggles(t="Textures")}
-    yield "control points, hull", toggles(c="Control points", l="Hull")
-    yield "wireframe, isoparms, normals", toggles(w="Wireframe", i="Isoparms", n="Normals")
-    yield "grid, refinement", toggles(g="Grid", r="Refine")
-    yield "play or pause", {"space": lambda: setattr(viewport, "playing", not viewport.playing)}
-    yield "step in time", {"arrowleft": partial(step, -1), "arrowright": partial(step, 1)}
-    yield "save a picture", {"p": partial(save_picture, viewport)}
-    yield "hide the panel", {"tab": lambda: setattr(viewport, "panel", not viewport.panel)}
-    yield "hide this list", {"h": partial(toggle_list, viewport)}
-    yield (
-        "",
-        {"ctrl+shift+z": viewport.redo, "home": viewport.frame_all, "backspace": editing(viewport.delete)},
-    )
-    yield "", {"shift+arrowleft": partial(step, -10), "shift+arrowright": partial(step, 10)}
+    table: dict[str, _Actions] = {
+        "save, save as, export": {
+            "ctrl+s": document.save,
+            "ctrl+shift+s": document.save_as,
+            "ctrl+e": document.export,
+        },
+        "next gizmo, kind of selection": {"q": next_gizmo, "v": next_selection},
+        "extrude, delete": {"e": editing(viewport.extrude), "delete": editing(viewport.delete)},
+        "hide, show all": {"shift+h": hide, "alt+h": show_all},
+        "hold a move to an axis": {axis: partial(session.pointer.hold_to, axis) for axis in "xyz"},
+        "undo, redo": {"ctrl+z": viewport.undo, "ctrl+y": viewport.redo},
+        "cancel, or select nothing": {"escape": partial(_escape, session)},
+        "frame the selection, all": {"f": viewport.frame_selection, "a": viewport.frame_all},
+        "front, right, top, opposite": {**sides, "9": lambda: navigation.look_from_behind(viewport.camera)},
+        "orthographic, Y up or Z up": toggles(**{"5": "Orthographic"}, u="Z is up"),
+        "shading mode, textures": {"m": partial(_next_mode, viewport), **toggles(t="Textures")},
+        "control points, hull": toggles(c="Control points", l="Hull"),
+        "wireframe, isoparms, normals": toggles(w="Wireframe", i="Isoparms", n="Normals"),
+        "grid, refinement": toggles(g="Grid", r="Refine"),
+        "play or pause": {"space": flip("playing")},
+        "step in time": {"arrowleft": step(-1), "arrowright": step(1)},
+        "save a picture": {"p": partial(save_picture, viewport)},
+        "hide the panel": {"tab": flip("panel")},
+        "hide this list": {"h": partial(toggle_list, viewport)},
+        "": {
+            "ctrl+shift+z": viewport.redo,
+            "home": viewport.frame_all,
+            "backspace": editing(viewport.delete),
+            "shift+arrowleft": step(-10),
+            "shift+arrowright": step(10),
+        },
+    }
+    return {chord: Binding(label, action) for label, keys in table.items() for chord, action in keys.items()}
 
 
 def _escape(session: "Session") -> None:
@@ -176,10 +175,9 @@ def _next_select_mode(viewport: "Viewport") -> None:
 
 
 def _swap_up(viewport: "Viewport") -> None:
-    scene, overlays = viewport.scene, viewport.renderer.overlays
+    scene = viewport.scene
     scene.up = "z" if scene.up == "y" else "y"
     navigation.stand_up(viewport.camera, scene.up)
-    overlays.grid = overlays.grid
     viewport.notify(f"{scene.up.upper()} is up")
 
 

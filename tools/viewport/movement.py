@@ -26,7 +26,7 @@ class Movement:
     """Points within `soft_radius` follow in part and, with `weld`, coincident ones in full."""
 
     def __init__(self, scene: Scene, selection: Selection, kind: str, soft_radius: float, weld: bool) -> None:
-        self._scene, selected, driven = scene, selection.get(), animated(scene)
+        self._scene, selected, driven = scene, selection.get(), scene.animator.targets()
         chosen = [obj for obj, points in selected.items() if not len(points)]
         whole = dict.fromkeys([*chosen, *(joint for obj in chosen for joint in _joints(obj))])
         whole = {obj: None for obj in whole if obj in scene}
@@ -43,7 +43,7 @@ class Movement:
         owners = {obj.geometry: obj for obj, points in selected.items() if len(points) and obj not in carried}
         moving = {geometry: obj for geometry, obj in owners.items() if geometry and geometry not in driven}
         self._points = [
-            (_Copies if isinstance(geometry, Instances) and kind != "move" else _Points)(
+            (_InstanceMovement if isinstance(geometry, Instances) and kind != "move" else _PointMovement)(
                 selection, obj, *followers(obj, selected[obj], soft_radius, weld)
             )
             for geometry, obj in moving.items()
@@ -87,7 +87,7 @@ class Movement:
 
 
 class PlaneMovement:
-    """The same for one of an object's clipping planes."""
+    """As `Movement`, for one of an object's clipping planes."""
 
     remark, is_idle = "", False
 
@@ -114,11 +114,6 @@ def planes_of(obj: Object) -> Array:
 def set_planes(obj: Object, planes: Iterable[Array]) -> None:
     listed = list(planes)
     obj.clip = listed[0] if len(listed) == 1 else listed or None
-
-
-def animated(scene: Scene) -> set[object]:
-    """The objects and geometries that any clip would drive."""
-    return set[object]().union(*(animation.targets() for animation in scene.animator.animations.values()))
 
 
 def _offset_group(obj: Object) -> Object | None:
@@ -151,7 +146,7 @@ def _size(geometry: Geometry) -> float:
 
 
 def followers(obj: Object, ids: Array, radius: float, weld: bool) -> tuple[Array, Array]:
-    """The rows that follow `ids`, and (N, 1) by how much. Files split vertices along seams."""
+    """The rows that follow `ids`, and (N, 1) by how much. With `weld`, a seam's coincident vertices do."""
     geometry, linear = obj.geometry, obj.world_transform[:3, :3]
     assert geometry is not None
     positions, (largest, _, smallest) = geometry.positions, np.linalg.svdvals(linear)
@@ -173,7 +168,7 @@ def followers(obj: Object, ids: Array, radius: float, weld: bool) -> tuple[Array
     return near[weights > 0], weights[weights > 0, None]
 
 
-class _Points:
+class _PointMovement:
     """Some control points of one object. They are edited at rest, but dragged as posed."""
 
     def __init__(self, selection: Selection, obj: Object, ids: Array, weights: Array) -> None:
@@ -217,7 +212,7 @@ class _Points:
         return self._selection.places(self._object, self._ids)
 
 
-class _Copies(_Points):
+class _InstanceMovement(_PointMovement):
     """Some copies of `Instances`, which also turn and grow."""
 
     def __init__(self, selection: Selection, obj: Object, ids: Array, weights: Array) -> None:
@@ -253,7 +248,6 @@ class _Copies(_Points):
         if "rotation" not in copies:
             copies["rotation"] = np.tile(_UNTURNED, (count, 1))
         if "scale" not in copies or copies["scale"].shape != (count, 3):
-            copies["scale"] = np.ones((count, 3)) * (
-                copies["scale"].reshape(count, 1) if "scale" in copies else 1
-            )
+            uniform = copies["scale"].reshape(count, 1) if "scale" in copies else 1
+            copies["scale"] = np.ones((count, 3)) * uniform
         return {name: copies[name][self._ids] for name in ("rotation", "scale")}

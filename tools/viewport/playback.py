@@ -9,7 +9,7 @@ from deltaview.core.scene.scene import Scene
 from deltaview.geometry.arrays import Array, box_of
 
 FRAME_SECONDS = 1 / 24
-_POSES = sorted(range(32), key=lambda n: f"{n:05b}"[::-1])  # each lies in the widest gap so far
+_POSES = sorted(range(32), key=lambda n: f"{n:05b}"[::-1])  # bit-reversed, so any first few are spread out
 _FEWEST_POSES, _SECONDS_FOR_POSES = 4, 0.5
 
 
@@ -19,11 +19,11 @@ class Playback:
     def __init__(self, scene: Scene) -> None:
         self.playing: bool | None = None
         self.span: tuple[float, float] | None = None
-        """The scene's times between which its clips have keys, as of the last `survey`."""
+        """The scene's times between which its clips have keys, as of the last `refresh`."""
         self.has_clips = False
         self._scene = scene
         self._endless = False
-        self.survey()
+        self.refresh()
 
     @property
     def advancing(self) -> bool:
@@ -36,7 +36,7 @@ class Playback:
         fraction = (self._scene.time - start) / (end - start)
         return fraction % 1 if self._endless else min(max(fraction, 0), 1)
 
-    def survey(self) -> None:
+    def refresh(self) -> None:
         """Costs the number of animations, so it is not for every frame."""
         moving = [each for each in self._scene.animator.animations.values() if each.playing and each.speed]
         times = [(time - each.offset) / each.speed for each in moving for time in (each.start, each.end)]

@@ -83,13 +83,13 @@ class Pointer:
         press, hit = self._press
         if press.button in event.buttons:
             self._follow(press, hit, event)
-        elif self._drag is not None:  # released out of sight; before a drag, it is a browser's late hover
+        elif self._drag is not None:
+            # The button was released outside the canvas. Before a drag, this is only a browser's late hover.
             self._pointer_up(Event("pointer_up", self._last.x, self._last.y, press.button))
 
     def _follow(self, press: Event, hit: "Hit | None", event: Event) -> None:
-        if self._drag is None and math.dist((press.x, press.y), (event.x, event.y)) > self._pixels(
-            _CLICK_SLACK
-        ):
+        distance = math.dist((press.x, press.y), (event.x, event.y))
+        if self._drag is None and distance > self._pixels(_CLICK_SLACK):
             self._drag = self._begin(press, hit)
         if self._drag is not None:
             self._drag.follow(event)
@@ -164,14 +164,14 @@ class Pointer:
         if press.button != LEFT or (press.alt and press.shift):
             return _Drag(lambda event: self._pan(event, self._depth(hit)))
         if press.shift or press.control:
-            return self._boxing(press)
+            return self._box_drag(press)
         if self.handle and not press.alt and (gizmo := session.editor.gizmo()):
-            return self._holding(gizmo, self.handle, press)
+            return self._gizmo_drag(gizmo, self.handle, press)
         if hit and _on_handle(hit) and session.editor.enabled and not press.alt:
             if hit.vertex not in session.selection.get().get(hit.object, ()):
                 session.select({hit.object: [hit.vertex]})
             if gizmo := session.editor.gizmo_of("move"):
-                return self._pulling(gizmo, hit.position)
+                return self._point_drag(gizmo, hit.position)
         return _Drag(self._orbit)
 
     def _orbit(self, event: Event) -> None:
@@ -188,7 +188,7 @@ class Pointer:
     def _scrub(self, event: Event) -> None:
         self._session.playback.seek(self._session.hud.along_timeline(event.x))
 
-    def _boxing(self, press: Event) -> _Drag:
+    def _box_drag(self, press: Event) -> _Drag:
         session = self._session
 
         def follow(event: Event) -> None:
@@ -213,21 +213,21 @@ class Pointer:
 
         return _Drag(follow, finish)
 
-    def _holding(self, gizmo: Gizmo, handle: Handle, press: Event) -> _Drag:
+    def _gizmo_drag(self, gizmo: Gizmo, handle: Handle, press: Event) -> _Drag:
         def transform(event: Event, snap: bool) -> tuple[Array, str]:
             held = Handle("axis", "xyz".index(self.axis)) if self.axis and gizmo.kind == "move" else handle
             return gizmo.drag(held, (press.x, press.y), (event.x, event.y), snap)
 
-        return self._transforming(gizmo.kind, transform)
+        return self._transform_drag(gizmo.kind, transform)
 
-    def _pulling(self, gizmo: Gizmo, anchor: Array) -> _Drag:
+    def _point_drag(self, gizmo: Gizmo, anchor: Array) -> _Drag:
         """`anchor` follows the cursor, and the rest of the selection follows it."""
-        return self._transforming(
+        return self._transform_drag(
             "move",
             lambda event, snap: gizmo.translation(_offset(self._view(), anchor, event, self.axis), snap),
         )
 
-    def _transforming(self, label: str, transform: Callable[[Event, bool], tuple[Array, str]]) -> _Drag:
+    def _transform_drag(self, label: str, transform: Callable[[Event, bool], tuple[Array, str]]) -> _Drag:
         session = self._session
         movement = session.editor.movement(label)
         if movement.remark:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-class Posts:
+class PostQueue:
     def __init__(self) -> None:
         self.waiting: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         self._lock = Lock()

@@ -12,6 +12,7 @@ from deltaview.core.picking import Hit
 from deltaview.core.renderer import Renderer
 from deltaview.core.scene import services
 from deltaview.core.scene.camera import Camera
+from deltaview.core.scene.camera_snapshot import snapshot, unchanged
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array
@@ -20,9 +21,9 @@ from deltaview.tools.viewport.canvases.base import Canvas
 from deltaview.tools.viewport.document import Document
 from deltaview.tools.viewport.editor import Editor
 from deltaview.tools.viewport.events import EVENTS, INPUTS, Event, Handler, translated
-from deltaview.tools.viewport.frames import FrameSource, settings_of, unchanged
+from deltaview.tools.viewport.frames import FrameSource
 from deltaview.tools.viewport.history import UndoStack
-from deltaview.tools.viewport.hud import Display, Hud, summary
+from deltaview.tools.viewport.hud import Hud, HudContent, summary
 from deltaview.tools.viewport.keys import Binding, KeyRepeat, Rows, listing
 from deltaview.tools.viewport.layer.compositing import Compositor, Sprite
 from deltaview.tools.viewport.layer.painter import Painter
@@ -31,7 +32,7 @@ from deltaview.tools.viewport.outline import SelectionOutline
 from deltaview.tools.viewport.panel.window import Panel
 from deltaview.tools.viewport.playback import Playback
 from deltaview.tools.viewport.pointer import Pointer
-from deltaview.tools.viewport.posts import Posts
+from deltaview.tools.viewport.posts import PostQueue
 from deltaview.tools.viewport.selection import Selectable, Selected, Selection
 
 if TYPE_CHECKING:
@@ -57,12 +58,8 @@ class Session:
         self.viewport, self.camera, self.canvas = viewport, camera, canvas
         self.frames, self.selection = FrameSource(renderer), Selection(renderer)
         self.playback, self.history = Playback(renderer.scene), UndoStack()
-        self.pointer, self.editor, self.messages, self.posts = (
-            Pointer(self),
-            Editor(self),
-            Messages(),
-            Posts(),
-        )
+        self.pointer, self.editor = Pointer(self), Editor(self)
+        self.messages, self.posts = Messages(), PostQueue()
         self._painter, self._compositor, self._outline = Painter(), Compositor(), SelectionOutline()
         self.hud, self.panel = Hud(self._painter), Panel(self, self._painter)
         self.handlers: dict[str, tuple[Handler, ...]] = dict.fromkeys(EVENTS, ())
@@ -76,13 +73,14 @@ class Session:
         """How many have been made, undone or redone."""
         self.figures = self.frames.stats
         """The statistics on show, which change slowly enough to be read."""
-        self._framed = settings_of(camera) if framed else []
-        """A camera that nobody has touched is framed again once the canvas and the scene have their sizes."""
+        self._framed = snapshot([camera]) if framed else []
+        """The default camera's snapshot. If it is untouched at the first frame, it is framed again."""
         self._ratio, self._repeat = 1.0, KeyRepeat()
         self._listing: Rows = ()
         self._status = summary(self.figures)
         self._loading = canvas.has_user and canvas.url is None  # a page says so by itself
-        self._wanted = self._stepped = False
+        self._wanted = False  # whether the canvas needs drawing
+        self._stepped = False  # whether playback has made a step that is yet to be drawn
         self._last_step = perf_counter()
         self._chores_at = self._figures_at = self._busy_until = 0.0
         canvas.connect(self._tick, self._draw, self._handle)
@@ -107,6 +105,10 @@ class Session:
         self.camera.frame(
             box, width / height, (min(wide, max(1 - 1.85 * self.panel.width / width, 1 / 3)), high)
         )
+
+    def frame_all(self) -> None:
+        self.playback.refresh()
+        self.frame(self.playback.bounds())
 
     @property
     def picture_size(self) -> tuple[int, int]:
@@ -133,12 +135,13 @@ class Session:
 
     def perform(self, action: Callable[..., object], *arguments: object) -> None:
         """Do what the user asked for with a key, the mouse or the panel."""
-        before = settings_of(self.camera)
+        before = snapshot([self.camera])
         self.messages.attempt("handler", action, *arguments)
-        if self.camera.height is not None and not (self.closed or unchanged(self.camera, before)):
+        if self.camera.height is not None and not (self.closed or unchanged(before, snapshot([self.camera]))):
             self.messages.attempt("draw", self.stand_back)
 
     def stand_back(self) -> None:
+        """Take an orthographic camera out of the scene, which it would cut open."""
         if self.camera.height is not None:
             navigation.stand_back(self.camera, self.renderer.engine.bounds())
 
@@ -159,6 +162,11 @@ class Session:
             self.select(kept, elements if mode == self.selection.mode else None)
 
         return restore
+
+    def end_open_edits(self) -> None:
+        """Cancel a drag in the picture, and make a step of undo of one in the panel."""
+        self.pointer.cancel()
+        self.editor.commit()
 
     def edited(self, label: str, finished: bool = True) -> None:
         self.edits += 1
@@ -188,13 +196,11 @@ class Session:
         old = self.renderer
         new = Renderer(scene, old.size, old.samples, old.graph)
         new.schedule = old.schedule
-        for name, value in vars(old.options).items():
-            if isinstance(value, str | int | float) and name != "version":
-                setattr(new.options, name, value)
+        for name in old.options.columns:
+            setattr(new.options, name, getattr(old.options, name))
         for name in ("grid", "axes", "on_faces"):
             setattr(new.overlays, name, getattr(old.overlays, name))
-        self.pointer.cancel()
-        self.editor.commit()
+        self.end_open_edits()
         self.selection.hover(None)
         self.select(None)
         self.document.leave()
@@ -256,7 +262,7 @@ class Session:
         if chores and not self.closed:
             self._chores_at = now + _CHORES_EVERY
             self.messages.attempt("file", self._do_chores)
-        if not self.closed and self.document.go_on():
+        if not self.closed and self.document.continue_recovery():
             self._busy_until = now + _BUSY_FOR
         if not playing:
             self._last_step = now
@@ -288,7 +294,7 @@ class Session:
             self._wanted |= frames.improve(self.camera)
 
     def _do_chores(self) -> None:
-        self.playback.survey()
+        self.playback.refresh()
         self.document.poll()
 
     def _play(self, now: float) -> None:
@@ -318,27 +324,23 @@ class Session:
         return [*outline, *self.hud.sprites(self._display(perf_counter())), *self.panel.sprites()]
 
     def _advance(self, streaming: bool) -> None:
-        if self._framed and unchanged(self.camera, self._framed):
-            self.playback.survey()
-            self.frame(self.playback.bounds())
+        if self._framed and unchanged(self._framed, snapshot([self.camera])):
+            self.frame_all()
         self._framed = []
         if self._ratio != self.canvas.ratio:
             self._ratio = self.renderer.options.pixel_ratio = self.canvas.ratio
         self.frames.advance(self.camera, self.canvas.size, streaming)
         self.messages.errors.pop("draw", None)
 
-    def _display(self, now: float) -> Display:
+    def _display(self, now: float) -> HudContent:
         pointer, playback = self.pointer, self.playback
-        gizmo = (
-            ()
-            if "draw" in self.messages.errors
-            else self.messages.attempt("handler", self.editor.strokes, pointer.handle)
-        )
+        is_drawn = "draw" not in self.messages.errors
+        gizmo = is_drawn and self.messages.attempt("handler", self.editor.strokes, pointer.handle)
         marks = self.picture_size, self.canvas.ratio, (*(gizmo or ()), *pointer.box), self.error
         if self.detail == "off":
-            return Display(*marks)
+            return HudContent(*marks)
         if self._loading:
-            return Display(*marks, self.panel.width, notices=("Loading…",))
+            return HudContent(*marks, self.panel.width, notices=("Loading…",))
         if self.figures is not self.frames.stats and now >= self._figures_at:
             self.figures, self._figures_at = self.frames.stats, now + _FIGURES_EVERY
             self._status = summary(self.figures)
@@ -349,7 +351,7 @@ class Session:
             notices.insert(0, "Unsaved edits: Ctrl+S saves")
         if playback.playing is False:
             notices.insert(0, f"Paused at {self.renderer.scene.time:.2f} s" if playback.span else "Paused")
-        return Display(
+        return HudContent(
             *marks,
             self.panel.width,
             (*self._status, "H for keys") if self.detail == "status" else self._status,
@@ -360,10 +362,9 @@ class Session:
 
     def _close(self) -> None:
         self.canvas.closing = True
-        self.pointer.cancel()
+        self.end_open_edits()
         self.selection.hover(None)
         self.posts.close()
-        self.editor.commit()
         self.document.leave()
         self.editor.remove_deleted()
         self.emit(Event("close"))

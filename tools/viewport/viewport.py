@@ -1,7 +1,5 @@
 """`Viewport`: the public face of the live view."""
 
-import os
-import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -15,14 +13,7 @@ from deltaview.core.renderer import Renderer
 from deltaview.core.scene.camera import Camera, as_size
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
-from deltaview.errors import (
-    ClosedError,
-    ContentWarning,
-    InvalidTypeError,
-    InvalidValueError,
-    MissingExtraError,
-    suggestion,
-)
+from deltaview.errors import ClosedError, InvalidTypeError, InvalidValueError, MissingExtraError, suggestion
 from deltaview.files import PathLike, as_path
 from deltaview.geometry.arrays import as_choice, as_flag, as_number
 from deltaview.geometry.base import Geometry
@@ -30,7 +21,6 @@ from deltaview.tools.viewport import commands, gizmo, keys, navigation
 from deltaview.tools.viewport.canvases import open_canvas
 from deltaview.tools.viewport.events import EVENTS, Handler, as_callable, as_chord
 from deltaview.tools.viewport.history import UndoStack
-from deltaview.tools.viewport.messages import Question
 from deltaview.tools.viewport.selection import MODES, Selectable, Selected
 from deltaview.tools.viewport.widgets import Widgets
 
@@ -39,8 +29,6 @@ if TYPE_CHECKING:
     from deltaview.tools.viewport.session import Session
 
 T = TypeVar("T")
-
-_MOST_LOSSES = 5
 
 
 class Viewport:
@@ -329,8 +317,7 @@ class Viewport:
 
     def frame_all(self) -> None:
         """With clips, all of their motion."""
-        self._session.playback.survey()
-        self._session.frame(self._session.playback.bounds())
+        self._session.frame_all()
 
     def frame_selection(self) -> None:
         """Or everything, if nothing is selected. The camera only slides over to a single point."""
@@ -367,19 +354,10 @@ class Viewport:
         commands.delete(self._open())
 
     def undo(self) -> None:
-        self._retrace("undo", self.history.undo)
+        commands.undo_or_redo(self._session, "undo")
 
     def redo(self) -> None:
-        self._retrace("redo", self.history.redo)
-
-    def _retrace(self, verb: str, retrace: Callable[[], str | None]) -> None:
-        self._session.pointer.cancel()
-        self._session.editor.commit()
-        label = retrace()
-        self.notify(f"Nothing to {verb}" if label is None else f"{verb.title()} {label}")
-        if label is not None:
-            self.scene.time = self.scene.time  # a clip's pose holds, whatever the step put back
-            self._session.edited(verb)
+        commands.undo_or_redo(self._session, "redo")
 
     def _open(self) -> "Session":
         if self.closed:
@@ -388,33 +366,6 @@ class Viewport:
 
     def _ipython_display_(self) -> None:
         self._session.canvas.display(repr(self))
-
-
-def show(what: Scene | Geometry | PathLike, camera: Camera | None = None, **options: Any) -> Viewport:
-    """View a scene, a geometry or a file, which is followed, until the window closes. See `Viewport`.
-
-    With no display, this prints an address for a browser. In a notebook, it returns at once.
-    """
-    if isinstance(what, str | os.PathLike):
-        viewport = on_file(what, load_file, partial(Viewport, camera=camera, **options))
-    else:
-        viewport = Viewport(what, camera, **options)
-    viewport.run()
-    return viewport
-
-
-def on_file(path: PathLike, load: Callable[[Path], Scene], make: Callable[[Scene], Viewport]) -> Viewport:
-    """A viewport that follows a file, and says on the picture what it could not read of it."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", ContentWarning)
-        scene = load(as_path(path))
-    for each in caught:
-        warnings.warn(each.message, stacklevel=3)
-    viewport = make(scene)
-    viewport.watch(path, load)
-    if losses := [str(each.message) for each in caught if each.category is ContentWarning]:
-        viewport._session.messages.ask("losses", Question("\n".join(losses[:_MOST_LOSSES]), {"OK": None}))  # noqa: SLF001
-    return viewport
 
 
 def _as_scene(what: Any) -> Scene:

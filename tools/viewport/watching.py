@@ -6,7 +6,7 @@ from pathlib import Path
 from deltaview.files import digest_of, stamp_of
 
 
-class Watch:
+class ModelWatch:
     """A change counts once it has held for two polls, so that a file is not read while it is written.
 
     A poll costs one `stat` for each file. One that was only touched is told by its contents.
@@ -22,7 +22,7 @@ class Watch:
 
     def include(self, files: Iterable[Path]) -> None:
         """Those followed so far stay, so that one which has gone is noticed when it is back."""
-        more = Watch(file for file in files if file.absolute() not in self._seen)
+        more = ModelWatch(file for file in files if file.absolute() not in self._seen)
         self._seen, self._settled = more._seen | self._seen, more._settled | self._settled
         self._digests |= more._digests
 

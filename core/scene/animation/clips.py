@@ -44,9 +44,10 @@ class Channel:
         if keys.shape != (*rows, *self.shape):
             raise InvalidValueError(f"{what} must have shape {(*rows, *self.shape)}, not {keys.shape}")
         stream = target[name] if isinstance(target, Geometry) else None
-        if stream is None or (name == "position" and not isinstance(target, Points | Lines)):  # no gaps
-            require_finite(keys, what)
-        if name == "visible" if stream is None else stream.dtype.kind != "f":
+        if stream is None or (name == "position" and not isinstance(target, Points | Lines)):
+            require_finite(keys, what)  # elsewhere, NaN marks a gap or a missing value
+        is_discrete = name == "visible" if stream is None else stream.dtype.kind != "f"
+        if is_discrete:
             keys, interpolation = keys[:, 1] if interpolation == "cubic" else keys, "step"
         number = np.float32 if stream is not None and keys.dtype == np.float32 else np.float64
         is_rotation = name == "rotation" and self.shape[-1] == 4

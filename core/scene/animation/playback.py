@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from deltaview.core.scene.animation.clips import Channel, Clip, Target
-from deltaview.core.scene.animation.posing import Poser, fits
+from deltaview.core.scene.animation.posing import Poser, fits, sets_linear_part
 from deltaview.core.scene.object import Object
 from deltaview.errors import InvalidTypeError, InvalidValueError, NotFoundError, suggestion
 from deltaview.geometry.arrays import as_flag, as_number
@@ -28,10 +28,10 @@ class Animation:
         self._clips: dict[str, Clip] = {}
         self._playing: tuple[Clip, ...] = ()
         self._offset, self._speed, self._loop = 0.0, 1.0, False
-        # Copies share their clips, whose channels name the originals; so do the keys of these three.
-        self._stand_ins: dict[Target, Target] = {}
-        self._rest: dict[tuple[Target, str], Any] = {}
-        self._rest_parts: dict[Target, tuple[float, ...]] = {}
+        # A copy of a scene shares its clips, so channels and the keys of these three name the originals.
+        self._stand_ins: dict[Target, Target] = {}  # what is driven in each original's place
+        self._rest: dict[tuple[Target, str], Any] = {}  # each property's value before any clip set it
+        self._rest_parts: dict[Target, tuple[float, ...]] = {}  # a quaternion and a scale, likewise
         self._targets: tuple[object, object, frozenset[Target]] = None, None, frozenset()
         """`_rest` and `_stand_ins` as `targets` last saw them, and its result."""
 
@@ -63,7 +63,7 @@ class Animation:
     @offset.setter
     def offset(self, seconds: float) -> None:
         self._offset = as_number(seconds, "offset")
-        self._animator.retimed(self)
+        self._animator.timing_changed(self)
 
     @property
     def speed(self) -> float:
@@ -72,7 +72,7 @@ class Animation:
     @speed.setter
     def speed(self, factor: float) -> None:
         self._speed = as_number(factor, "speed")
-        self._animator.retimed(self)
+        self._animator.timing_changed(self)
 
     @property
     def loop(self) -> bool:
@@ -82,7 +82,7 @@ class Animation:
     @loop.setter
     def loop(self, loop: bool) -> None:
         self._loop = as_flag(loop, "loop")
-        self._animator.retimed(self)
+        self._animator.timing_changed(self)
 
     def add(self, *clips: Clip) -> None:
         """Add clips. Each starts to play, unless one that is playing already drives any of its targets."""
@@ -91,11 +91,8 @@ class Animation:
             self._check(clip, names)
             names.add(clip.name)
         # Copies share these tables, so they are replaced and never changed.
-        self._clips, self._rest, self._rest_parts = (
-            dict(self._clips),
-            dict(self._rest),
-            dict(self._rest_parts),
-        )
+        self._clips = dict(self._clips)
+        self._rest, self._rest_parts = dict(self._rest), dict(self._rest_parts)
         driven = {(c.target, c.name) for clip in self._playing for c in clip.channels}
         for clip in clips:
             self._clips[clip.name] = clip
@@ -104,7 +101,7 @@ class Animation:
             if driven.isdisjoint(wanted):
                 driven |= wanted
                 self._playing += (clip,)
-        self._animator.recast(self)
+        self._animator.clips_changed(self)
 
     def play(self, *names: str) -> None:
         """Play just these clips; where two drive one property, the later wins. The rest goes back to rest."""
@@ -112,7 +109,7 @@ class Animation:
         for target, channel in self.channels():
             _restore(target, channel.name, self._rest[channel.target, channel.name])
         self._playing = chosen
-        self._animator.recast(self)
+        self._animator.clips_changed(self)
 
     def remove(self, name: str) -> None:
         """Stop a clip and forget it."""
@@ -181,18 +178,14 @@ class Animation:
             target, name = channel.target, channel.name
             if (target, name) not in self._rest:
                 self._rest[target, name] = _current(target, name)
-            if (
-                isinstance(target, Object)
-                and name in ("rotation", "scale")
-                and target not in self._rest_parts
-            ):
+            if sets_linear_part(target, name) and target not in self._rest_parts:
                 rotation, scale = clip.rest.get(target) or target._parts()
                 self._rest_parts[target] = (*rotation, *scale)
 
 
 @dataclass(slots=True, eq=False)
-class _Group:
-    """Animations that are posed together."""
+class _PoseGroup:
+    """Animations that one `Poser` sets together. It is `None` until it is built, or built again."""
 
     animations: list[Animation]
     poser: Poser | None = None
@@ -204,12 +197,16 @@ class Animator:
     def __init__(self, scene: "Scene") -> None:
         self.scene = scene
         self.animations: dict[Object | None, Animation] = {None: Animation(self)}
-        self._groups: list[_Group] = []
-        self._group_of: dict[Animation, _Group] = {}
+        self._groups: list[_PoseGroup] = []
+        self._group_of: dict[Animation, _PoseGroup] = {}
         self._ungrouped = list(self.animations.values())
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_groups": [], "_group_of": {}, "_ungrouped": list(self.animations.values())}
+
+    def targets(self) -> set[Target]:
+        """The objects, morphs and geometries that any clip would drive."""
+        return set[Target]().union(*(animation.targets() for animation in self.animations.values()))
 
     def pose(self, time: float) -> None:
         if self._ungrouped:
@@ -219,12 +216,12 @@ class Animator:
         for poser in filter(None, [group.poser for group in self._groups]):
             poser.pose(time)
 
-    def retimed(self, animation: Animation) -> None:
+    def timing_changed(self, animation: Animation) -> None:
         if (group := self._group_of.get(animation)) and group.poser:
             group.poser.retime()
         self._pose_one(animation)
 
-    def recast(self, animation: Animation) -> None:
+    def clips_changed(self, animation: Animation) -> None:
         if group := self._group_of.get(animation):
             group.poser = None
         self._pose_one(animation)
@@ -249,14 +246,14 @@ class Animator:
                     self._pose_one(animation)
 
     def _add_group(self, animations: list[Animation]) -> None:
-        """Groups shrink fourfold, so there are few, and a crowd's new member seldom rebuilds a large one."""
-        group, self._ungrouped = _Group(animations), []
+        """Each group is at most a quarter of the one before, so a new one seldom merges with a large one."""
+        group, self._ungrouped = _PoseGroup(animations), []
         while self._groups and len(self._groups[-1].animations) < 4 * len(group.animations):
             group.animations[:0] = self._groups.pop().animations
         self._groups.append(group)
         self._group_of |= dict.fromkeys(group.animations, group)
 
-    def _build(self, group: _Group) -> None:
+    def _build(self, group: _PoseGroup) -> None:
         """All that drives one object must be posed together, so if groups share any, all become one."""
         group.poser = poser = Poser(group.animations[:], self.scene.transforms)
         if any(
@@ -274,7 +271,7 @@ class Animator:
 def _current(target: Target, name: str) -> Any:
     if isinstance(target, Geometry):
         return target[name].copy()
-    if isinstance(target, Object) and name in ("rotation", "scale"):
+    if sets_linear_part(target, name):
         return target.transform[:3, :3]
     return copy.copy(getattr(target, name))
 
@@ -283,7 +280,7 @@ def _restore(target: Target, name: str, value: Any) -> None:
     if isinstance(target, Geometry):
         if fits(target, name, value):  # or else the geometry has been given other rows since
             target[name] = value
-    elif isinstance(target, Object) and name in ("rotation", "scale"):
+    elif sets_linear_part(target, name):
         matrix = target.transform.copy()
         matrix[:3, :3] = value
         target.transform = matrix

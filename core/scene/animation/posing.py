@@ -6,7 +6,7 @@ together, and one assignment for each morph and animated stream.
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Poser:
         for clock, animation in enumerate(animations):
             for target, channel in animation.channels():
                 tracks[target, channel.name] = Track(target, channel.name, channel.curve, clock)
-                if channel.name in ("rotation", "scale") and isinstance(target, Object):
+                if sets_linear_part(target, channel.name):
                     rests[target] = animation.rest_parts(channel.target)
         self.targets = {target for target, _ in tracks}
 
@@ -128,6 +128,11 @@ class Poser:
                 self._streams[track] = now
 
 
+def sets_linear_part(target: object, name: str) -> TypeGuard[Object]:
+    """Whether this is an object's rotation or scale. They share a matrix, so setting one needs both."""
+    return isinstance(target, Object) and name in ("rotation", "scale")
+
+
 def fits(geometry: Geometry, name: str, values: Array) -> bool:
     """Whether the geometry still has a stream with a row for each of these values."""
     return name in geometry and len(geometry[name]) == len(values)
@@ -137,17 +142,9 @@ def linear_parts(rotations: Array, scales: Array) -> Array:
     """(3, 3, N) matrices from (4, N) unit quaternions and (3, N) scales."""
     x, y, z, w = rotations
     x2, y2, z2 = 2 * rotations[:3]
-    xx, yy, zz, xy, xz, yz, wx, wy, wz = (
-        x * x2,
-        y * y2,
-        z * z2,
-        x * y2,
-        x * z2,
-        y * z2,
-        w * x2,
-        w * y2,
-        w * z2,
-    )
+    xx, yy, zz = x * x2, y * y2, z * z2
+    xy, xz, yz = x * y2, x * z2, y * z2
+    wx, wy, wz = w * x2, w * y2, w * z2
     matrices = np.array(
         [[1 - yy - zz, xy - wz, xz + wy], [xy + wz, 1 - xx - zz, yz - wx], [xz - wy, yz + wx, 1 - xx - yy]]
     )

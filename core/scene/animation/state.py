@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from deltaview.core.scene.animation.clips import Clip, Target
 from deltaview.core.scene.animation.playback import Animation, Animator
+from deltaview.core.scene.animation.posing import sets_linear_part
 from deltaview.core.scene.object import Object
 from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import as_floats, as_number
@@ -35,8 +36,8 @@ class AnimationState(NamedTuple):
         """Make it the animation of `root`, or the scene's own."""
         for channel in (channel for clip in self.clips for channel in clip.channels):
             target, name = channel.target, channel.name
-            needs_parts = isinstance(target, Object) and name in ("rotation", "scale")
-            if (target, name) not in self.rest or (needs_parts and target not in self.rest_parts):
+            lacks_parts = sets_linear_part(target, name) and target not in self.rest_parts
+            if (target, name) not in self.rest or lacks_parts:
                 raise InvalidValueError(f"an animation has no rest value for the {name} of {target!r}")
             if type(self.stand_ins.get(target, target)) is not type(target):
                 raise InvalidValueError(f"{self.stand_ins[target]!r} cannot be driven in place of {target!r}")
@@ -47,11 +48,8 @@ class AnimationState(NamedTuple):
         animation._clips = {clip.name: clip for clip in self.clips}
         animation._playing = tuple(map(animation._clip, self.playing))
         animation._offset, animation._speed = as_number(self.offset, "offset"), as_number(self.speed, "speed")
-        animation._loop, animation._stand_ins, animation._rest = (
-            bool(self.loop),
-            dict(self.stand_ins),
-            dict(self.rest),
-        )
+        animation._loop = bool(self.loop)
+        animation._stand_ins, animation._rest = dict(self.stand_ins), dict(self.rest)
         animation._rest_parts = {
             t: as_floats(parts, 7, "a rest pose") for t, parts in self.rest_parts.items()
         }

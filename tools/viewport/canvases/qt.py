@@ -8,7 +8,7 @@ from deltaview.errors import InvalidValueError
 from deltaview.tools.viewport.canvases.base import Canvas
 
 
-class _Widget(QRenderWidget):  # type: ignore[misc]
+class _QtWidget(QRenderWidget):  # type: ignore[misc]
     gone = False
     """Whether Qt has destroyed it along with its parent, which sends no close event."""
 
@@ -43,7 +43,7 @@ def opened(size: tuple[int, int], title: str) -> Canvas:
     application = QApplication.instance()
     if application is None:
         raise InvalidValueError("a viewport in Qt needs a QApplication: make one first")
-    widget = _Widget(size=size)
+    widget = _QtWidget(size=size)
     widget.setWindowTitle(title)
     widget.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
     widget.destroyed.connect(lambda: widget.parent_destroyed())  # a bound method would not be called

@@ -21,7 +21,7 @@ _ARROWS = {f"arrow{side}": f"{side}_arrow" for side in ("left", "right", "up", "
 imgui.set_nanobind_leak_warnings(False)  # a viewport may still be open when the program ends
 
 
-class _Window(NamedTuple):
+class _WindowDraws(NamedTuple):
     """A window of ImGui's, with the child windows and popups that lie within it."""
 
     area: Rectangle
@@ -45,7 +45,7 @@ class GuiLayer:
         self._fallback_fonts = 0
         """How many of them the context has."""
         self._atlases: dict[int, Array] = {}
-        self._windows: dict[int, _Window] = {}
+        self._windows: dict[int, _WindowDraws] = {}
         self._sprites: dict[int, Sprite] = {}
 
     @property
@@ -136,7 +136,7 @@ class GuiLayer:
     def _collect(self, data: imgui.DrawData, size: tuple[int, int]) -> None:
         for texture in data.textures or ():
             self._follow(texture)
-        windows: list[_Window] = []
+        windows: list[_WindowDraws] = []
         for listed in data.commands_lists:
             found = list(self._draws(listed, size))
             if not found:
@@ -147,7 +147,7 @@ class GuiLayer:
             if windows and _overlap(area, windows[-1].area) == area:
                 windows[-1].draws.extend(draws)
             else:
-                windows.append(_Window(area, list(draws)))
+                windows.append(_WindowDraws(area, list(draws)))
         self._windows = {window.digest(): window for window in windows}
 
     def _follow(self, texture: imgui.TextureData) -> None:

@@ -95,15 +95,9 @@ def view(form: Form, session: "Session") -> None:
 
 def animation(form: Form, session: "Session") -> None:
     playback, scene = session.playback, session.renderer.scene
-    form.buttons(
-        {
-            "Back": partial(playback.step, -1),
-            "Pause" if session.playing else "Play": partial(
-                setattr, playback, "playing", not session.playing
-            ),
-            "Step": partial(playback.step, 1),
-        }
-    )
+    back, on = partial(playback.step, -1), partial(playback.step, 1)
+    toggle = partial(setattr, playback, "playing", not session.playing)
+    form.buttons({"Back": back, "Pause" if session.playing else "Play": toggle, "Step": on})
     if playback.span:
         start, end = playback.span
         time = start + playback.fraction * (end - start)
@@ -133,7 +127,7 @@ def _switch_clip(session: "Session", clips: Animation, name: str, wanted: bool) 
     }
     others = [other for other in clips.playing if other != name]
     clips.play(*([*(o for o in others if driven[o].isdisjoint(driven[name])), name] if wanted else others))
-    session.playback.survey()
+    session.playback.refresh()
 
 
 def cost(form: Form, session: "Session") -> None:

@@ -46,17 +46,14 @@ class Panel:
         self._asked: Question | None = None
         self._layout: object = None
         self._content: object = None
-        self._due = 0
+        self._due = 0  # how many frames of ImGui are still to be run
         self._built_at = self._touched_at = 0.0
 
     @property
     def is_open(self) -> bool:
-        canvas = self._session.canvas
-        return (
-            canvas.size[0] >= _NARROWEST_WITH_PANEL * canvas.ratio
-            if self.wanted_open is None
-            else self.wanted_open
-        )
+        if self.wanted_open is not None:
+            return self.wanted_open
+        return self._session.canvas.size[0] >= _NARROWEST_WITH_PANEL * self._session.canvas.ratio
 
     @property
     def width(self) -> int:
@@ -86,9 +83,8 @@ class Panel:
             self._send(Event("pointer_move", event.x, event.y))  # a finger does not hover first
         elif event.type == "pointer_up":
             self._buttons.discard(event.button)
-        if taken or (
-            self.typing and event.type in ("pointer_down", "pointer_up")
-        ):  # a click outside ends typing
+        ends_typing = self.typing and event.type in ("pointer_down", "pointer_up")  # also outside the panel
+        if taken or ends_typing:
             self._send(event)
         elif self._hovered:
             self.leave()
@@ -104,20 +100,13 @@ class Panel:
     def update(self, size: tuple[int, int]) -> None:
         """Bring it up to date, for a picture of `size`."""
         session, now = self._session, perf_counter()
-        layout = (
-            size,
-            session.canvas.ratio,
-            session.detail,
-            self.is_open,
-            *session.messages.questions.values(),
-        )
+        questions = session.messages.questions.values()
+        layout = size, session.canvas.ratio, session.detail, self.is_open, *questions
         if layout != self._layout:
             self._layout, self._due = layout, _SETTLING_FRAMES
         elif session.detail != "off" and now > self._built_at + _FOLLOW_EVERY:
-            awaited = (
-                self._keys or self._buttons or (self._hovered and now < self._touched_at + _TOOLTIP_WITHIN)
-            )
-            if awaited or self._state() != self._content:
+            awaits_tooltip = self._hovered and now < self._touched_at + _TOOLTIP_WITHIN
+            if self._keys or self._buttons or awaits_tooltip or self._state() != self._content:
                 self._due = _SETTLING_FRAMES
         while self._due and not session.closed:
             self._run(size)
@@ -225,10 +214,8 @@ class Panel:
 
     def _build_question(self, subject: str, question: Question) -> None:
         ratio, (width, height) = self._session.canvas.ratio, imgui.get_io().display_size
-        answer, wide = (
-            partial(self._session.messages.answer, subject),
-            min(_QUESTION_WIDTH * ratio, width) // 1,
-        )
+        answer = partial(self._session.messages.answer, subject)
+        wide = min(_QUESTION_WIDTH * ratio, width) // 1
         imgui.set_next_window_pos(
             (min((width + self.width - wide) // 2, width - wide), min(80 * ratio, height / 8) // 1)
         )

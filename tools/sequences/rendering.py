@@ -37,7 +37,7 @@ class Picture(NamedTuple):
     aovs: dict[str, Array]
 
 
-class Studio:
+class ShotRenderer:
     """Keeps one renderer, so that a frame costs only what changed since the last."""
 
     def __init__(self, shot: "Shot") -> None:
