@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import sys
@@ -16,6 +17,13 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Trades memory for time."""
+    if pipelines := sys.modules.get("deltaview.core.gpu.pipelines"):
+        pipelines._SPARE = 128  # a CPU takes 60 ms to build one, and tests close their renderers all the time
+    gc.freeze()  # full collections need not walk the imported libraries
 
 
 @pytest.fixture(scope="session")
@@ -40,6 +48,13 @@ def silent_validation_layer():
         messages = list(dict.fromkeys(instance.validation_messages))
         instance.validation_messages.clear()
         assert not messages, "\n".join(messages)
+
+
+@pytest.fixture
+def damage_tracked_on_any_device(monkeypatch):
+    """A fast GPU would draw small frames whole."""
+    always = property(lambda log: True, lambda log, pays: None)
+    monkeypatch.setattr("deltaview.core.passes.damage_log.DamageLog.pays", always, raising=False)
 
 
 @pytest.fixture

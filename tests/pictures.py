@@ -18,12 +18,21 @@ def difference(a, b):
     return np.abs(a.pixels.astype(int) - b.pixels).max(axis=-1)
 
 
+def fresh_renderer(renderer):
+    """A new one with the same scene and settings."""
+    fresh = dv.Renderer(renderer.scene, renderer.size, renderer.samples, renderer.graph)
+    for name in renderer.options.columns:
+        setattr(fresh.options, name, getattr(renderer.options, name))
+    return fresh
+
+
 def fresh_frame(renderer, camera, aovs=()):
-    """What a new renderer with the same settings draws."""
-    with dv.Renderer(renderer.scene, renderer.size, renderer.samples, renderer.graph) as fresh:
-        for name in renderer.options.columns:
-            setattr(fresh.options, name, getattr(renderer.options, name))
+    with fresh_renderer(renderer) as fresh:
         return fresh.render(camera, aovs)
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def area_weighted_normals(positions, faces):
@@ -32,7 +41,7 @@ def area_weighted_normals(positions, faces):
     sums, areas = np.zeros((len(positions), 3)), np.cross(points, np.roll(points, -1, axis=0)).sum(axis=0)
     for column in np.asarray(faces).T:
         np.add.at(sums, column, areas)
-    return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+    return unit(sums)
 
 
 def limits_of(renderer, shader):

@@ -9,19 +9,14 @@ from floor import shining_from, small_maps
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant, rule, run_state_machine_as_test
-from pictures import fresh_frame, quad
+from pictures import fresh_frame, fresh_renderer, quad
 
 import deltaview as dv
 from deltaview.core.passes import raster, rasterizers
-from deltaview.core.passes.damage_log import DamageLog
 
 SIZE = (150, 100)
 
-
-@pytest.fixture(autouse=True)
-def tracked_on_any_device(monkeypatch):
-    """A fast GPU would draw such small frames whole."""
-    monkeypatch.setattr(DamageLog, "pays", property(lambda log: True, lambda log, pays: None), raising=False)
+pytestmark = pytest.mark.usefixtures("damage_tracked_on_any_device")
 
 
 class DamagingEdits(Edits):
@@ -108,9 +103,7 @@ class DamagingEdits(Edits):
         renderer = self.renderers[1]
         if self.steps > 1:
             hit = renderer.pick_box(*(box := np.random.default_rng(seed).uniform(0, 100, 4)))
-            with dv.Renderer(self.scene, SIZE, 1, renderer.graph) as fresh:
-                for name in renderer.options.columns:
-                    setattr(fresh.options, name, getattr(renderer.options, name))
+            with fresh_renderer(renderer) as fresh:
                 fresh.render(self.camera)
                 expected = fresh.pick_box(*box)
             assert hit.keys() == expected.keys() and all(np.array_equal(hit[o], expected[o]) for o in hit)

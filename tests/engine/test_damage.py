@@ -10,18 +10,13 @@ from pictures import FLAT, fresh_frame, quad
 import deltaview as dv
 from deltaview.core.gpu.device import Device
 from deltaview.core.passes import damage_log
-from deltaview.core.passes.damage_log import DamageLog
 from deltaview.shaders import Lambert, Unlit
 
 SIDE = 256
 ALL = SIDE * SIDE
 AOVS = ["depth", "normal", "object_id", "linear"]
 
-
-@pytest.fixture(autouse=True)
-def tracked_on_any_device(monkeypatch):
-    """A fast GPU would draw such small frames whole."""
-    monkeypatch.setattr(DamageLog, "pays", property(lambda log: True, lambda log, pays: None), raising=False)
+pytestmark = pytest.mark.usefixtures("damage_tracked_on_any_device")
 
 
 def spots():

@@ -59,20 +59,20 @@ def test_an_object_without_shaders_has_none_in_a_copy_of_its_scene():
 
 
 @pytest.mark.parametrize(
-    "mistake",
+    ("mistake", "cause"),
     [
-        lambda scene: quad()[[0, 1]],
-        lambda scene: quad().edit(slice(0.5, 2), position=(0, 0, 0)),
-        lambda scene: scene[[1]],
-        lambda scene: scene.bounds(scene.add()),
-        lambda scene: scene.bounds([dv.Scene().add(quad())]),
-        lambda scene: scene.set_transforms(scene.add(), np.eye(4)),
-        lambda scene: dv.Camera.framing(quad()),
-        lambda scene: dv.derived_stream("height", "{}", "position"),
-        lambda scene: setattr(dv.Texture(np.zeros((1, 1))), "transform", (2, 0, 0, 0, 2, 0)),
-        lambda scene: setattr(dv.Texture(np.zeros((1, 1))), "filter", "nearest"),
+        (lambda scene: quad()[[0, 1]], "name is a string"),
+        (lambda scene: quad().edit(slice(0.5, 2), position=(0, 0, 0)), "ids cannot be slice"),
+        (lambda scene: scene[[1]], r"no object \[1\]"),
+        (lambda scene: scene.bounds(scene.add()), "must be a list"),
+        (lambda scene: scene.bounds([dv.Scene().add(quad())]), "not in this scene"),
+        (lambda scene: scene.set_transforms(scene.add(), np.eye(4)), "must be a list"),
+        (lambda scene: dv.Camera.framing(quad()), r"frames a dv\.Scene"),
+        (lambda scene: dv.derived_stream("height", "{}", "position"), "a list of needs"),
+        (lambda scene: setattr(dv.Texture(np.zeros((1, 1))), "transform", (2, 0, 0, 0, 2, 0)), "'transform'"),
+        (lambda scene: setattr(dv.Texture(np.zeros((1, 1))), "filter", "nearest"), "'filter' cannot be"),
     ],
 )
-def test_likely_slips_are_errors_of_ours(mistake):
-    with pytest.raises(dv.Error):
+def test_likely_slips_are_errors_of_ours(mistake, cause):
+    with pytest.raises(dv.Error, match=cause):
         mistake(dv.Scene())

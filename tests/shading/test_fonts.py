@@ -54,6 +54,7 @@ def test_mathematical_symbols_need_no_installed_font(install):
     box = drawn_by_pillow(UNASSIGNED, fonts.DEFAULT)
     for symbol in "∇→∂∑≤σ−":
         assert drawn(symbol).any() and (drawn(symbol) != box).any()
+        assert (drawn(symbol) == drawn_by_pillow(symbol, fonts.DEFAULT)).all()
 
 
 def test_what_a_chosen_font_lacks_comes_from_the_default(small_font):

@@ -35,8 +35,13 @@ def test_subdivision(options, message):
 
 def test_a_subdivision_is_unchanged_by_a_refused_edit():
     surface = dv.Subdivision(dv.Mesh(*OCTAHEDRON), scheme="loop", creases={(0, 1): 2})
-    for name, value in (("levels", 20), ("creases", {(0, 2): 1}), ("faces", [[0, 1, 2, 3]])):
-        with pytest.raises(dv.Error):
+    refused = (
+        ("levels", 20, "levels"),
+        ("creases", {(0, 2): 1}, "not an edge"),
+        ("faces", [[0, 1, 2, 3]], "triangles"),
+    )
+    for name, value, cause in refused:
+        with pytest.raises(dv.Error, match=cause):
             setattr(surface, name, value)
     with pytest.raises(dv.Error, match="needs triangles"):
         surface.replace(*CUBE)

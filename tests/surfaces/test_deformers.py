@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from pictures import unit
 from surfaces.gltf_oracle import Gltf, matrix
 from surfaces.surface_oracles import OCTAHEDRON, grid, set_distance, subdivided
 
@@ -22,10 +23,6 @@ float3 displace(Inputs v, Parameters p)
     return v.normal * v.amount * p.gain + p.drift * v.time * v.position.z;
 }
 """
-
-
-def unit(vectors):
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def area_weighted(points, faces=FACES):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from pictures import unit
 from surfaces.surface_oracles import (
     CUBE,
     FINS,
@@ -16,10 +17,6 @@ from surfaces.surface_oracles import (
 
 import deltaview as dv
 from deltaview.shaders import ControlPoints, Lambert
-
-
-def unit(vectors):
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 @pytest.mark.parametrize("shape", ["cube", "pyramid"])
