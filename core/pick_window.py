@@ -33,17 +33,16 @@ class PickWindow(NamedTuple):
         left, top, right, bottom = np.subtract(self.box, (self.left, self.top, self.left - 1, self.top - 1))
         return self.pixels[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)]
 
-    def showing(self, obj: Object, pairs: Array, ends: Array, corners: Corners | None) -> Array:
+    def showing(self, obj: Object, pairs: Array, ends: Array, corners: Corners) -> Array:
         """Whether any of each edge shows in the box. A vertex is an edge with no length.
 
-        `pairs` are the (N, 2) vertices, and `ends` their (N, 2, 3) places in the world. Without `corners`,
-        nothing hides them.
+        `pairs` are the (N, 2) vertices, and `ends` their (N, 2, 3) places in the world.
         """
+        if not self.view.orthographic:
+            ends = self._ahead(ends)
         projected = self.view.project(ends.reshape(-1, 3)).reshape(-1, 2, 3)
         enters, leaves = self._spans(projected[:, 0], projected[:, 1])
         shows = (enters <= leaves) & (self.view.orthographic | (projected[..., 2].min(axis=1) > 0))
-        if corners is None:
-            return np.asarray(shows)
         edges = np.flatnonzero(shows)
         lengths = np.linalg.norm(np.diff(projected[edges, :, :2], axis=1)[:, 0], axis=1)
         counts = (lengths * (leaves - enters)[edges]).astype(np.int64) + 1  # a point for each pixel
@@ -59,6 +58,15 @@ class PickWindow(NamedTuple):
             points = ends[some, 0] + share * (ends[some, 1] - ends[some, 0])
             shows[some[self._are_seen(obj, pairs[some], points, corners)]] = True
         return np.asarray(shows)
+
+    def _ahead(self, ends: Array) -> Array:
+        """The same edges, with those that reach behind the eye cut off just before it."""
+        depths = (ends - np.array(self.view.eye)) @ np.array(self.view.forward)
+        edge, end = np.nonzero((depths <= 0) & (depths[:, ::-1] > 0))
+        behind, ahead = depths[edge, end, None], depths[edge, 1 - end, None]
+        cut = ends.copy()
+        cut[edge, end] += (ends[edge, 1 - end] - ends[edge, end]) * (1e-4 * ahead - behind) / (ahead - behind)
+        return cut
 
     def _spans(self, first: Array, second: Array) -> tuple[Array, Array]:
         """How far along them the segments between these pixels enter the box, and leave it."""

@@ -6,14 +6,16 @@ from functools import partial
 import numpy as np
 
 from deltaview.core.engine import Engine
-from deltaview.core.passes.picking import PickPass, is_pickable, shows_through
+from deltaview.core.passes.picking import PickPass, displaced_corners, is_pickable, shows_through
 from deltaview.core.pick_window import Box, PickWindow
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.view import View
+from deltaview.core.update.items import draw_order
 from deltaview.core.update.views import Item, ObjectView
 from deltaview.geometry.arrays import Array, read_only
 from deltaview.geometry.cell_topology import CellTopology
 from deltaview.geometry.clouds import Instances
+from deltaview.geometry.edge_keys import pair_keys
 from deltaview.geometry.editable import Editable
 from deltaview.geometry.index_buffer import IndexBuffer
 from deltaview.geometry.rows import NO_ROWS, distinct, grouped, union
@@ -22,6 +24,7 @@ from deltaview.geometry.surfaces.surface import Surface
 from deltaview.geometry.topology import Faces, Segments
 from deltaview.shaders.shader import Shader
 
+_SIDES = [(0, 1), (1, 2), (2, 0)]
 _PRECEDENCE = {"points": 0, "edges": 1}
 _SLACK_PIXELS = 4
 """A point or line in reach wins over the surface under the cursor, unless this many radii behind it."""
@@ -137,11 +140,8 @@ class Picker:
         if isinstance(obj.geometry, Instances) or kind is None:
             return shown.get("copy", shown.get("vertex", NO_ROWS))
         cage = obj.geometry and obj.geometry.topology
-        is_drawn = any(
-            self._kind_of(obj, item) == kind
-            for item in self._view(obj).items
-            if not item.bindings.pipeline.variant.program.guide
-        )
+        items = [item for item in self._view(obj).items if not item.bindings.pipeline.variant.program.guide]
+        is_drawn = any(self._kind_of(obj, item) == kind for item in items)
         if (
             is_drawn
             or not isinstance(cage, Faces | Segments)
@@ -156,30 +156,33 @@ class Picker:
         pairs = cage.edges.take(edges)
         vertices = distinct(pairs)
         ids, pairs = (vertices, np.column_stack([vertices, vertices])) if kind == "vertex" else (edges, pairs)
-        ends = self._world_positions(obj, vertices, 0)[vertices.searchsorted(pairs)]
-        # Control points and displaced vertices are not where the surface is, so it does not hide them.
-        held = self._view(obj)
-        is_displaced = any(
-            item.bindings.pipeline.variant.program.displaces and item.bindings.pipeline.primitive == "faces"
-            for item in held.items
-        )
-        on_surface = held.geometry.descriptor.topology is cage and not is_displaced
-        return ids[window.showing(obj, pairs, ends, partial(self._corners, held) if on_surface else None)]
+        ends = self._drawn_positions(window.view, obj, items[0], vertices, 0)[vertices.searchsorted(pairs)]
+        return ids[window.showing(obj, pairs, ends, partial(self._corners, obj))]
 
-    def _corners(self, held: ObjectView, pixels: Array) -> tuple[Array, Array]:
-        """As `Corners`, of a mesh or of lines."""
-        descriptor, found = held.geometry.descriptor, list[tuple[Array, Array]]()
+    def _corners(self, obj: Object, pixels: Array) -> tuple[Array, Array]:
+        """As `Corners`. On a surface they are those of the cage's face or segment that a pixel lies on."""
+        held, found = self._view(obj), list[tuple[Array, Array]]()
+        assert obj.geometry is not None
+        descriptor, cage = held.geometry.descriptor, obj.geometry.topology
+        drawn = descriptor.topology
         for order, item in enumerate(held.items):
             index = np.flatnonzero((pixels["order"] == order) & (pixels["element"] < SECTION))
             elements, table = pixels["element"][index].astype(np.int32), item.bindings.elements
-            if table == "index" and isinstance(topology := descriptor.topology, Faces):
-                faces = topology.face_of(elements)
-                vertices = topology.vertices_at(topology.corners_of(faces))
-                found.append((index.repeat(topology.sizes_of(faces)), vertices))
-            elif table:
-                found.append((index.repeat(2), descriptor.stream(table).array[elements].ravel()))
-            else:
+            if table is None:
                 found.append((index, elements))
+                continue
+            if table == "control_edge" or (table != "index" and drawn is cage):
+                found.append((index.repeat(2), descriptor.stream(table).array[elements].ravel()))
+                continue
+            if isinstance(drawn, Faces):
+                if table != "index":
+                    elements = _triangles_along(drawn.triangles, descriptor.stream(table).array[elements])
+                elements = drawn.face_of(elements)
+            own = obj.geometry.cage_face(elements, self._engine.options.tessellation)
+            if isinstance(cage, Faces):
+                found.append((index.repeat(cage.sizes_of(own)), cage.vertices_at(cage.corners_of(own))))
+            elif isinstance(cage, Segments):
+                found.append((index.repeat(2), cage.edges.array[own].ravel()))
         index, vertices = map(np.concatenate, zip(*found, strict=True))
         return index, vertices
 
@@ -223,7 +226,7 @@ class Picker:
             away = np.linalg.norm(self._world_positions(obj, corners, instance) - point, axis=1)
             return replace(hit, cell=cell_of(element), vertex=int(corners[away.argmin()]))
         face, edges, segment = self._numbering(obj, item, element)
-        ends = self._world_positions(obj, edges.ravel(), instance).reshape(-1, 2, 3)
+        ends = self._drawn_positions(view, obj, item, edges.ravel(), instance).reshape(-1, 2, 3)
         along = ends[:, 1] - ends[:, 0]
         reached = np.einsum("ij,ij->i", point - ends[:, 0], along) / np.maximum(
             (along * along).sum(axis=1), 1e-300
@@ -265,7 +268,7 @@ class Picker:
             return None, vertices[None], element if isinstance(cage, Segments) else None
         if isinstance(drawn, Faces):
             if table != "index":
-                element = _triangle_along(drawn.triangles, vertices)
+                element = int(_triangles_along(drawn.triangles, vertices[None])[0])
             element = int(drawn.face_of(np.array(element)))
         own = int(geometry.cage_face(np.array([element]), sync.options.tessellation)[0])
         if isinstance(cage, Segments):
@@ -275,6 +278,25 @@ class Picker:
             return own, vertices[None], None
         corners = cage.vertices_of(own)
         return own, np.column_stack([corners, np.roll(corners, -1)]), None
+
+    def _drawn_positions(self, view: View, obj: Object, item: Item, vertices: Array, instance: int) -> Array:
+        """As `_world_positions`, and displaced if the item's shader draws those very vertices."""
+        held, pipeline, table = self._view(obj), item.bindings.pipeline, item.bindings.elements
+        geometry = obj.geometry.geometry if isinstance(obj.geometry, Instances) else obj.geometry
+        drawn, program = held.geometry.descriptor.topology, pipeline.variant.program
+        are_own = program.style.positions == "control_position" or (geometry and drawn is geometry.topology)
+        if not (program.displaces and are_own and len(vertices)) or pipeline.primitive == "vectors":
+            return self._world_positions(obj, vertices, instance)
+        elements = distinct(vertices)
+        if table == "index" and isinstance(drawn, Faces):  # the device may triangulate a face in another way
+            elements = drawn.triangles_of(drawn.faces_around(elements))
+        elif table and isinstance(edges := held.geometry.descriptor.stream(table), IndexBuffer):
+            elements = edges.touching(elements)
+        batch = self._engine.cache.batches.by_key[item.batch]
+        (word,) = batch.words_of(draw_order(np.array([obj.id]), held.items.index(item)))
+        copy = instance if isinstance(obj.geometry, Instances) else 0
+        found, places = displaced_corners(self._engine, view, batch, word, copy, elements)
+        return np.asarray(places[_first_places(found, vertices)])
 
     def _world_positions(self, obj: Object, vertices: Array, instance: int) -> Array:
         """Of control points, as posed."""
@@ -304,6 +326,14 @@ def _depth(view: View, point: Array) -> float:
     return float((point - np.array(view.eye)) @ np.array(view.forward))
 
 
-def _triangle_along(triangles: IndexBuffer, edge: Array) -> int:
-    around = triangles.touching(edge[:1].copy())
-    return int(around[(triangles.array[around] == edge[1]).any(axis=1).argmax()])
+def _triangles_along(triangles: IndexBuffer, edges: Array) -> Array:
+    """For each of the (N, 2) edges, a triangle that has it as a side."""
+    around = triangles.touching(distinct(edges[:, 0]))
+    sides = pair_keys(triangles.array[around][:, _SIDES].reshape(-1, 2))
+    return np.asarray(around[_first_places(sides, pair_keys(edges)) // 3])
+
+
+def _first_places(keys: Array, wanted: Array) -> Array:
+    """Where each of `wanted` first is among `keys`; somewhere else if it is absent."""
+    known, firsts = np.unique(keys, return_index=True)
+    return np.asarray(firsts.take(known.searchsorted(wanted), mode="clip"))

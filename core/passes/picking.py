@@ -20,6 +20,7 @@ from deltaview.core.scene.view import View
 from deltaview.geometry.arrays import Array
 
 PIXEL = np.dtype([("object", "u4"), ("instance", "u4"), ("element", "u4"), ("order", "u4"), ("depth", "f4")])
+_CORNER = np.dtype([("vertex", "i4"), ("relative", "f4", 3)])  # as in displaced_corners.slang
 
 
 def is_pickable(batch: Batch) -> bool:
@@ -31,6 +32,34 @@ def shows_through(batch: Batch) -> bool:
     return (
         batch.key.pickable and batch.key.pipeline.variant.dimmed and batch.key.pipeline.primitive == "points"
     )
+
+
+def displaced_corners(
+    workspace: Workspace, view: View, batch: Batch, item: int, instance: int, elements: Array
+) -> tuple[Array, Array]:
+    """The vertex of each corner of some elements of the item at this word, and where `displace` puts it."""
+    pipeline, lighting = batch.key.pipeline, workspace.cache.lighting
+    width = {"points": 1, "edges": 2, "faces": 3}[pipeline.primitive]
+    start, size = 4 * len(elements), _CORNER.itemsize * width * len(elements)
+    start += -start % _CORNER.itemsize
+    buffer = workspace.scratch.buffer("displaced corners", start + size, slack=2)
+    workspace.constants.set_view(workspace.commands, view, time=workspace.scene.time)
+    workspace.upload(buffer, elements.astype(np.uint32).tobytes())
+    workspace.commands.barrier()
+    workspace.commands.dispatch(
+        pipeline.variant.program.stage("displaced_corners", "main"),
+        width * len(elements),
+        lighting.constants | batch.constants | {"IS_WIDE": width < 3},
+        {**workspace.cache.textures.bindings(batch.key), **lighting.images},
+        elements=buffer.address,
+        corners=buffer.address + start,
+        count=len(elements),
+        width=width,
+        item=item,
+        instance=instance,
+    )
+    corners = workspace.read(buffer, [(start, size)]).view(_CORNER)
+    return corners["vertex"], corners["relative"] + np.array(view.eye)
 
 
 class PickPass:

@@ -148,6 +148,48 @@ def test_a_box_leaves_out_hidden_and_clipped_parts_of_faces_that_show(renderer_f
     assert found("vertex") == [*range(9)] and len(found("edge")) == 12
 
 
+@pytest.mark.parametrize("overlays", [[], [Isoparms(size=4)]])
+def test_a_box_leaves_out_the_hidden_parts_of_a_cage(renderer_for, overlays):
+    scene, cage = dv.Scene(), dv.geometry.plane(1.6, 4)
+    cage.edit([6], position=cage.positions[6] - (0, 0, 0.5))  # beneath its own surface
+    obj, renderer = scene.add(dv.Subdivision(cage), Unlit(), *overlays), renderer_for(scene)
+    scene.add(quad((0.3, 1), (-0.1, 0.1), z=0.5), Unlit())
+    renderer.render(FLAT)
+    assert renderer.pick_box(0, 0, 63, 63, kind="vertex")[obj].tolist() == [*range(13), *range(15, 25)]
+    edges = np.setdiff1d(range(40), cage.find_edges([(13, 14)]))
+    assert renderer.pick_box(0, 0, 63, 63, kind="edge")[obj].tolist() == edges.tolist()
+
+
+SLID = """import deltaview;
+struct Inputs {}
+struct Parameters {}
+float3 displace(Inputs v, Parameters p, Placing s) { return float3(0.5, 0, s.local.y); }
+float4 shade(Inputs v, Parameters p, Shading s) { return 1; }"""
+
+
+@pytest.mark.system
+def test_picks_find_vertices_where_a_shader_displaces_them(renderer_for):
+    scene, sheet, shader = dv.Scene(), dv.geometry.plane(0.8, 2), dv.Shader(SLID)
+    obj, renderer = scene.add(sheet, shader), renderer_for(scene)
+    scene.add(quad((0.8, 1), (-1, 1), z=0.2), Unlit())  # the top row rises through it
+    renderer.render(FLAT)
+    assert renderer.pick_box(0, 0, 63, 63, kind="vertex")[obj].tolist() == [0, 1, 2, 3, 4, 6, 7]
+    assert renderer.pick_box(40, 0, 52, 63, kind="vertex")[obj].tolist() == [1, 4, 7]
+    assert pick_at(renderer, FLAT, (0.2, 0.05, 0)).vertex == 3
+    obj.geometry = dv.Lines([(-1, 0, 0), (-0.5, 0, 0), (0, 0, 0)])
+    assert pick_at(renderer, FLAT, (-0.4, 0, 0)).vertex == 0
+    obj.geometry = dv.Instances(dv.Points([(0, 0.3, 0)]), [(-1, 0, 0), (-0.5, 0, 0)])
+    assert pick_at(renderer, FLAT, (0, 0.3, 0)).position == pytest.approx((0, 0.3, 0.3), abs=1e-5)
+
+
+def test_a_box_finds_an_edge_that_reaches_behind_the_eye(renderer_for):
+    scene = dv.Scene()
+    strip, renderer = scene.add(quad((-0.5, 0.5), (-9, 9)), Unlit()), renderer_for(scene)
+    renderer.render(dv.Camera((0, 0, 1), (0, 3, 0), up=(0, 0, 1)))
+    (edge,) = renderer.pick_box(0, 40, 31, 63, kind="edge")[strip]
+    assert (strip.geometry.positions[strip.geometry.edges[edge], 0] == -0.5).all()
+
+
 @pytest.mark.parametrize("rasterizer", ["raster", "compute"])
 @pytest.mark.parametrize("camera", [FLAT, dv.Camera((0.1, 0.2, 3), (0.1, 0.2, 0))])
 def test_depths_are_not_lifted_as_overlays_lines_and_points_are(renderer_for, camera, rasterizer):
