@@ -155,11 +155,14 @@ def mend_normals(mesh: Mesh, doubled: Array) -> None:
     paired = np.isin(np.arange(len(arrays.sizes)), doubled).repeat(arrays.sizes) & flat.any(axis=1)
     if not (wrong := paired & (facing < _GRAZING)).any():
         return
+    is_reversed = facing < -_GRAZING
+    if "normal" not in mesh:  # what is left where the sides nearly cancel points anywhere, also forwards
+        wrong, is_reversed = paired & np.isin(vertices, vertices[wrong]), np.zeros_like(wrong)
     reference = np.zeros((len(arrays.positions), 3))
     reference[vertices[paired]] = flat[paired]
     side = np.einsum("ij,ij->i", reference[vertices], flat)
     keys = np.where(
         np.abs(side) > _SMOOTH, 2 * vertices.astype(np.int64) + (side > 0), -1 - np.arange(len(side))
     )
-    mended = np.where(facing[:, None] < -_GRAZING, -normals, smoothed(mesh, keys))
+    mended = np.where(is_reversed[:, None], -normals, smoothed(mesh, keys))
     mesh["normal"] = per_corner(np.where(wrong[:, None], mended, normals))

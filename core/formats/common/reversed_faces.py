@@ -1,7 +1,8 @@
-"""Finding the faces whose corners another face has too, in the opposite order.
+"""Finding the faces that have others behind them, which face the other way.
 
 Corners are compared by position, since two such faces may or may not share vertices. Every load pays for the
-search and most find nothing, so 32-bit keys first rule out nearly all faces, on several threads.
+search and most find nothing, so 32-bit keys first rule out nearly all faces, on several threads. Sides that
+are divided in different ways take a hundred times as long to find, so a large model must show a sign of them.
 """
 
 import functools
@@ -11,14 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deltaview.core.formats.common.outlines import Outlines, mixed
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.mesh import Mesh
-from deltaview.geometry.rows import offsets_of, runs
+from deltaview.geometry.rows import distinct, offsets_of, places_in, runs
 from deltaview.threads import THREADS, in_parallel
 
 _LEAST_BLOCK, _MOST_BLOCKS = 1 << 17, 12
 """Longer runs of rows need fresh memory, and shorter ones hand over the interpreter's lock too often."""
-_FACTORS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
+_FEW_FACES, _SAMPLED_VERTICES = 8192, 256
 _SLANT = 0.5397028, 0.7548777, 0.3726711
 """A direction along which no regular mesh has its vertices."""
 
@@ -52,14 +54,17 @@ class _Soup(NamedTuple):
             sizes, vertices = stops - starts, self.vertices[runs(starts, stops)]
         return sizes, self.positions.take(vertices.ravel(), axis=0)
 
-    def sums(self, values: Array, faces: slice) -> Array:
-        """For each of `faces`, the sum of the `values` of its vertices."""
+    def sums(self, values: Array, faces: slice, small: int) -> tuple[Array, Array]:
+        """For each of `faces`, the sum of its vertices' `values`; and those with a value below `small`."""
         if self.starts is None:
-            first, second, *others = values.take(self.vertices[faces], mode="clip").T
-            return np.asarray(functools.reduce(operator.iadd, others, first + second))
+            corners = values.take(self.vertices[faces], mode="clip")
+            first, second, *others = corners.T
+            sums = functools.reduce(operator.iadd, others, first + second)
+            return sums, faces.start + np.flatnonzero(corners < small) // corners.shape[1]
         starts = self.starts[faces.start : faces.stop + 1]
-        corners = values.take(self.vertices[starts[0] : starts[-1]])
-        return np.add.reduceat(corners, starts[:-1] - starts[0], dtype=values.dtype)
+        corners, starts = values.take(self.vertices[starts[0] : starts[-1]]), starts[:-1] - starts[0]
+        owners = starts.searchsorted(np.flatnonzero(corners < small), "right") - 1
+        return np.add.reduceat(corners, starts, dtype=values.dtype), faces.start + owners
 
 
 def reversed_faces(sets: Sequence[FaceSet], spaces: Sequence[int]) -> dict[int, Array]:
@@ -72,15 +77,29 @@ def reversed_faces(sets: Sequence[FaceSet], spaces: Sequence[int]) -> dict[int, 
     if firsts[-1] < 2:
         return {}
     soup = _soup([faces for faces, total in zip(sets, totals, strict=True) if total])
-    salts = _mixed(np.array(spaces, np.uint64) + 1)
-    suspects = _suspects(soup, firsts[-1], salts.astype(np.uint32).repeat(totals) if any(spaces) else None)
-    if not len(suspects):
+    count, salts = firsts[-1], mixed(np.array(spaces, np.uint64) + 1)
+
+    def owners(faces: Array) -> Array:
+        return np.asarray(firsts.searchsorted(faces, "right") - 1)
+
+    def outlines(faces: Array) -> Outlines:
+        return Outlines.of(*soup.corners(faces), salts[owners(faces)])
+
+    small = 0 if count <= _FEW_FACES else min(2**32 * _SAMPLED_VERTICES // len(soup.positions), 2**32 - 1)
+    face_salts = salts.astype(np.uint32).repeat(totals) if any(spaces) else None
+    suspects, sample = _suspects(soup, count, face_salts, small)
+    paired = suspects[outlines(suspects).have_reverses()] if len(suspects) else suspects
+    has_sign = count - len(paired) <= _FEW_FACES
+    if not has_sign and len(sample):
+        around = outlines(sample)
+        has_sign = around.cancel_at_any(_short_hashes(around.points) < small)
+    if not has_sign:
         return {}
-    owners = firsts.searchsorted(suspects, "right") - 1
-    confirmed = _have_reverses(*soup.corners(suspects), salts[owners])
-    mask = np.zeros(firsts[-1], bool)
-    mask[suspects[confirmed]] = True
-    return {n: mask[firsts[n] : firsts[n + 1]] for n in np.unique(owners[confirmed]).tolist()}
+    mask = np.zeros(count, bool)
+    mask[paired] = True
+    if len(rest := np.flatnonzero(~mask)):
+        mask[rest] = outlines(rest).lie_in_reversed_patches()
+    return {n: mask[firsts[n] : firsts[n + 1]] for n in np.unique(owners(np.flatnonzero(mask))).tolist()}
 
 
 def _soup(sets: Sequence[FaceSet]) -> _Soup:
@@ -117,28 +136,36 @@ def _blocks(count: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, count, step)]
 
 
-def _suspects(soup: _Soup, count: int, salts: Array | None) -> Array:
-    """All the faces that have the same corners as another in any order, and a few that do not."""
+def _suspects(soup: _Soup, count: int, salts: Array | None, small: int) -> tuple[Array, Array]:
+    """All the faces that have the same corners as another in any order, and a few that do not.
+
+    With them come, as a sample, all the faces around the vertices whose hashes are below `small`.
+    """
     hashes, keys = np.empty(len(soup.positions), np.uint32), np.empty(count, np.uint32)
 
     def hash_vertices(rows: slice) -> None:
         hashes[rows] = _short_hashes(soup.positions[rows])
 
-    def sum_faces(faces: slice) -> Array:
-        sums = soup.sums(hashes, faces)
+    def sum_faces(faces: slice) -> tuple[Array, Array]:
+        sums, sample = soup.sums(hashes, faces, small)
         keys[faces] = sums if salts is None else np.add(sums, salts[faces], out=sums)
-        return sums
+        return sums, sample
 
     list(in_parallel(hash_vertices, _blocks(len(hashes))))
-    blocks = list(in_parallel(sum_faces, _blocks(count)))
-    repeated = _repeated(keys, min(len(blocks), THREADS))
+    blocks, samples = zip(*in_parallel(sum_faces, _blocks(count)), strict=True)
+    repeated, sample = _repeated(keys, min(len(blocks), THREADS)), distinct(np.concatenate(samples))
     if not len(repeated):
-        return repeated
-    shift = max(21 - len(repeated).bit_length(), 8)
-    is_repeated = np.zeros(1 << 32 - shift, bool)  # by the high bits of a key
-    is_repeated[repeated >> shift] = True
-    found = in_parallel(lambda block: np.flatnonzero(is_repeated.take(block >> shift, mode="clip")), blocks)
-    return np.concatenate([rows + number * len(blocks[0]) for number, rows in enumerate(found)])
+        return repeated, sample
+    is_repeated = np.zeros(1 << 16, bool)  # by half of a key, so that it stays in the cache
+    is_repeated[repeated.view(np.uint16)[1::2]] = True
+    repeated.sort()
+
+    def look_up(block: Array) -> Array:
+        rows = np.flatnonzero(is_repeated.take(block.view(np.uint16)[1::2], mode="clip"))
+        return rows if len(repeated) > len(is_repeated) else rows[places_in(repeated, block[rows]) >= 0]
+
+    found = in_parallel(look_up, blocks)
+    return np.concatenate([rows + number * len(blocks[0]) for number, rows in enumerate(found)]), sample
 
 
 def _short_hashes(points: Array) -> Array:
@@ -161,24 +188,3 @@ def _repeated(keys: Array, threads: int) -> Array:
     low, high = keys[:middle], keys[middle:]
     found = list(in_parallel(lambda half: _repeated(half, threads // 2), (low, high)))
     return np.concatenate([*found, low[-1:][low[-1:] == high[:1]]])
-
-
-def _have_reverses(sizes: Array, points: Array, salts: Array) -> Array:
-    """A mask of faces, by 64-bit keys: the sums of the hashes of their directed edges."""
-    starts = np.cumsum(sizes) - sizes
-    bits = np.add(points, 0).view(f"u{points.itemsize}")
-    here = _mixed((bits if points.itemsize == 4 else _mixed(bits)) @ _FACTORS)
-    following = np.roll(here, -1)
-    following[starts + sizes - 1] = here[starts]
-    forwards, backwards = (
-        np.add.reduceat(a * _mixed(b), starts) + salts for a, b in ((here, following), (following, here))
-    )
-    known = np.sort(forwards)
-    return np.asarray(
-        (known.take(known.searchsorted(backwards), mode="clip") == backwards) & (forwards != backwards)
-    )
-
-
-def _mixed(words: Array) -> Array:
-    mixed: Array = (words ^ words >> 32) * _FACTORS[0]
-    return np.asarray(mixed ^ mixed >> 29)
