@@ -57,6 +57,7 @@ class Module:
     It is read from the disk cache if it is there. Otherwise it compiles in the background after `start`, and
     at the latest when it is used, which then waits, and raises `ShaderError` with the file and line.
     Unless it `has_code` it is only checked and reflected, which takes a tenth of the time.
+    `macros` hold in every module that is compiled from source, the user's imports too.
     """
 
     def __init__(
@@ -65,9 +66,11 @@ class Module:
         entry: str,
         modules: Mapping[str, SlangSource] | None = None,
         has_code: bool = True,
+        macros: Mapping[str, str] | None = None,
     ) -> None:
         self._texts = {"main": main, **(modules or {})}
-        self._options = "-entry", entry, "-O2" if has_code else "-no-codegen"
+        defined = (f"-D{name}={text}" for name, text in (macros or {}).items())
+        self._options = "-entry", entry, "-O2" if has_code else "-no-codegen", *defined
         described = [(name, text.source, str(text.path)) for name, text in self._texts.items()]
         self._file = f"spirv/{disk_cache.key(_toolchain(), self._options, described)}"
         self._compiled = self._load()

@@ -35,6 +35,18 @@ ROLES["control_color"] = ROLES["color"]
 _INTEGERS = {"int32": "int", "uint32": "uint"}
 _FETCHABLE = {"float32", *_INTEGERS, "Texture", "Volume"}
 """The types that `fetch` of frame.slang can put together from words."""
+_AT_SPOTS = ("bake/shade", "micromaps")
+"""The stages that include stages/spot.slang, which calls `shade` from a kernel."""
+_QUAD_EMULATION = {
+    "discard": "emulatedDiscard()",
+    "clip": "emulatedClip",
+    **{
+        name + suffix: f"emulated{name.title()}"
+        for name in ("ddx", "ddy", "fwidth")
+        for suffix in ("", "_fine", "_coarse")
+    },
+}
+"""What deltaview/quad.slang has in place of all that only a fragment stage can do."""
 
 
 class Input(NamedTuple):
@@ -86,7 +98,8 @@ class Program:
         sources = (code, *(SlangSource.of(path).source for path in probe.files))
         self.reads_time = any(re.search(r"\btime\b", source) for source in sources)
         """Whether it may. The library passes the time on, and never uses it."""
-        self.computable = not spirv.needs_fragments(probe.code)
+        self.discards, self._takes_derivatives = spirv.fragment_features(probe.code)
+        self.computable = not (self.discards or self._takes_derivatives)
 
     def _reflect(self, inputs: Struct, parameters: Struct) -> None:
         style = library_struct("Style")
@@ -94,6 +107,7 @@ class Program:
         self.inputs = tuple(map(self._input, self._inputs))
         self.style = _draw_style(inputs.attributes)
         self.guide = "Guide" in inputs.attributes
+        self.alpha_is_product = "AlphaProduct" in inputs.attributes
         self.side = str(inputs.attributes.get("Side", ("both",))[0])
         own = {n: replace(f, offset=f.offset + style.size) for n, f in parameters.fields.items()}
         self.parameters = {**style.fields, **own}
@@ -142,7 +156,12 @@ class Program:
             main = f"{self._macros()}{draws}{stage_source(name, multisampled, fetches_texels)}"
             others = linked.modules()
             main += "import linked;\n" * bool(others)
-            self._stages[key] = Module(SlangSource(main), entry, self._modules | others).start()
+            macros = None
+            if name in _AT_SPOTS:
+                macros = {"TAKES_DERIVATIVES": str(int(self._takes_derivatives))}
+                macros |= {} if self.computable else _QUAD_EMULATION
+            modules = self._modules | others
+            self._stages[key] = Module(SlangSource(main), entry, modules, macros=macros).start()
         return self._stages[key]
 
     def _macros(self) -> str:

@@ -9,8 +9,8 @@ _SOURCE, _CONSTANT, _CONSTANT_COMPOSITE, _VARIABLE, _STORE = 3, 43, 44, 59, 62
 _CONSTRUCT, _EXTRACT, _INSERT, _SELECT, _PHI = 80, 81, 82, 169, 245
 _OUTPUT_STORAGE = 3
 _FLOAT_ONE = 0x3F800000
-_SAMPLE_IMPLICIT_LOD, _KILL, _TERMINATE, _DEMOTE = 87, 252, 4416, 5380
-_FRAGMENT_ONLY = {_SAMPLE_IMPLICIT_LOD, _KILL, _TERMINATE, _DEMOTE, *range(207, 216)}  # and derivatives
+_DISCARDS = {252, 4416, 5380}  # kill, terminate and demote
+_DERIVATIVES = {87, *range(207, 216)}  # a sample with an implicit level, and the derivatives themselves
 
 
 def instructions(words: list[int]) -> Iterator[tuple[int, int, list[int]]]:
@@ -30,9 +30,10 @@ def without_source_language(code: bytes) -> bytes:
     return words.tobytes()
 
 
-def needs_fragments(code: bytes) -> bool:
-    """Whether the module discards or takes implicit derivatives."""
-    return any(op in _FRAGMENT_ONLY for _, op, _ in instructions(np.frombuffer(code, np.uint32).tolist()))
+def fragment_features(code: bytes) -> tuple[bool, bool]:
+    """Whether the module discards, and whether it takes implicit derivatives."""
+    opcodes = {opcode for _, opcode, _ in instructions(np.frombuffer(code, np.uint32).tolist())}
+    return bool(opcodes & _DISCARDS), bool(opcodes & _DERIVATIVES)
 
 
 def alpha_is_one(code: bytes) -> bool:

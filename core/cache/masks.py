@@ -1,4 +1,4 @@
-"""What rays need of alpha masks: a table for each masked batch, in the layouts of masks.slang.
+"""What rays need of an alpha that is a product: a table for each such batch, in the layouts of masks.slang.
 
 Rays sample alpha maps through the texture table. Where there is none, the heap has a byte for each of their
 texels, and an edit of a texture uploads the rows that it touches.
@@ -19,6 +19,18 @@ from deltaview.shaders.texture import Texels
 LABEL = "ray_masks"
 
 
+def has_alpha(batch: Batch) -> bool:
+    return batch.key.translucent or batch.key.pipeline.variant.masked
+
+
+def needs_micromaps(batch: Batch) -> bool:
+    """Whether only its shader can tell where it stops rays."""
+    variant = batch.key.pipeline.variant
+    program, has_cells = variant.program, "CELLS_WORD" in batch.constants  # whose data rays cannot read
+    is_product = program.opaque or (program.alpha_is_product and not variant.transmits and not has_cells)
+    return program.discards or (has_alpha(batch) and not is_product)
+
+
 @dataclass(slots=True)
 class _Plane:
     """The alpha of one image."""
@@ -30,7 +42,7 @@ class _Plane:
 class Masks:
     def __init__(self, heap: Heap, indexes_textures: bool) -> None:
         self.words: dict[Batch, int] = {}
-        """Where each masked batch's `AlphaMask` is."""
+        """Where the `AlphaMask` is, of each batch that has one."""
         self._heap, self._indexes_textures = heap, indexes_textures
         self._planes: dict[Texels, _Plane] = {}
         self._word, self._tables = 0, b""
@@ -38,7 +50,8 @@ class Masks:
     def plan(self, batches: Iterable[Batch], plan: Plan) -> bool:
         """Keep the masks of these batches, and no others. Returns whether `words` changed."""
         stale, self._planes = self._planes, {}
-        tables = {batch: self._table(batch, stale, plan) for batch in batches if batch.constants["IS_MASKED"]}
+        products = (batch for batch in batches if has_alpha(batch) and not needs_micromaps(batch))
+        tables = {batch: self._table(batch, stale, plan) for batch in products}
         for plane in stale.values():
             self._heap.free(plane.word, plane.words)
         if (joined := b"".join(tables.values())) != self._tables:
@@ -55,7 +68,7 @@ class Masks:
         program, factor = variant.program, module.struct("layoutAlphaFactor")
         bound, factors = dict(zip(variant.textures, batch.key.textures, strict=False)), []
         for name, field in program.parameters.items():
-            if "Alpha" not in field.attributes:
+            if "Alpha" not in field.attributes or not (program.alpha_is_product or name == "opacity"):
                 continue
             if name not in program.textures:
                 factors.append(factor.pack(parameter=field.offset // 4 + len(field.codes) - 1))
@@ -63,7 +76,7 @@ class Masks:
                 continue
             elif self._indexes_textures:
                 factors.append(factor.pack(parameter=field.offset // 4, isTexture=True))
-            else:
+            elif bound[name][0].texels.translucent:
                 key, sampling = bound[name]
                 factors.append(
                     factor.pack(
@@ -78,10 +91,12 @@ class Masks:
                     )
                 )
         fields = {n: item.fields[n].offset // 4 for n in ("block", "elements", "triangleCorner", "corner")}
+        has_color = program.alpha_is_product and program.alpha_inputs
         for i, name in enumerate(each.name for each in program.inputs):
-            if name in ("uv", "uv1") or (name == "color" and program.alpha_inputs):
+            if name in ("uv", "uv1") or (name == "color" and has_color):
                 fields[name] = item.size // 4 + i
                 fields[f"{name}Layout"] = batch.constants.get(f"input{i}Layout", 0)
+        fields |= {"isMasked": variant.masked, "isTranslucent": batch.key.translucent}
         return b"".join([module.struct("layoutAlphaMask").pack(factors=len(factors), **fields), *factors])
 
     def _plane(self, key: TextureKey, stale: dict[Texels, _Plane], plan: Plan) -> _Plane:

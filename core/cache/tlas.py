@@ -5,7 +5,7 @@ removing items, or moving them out of order, costs the host a few NumPy calls ov
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from deltaview.core.cache.batches import Batch, Batches
 from deltaview.core.cache.displaced_trees import TREE_WORDS, DisplacedTrees
 from deltaview.core.cache.images import Textures
 from deltaview.core.cache.lighting import Lighting
-from deltaview.core.cache.masks import Masks
+from deltaview.core.cache.masks import Masks, needs_micromaps
+from deltaview.core.cache.micromaps import Micromaps, cells_per_batch
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.update.dependency_graph import Changes, Node
 from deltaview.core.update.derivation import GeometryChanges
@@ -61,6 +62,7 @@ class Tlas(Node):
         """Where its `Tree` is; 0 while there is nothing to hit."""
         self._sync, self._batches, self._textures = sync, batches, textures
         self._displaced: dict[Batch, DisplacedTrees] = {}
+        self._micromaps: dict[Batch, Micromaps] = {}
         self._masks = Masks(sync.heap, sync.textures.is_indexed)
         self._words, self._meets_caps = 0, False
         self._copies: _Copies | None = None
@@ -72,12 +74,20 @@ class Tlas(Node):
     @property
     def constants(self) -> dict[str, int]:
         """For code that traces. They change only with the batches."""
-        return {"MEETS_MASKS": bool(self._masks.words), "MEETS_CAPS": self._meets_caps}
+        return {"MEETS_MASKS": bool(self._masks.words or self._micromaps), "MEETS_CAPS": self._meets_caps}
 
     def follow_view(self, commands: Commands) -> None:
-        """Once the view's constants are set, which `displace` may read."""
+        """Once the view's constants are set, which `displace` and `shade` may read."""
         if self._displaced:
             self._refit(commands)
+        if self._micromaps:
+            commands.barrier()
+            tables = self._tables()
+            for batch, maps in self._micromaps.items():
+                arguments = {"copies": tables[batch], "micromaps": maps.word, "words": maps.cell_words}
+                commands.declare("opacity micromaps", writes=(batch,))
+                self._run_shader(commands, batch, "micromaps", maps.cell_words, **arguments)
+            commands.barrier()
 
     def displaced_tree(self, slot: int) -> int:
         """The word of an object's first `DisplacedTree`, or 0 if no shader displaces it."""
@@ -94,6 +104,7 @@ class Tlas(Node):
                 self._masks.plan((), plan)
                 self._copies = self._order = None
                 self._fit_displaced(plan)
+                self._fit_micromaps(plan)
             return None
         derived: GeometryChanges | None = changes.get("derived streams")
         nodes = [node for graph, _, mask in derived.whole for node in graph.select(mask)] if derived else []
@@ -105,6 +116,7 @@ class Tlas(Node):
             self._copies = self._list()
             self._meets_caps = any("HAS_SECTIONS" in batch.constants for batch, _ in self._copies.batches)
             self._fit_displaced(plan)
+            self._fit_micromaps(plan)
         remasked = False
         if self._copies is not None and (relisted or "textures" in changes):
             remasked = self._masks.plan((batch for batch, _ in self._copies.batches), plan)
@@ -117,26 +129,32 @@ class Tlas(Node):
             plan.after_transfer.append(self._refit)
         return True
 
-    def _refit(self, commands: Commands) -> None:
+    def _tables(self) -> dict[Batch, tuple[int, ...]]:
+        """Each batch's `Copies` of stages/copies.slang."""
         assert self._copies is not None
-        source = self._table
-        commands.barrier()
-        tables = {}  # `Copies` of stages/copies.slang
+        source, tables = self._table, dict[Batch, tuple[int, ...]]()
         for batch, count in self._copies.batches:
             trees = self._displaced.get(batch)
             tables[batch] = source, count, batch.stride - len(bvh.NODES), trees.word if trees else 0
             source += _COPY_WORDS * count
-            if trees:
-                self._displace(commands, batch, tables[batch], trees.rows)
+        return tables
+
+    def _refit(self, commands: Commands) -> None:
+        assert self._copies is not None
+        commands.barrier()
+        tables = self._tables()
+        for batch, trees in self._displaced.items():
+            self._displace(commands, batch, tables[batch], trees.rows)
         for batch, count in self._copies.batches:
             commands.declare("tlas entries", writes=(batch,))
             commands.dispatch(
                 stage("top_level", "place"),
                 count,
-                batch.constants | {"IS_TRANSLUCENT": batch.key.translucent},
+                batch.constants,
                 copies=tables[batch],
                 result=self._levels[0][0],
                 mask=self._masks.words.get(batch, 0),
+                micromaps=self._micromaps[batch].word if batch in self._micromaps else 0,
             )
         for level, (result, rows) in enumerate(self._levels[1:]):
             (source, count), constants = self._levels[level], {"ABOVE_ENTRIES": level == 0}
@@ -146,16 +164,22 @@ class Tlas(Node):
             )
         commands.mark(LABEL)
 
-    def _displace(self, commands: Commands, batch: Batch, copies: tuple[int, ...], rows: list[int]) -> None:
+    def _run_shader(
+        self, commands: Commands, batch: Batch, name: str, threads: int, **arguments: Any
+    ) -> None:
+        """Dispatch a stage that is built around a batch's shader, without its shadows and rays."""
         lighting = Lighting.of(self._sync.lights.setup, self._textures, None)
+        own = {"TRACES_RAYS": False, "IS_TRANSLUCENT": batch.key.translucent}
         commands.dispatch(
-            batch.key.pipeline.variant.program.stage("displaced", "main"),
-            rows[0],
-            lighting.constants | batch.constants | {"TRACES_RAYS": False},
+            batch.key.pipeline.variant.program.stage(name, "main"),
+            threads,
+            lighting.constants | batch.constants | own,
             {**self._textures.bindings(batch.key), **lighting.images},
-            copies=copies,
-            rows=rows[0],
+            **arguments,
         )
+
+    def _displace(self, commands: Commands, batch: Batch, copies: tuple[int, ...], rows: list[int]) -> None:
+        self._run_shader(commands, batch, "displaced", rows[0], copies=copies, rows=rows[0])
         for level, count in enumerate(rows[1:], 1):
             commands.barrier()
             commands.dispatch(stage("top_level", "branch"), count, copies=copies, level=level, rows=count)
@@ -172,6 +196,18 @@ class Tlas(Node):
                 self._displaced[batch] = trees
         for trees in stale.values():
             heap.free(trees.word, trees.words)
+
+    def _fit_micromaps(self, plan: Plan) -> None:
+        stale, self._micromaps, heap = self._micromaps, {}, self._sync.heap
+        needy = {
+            batch: slots for batch, slots in self._slots_by_batch() if len(slots) and needs_micromaps(batch)
+        }
+        for batch, slots in needy.items():
+            shapes = Micromaps.shapes_for(self._triangles(slots), cells_per_batch(len(needy)))
+            is_kept = batch in stale and np.array_equal(stale[batch].shapes, shapes)
+            self._micromaps[batch] = stale.pop(batch) if is_kept else Micromaps.allocate(shapes, heap, plan)
+        for maps in stale.values():
+            heap.free(maps.word, maps.words)
 
     def _slots_by_batch(self) -> Iterator[tuple[Batch, Array]]:
         """Each batch, with the object slot of each of its copies."""

@@ -76,13 +76,14 @@ class PipelineLayouts:
             descriptors.append(Descriptor(CONSTANTS, UNIFORM_BUFFER if fits else STORAGE_BUFFER))
             for stage in () if fits else stages:
                 stage.store_constants()
-        if TEXTURES in kinds and not self._table:
+        if not self._table:
             room = min(
                 self._room(limit, descriptors) for limit, types in _LIMITS.items() if COMBINED in types
             )
-            descriptors.append(Descriptor(TEXTURES, COMBINED, max(1, min(room, PUSHED_TEXTURES))))
-            for stage in stages:
-                stage.push_textures(descriptors[-1].length)
+            count = max(1, min(room, PUSHED_TEXTURES))
+            descriptors += [Descriptor(TEXTURES, COMBINED, count)] * (TEXTURES in kinds)
+            for stage in stages:  # one whose textures were all optimised away still asks for indexing
+                stage.push_textures(count)
         key = tuple(sorted(descriptors)), bool(TEXTURES in kinds and self._table)
         if (*key, flags) not in self._known:
             self._known[*key, flags] = PipelineLayout(self._create(*key, flags), *key)

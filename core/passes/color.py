@@ -48,7 +48,7 @@ class TracedColorPass(ColorPass):
 
 
 def rays_replace_maps(graph: CompiledGraph, batches: "Iterable[Batch]") -> bool:
-    """Whether no pass needs shadow maps. Unlike rays, maps know how much light an alpha lets through."""
+    """Whether no pass needs shadow maps. They give the shadows of all that has alpha with less noise."""
     return (
         graph.traces
         and all(

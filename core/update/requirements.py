@@ -218,6 +218,7 @@ def _bind(
         "IS_CLIPPED": traits.planes > 0,
         "IS_OFFSET": descriptor.copy_origin is not None,
         "IS_MASKED": variant.masked,
+        "DISCARDS": program.discards,
         "IS_BIASED": variant.biased,
         "SIDE": ("both", "front", "back").index(variant.side),
     }

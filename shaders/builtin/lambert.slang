@@ -1,5 +1,6 @@
 import deltaview;
 
+[AlphaProduct]
 struct Inputs
 {
     float3 normal;

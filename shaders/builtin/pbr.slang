@@ -4,6 +4,7 @@ import deltaview;
 #define MAPS NORMAL_MAPS "color_map metallic_roughness_map occlusion_map emissive_map light_map clearcoat_map " \
     "clearcoat_roughness_map sheen_color_map sheen_roughness_map specular_map specular_color_map transmission_map"
 
+[AlphaProduct]
 struct Inputs
 {
     float3 normal;

@@ -1,5 +1,6 @@
 import deltaview;
 
+[AlphaProduct]
 struct Inputs
 {
     [Default(1)] [Alpha] float4 color;

@@ -1,6 +1,7 @@
 // The library that every shader and kernel imports.
 __exported import deltaview.attributes;
 __exported import deltaview.math;
+__exported import deltaview.quad;
 __exported import deltaview.lights;
 __exported import deltaview.frame;
 __exported import deltaview.streams;

@@ -49,7 +49,7 @@ def test_the_shadow_of_a_wide_light_is_soft():
 
 
 @pytest.mark.system
-def test_the_sky_is_hidden_by_what_is_opaque():
+def test_the_sky_is_hidden_as_far_as_a_ball_is_opaque():
     scene, floor = dark_scene()
     scene.environment = "white"
     ball = scene.add(dv.geometry.sphere(1, (96, 48)), matte((0, 0, 0)), position=(0, 0, 1.5))
@@ -60,7 +60,10 @@ def test_the_sky_is_hidden_by_what_is_opaque():
     shaded = dv.bake(scene, floor, floor.shaders[0], SIZE, shadows=True)
     assert shaded[..., 1] == pytest.approx(expected, abs=0.03)
     ball.shaders[0].opacity = 0.3
-    assert dv.bake(scene, floor, "lightmap", SIZE, samples=4) == pytest.approx(1)
+    through_both_walls = expected + (1 - expected) * 0.7**2
+    assert dv.bake(scene, floor, "lightmap", SIZE, samples=1200, bounces=0)[..., 1] == pytest.approx(
+        through_both_walls, abs=0.035
+    )
 
 
 @pytest.mark.parametrize("bounces", [0, 3])

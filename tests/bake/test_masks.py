@@ -1,4 +1,4 @@
-"""Rays through alpha masks, against the rasteriser and a closed form."""
+"""Rays through alpha, and the holes that shaders cut, against the rasteriser and a closed form."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,12 @@ from bake.test_trace import SIZE, assert_rays_see_what_is_drawn, with_screen
 import deltaview as dv
 
 pytestmark = pytest.mark.system  # each variant is a pipeline
+
+
+OWN = """import deltaview;
+struct Inputs { [Default(1)] float share; }
+struct Parameters { [Default(1)] float radius; }
+float4 shade(Inputs v, Parameters p, Shading s) { %s }"""
 
 
 def blotches(seed, shape=(3, 5)):
@@ -55,10 +61,62 @@ def test_rays_pass_where_a_mask_cuts_holes(renderer_for, wrap, filter):
     check()
 
 
-def test_a_roof_of_slats_occludes_by_the_share_that_they_cover():
-    scene, slats = dv.Scene(), np.array([[(255, 255, 255, alpha) for alpha in (255, 0, 0, 0)]], np.uint8)
+@pytest.mark.parametrize(
+    ("cut", "mode"), [("if (is_hole) discard; return 1;", "auto"), ("return is_hole ? 0 : 1;", "mask")]
+)
+def test_rays_pass_through_the_holes_that_a_shader_computes(renderer_for, cut, mode):
+    cut = cut.replace("is_hole", "length(s.position.xy) < p.radius + s.time")
+    scene, shader, mesh = dv.Scene(), dv.Shader(OWN % cut, alpha_mode=mode), dv.geometry.plane(3, 2)
+    obj = scene.add(mesh, shader)
+    screen, renderer = with_screen(scene), renderer_for(scene, (SIZE, SIZE))
+    for edit in (
+        lambda: None,
+        lambda: setattr(shader, "radius", 0.5),
+        lambda: setattr(scene, "time", 0.8),
+        lambda: mesh.remove_faces([0]),
+        lambda: scene.add(dv.Instances(dv.geometry.box(), [(-1, 0, 1), (1, 1, 1)]), shader),
+        lambda: scene.remove(obj),
+    ):
+        edit()
+        assert_rays_see_what_is_drawn(renderer, screen, renderer_for)
+    screen.visible = False
+    renderer.render(dv.Camera())
+    assert not renderer.engine.cache.tlas._micromaps
+
+
+def slats():
+    alphas = np.array([[(255, 255, 255, alpha) for alpha in (255, 0, 0, 0)]], np.uint8)
+    return dv.Texture(alphas, filter="nearest", transform=(1000, 0, 0, 0, 1, 0))
+
+
+ROOFS = {  # each with the share of the sky that it lets through
+    "mask": (lambda: dv.shaders.PBR(color_map=slats(), alpha_mode="mask"), 0.75),
+    "blended": (lambda: dv.shaders.PBR(color_map=slats(), opacity=0.6), 0.85),
+    "glass": (lambda: dv.shaders.PBR(transmission=1, roughness=0), 0.96),  # Fresnel's 4% at an index of 1.5
+    "computed": (lambda: dv.Shader(OWN % "return float4(1, 1, 1, v.share * v.share);", opacity=0.8), 0.8),
+}
+
+
+@pytest.mark.parametrize("name", ROOFS)
+def test_a_roof_occludes_by_the_share_of_light_that_it_stops(name):
+    scene, (shader, passed) = dv.Scene(), ROOFS[name]
     floor = scene.add(dv.geometry.plane(2), dv.shaders.Lambert())
-    texture = dv.Texture(slats, filter="nearest", transform=(1000, 0, 0, 0, 1, 0))
-    roof = dv.shaders.PBR(color_map=texture, alpha_mode="mask")
-    scene.add(dv.geometry.plane(100), roof, position=(0, 0, 1))
-    assert np.mean(dv.bake(scene, floor, "ao", size=8, samples=128)) == pytest.approx(0.75, abs=0.02)
+    roof = scene.add(dv.geometry.plane(100), shader(), position=(0, 0, 1))
+    roof.geometry["share"] = 0.5
+    assert np.mean(dv.bake(scene, floor, "ao", size=8, samples=128)) == pytest.approx(passed, abs=0.015)
+
+
+def test_shaders_that_discard_and_take_derivatives_are_baked_and_give_light():
+    scene = dv.Scene()
+    scene.environment = "black"
+    floor = scene.add(dv.geometry.plane(2), dv.shaders.Lambert())
+    slopes = """clip(s.position.x);
+    return float4(ddx(s.position).x, ddy(s.position.y), fwidth(s.position.xy * 3).y, 1);"""
+    baked = dv.bake(scene, floor, dv.Shader(OWN % slopes), (8, 4))
+    assert not baked[:, :4].any() and np.allclose(baked[:, 4:], (2 / 8, -2 / 4, 3 * 2 / 4, 1), atol=1e-3)
+
+    glow = """if (frac(s.position.x * 50) < 0.25) discard;
+    return float4(abs(normalize(cross(ddx(s.position), ddy(s.position)))), 1);"""
+    scene.add(dv.geometry.plane(100), dv.Shader(OWN % glow), position=(0, 0, 5))
+    light = dv.bake(scene, floor, "lightmap", 8, samples=128, bounces=0)
+    assert light.mean(axis=(0, 1)) == pytest.approx((0, 0, 0.75), abs=0.025)

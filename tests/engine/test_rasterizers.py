@@ -51,7 +51,7 @@ def test_edges_through_pixel_centres_follow_the_hardwares_fill_rule(renderer_for
     assert difference(raster, compute).max() <= 1
 
 
-def test_a_shader_that_discards_keeps_the_pipeline(renderer_for):
+def test_a_shader_that_discards_keeps_the_pipeline_and_has_its_holes_in_aovs_and_picks(renderer_for):
     scene = dv.Scene(background="black")
     holed = dv.Shader("""import deltaview;
     struct Inputs {}
@@ -61,6 +61,8 @@ def test_a_shader_that_discards_keeps_the_pipeline(renderer_for):
     renderer = renderer_for(scene, rasterizer="compute")
     assert "compute shade" not in stages(renderer, FLAT)
     assert renderer.render(FLAT).pixels[9, [9, 50], 0].tolist() == [0, 255]
+    assert renderer.render(FLAT, ["object_id"]).aovs["object_id"][9, [9, 50]].tolist() == [0, 1]
+    assert renderer.pick(9, 9) is None
 
 
 @pytest.mark.parametrize("samples", [1, 4])

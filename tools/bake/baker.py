@@ -17,7 +17,6 @@ from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import LARGEST, Array, ArrayLike
 from deltaview.geometry.clouds import Instances
 from deltaview.shaders.shader import Shader, state_of
-from deltaview.shaders.surfaces import Lambert
 from deltaview.tools.bake.kinds import Job, KindShader, is_material
 from deltaview.tools.bake.maps import Map, follow_uv_set
 from deltaview.tools.bake.unwrapping import unwrap
@@ -41,17 +40,10 @@ def why_not_bakeable(obj: Object) -> str | None:
 
 
 class _Surfaces(Options):
-    """Leaves out overlays. A shader that cannot run in compute has a grey stand-in."""
+    """Leaves out overlays."""
 
     def shaders_of(self, objects: list[Object], own: list[Shaders]) -> list[Shaders]:
-        return [packed(tuple(map(_computable, filter(is_material, unpacked(some))))) for some in own]
-
-
-def _computable(shader: Shader) -> Shader:
-    state = state_of(shader)
-    if state.program.computable:
-        return shader
-    return Lambert(color=(0.5, 0.5, 0.5), opacity=0.5 if state.variant().translucent else 1)
+        return [packed(tuple(filter(is_material, unpacked(some)))) for some in own]
 
 
 class Baker:

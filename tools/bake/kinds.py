@@ -87,12 +87,8 @@ class Job:
             raise InvalidTypeError(f"kind must be a name or a dv.Shader, not {self.kind!r}")
         if isinstance(self.kind, str) and self.kind not in KINDS:
             raise InvalidValueError(f"there is no kind of map {self.kind!r}; {suggestion(self.kind, KINDS)}")
-        if isinstance(self.kind, Shader) and not (
-            is_material(self.kind) and state_of(self.kind).program.computable
-        ):
-            raise InvalidValueError(
-                f"{self.kind!r} cannot be baked: it draws no faces, discards, or uses ddx or ddy"
-            )
+        if isinstance(self.kind, Shader) and not is_material(self.kind):
+            raise InvalidValueError(f"{self.kind!r} cannot be baked: it draws no faces")
         if as_choice(self.shadows, (False, True), "shadows") and isinstance(self.kind, str):
             raise InvalidValueError(f"shadows has no effect on {self.kind!r}; it is for a shader")
         for name in ("distance", "bounces", "source"):

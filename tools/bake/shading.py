@@ -77,7 +77,7 @@ class Shading:
             self._dispatch(
                 _step("scatter", self._linked), {}, {}, sample=sample, samples=samples, bounce=bounce
             )
-            self._land("reflectPaths", [batch for batch in self._hittable if not batch.key.translucent])
+            self._land("reflectPaths", self._hittable)
 
     def project(self, sources: Sequence[dict[str, int]], reach: float) -> None:
         """Each of `sources` has the `only` or `ignored` of a ray."""

@@ -41,6 +41,10 @@ struct DefaultAttribute { float x; float y = 3.4e38; float z = 3.4e38; float w =
 // It only guides the eye: picks, AOVs, bounds and shadows leave it out.
 [__AttributeUsage(_AttributeTargets.Struct)] struct GuideAttribute {}
 
+// On `Inputs`: the result's alpha is the product of all that is marked `[Alpha]`, with textures sampled by
+// `sample(s)`. Rays then read those, and need no micromap.
+[__AttributeUsage(_AttributeTargets.Struct)] struct AlphaProductAttribute {}
+
 // On `Inputs`: defaults of the settings that every shader has.
 [__AttributeUsage(_AttributeTargets.Struct)] struct SizeAttribute { float pixels; }
 [__AttributeUsage(_AttributeTargets.Struct)] struct DepthBiasAttribute { float pixels; }

@@ -119,8 +119,7 @@ struct Entry : IBounded
     uint subsetCount;
     Planes clip;
     uint capped; // whether its cuts are closed, by caps or by the sections of cells
-    uint translucent;
-    uint mask; // the word of its `AlphaMask`, or 0
+    uint mask, micromap; // the word of its `AlphaMask` or of its `Micromap`; both 0 if it stops every ray
 
     static Entry read(uint word, Layout layout) { return load<Entry>(word); }
     void write(uint word, Layout layout) { *heapPointer<Entry>(word) = this; }

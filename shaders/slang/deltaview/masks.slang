@@ -1,11 +1,15 @@
-// Alpha masks, for rays. A ray cannot call another object's `shade`, so it multiplies all that the shader marks
-// `[Alpha]`. Where the device cannot index textures, their alpha is read from copies in the heap.
+// Alpha, for rays, which cannot call another object's `shade`. They multiply the factors of an `[AlphaProduct]`,
+// and read any other alpha from a micromap. Where the device cannot index textures, the heap has their alpha.
 import deltaview.frame;
 import deltaview.shading;
 import deltaview.streams;
 import deltaview.textures;
 
+static const float CUT_OUT = -1; // in place of an opacity, where nothing is drawn
+static const uint HOLE = 0;      // the same in a micromap
 static const uint REPEATED = 0, MIRRORED = 1, CLAMPED = 2;
+
+float byteAt(Ref<uint> words, uint nth) { return words[nth / 4] >> 8 * (nth % 4) & 255; }
 
 uint wrapped(int texel, int size, uint wrap)
 {
@@ -27,7 +31,7 @@ struct AlphaFactor
     float texel(int2 at)
     {
         uint x = wrapped(at.x, width, wrapU), y = wrapped(at.y, height, wrapV);
-        return (texels[y * ((width + 3) / 4) + x / 4] >> 8 * (x % 4) & 255) / 255.0;
+        return byteAt(Ref<uint>(texels.word + y * ((width + 3) / 4)), x) / 255;
     }
 
     float sample(float2 uv)
@@ -53,6 +57,35 @@ struct AlphaMask
     uint color, uv, uv1;
     uint colorLayout, uvLayout, uv1Layout;
     uint factors;
+    uint isMasked, isTranslucent;
+}
+
+// The opacity of one copy's triangles, as its shader computed it. Each is divided into `side` squared small ones,
+// with a byte each. Those that point the other way are folded over, so that together they fill a square.
+struct Micromap
+{
+    Ref<uint> cells;
+    uint side;
+
+    static uint encoded(float opacity) { return 1 + uint(254 * opacity + 0.5); }
+
+    float opacity(uint triangle, float2 weights)
+    {
+        float2 place = clamp(weights, 0, 0.999999) * side;
+        uint2 cell = uint2(place);
+        if (frac(place.x) + frac(place.y) > 1 && cell.x + cell.y + 1 < side)
+            cell = side - 1 - cell;
+        float stored = byteAt(cells, (triangle * side + cell.y) * side + cell.x);
+        return stored == HOLE ? CUT_OUT : (stored - 1) / 254;
+    }
+
+    // The weights of the point of a cell that `random` (0 to 1) picks.
+    float2 pointIn(uint nth, float2 random)
+    {
+        uint2 cell = uint2(nth, nth / side) % side;
+        float2 weights = (cell + (random.x + random.y > 1 ? 1 - random : random)) / side;
+        return cell.x + cell.y < side ? weights : 1 - weights;
+    }
 }
 
 // A point of a triangle of an item.
@@ -61,7 +94,7 @@ struct MaskedPoint
     uint item, instance, triangle;
     float2 weights;
 
-    bool isCutBy(uint maskWord)
+    float opacityBy(uint maskWord)
     {
         AlphaMask mask = load<AlphaMask>(maskWord);
         uint block = Ref<uint>(item)[mask.block];
@@ -81,7 +114,9 @@ struct MaskedPoint
             alpha *= INDEXES_TEXTURES ? textureTable[NonUniformResourceIndex(map.slot - 1)].SampleLevel(at, 0).a
                                       : factor.sample(at);
         }
-        return alpha < load<Style>(block).alpha_cutoff;
+        if (mask.isMasked != 0 && alpha < load<Style>(block).alpha_cutoff)
+            return CUT_OUT;
+        return mask.isTranslucent != 0 ? saturate(alpha) : 1;
     }
 
     // One of the shader's inputs, interpolated.

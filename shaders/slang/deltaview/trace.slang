@@ -15,6 +15,7 @@ __exported import deltaview.sampling;
 [SpecializationConstant] const bool MEETS_CAPS = true;  // likewise
 
 static const float UNLIMITED = 1e30;
+static const uint EVERY_OBJECT = 0xffffffff;
 static const float CLEARED_PIXELS = 1e-3;
 
 struct Ray
@@ -22,9 +23,9 @@ struct Ray
     float3 origin; // relative to the eye, like `Shading.relative`
     float3 direction;
     float reach = UNLIMITED; // in lengths of `direction`
-    uint only = 0;           // the id of the one object that it can hit, even a translucent one
+    uint only = 0;           // the id of the one object that it can hit, which is then solid
     uint ignored = 0;        // the id of an object that it passes through
-    uint solid = 0;          // the id of an object that stops it even if that is translucent
+    uint solid = 0;          // the id of an object that stops it however translucent that is, or EVERY_OBJECT
 }
 
 struct Hit
@@ -101,8 +102,7 @@ float occlusion(Shading s, float3 normal, uint rays, float reach = UNLIMITED)
 [ForceInline] void traceEntry(Entry* entry, Ray ray, bool closest, inout Hit hit)
 {
     Object owner = frame.objects[entry.object];
-    bool seeThrough = entry.translucent != 0 && owner.id != ray.solid;
-    if (ray.only != 0 ? owner.id != ray.only : seeThrough || owner.id == ray.ignored)
+    if (ray.only != 0 ? owner.id != ray.only : owner.id == ray.ignored)
         return;
     float3 origin = mul(entry.inverse, ray.origin - owner.from(frame.eye, frame.eyeLow) - entry.offset);
     float3 direction = mul(entry.inverse, ray.direction);
@@ -164,7 +164,7 @@ void traceCaps(Entry* entry, Ray ray, float3 origin, float3 direction, inout Hit
         Interior interior = Interior.of(entry.tree, entry.triangles, points[0], float3(0), points, 1);
         Hit candidate = { frame.objects[entry.object].id, entry.instance, entry.order[interior.nearer.place],
                           entry.item, distance, interior.nearer.weights, end == 0 ? -normal : normal, end == 0, true };
-        if (interior.inside != 0 && precedes(candidate, hit) && !isMasked(entry, candidate))
+        if (interior.inside != 0 && precedes(candidate, hit) && stops(entry, candidate, ray))
             hit = candidate;
     }
 }
@@ -177,11 +177,19 @@ bool precedes(Hit a, Hit b)
          : a.instance != b.instance ? a.instance > b.instance : a.triangle > b.triangle;
 }
 
-bool isMasked(Entry* entry, Hit hit)
+// A translucent surface stops the share of rays that is its opacity. Chance follows from the ray and from how far it
+// has come, so that a layer counts once where triangles share an edge or lie back to back.
+bool stops(Entry* entry, Hit hit, Ray ray)
 {
-    if (!MEETS_MASKS || entry.mask == 0)
-        return false;
-    return MaskedPoint(hit.item, hit.instance, hit.triangle, hit.weights).isCutBy(entry.mask);
+    if (!MEETS_MASKS || (entry.mask | entry.micromap) == 0)
+        return true;
+    float opacity = entry.mask != 0 ? MaskedPoint(hit.item, hit.instance, hit.triangle, hit.weights).opacityBy(entry.mask)
+                                    : load<Micromap>(entry.micromap).opacity(hit.triangle, hit.weights);
+    if (ray.only != 0 || ray.solid == hit.object_id || ray.solid == EVERY_OBJECT)
+        return opacity != CUT_OUT;
+    uint3 bits = 31 * asuint(ray.origin) + asuint(ray.direction);
+    Random random = Random(bits.xy, Random.mixed(bits.z + Random.mixed(frame.sampleIndex)) + (asuint(hit.distance) >> 8));
+    return random.next() < opacity;
 }
 
 bool isDrawn(Entry* entry, Hit hit, Ray ray)
@@ -190,7 +198,7 @@ bool isDrawn(Entry* entry, Hit hit, Ray ray)
     if (subset.word != 0)
         if (subset[search(subset, entry.subsetCount, 1, hit.triangle)] != hit.triangle)
             return false;
-    if (isMasked(entry, hit))
+    if (!stops(entry, hit, ray))
         return false;
     if (entry.clip.word == 0)
         return true;

@@ -26,6 +26,7 @@ struct Arguments
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
 [SpecializationConstant] const bool INDEXED = false;
 [SpecializationConstant] const bool IS_BLENDED = false;
+[SpecializationConstant] const bool DISCARDS = false; // so `shade` must run even where its colour is not needed
 [SpecializationConstant] const bool SHOWS_THROUGH = false; // the draw for `hidden_opacity`
 
 struct Varyings
@@ -315,7 +316,7 @@ Output<float4> colorMain(Fragment fragment)
 Output<uint4> channelMain(Fragment fragment)
 {
     Surface surface = fragment.surface();
-    if (surface.cutAway() || (IS_MASKED && surface.isMaskedOut(surface.color().a)))
+    if (surface.cutAway() || ((IS_MASKED || DISCARDS) && surface.isMaskedOut(surface.color().a)))
         discard;
     return Output<uint4>(surface.channel(fragment.input.position.z), fragment);
 }

@@ -12,12 +12,11 @@ struct Arguments
     uint source, count; // the level below, for `gather`
     uint level, rows;   // for `branch`
     uint result;
-    uint mask;
+    uint mask, micromaps;
 }
 
 [vk::push_constant] ConstantBuffer<Arguments> arguments;
 [SpecializationConstant] const bool IS_CLIPPED = false;
-[SpecializationConstant] const bool IS_TRANSLUCENT = false;
 [SpecializationConstant] const bool ABOVE_ENTRIES = false;
 
 [shader("compute")] [numthreads(GROUP, 1, 1)]
@@ -41,8 +40,8 @@ void place(uint3 id: SV_DispatchThreadID)
     entry.subsetCount = item.subsetCount;
     entry.clip = Planes(IS_CLIPPED ? item.planes.word : 0);
     entry.capped = uint(HAS_SECTIONS);
-    entry.translucent = uint(IS_TRANSLUCENT);
     entry.mask = arguments.mask;
+    entry.micromap = arguments.micromaps != 0 ? arguments.micromaps + threadNumber(id) * (sizeof(Micromap) / 4) : 0;
 
     Box own = entry.tree.box();
     float3 centre = placement.apply((own.least + own.greatest) / 2) + frame.objects[item.object].high();

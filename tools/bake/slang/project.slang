@@ -25,7 +25,7 @@ void main(uint3 id: SV_DispatchThreadID)
     {
         Ray ray = leaving(s, -way * path.normal); // from just behind, to find a surface that coincides
         ray = Ray(ray.origin, way * path.normal, path.throughput.x * arguments.reach,
-                  arguments.only, arguments.ignored);
+                  arguments.only, arguments.ignored, EVERY_OBJECT);
         Hit hit = closestHit(ray);
         if (hit.found && hit.front == (way < 0))
         {

@@ -14,6 +14,7 @@ float4 shade(Inputs v, Parameters p, Shading s)
     Random random = randomAt(s);
     Ray ray = leaving(s, p.passes.direction(s, -v.normal, p.passes.begin, random));
     ray.only = p.only;
+    ray.solid = EVERY_OBJECT;
     Hit hit = {};
     for (uint step = 0; step < MOST_STEPS && !hit.found; step++)
     {

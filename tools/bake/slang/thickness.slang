@@ -14,6 +14,7 @@ float4 shade(Inputs v, Parameters p, Shading s)
     {
         Ray ray = leaving(s, p.passes.direction(s, -v.normal, i, random));
         ray.only = p.only;
+        ray.solid = EVERY_OBJECT;
         Hit hit = closestHit(ray);
         sum += hit.found ? float4(min(hit.distance, p.distance), 0, 0, 1) : float4(0);
     }
