@@ -78,8 +78,8 @@ class Camera:
         elif name in _RANGES:
             value = None if value is None and name != "fov" else as_number(value, name, *_RANGES[name])
             if name in ("fov", "height") and value != self.__dict__.get(name, value):
-                self.__dict__.pop("_projection", None)  # either would override the new value
-                self.__dict__.pop("_lens", None)
+                for overriding in ("_projection", "_lens") if name == "fov" else ("_projection",):
+                    self.__dict__.pop(overriding, None)
         elif name not in ("name", "_lens", "_projection"):
             raise InvalidTypeError(f"a camera has no {name!r}; {suggestion(name, [*_VECTORS, *_RANGES])}")
         self.__dict__[name] = value

@@ -202,6 +202,15 @@ def test_a_new_fov_or_height_replaces_a_given_projection(make, setting):
     assert np.allclose(camera.project(points, (64, 64)), plain.project(points, (64, 64)))
 
 
+def test_a_pinhole_keeps_its_lens_through_a_spell_of_being_orthographic():
+    intrinsics = [[50, 0, 20], [0, 60, 40], [0, 0, 1]]
+    camera = dv.Camera.pinhole(intrinsics, np.eye(4), (64, 64))
+    camera.height = 2
+    assert camera.view((64, 64)).orthographic
+    camera.height = None
+    assert np.allclose(camera.K((64, 64)), intrinsics)
+
+
 def test_near_and_far_need_no_tuning(scene, renderer_for):
     scene.add(quad((-1e-4, 0), (-1, 1), z=3.999), Unlit(color="red"))
     scene.add(quad((0, 1e9), (-1e9, 1e9), z=-1e8), Unlit(color="blue"))

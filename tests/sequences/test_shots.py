@@ -201,6 +201,15 @@ def test_the_command(tmp_path, monkeypatch):
         assert 0 < np.asarray(ball)[..., 3].sum() < 0.7 * np.asarray(box)[..., 3].sum()
 
 
+def test_all_frames_are_those_of_added_scenes_on_their_own_clocks(tmp_path, monkeypatch):
+    scene = dv.Scene()
+    scene.add(sliding()).animation.speed = 2
+    dv.save(scene, tmp_path / "crowd.dv")
+    options = "--size", "16x16", "--fps", 2, "--frames", "all"
+    assert not render(monkeypatch, tmp_path / "crowd.dv", *options, "-o", tmp_path / "a#.png")
+    assert sorted(path.name for path in tmp_path.glob("*.png")) == ["a0.png", "a1.png", "a2.png"]
+
+
 def test_a_mesh_that_an_added_scenes_clip_sets_stays_animated_when_subdivided():
     box, inner, scene = dv.geometry.box(), dv.Scene(), dv.Scene()
     split = dv.Mesh(box.positions[box.faces.ravel()], np.arange(24).reshape(6, 4))

@@ -56,12 +56,13 @@ def command(
 
     chosen = [obj for name in only for obj in _drawn(scene, name)] if only else None
     edited = None if edit is None else _drawn(scene, edit)[0].geometry
-    frames = frames or (_ANIMATED_FRAMES if scene.animation.playing else 1)
+    span = scene.animator.span()
+    frames = frames or (_ANIMATED_FRAMES if span else 1)
     with dv.Renderer(scene, _SIZE, graph=render_graph) as renderer:
         inspector = Inspector(renderer, frames=4 * frames + 8, title=file.name)
         camera = dv.Camera.framing(scene, size=_SIZE)
         for number in range(frames):
-            scene.time = scene.animation.start + number / _FPS
+            scene.time = (span[0] if span else 0) + number / _FPS
             renderer.render(camera)
         if edited is not None:
             for _ in range(2):  # the first edit of a drag may build tables that the others find ready

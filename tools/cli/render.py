@@ -73,20 +73,21 @@ def command(
     render_graph = _staging.load_graph(graph, passes)
     with nullcontext() if scheduler or workers else warming_up("PIL.PngImagePlugin"):
         scene = dv.load(file)
-    if scene.bounds() is None and not scene.animation.clips:
+    if scene.bounds() is None and not scene.animator.targets():
         raise InvalidValueError(f"{file} has nothing to draw")
     if background is not None:
         scene.background = (
             (0.0, 0.0, 0.0, 0.0) if background == "transparent" else as_color(background, "--background")
         )
     _staging.prepare(scene, clip, subdivide, overlays)
+    span = scene.animator.span()
     if frames is None and not turntable and output.suffix.lower() in MOVIES:
-        frames, turntable = ("all", 0) if scene.animation.end else (None, math.ceil(_TURN_SECONDS * fps))
+        frames, turntable = ("all", 0) if span and span[1] > 0 else (None, math.ceil(_TURN_SECONDS * fps))
     shot = Shot(
         scene,
         None if camera is None else _camera(scene, camera),
         size=pixels,
-        frames=range(turntable or 1) if frames is None else _frames(frames, scene, time, fps),
+        frames=range(turntable or 1) if frames is None else _frames(frames, span, time, fps),
         fps=fps,
         time=time,
         still=frames is None,
@@ -106,18 +107,16 @@ def command(
     print(f"Wrote {first} to {others[-1].name}" if others else f"Wrote {first}")
 
 
-def _frames(text: str, scene: dv.Scene, time: float, fps: float) -> range:
+def _frames(text: str, span: tuple[float, float] | None, time: float, fps: float) -> range:
     """As in a Python slice, an end that is left out is the animation's own."""
     found = re.fullmatch(
         r"(\d{0,12}):(\d{0,12})(?::([1-9]\d{0,11}))?", ":" if text == "all" else text.replace(" ", "")
     )
     if not found:
         raise InvalidValueError(f"--frames must look like 0:48, 0:48:2 or all, not {text!r}")
-    if not (found[2] or scene.animation.playing):
+    if not (found[2] or span):
         raise InvalidValueError("the file has no animation, so --frames needs an end, as in 0:48")
-    first, last = (
-        max(round((seconds - time) * fps), 0) for seconds in (scene.animation.start, scene.animation.end)
-    )
+    first, last = (max(round((seconds - time) * fps), 0) for seconds in span or (0, 0))
     return range(int(found[1] or first), int(found[2] or last + 1), int(found[3] or 1))
 
 

@@ -194,7 +194,7 @@ class Shot:
             "environment": (e := self.scene.environment)
             and (e, xxh3_64_hexdigest(np.asarray(e.source).tobytes())),
             "objects": len(self.scene.objects),
-            "clips": self.scene.animation.playing,
+            "clips": sorted({each.playing for each in self.scene.animator.animations.values()}),
             "the digest of the geometries and shaders": _digest([*map(_outline, self.scene)]),
             "the digest of the graph": self.graph and _digest(self.graph.to_document()),
             "the files' times and sizes": {f.name: (stamp_of(f) or ())[:2] for f in self.scene.files},

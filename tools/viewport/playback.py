@@ -38,11 +38,10 @@ class Playback:
 
     def refresh(self) -> None:
         """Costs the number of animations, so it is not for every frame."""
-        moving = [each for each in self._scene.animator.animations.values() if each.playing and each.speed]
-        times = [(time - each.offset) / each.speed for each in moving for time in (each.start, each.end)]
-        self.span = (min(times), max(times)) if times and min(times) < max(times) else None
-        self._endless = any(each.loop for each in moving)
-        self.has_clips = any(each.clips for each in self._scene.animator.animations.values())
+        span, animations = self._scene.animator.span(), self._scene.animator.animations.values()
+        self.span = span if span and span[0] < span[1] else None
+        self._endless = any(each.loop and each.playing and each.speed for each in animations)
+        self.has_clips = any(each.clips for each in animations)
 
     def drives(self, obj: Object) -> bool:
         """Whether any clip would set something of the object's."""

@@ -208,6 +208,12 @@ class Animator:
         """The objects, morphs and geometries that any clip would drive."""
         return set[Target]().union(*(animation.targets() for animation in self.animations.values()))
 
+    def span(self) -> tuple[float, float] | None:
+        """The scene's times of the first and last keys that play; `None` if nothing does."""
+        moving = [each for each in self.animations.values() if each.playing and each.speed]
+        times = [(time - each.offset) / each.speed for each in moving for time in (each.start, each.end)]
+        return (min(times), max(times)) if times else None
+
     def pose(self, time: float) -> None:
         if self._ungrouped:
             self._add_group(self._ungrouped)
