@@ -17,11 +17,12 @@ from deltaview.geometry.cell_topology import CellTopology
 from deltaview.geometry.clouds import Instances
 from deltaview.geometry.edge_keys import pair_keys
 from deltaview.geometry.editable import Editable
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.index_buffer import IndexBuffer
 from deltaview.geometry.rows import NO_ROWS, distinct, grouped, union
 from deltaview.geometry.sections import SECTION, cell_of
 from deltaview.geometry.surfaces.surface import Surface
-from deltaview.geometry.topology import Faces, Segments
+from deltaview.geometry.topology import Segments
 from deltaview.shaders.shader import Shader
 
 _SIDES = [(0, 1), (1, 2), (2, 0)]

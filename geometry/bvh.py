@@ -17,11 +17,11 @@ from deltaview.geometry.descriptor import (
     registered,
     registered_tables,
 )
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.ordering import FAN, Order
 from deltaview.geometry.polygons import TRIANGULATED
 from deltaview.geometry.rows import Rows, distinct, offsets_of, runs, without_repeats
 from deltaview.geometry.stream import Domain, Stream
-from deltaview.geometry.topology import Faces
 
 LABEL = "bvh"
 LEAF_WORDS, BRANCH_WORDS = 40, 28  # as in bvh.slang

@@ -7,9 +7,10 @@ import numpy as np
 
 from deltaview.errors import InvalidTypeError, InvalidValueError, LimitError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_indices
+from deltaview.geometry.face_lists import Polygons
+from deltaview.geometry.faces import SCATTERED, SPANS, Faces
 from deltaview.geometry.rows import Rows
 from deltaview.geometry.stream import Domain, Stream
-from deltaview.geometry.topology import SCATTERED, SPANS, Faces, Polygons
 from deltaview.threads import in_parallel
 
 SHAPES: dict[int, tuple[tuple[int, ...], ...]] = {

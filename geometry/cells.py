@@ -10,9 +10,10 @@ from deltaview.geometry.base import Geometry
 from deltaview.geometry.cell_topology import CellTopology
 from deltaview.geometry.checks import position_stream, position_values
 from deltaview.geometry.descriptor import GeometryDescriptor
+from deltaview.geometry.face_lists import Polygons
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import Domain, per_face
-from deltaview.geometry.topology import Polygons, Topology
+from deltaview.geometry.topology import Topology
 
 
 class Cells(Geometry):

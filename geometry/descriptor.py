@@ -10,10 +10,11 @@ import numpy as np
 
 from deltaview.errors import FileError, InvalidTypeError, InvalidValueError
 from deltaview.geometry.arrays import Array, as_choice, as_flag
+from deltaview.geometry.faces import SPANS, Faces
 from deltaview.geometry.rows import NO_ROWS, Rows
 from deltaview.geometry.source import Column, Source
 from deltaview.geometry.stream import Domain, Stream
-from deltaview.geometry.topology import SPANS, Faces, Topology
+from deltaview.geometry.topology import Topology
 
 KERNELS = Path(__file__).with_name("kernels")
 

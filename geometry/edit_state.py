@@ -8,10 +8,10 @@ from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_indices
 from deltaview.geometry.edge_keys import pair_keys
 from deltaview.geometry.face_lists import checked_pairs
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.index_buffer import IndexBuffer
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.tangent_space import FRAME, TangentSpace
-from deltaview.geometry.topology import Faces
 
 EditState = dict[str, Array]
 """Each entry is there only if a mesh that is made anew from the same arrays would differ in it.

@@ -17,6 +17,7 @@ from deltaview.geometry.descriptor import GeometryDescriptor, Rule
 from deltaview.geometry.edit_state import EditState, space_in, state_of, topology_in
 from deltaview.geometry.editable import Editable, Moved, Values, moved_by
 from deltaview.geometry.face_lists import Polygons, checked_faces, listed_faces, regular_or_flat
+from deltaview.geometry.faces import LONG_SPANS, SCATTERED, SPANS, Faces
 from deltaview.geometry.flags import ON_SELECTED_FACE, SELECTED, Flags
 from deltaview.geometry.neighbours import Neighbourhoods
 from deltaview.geometry.rewiring import Patch, Rewired
@@ -34,7 +35,7 @@ from deltaview.geometry.rows import (
 from deltaview.geometry.splices import Splice
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.tangent_space import FRAME, TangentSpace
-from deltaview.geometry.topology import LONG_SPANS, SCATTERED, SPANS, Faces, Topology
+from deltaview.geometry.topology import Topology
 
 _LONG = 1024
 """A face with more corners is triangulated again on the host: the GPU takes quadratic time."""

@@ -8,9 +8,9 @@ from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_rows, read_only
 from deltaview.geometry.edge_keys import pair_keys
 from deltaview.geometry.face_lists import checked_pairs
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.rows import Rows, merged, to_indices
 from deltaview.geometry.stream import Domain, Stream
-from deltaview.geometry.topology import Faces
 
 
 class Neighbourhoods:

@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from deltaview.geometry.arrays import Array
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.rows import Rows
 from deltaview.geometry.splices import Splice
 from deltaview.geometry.stream import Stream
-from deltaview.geometry.topology import Faces
 
 Locate = Callable[[Array | slice], Array]
 """Gives the (N, 3) centres of the things with these numbers."""

@@ -7,8 +7,8 @@ same triangles, but for faces that they no longer cover. Meshes of triangles hav
 from dataclasses import replace
 
 from deltaview.geometry.descriptor import FACES, KERNELS, Need, Rule, nothing, registered, whole_faces
+from deltaview.geometry.faces import LONG_SPANS, SCATTERED, SPANS
 from deltaview.geometry.stream import Domain
-from deltaview.geometry.topology import LONG_SPANS, SCATTERED, SPANS
 
 MOST_CORNERS = 16384
 """Of a face that the GPU triangulates, as in face_area.slang."""

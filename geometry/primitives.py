@@ -4,9 +4,9 @@ import numpy as np
 
 from deltaview.errors import InvalidValueError
 from deltaview.geometry.arrays import Array, ArrayLike, as_array, as_floats, as_indices, as_number
+from deltaview.geometry.face_lists import Polygons
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.stream import per_corner, per_face
-from deltaview.geometry.topology import Polygons
 
 _MOST_SEGMENTS = 2**13
 

@@ -4,6 +4,7 @@ An edit is first planned as a `Patch`, which says for each domain which rows are
 Streams follow that, and know nothing of faces. The inverse of a patch brings back every row's number.
 """
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -12,11 +13,12 @@ import numpy as np
 from deltaview.geometry import triangulation
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.edge_keys import edge_keys, key_pairs
+from deltaview.geometry.faces import IS_SCATTERED, Faces, kind_for
 from deltaview.geometry.index_buffer import IndexBuffer
 from deltaview.geometry.rows import NO_ROWS, Rows, distinct, offsets_of, runs, to_indices, union, without
 from deltaview.geometry.splices import Splice
 from deltaview.geometry.stream import Domain, Stream
-from deltaview.geometry.topology import IS_SCATTERED, Faces, Segments, Topology, kind_for, tally
+from deltaview.geometry.topology import Segments, Topology
 
 _TOLERATED_WASTE = 4096
 """Words of `Faces.scattered` that may lie unused, beyond as many as all faces could use."""
@@ -175,8 +177,8 @@ def _apply_to_faces(topology: Faces, patch: Patch, vertices: Splice, positions: 
         triangles = Splice(len(table.array), faces.count * (stride - 2), topology.triangles_of(ids))
     else:
         assert topology.size_counts is not None
-        topology.size_counts.subtract(tally(topology.sizes_of(lost)))
-        topology.size_counts.update(tally(patch.sizes))
+        topology.size_counts.subtract(_size_counts(topology.sizes_of(lost)))
+        topology.size_counts.update(_size_counts(patch.sizes))
         freed = np.sort(topology.triangles_of(np.concatenate([lost, carried])))
         triangles = Splice.reallocating(len(table.array), freed, len(outlines) - 2 * len(ids))
     written = np.concatenate([to_indices(triangles.rows), triangles.targets])
@@ -219,7 +221,7 @@ def _accommodate(topology: Faces, sizes: Array) -> bool:
         rows = np.arange(topology.corner_count, dtype=np.int32)
         topology.triangle_corners = Stream("index", rows.reshape(-1, 3))
     if not stride and topology.size_counts is None:
-        topology.size_counts = tally(topology.sizes_of(np.arange(topology.face_count)))
+        topology.size_counts = _size_counts(topology.sizes_of(np.arange(topology.face_count)))
         # Kernels count on a face's triangles being together in each list, as they are now.
         topology.triangles.adjacency.reserve(topology.vertex_count)
     topology.stride, topology.kind = stride, kind_for(topology.largest)
@@ -255,3 +257,9 @@ def _compact(spans: Stream, pool: Stream) -> None:
     lists = pool.array.take(runs(first, first + 2 * sizes - 2))
     pool.splice(len(lists), range(len(lists)), lists)
     spans.edit(faces, np.stack([offsets_of(2 * sizes - 2)[:-1] | IS_SCATTERED, sizes], axis=1))
+
+
+def _size_counts(sizes: Array) -> Counter[int]:
+    """How many faces there are of each size."""
+    counts = np.bincount(sizes)
+    return Counter({size: int(counts[size]) for size in np.flatnonzero(counts).tolist()})

@@ -17,13 +17,14 @@ from deltaview.geometry.arrays import (
 from deltaview.geometry.bounds import MANY_POINTS, BlockBounds
 from deltaview.geometry.colors import has_alpha, with_alpha
 from deltaview.geometry.edge_keys import pair_keys
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.flags import Flags
 from deltaview.geometry.followers import Followers
 from deltaview.geometry.journal import Journal, Step
 from deltaview.geometry.rows import Edited
 from deltaview.geometry.source import Source
 from deltaview.geometry.stream import Domain, PerElement, Stream
-from deltaview.geometry.topology import Faces, Topology
+from deltaview.geometry.topology import Topology
 
 _SAMPLED_ROWS = 64
 

@@ -9,10 +9,11 @@ from deltaview.geometry.arrays import Array, read_only
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances
 from deltaview.geometry.descriptor import GeometryDescriptor
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.rows import Edited, Rows, distinct, places_in, to_indices, union
 from deltaview.geometry.splices import Splice
 from deltaview.geometry.stream import Domain, Stream
-from deltaview.geometry.topology import Faces, Topology
+from deltaview.geometry.topology import Topology
 
 
 def owner_of_faces(geometry: Geometry | None) -> Geometry | None:

@@ -26,6 +26,7 @@ from deltaview.geometry.descriptor import (
     whole_faces,
 )
 from deltaview.geometry.duplicates import first_equal
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.index_buffer import IndexBuffer
 from deltaview.geometry.polygons import AREAS
 from deltaview.geometry.rewiring import Patch
@@ -33,7 +34,6 @@ from deltaview.geometry.rows import Edited, Rows, distinct, merged, offsets_of, 
 from deltaview.geometry.rules import BITANGENT, NORMAL, SIGNED_BITANGENT, TANGENT
 from deltaview.geometry.smoothing import ANGLE, CREASED_BY_ANGLE
 from deltaview.geometry.stream import Domain, Stream
-from deltaview.geometry.topology import Faces
 
 FRAME = ("normal", "tangent", "bitangent")
 

@@ -34,10 +34,10 @@ from deltaview.errors import InvalidValueError, RequirementError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.columns import split
 from deltaview.geometry.descriptor import GeometryDescriptor
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.rows import distinct, to_indices
 from deltaview.geometry.source import Column
 from deltaview.geometry.stream import Stream
-from deltaview.geometry.topology import Faces
 from deltaview.shaders.color_scales import ColorScale, Measure
 from deltaview.shaders.colormaps import ColorMap, Mapped
 from deltaview.shaders.program import ROLES

@@ -8,9 +8,10 @@ from deltaview.geometry.arrays import LARGEST, Array, is_finite
 from deltaview.geometry.cell_topology import CellTopology
 from deltaview.geometry.colors import to_linear
 from deltaview.geometry.descriptor import GeometryDescriptor
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.rows import Rows
 from deltaview.geometry.stream import Domain
-from deltaview.geometry.topology import Faces, Segments
+from deltaview.geometry.topology import Segments
 from deltaview.shaders.program import ROLES
 
 POSITION, _NORMAL, _DIRECTION, _COLOR = (ROLES[name] for name in ("position", "normal", "tangent", "color"))

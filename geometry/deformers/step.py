@@ -11,13 +11,13 @@ from deltaview.errors import InvalidValueError, LimitError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.clouds import Instances
 from deltaview.geometry.descriptor import GeometryDescriptor, Rule, registered
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.followers import VertexData
 from deltaview.geometry.polygons import MOST_CORNERS
 from deltaview.geometry.rules import NORMAL
 from deltaview.geometry.smoothing import ANGLE
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.tangent_space import FRAME, rederived
-from deltaview.geometry.topology import Faces
 
 SceneObject = Any
 """A `dv.Object`, which this layer cannot import."""

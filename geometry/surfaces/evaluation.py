@@ -15,13 +15,13 @@ from deltaview.geometry.descriptor import (
     registered,
     same_element,
 )
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.rows import NO_ROWS, Rows
 from deltaview.geometry.rules import FACE_ID
 from deltaview.geometry.stream import Domain, Layout, Stream
 from deltaview.geometry.surfaces.refined import Refined, RefinedSpline, StencilTable
 from deltaview.geometry.surfaces.refined_cage import FaceVarying, RefinedCage
 from deltaview.geometry.tangent_space import FRAME
-from deltaview.geometry.topology import Faces
 
 CAGE = "@cage"
 """Ends the name of each node of the cage's own descriptor."""

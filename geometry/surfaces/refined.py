@@ -4,13 +4,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from deltaview.geometry.arrays import Array
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.index_buffer import IndexBuffer
 from deltaview.geometry.rows import Rows, offsets_of, runs
 from deltaview.geometry.splices import Splice
 from deltaview.geometry.stream import Domain, Stream
 from deltaview.geometry.surfaces.splines import Spline
 from deltaview.geometry.surfaces.tessellation import Stencils, Tessellation
-from deltaview.geometry.topology import Faces, Segments, Topology
+from deltaview.geometry.topology import Segments, Topology
 
 _TOLERATED_WASTE = 1 << 14
 """Entries that may lie unused, beyond half as many as are used."""

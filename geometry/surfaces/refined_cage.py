@@ -18,6 +18,7 @@ from scipy.sparse import csr_array
 from deltaview.geometry import rewiring
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.duplicates import first_equal
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.rewiring import Patch
 from deltaview.geometry.rows import NO_ROWS, Rows, distinct, places_in, to_indices, union, without
 from deltaview.geometry.splices import Splice
@@ -26,7 +27,6 @@ from deltaview.geometry.surfaces import refinement
 from deltaview.geometry.surfaces.refined import Refined, StencilTable
 from deltaview.geometry.surfaces.refinement import Level, Scheme
 from deltaview.geometry.surfaces.tessellation import Tessellation
-from deltaview.geometry.topology import Faces
 
 
 @dataclass(frozen=True, slots=True)

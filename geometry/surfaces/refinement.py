@@ -13,6 +13,7 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from deltaview.geometry.arrays import grown
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.rows import offsets_of
 from deltaview.geometry.surfaces.tessellation import (
     Indices,
@@ -22,7 +23,6 @@ from deltaview.geometry.surfaces.tessellation import (
     check_size,
     number_by_first_use,
 )
-from deltaview.geometry.topology import Faces
 
 INFINITELY_SHARP = 10.0
 """A sharpness from here up never wears off, as in OpenSubdiv and USD."""

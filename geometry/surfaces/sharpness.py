@@ -4,8 +4,9 @@ import numpy as np
 
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.edge_keys import pair_keys
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.stream import Domain, Stream
-from deltaview.geometry.topology import Faces, Topology
+from deltaview.geometry.topology import Topology
 
 Entries = tuple[Array, Array]
 """Vertices or (N, 2) pairs of them, and the sharpness of each."""

@@ -14,6 +14,7 @@ from deltaview.geometry.checks import position_values
 from deltaview.geometry.edge_keys import pair_keys
 from deltaview.geometry.editable import Moved
 from deltaview.geometry.face_lists import Polygons, listed_faces, regular_or_flat
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.mesh import Mesh
 from deltaview.geometry.neighbours import Neighbourhoods
 from deltaview.geometry.rewiring import Patch
@@ -23,7 +24,7 @@ from deltaview.geometry.splices import Splice
 from deltaview.geometry.stream import Domain
 from deltaview.geometry.surfaces.sharpness import Entries, Sharpness, spread
 from deltaview.geometry.surfaces.surface import Surface
-from deltaview.geometry.topology import Faces, Topology
+from deltaview.geometry.topology import Topology
 
 if TYPE_CHECKING:  # SciPy is imported when the first surface is made
     from deltaview.geometry.surfaces.refined import Refined

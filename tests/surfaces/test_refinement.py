@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from surfaces.surface_oracles import CUBE, FINS, HOUSE, OCTAHEDRON, grid, read_obj, set_distance, subdivided
 
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.stream import Domain
 from deltaview.geometry.surfaces import refinement
 from deltaview.geometry.surfaces.sharpness import spread
-from deltaview.geometry.topology import Faces
 
 CATMULL_CLARK = refinement.SCHEMES["catmull-clark"]
 

@@ -7,9 +7,9 @@ import numpy as np
 from deltaview.errors import InvalidValueError, MissingExtraError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.rows import distinct
 from deltaview.geometry.stream import PerElement, per_corner
-from deltaview.geometry.topology import Faces
 
 _EXTENT = 1000.0  # xatlas drops faces whose area is below a fixed epsilon
 _GAP = 2

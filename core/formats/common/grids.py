@@ -13,9 +13,9 @@ from deltaview.geometry.arrays import Array, as_indices
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.cells import Cells
 from deltaview.geometry.clouds import Points
+from deltaview.geometry.face_lists import Polygons
 from deltaview.geometry.rows import runs
 from deltaview.geometry.stream import per_cell, per_face
-from deltaview.geometry.topology import Polygons
 
 _MESHIO_SHAPES = {
     "tetra": ("cells", 4),

@@ -9,7 +9,7 @@ from deltaview.core.formats.common.reading import Reading
 from deltaview.errors import Error, InvalidTypeError, InvalidValueError
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.colors import to_linear, to_srgb
-from deltaview.geometry.topology import Faces
+from deltaview.geometry.faces import Faces
 from deltaview.shaders.shader import Shader
 from deltaview.shaders.surfaces import PBR, Unlit
 from deltaview.shaders.texture import Texture

@@ -24,8 +24,8 @@ from deltaview.geometry import (
 )
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.face_lists import Polygons
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.stream import Domain, PerElement
-from deltaview.geometry.topology import Faces
 from deltaview.shaders.description import describe_displacement
 from deltaview.shaders.displacement import Displacement
 

@@ -16,8 +16,8 @@ from deltaview.core.formats.usd.snapshots import GprimSnapshot
 from deltaview.core.formats.usd.solids import SOLIDS, solid
 from deltaview.geometry.arrays import Array, as_indices
 from deltaview.geometry.edge_keys import pair_keys
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.stream import Domain
-from deltaview.geometry.topology import Faces
 
 KINDS = ("Mesh", "Points", "BasisCurves", *SOLIDS)
 

@@ -13,8 +13,8 @@ from deltaview.core.scene.text import PLACES
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.clouds import Instances
+from deltaview.geometry.faces import Faces
 from deltaview.geometry.surfaces.surface import Surface
-from deltaview.geometry.topology import Faces
 from deltaview.properties import settable
 from deltaview.shaders.colormaps import SIDES
 from deltaview.shaders.description import describe
