@@ -92,7 +92,8 @@ def test_a_glb_keeps_lights_and_cameras(again, renderer_for, tmp_path, up):
         dv.Camera((1, 0, 4), height=3),
         dv.Camera((0, 0, 0.1), height=3, near=-0.8, far=2),
     ]
-    loaded = again(scene, ".glb")
+    with pytest.warns(dv.ContentWarning, match="without hidden objects$"):
+        loaded = again(scene, ".glb")
     assert loaded.cameras[0].name == "wide"
     scene.environment = loaded.environment = None
     before, after = renderer_for(scene), renderer_for(loaded)
@@ -131,8 +132,10 @@ def test_hierarchies_mirrors_and_instances_keep_their_volume(tmp_path, suffix):
     scene, box = dv.Scene(), dv.geometry.box()
     group = scene.add(transform=np.diag([-2, 1, 1, 1]))
     scene.add(box, parent=group, position=(3, 0, 0))
-    scene.add(box, position=(9, 9, 9)).visible = False
-    dv.save(scene, tmp_path / f"a{suffix}")
+    (hidden := scene.add(box, position=(9, 9, 9))).visible = False
+    with pytest.warns(dv.ContentWarning, match="without hidden objects$"):
+        dv.save(scene, tmp_path / f"a{suffix}")
+    scene.remove(hidden)
     assert volume(tmp_path / f"a{suffix}") == pytest.approx(2)
     scene.add(dv.Instances(box, [(0, 4, 0), (0, 8, 0)], scale=[1, 3]))
     dv.save(scene, tmp_path / f"a{suffix}")

@@ -99,6 +99,8 @@ class Writing:
         """The geometries and lights that are shown. All else that the scene has is named as left out."""
         self.keep(self.scene, ("up", "time", "next_id"))
         geometries, lights = {}, {}
+        if any(not obj.shown and (obj.geometry is not None or obj.fixture is not None) for obj in self.scene):
+            self.leave_out("hidden objects")
         for obj in [obj for obj in self.scene if obj.shown]:
             self.keep(obj, _OF_OBJECT)
             if obj.geometry is not None and obj.shaders and self.plain(obj.geometry) is not None:
