@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deltaview.core.cache.batches import Batch
 from deltaview.core.cache.masks import LABEL
 from deltaview.core.update.heap import Heap
 from deltaview.core.update.plan import Plan
@@ -17,8 +18,11 @@ _CELLS, _LEAST_CELLS = 1 << 20, 1 << 14
 """Of all batches together, which is about a frame's worth of shading; and of one, however many there are."""
 
 
-def cells_per_batch(batches: int) -> int:
-    return max(_CELLS // max(batches, 1), _LEAST_CELLS)
+def cells_for(batch: Batch, batches: int) -> int:
+    """For one of so many. Holes have sharp edges; alpha that only blends seldom does, and gets fewer."""
+    variant = batch.key.pipeline.variant
+    share = batches * (1 if variant.masked or variant.program.discards else 16)
+    return max(_CELLS // share, _LEAST_CELLS)
 
 
 class Micromaps(NamedTuple):

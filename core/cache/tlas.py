@@ -14,7 +14,7 @@ from deltaview.core.cache.displaced_trees import TREE_WORDS, DisplacedTrees
 from deltaview.core.cache.images import Textures
 from deltaview.core.cache.lighting import Lighting
 from deltaview.core.cache.masks import Masks, needs_micromaps
-from deltaview.core.cache.micromaps import Micromaps, cells_per_batch
+from deltaview.core.cache.micromaps import Micromaps, cells_for
 from deltaview.core.gpu.commands import Commands
 from deltaview.core.update.dependency_graph import Changes, Node
 from deltaview.core.update.derivation import GeometryChanges
@@ -203,7 +203,7 @@ class Tlas(Node):
             batch: slots for batch, slots in self._slots_by_batch() if len(slots) and needs_micromaps(batch)
         }
         for batch, slots in needy.items():
-            shapes = Micromaps.shapes_for(self._triangles(slots), cells_per_batch(len(needy)))
+            shapes = Micromaps.shapes_for(self._triangles(slots), cells_for(batch, len(needy)))
             is_kept = batch in stale and np.array_equal(stale[batch].shapes, shapes)
             self._micromaps[batch] = stale.pop(batch) if is_kept else Micromaps.allocate(shapes, heap, plan)
         for maps in stale.values():
