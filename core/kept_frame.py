@@ -14,7 +14,7 @@ from deltaview.core.gpu.resources import Buffer
 from deltaview.core.graph.plan import CompiledGraph
 from deltaview.core.passes.damage import CatchUp, DamagedTiles, can_track, tiles_for
 from deltaview.core.passes.damage_log import Aspect, KeptImage
-from deltaview.core.passes.drawing import Choices, Redrawn
+from deltaview.core.passes.drawing import DamageRegions, DrawChoices
 from deltaview.core.passes.results import ResultLayout
 from deltaview.core.passes.tiles import TILE, Size
 from deltaview.geometry.arrays import Array
@@ -29,7 +29,7 @@ class _Kept(NamedTuple):
     """All that it shows beside the scene and its time."""
     time: float
     shadows: int
-    choices: Choices
+    choices: DrawChoices
     layout: ResultLayout
     buffer: Buffer
     ticket: Ticket
@@ -65,7 +65,7 @@ class KeptFrame:
         self._previous, self._kept = kept, None
         return None
 
-    def damage(self, graph: CompiledGraph, size: Size) -> Redrawn | None:
+    def damage(self, graph: CompiledGraph, size: Size) -> DamageRegions | None:
         """Once the shadow maps are up to date: the tiles to record for, unless everything is to be drawn."""
         engine, previous = self._engine, self._previous
         if not (self._boxes and previous) or graph.reach is None or not can_track(size):
@@ -76,11 +76,11 @@ class KeptFrame:
             return None  # the ground's shadow is blurred far beyond the reach of a light's
         self._changed = tiles_for(engine, size, self._changed)
         self._drawn = tiles_for(engine, size, self._drawn) if graph.reach else self._drawn
-        return Redrawn(
+        return DamageRegions(
             (self._drawn if graph.reach and self._drawn else self._changed).region, self._changed.region
         )
 
-    def matches(self, choices: Choices, layout: ResultLayout) -> bool:
+    def matches(self, choices: DrawChoices, layout: ResultLayout) -> bool:
         """Whether a recording would give undamaged pixels the very values that they have."""
         previous = self._previous
         return previous is not None and previous.layout == layout and previous.choices.agree(choices)
@@ -92,7 +92,7 @@ class KeptFrame:
         self._held = contents.get(buffer)
         return buffer, memory
 
-    def mark(self, reach: int, buffer: Buffer) -> Redrawn:
+    def mark(self, reach: int, buffer: Buffer) -> DamageRegions:
         """Once the view is set: gather the finding of the tiles, and the copying of others into `buffer`."""
         engine, changed, previous = self._engine, self._changed, self._previous
         assert changed and previous and self._boxes
@@ -107,10 +107,10 @@ class KeptFrame:
         drawn = region = changed.mark(self._boxes, Aspect.COLOR, reach, shadows, catch_up)
         if reach and self._drawn:
             drawn = self._drawn.mark(self._boxes, Aspect.COLOR, 2 * reach + TILE, shadows)
-        return Redrawn(drawn, region)
+        return DamageRegions(drawn, region)
 
     def keep(
-        self, choices: Choices, layout: ResultLayout, buffer: Buffer, ticket: Ticket, whole: bool
+        self, choices: DrawChoices, layout: ResultLayout, buffer: Buffer, ticket: Ticket, whole: bool
     ) -> None:
         """The frame has been submitted."""
         engine = self._engine

@@ -28,7 +28,7 @@ from deltaview.shaders.shader import Shader
 _TARGET_DEPTH, _RASTER_COLOR, _TARGET_COLOR = 18, 20, 21  # bindings
 
 
-class Redrawn(NamedTuple):
+class DamageRegions(NamedTuple):
     """The part of a view that is drawn again."""
 
     drawn: Region
@@ -37,7 +37,7 @@ class Redrawn(NamedTuple):
 
 
 @dataclass(slots=True)
-class Choices:
+class DrawChoices:
     """How a recording draws. Another choice may round differently, or settle a depth tie the other way."""
 
     paths: list[object] = field(default_factory=list)
@@ -47,7 +47,7 @@ class Choices:
     is_animated: bool = False
     """Whether any of its shaders may read the time."""
 
-    def agree(self, other: "Choices") -> bool:
+    def agree(self, other: "DrawChoices") -> bool:
         """Whether both draw alike the batches that they share."""
         return self is other or (
             self.paths == other.paths
@@ -70,7 +70,7 @@ class DrawSettings(NamedTuple):
     transparency: str
     views: int = 1
     """How many are drawn at once, each of `size`."""
-    damage: Redrawn | None = None
+    damage: DamageRegions | None = None
 
     @property
     def stacked_size(self) -> Size:
@@ -110,7 +110,7 @@ class Drawing:
         self.region = settings.damage.drawn if settings.damage else Region(settings.size)
         linked = cache.lighting.linked
         timed = any(batch.key.pipeline.variant.program.reads_time for batch in cache.batches.ordered)
-        self.choices = Choices(is_animated=bool(timed or linked.lights or linked.atmosphere))
+        self.choices = DrawChoices(is_animated=bool(timed or linked.lights or linked.atmosphere))
         self._pool = pool
 
     def batches(self, layer: Shader | None = None) -> list[Batch]:

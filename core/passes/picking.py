@@ -12,7 +12,7 @@ from deltaview.core.cache.batches import Batch
 from deltaview.core.gpu.resources import Buffer
 from deltaview.core.passes.damage import DamagedTiles, can_track, tiles_for
 from deltaview.core.passes.damage_log import Aspect, KeptImage
-from deltaview.core.passes.drawing import Choices, Drawing, DrawSettings, Redrawn
+from deltaview.core.passes.drawing import DamageRegions, DrawChoices, Drawing, DrawSettings
 from deltaview.core.passes.recording import Recording, Recordings
 from deltaview.core.passes.results import identities
 from deltaview.core.passes.workspace import Workspace
@@ -70,7 +70,7 @@ class PickPass:
         self._recordings = Recordings(workspace)
         self._tiles: DamagedTiles | None = None
         self._inputs: object = None
-        self._time, self._choices = 0.0, Choices()
+        self._time, self._choices = 0.0, DrawChoices()
         self._kept = KeptImage(name, workspace.damage, Aspect.COVERAGE)
         workspace.cache.graph.add(self._kept)
 
@@ -96,14 +96,14 @@ class PickPass:
         if boxes and can_track(view.size):
             self._tiles = tiles_for(workspace, view.size, self._tiles)
             region = self._tiles.mark(boxes, Aspect.COVERAGE)
-            recording = self._recording(view, buffer, Redrawn(region, region))
+            recording = self._recording(view, buffer, DamageRegions(region, region))
         if not (recording and recording.choices.agree(self._choices)):
             recording = self._recording(view, buffer, None)
         workspace.flush(recording.commands)
         self._kept.note_drawn()
         self._time, self._choices, self._inputs = time, recording.choices, inputs
 
-    def _recording(self, view: View, buffer: Buffer, damage: Redrawn | None) -> Recording[None]:
+    def _recording(self, view: View, buffer: Buffer, damage: DamageRegions | None) -> Recording[None]:
         def record(drawing: Drawing) -> None:
             writes = [{"target": buffer.address, "width": 4, "withDepth": 1}]
             drawing.channel(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import Generic, NamedTuple, TypeVar
 
 from deltaview.core.gpu.commands import Commands
-from deltaview.core.passes.drawing import Choices, Drawing, DrawSettings
+from deltaview.core.passes.drawing import DrawChoices, Drawing, DrawSettings
 from deltaview.core.passes.workspace import Workspace
 
 T = TypeVar("T")
@@ -13,7 +13,7 @@ T = TypeVar("T")
 class Recording(NamedTuple, Generic[T]):
     commands: Commands
     uses_pool: bool
-    choices: Choices
+    choices: DrawChoices
     outcome: T
 
 

@@ -23,7 +23,7 @@ from deltaview.core.graph.glue import RESULT
 from deltaview.core.passes.caster_bounds import CasterBounds
 from deltaview.core.passes.damage import DamagedTiles, ShadowDamage, can_track, tiles_for
 from deltaview.core.passes.damage_log import CAPACITY, Aspect, KeptImage, aspects_of, casts_shadows
-from deltaview.core.passes.drawing import Choices, Drawing, DrawSettings, Redrawn
+from deltaview.core.passes.drawing import DamageRegions, DrawChoices, Drawing, DrawSettings
 from deltaview.core.passes.raster import Draw, is_cut
 from deltaview.core.passes.rasterizers import RASTER_DEPTH, Rasterizers
 from deltaview.core.passes.recording import Recordings
@@ -76,7 +76,7 @@ class ShadowMaps(KeptImage):
         self._measuring: Callable[[], CasterExtent] | None = None  # waits for where the casters are now
         self._is_steady = False  # whether the last measurement left the extent as it was
         self._faces: dict[int, list[_Face]] = {}
-        self._choices: dict[Corner, Choices] = {}
+        self._choices: dict[Corner, DrawChoices] = {}
         self._tiles: dict[Size, DamagedTiles] = {}
         self._recordings = Recordings(workspace, most=64)
 
@@ -223,7 +223,9 @@ class ShadowMaps(KeptImage):
         if boxes and can_track(size):
             self._tiles[size] = tiles_for(workspace, size, self._tiles.get(size))
             region = self._tiles[size].mark(boxes, Aspect.SHADOW)
-            recording = self._recordings.get(key, settings._replace(damage=Redrawn(region, region)), record)
+            recording = self._recordings.get(
+                key, settings._replace(damage=DamageRegions(region, region)), record
+            )
         if not (recording and recording.choices.agree(self._choices[face.corner])):
             recording, self.epoch = self._recordings.get(key, settings, record), self.epoch + 1
         self._choices[face.corner] = recording.choices

@@ -3,11 +3,11 @@ import deltaview;
 
 struct Sources { Stream<uint> relative; Stream<uint> origin; }
 
-struct Sum : IRow
+struct OriginPlusOffset : IRow
 {
     uint relative, origin;
 
-    static Sum read(uint word, Layout layout) { return {}; }
+    static OriginPlusOffset read(uint word, Layout layout) { return {}; }
 
     void write(uint word, Layout layout)
     {
@@ -19,4 +19,7 @@ struct Sum : IRow
     }
 }
 
-Sum derive(Sources s, Element e) { return Sum(s.relative.word + e.row * s.relative.layout.width, s.origin.word); }
+OriginPlusOffset derive(Sources s, Element e)
+{
+    return OriginPlusOffset(s.relative.word + e.row * s.relative.layout.width, s.origin.word);
+}

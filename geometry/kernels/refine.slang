@@ -5,12 +5,12 @@ __exported import stencils;
 struct Sources { Stencils stencils; Stream<float4> control; }
 
 // Sums as it is written, four numbers at a time, so that a stream may be of any width.
-struct Sum : IRow
+struct WeightedSum : IRow
 {
     Sources s;
     uint2 span;
 
-    static Sum read(uint word, Layout layout) { return {}; }
+    static WeightedSum read(uint word, Layout layout) { return {}; }
 
     void write(uint word, Layout layout)
     {
@@ -29,7 +29,7 @@ struct Sum : IRow
             float4 sum = 0;
             for (uint i = span.x; i < span.y; i++)
             {
-                Entry entry = s.stencils[i];
+                StencilWeight entry = s.stencils[i];
                 sum += entry.weight * float4.read(s.control.word + entry.column * layout.width + k, part);
             }
             sum.write(word + k, part);
@@ -37,4 +37,4 @@ struct Sum : IRow
     }
 }
 
-Sum derive(Sources s, Element e) { return Sum(s, s.stencils.spans[e.row]); }
+WeightedSum derive(Sources s, Element e) { return WeightedSum(s, s.stencils.spans[e.row]); }

@@ -1,12 +1,12 @@
 // Sparse weights: row r is the entries from `spans[r].x` to before `spans[r].y`.
 import deltaview;
 
-struct Entry { uint column; float weight; }
+struct StencilWeight { uint column; float weight; }
 
 struct Stencils
 {
     Stream<uint2> spans = Stream<uint2>();
     Stream<uint2> entries = Stream<uint2>();
 
-    __subscript(uint i) -> Entry { get { return entries.load<Entry>(i); } }
+    __subscript(uint i) -> StencilWeight { get { return entries.load<StencilWeight>(i); } }
 }

@@ -65,6 +65,7 @@ def test_a_lightmap_above_white_survives_a_glb(tmp_path):
         ("ao.png", {"size": "big"}, "--size must look like"),
         ("ao.png", {"names": ["blok"]}, "did you mean 'block'"),
         ("ao.png", {"kind": "normal"}, "needs --source"),
+        ("ao.png", {"workers": 0.5}, "workers must be a whole number"),
         ("ao.png", {"workers": 1, "scheduler": "tcp://127.0.0.1:1"}, "not both"),
     ],
 )

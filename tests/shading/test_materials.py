@@ -6,6 +6,7 @@ from floor import dark_room, radiance, shining_from
 from pictures import FLAT, quad
 
 import deltaview as dv
+from deltaview.errors import FileError
 from deltaview.geometry.colors import to_srgb
 
 PBR = dv.shaders.PBR
@@ -172,8 +173,8 @@ def test_hdr_and_exr_files_are_read(tmp_path):
     (tmp_path / "text.exr").write_text("hello")
     scene = dv.Scene()
     before = scene.environment
-    for name in ("cut.hdr", "text.hdr", "text.exr", "missing.exr", "missing.png"):
-        with pytest.raises(dv.Error, match=name):
+    for name in ("cut.hdr", "text.hdr", "text.exr", "missing.exr", "missing.png", "missing.jp2"):
+        with pytest.raises(FileError, match=name):
             scene.environment = str(tmp_path / name)
     assert scene.environment is before
     assert np.isfinite(radiance_of(np.array([[np.inf, np.nan, -1.0]]))).all()

@@ -22,7 +22,7 @@ from deltaview.tools.bake.maps import Map, follow_uv_set
 from deltaview.tools.bake.unwrapping import unwrap
 
 if TYPE_CHECKING:
-    from deltaview.tools.bake.sheet import Chart
+    from deltaview.tools.bake.sheet import BakedItem
 
 _BOUNCES, _SHADOW_SAMPLES = 3, 64
 _SEED_SPREAD = 2654435761  # so that neighbouring seeds share no passes
@@ -39,9 +39,7 @@ def why_not_bakeable(obj: Object) -> str | None:
     return None if obj.shown else "it is hidden"
 
 
-class _Surfaces(Options):
-    """Leaves out overlays."""
-
+class _WithoutOverlays(Options):
     def shaders_of(self, objects: list[Object], own: list[Shaders]) -> list[Shaders]:
         return [packed(tuple(filter(is_material, unpacked(some)))) for some in own]
 
@@ -55,9 +53,9 @@ class Baker:
         if not isinstance(scene, Scene):
             raise InvalidTypeError(f"baking needs a dv.Scene, not {scene!r}")
         self.scene, self._progress = scene, progress
-        self._engine = Engine(scene, _Surfaces())
+        self._engine = Engine(scene, _WithoutOverlays())
         self._close = weakref.finalize(self, self._engine.close)
-        self._surveyor = KindShader("position")
+        self._uv_checker = KindShader("position")
         self._traces = False
 
     def __enter__(self) -> Self:
@@ -75,18 +73,18 @@ class Baker:
 
     def uv_set(self, obj: Object, job: Job) -> str:
         """The UV set that the job would be baked in. If none is fit for it, the geometry gets one."""
-        from deltaview.tools.bake.sheet import Survey
+        from deltaview.tools.bake.sheet import UvStatistics
 
         if reason := why_not_bakeable(self.scene.member(obj, "obj")):
             raise InvalidValueError(f"object {obj.label} cannot be baked: {reason}")
         assert obj.geometry is not None
         faults = {}
         for name in [job.uv] if job.uv else ["uv", "uv1"] if job.kind == "normal" else ["uv1", "uv"]:
-            if chart := self._chart(obj, self._surveyor, name):
-                survey = Survey.of(self._engine, chart)
-                if not survey.fault or (job.uv and not survey.is_stacked):
+            if item := self._baked_item(obj, self._uv_checker, name):
+                statistics = UvStatistics.of(self._engine, item)
+                if not statistics.fault or (job.uv and not statistics.is_stacked):
                     return name
-                faults[name] = survey.fault
+                faults[name] = statistics.fault
         if job.uv:
             raise InvalidValueError(f"the {job.uv} of object {obj.label} {faults.get(job.uv, 'is missing')}")
         if len(faults) == 2:
@@ -144,13 +142,13 @@ class Baker:
                 setattr(shader, name, given[name])
         if job.kind == "normal":
             follow_uv_set(shader, obj, uv)
-        chart = self._chart(obj, shader, uv)
-        assert chart is not None
+        item = self._baked_item(obj, shader, uv)
+        assert item is not None
         self._look_from(box)
-        sheet = Sheet(self._engine, chart, job.size, with_paths=job.follows_paths)
+        sheet = Sheet(self._engine, item, job.size, with_paths=job.follows_paths)
         if not sheet.count:
             raise InvalidValueError(f"object {obj.label} has no face with an area on the map")
-        shading, passes = Shading(self._engine, chart, sheet, job.shadows), -(-samples // traits.each)
+        shading, passes = Shading(self._engine, item, sheet, job.shadows), -(-samples // traits.each)
 
         def one_pass(number: int) -> None:
             if job.kind == "lightmap":
@@ -165,18 +163,18 @@ class Baker:
         span = {"position": box, "thickness": np.array([[0], [distance]])}.get(traits.shader)
         return Map(pixels, uv, traits, None if traits.is_light else span, sheet.count)
 
-    def _chart(self, obj: Object, shader: Shader, uv: str) -> "Chart | None":
+    def _baked_item(self, obj: Object, shader: Shader, uv: str) -> "BakedItem | None":
         """Bring the device up to date, with an item that draws `obj` with `shader`."""
         from deltaview.tools.bake.shading import STREAMS, demanded
-        from deltaview.tools.bake.sheet import Chart
+        from deltaview.tools.bake.sheet import BakedItem
 
         self._engine.update(PassRequirements(STREAMS, (shader,), traces=self._traces, subject=obj))
         batch = next(b for b in self._engine.cache.batches.ordered if b.key.layer is shader)
         layout, word = demanded(batch, uv)
-        return Chart(batch, batch.constants | {"UV_LAYOUT": layout, "UV_WORD": word}) if layout else None
+        return BakedItem(batch, batch.constants | {"UV_LAYOUT": layout, "UV_WORD": word}) if layout else None
 
     def _look_from(self, box: Array) -> None:
-        """The eye is amid the object, where positions are most exact. Its axes aim the default light rig."""
+        """Put the eye amid `box`, where positions are most exact. Its axes aim the default light rig."""
         up = (0, 1, 0) if self.scene.up == "y" else (0, 0, 1)
         view = Camera((0, 0, 1) if self.scene.up == "y" else (0, -1, 0), up=up).view((1, 1))
         self._engine.constants.set_view(

@@ -21,13 +21,13 @@ class MapKind(NamedTuple):
     shader: str
     channels: int
     samples: int = 1
-    """By default."""
+    """How many each texel gets by default."""
     each: int = 1
     """Samples in one pass over the texels."""
     distance: float = 1.0
     """By default, as a share of the object's diagonal."""
     parameter: str | None = None
-    """The one of a material that shows it."""
+    """The parameter of a material that `Map.apply` puts it in."""
     is_light: bool = False
     takes: tuple[str, ...] = ()
     """The settings that mean something for it, besides those that all kinds have."""
@@ -42,7 +42,7 @@ KINDS = {
     "position": MapKind("position", 3),
 }
 SHADED = MapKind("", 4, is_light=True)
-"""For a user's shader."""
+"""The kind of a map that a user's shader makes."""
 
 
 def is_material(shader: Shader) -> bool:

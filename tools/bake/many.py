@@ -9,7 +9,7 @@ from deltaview.core.formats.common.progress import progress_bar
 from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import as_number
+from deltaview.geometry.arrays import as_integer
 from deltaview.tools.bake.baker import Baker
 from deltaview.tools.bake.kinds import Job
 from deltaview.tools.bake.maps import Map
@@ -23,7 +23,7 @@ def bake_all(
     The work is spread over the Dask cluster at the address `scheduler`, or over `workers` local processes.
     UV sets are made first, and here, so that the maps fit this scene.
     """
-    if as_number(workers, "workers", 0, 1024) and scheduler:
+    if as_integer(workers, "workers", 0, 1024) and scheduler:
         raise InvalidValueError("give a scheduler or a number of workers, not both")
     if not isinstance(job, Job):
         raise InvalidTypeError(f"job must be a Job, such as Job('ao', 512), not {job!r}")

@@ -13,7 +13,7 @@ from deltaview.shaders.compiler import Module, SlangSource, compile_slang
 from deltaview.shaders.kinds import UNLINKED, Linked
 from deltaview.shaders.program import ROLES
 from deltaview.tools.bake.kinds import SLANG
-from deltaview.tools.bake.sheet import MOST_THREADS, Chart, Sheet
+from deltaview.tools.bake.sheet import MOST_THREADS, BakedItem, Sheet
 
 if TYPE_CHECKING:
     from deltaview.core.engine import Engine
@@ -34,14 +34,14 @@ def demanded(batch: Batch, name: str) -> tuple[int, int]:
 
 
 class Shading:
-    """`run` calls for passes, each of which is one of the other public methods."""
+    """Adds samples to a sheet. `run` repeats a pass, which is `shade`, `gather_light` or `project`."""
 
-    def __init__(self, engine: "Engine", chart: Chart, sheet: Sheet, occluded: bool) -> None:
+    def __init__(self, engine: "Engine", item: BakedItem, sheet: Sheet, occluded: bool) -> None:
         """If `occluded`, rays decide how much of the lights and the sky reaches a lit shader."""
-        self._engine, self._chart, self._sheet = engine, chart, sheet
+        self._engine, self._item, self._sheet = engine, item, sheet
         self._hittable = [batch for batch in engine.cache.batches.ordered if is_traced(batch)]
-        self._own = (chart.item, 1, chart.batch.stride, 0)
-        self._displaced = engine.cache.tlas.displaced_tree(chart.batch.first_slot)
+        self._own = (item.word, 1, item.batch.stride, 0)
+        self._displaced = engine.cache.tlas.displaced_tree(item.batch.first_slot)
         self._lighting = engine.cache.lighting
         self._linked = self._lighting.linked._replace(traced=occluded)
         self._part: tuple[int, ...] = ()
@@ -69,7 +69,7 @@ class Shading:
             report(done / total)
 
     def shade(self, **constants: int) -> None:
-        self._on_surfaces("shadeTexels", self._chart.batch, self._own, self._chart.constants | constants)
+        self._on_surfaces("shadeTexels", self._item.batch, self._own, self._item.constants | constants)
 
     def gather_light(self, sample: int, samples: int, bounces: int) -> None:
         self._start_paths()
@@ -88,7 +88,7 @@ class Shading:
         self.shade(VIEWS_ALONG_PATHS=True)
 
     def _start_paths(self) -> None:
-        self._on_surfaces("startPaths", self._chart.batch, self._own, self._chart.constants)
+        self._on_surfaces("startPaths", self._item.batch, self._own, self._item.constants)
 
     def _land(self, entry: str, batches: Sequence[Batch]) -> None:
         for batch in batches:

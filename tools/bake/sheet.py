@@ -15,25 +15,26 @@ if TYPE_CHECKING:
     from deltaview.core.engine import Engine
 
 MOST_THREADS = 1 << 20
-_SURVEY_SIZE = (512, 512)  # whatever the map's, so that all maps of an object choose the same UV set
+_STATISTICS_SIZE = (512, 512)  # whatever the map's, so that all maps of an object choose the same UV set
 _AREA_STEPS = 4096  # as in stages/bake/coverage.slang
 _TOLERATED_OVERLAP, _TOLERATED_COLLAPSE = 0.002, 0.05
 _MOST_LAYERS = 64
 
 
-class Chart(NamedTuple):
-    """The one item that is baked, and the constants that tell stages/bake/chart.slang where its UVs are."""
+class BakedItem(NamedTuple):
+    """The one item that is baked, and the constants that tell uv_triangle.slang where its UVs are."""
 
     batch: Batch
     constants: dict[str, int]
 
     @property
-    def item(self) -> int:
+    def word(self) -> int:
+        """Where the item is in the heap."""
         return int(self.batch.drawn()[0, 0])
 
 
-class Survey(NamedTuple):
-    """`Census` of stages/bake/coverage.slang."""
+class UvStatistics(NamedTuple):
+    """How a UV set lays out an object's triangles. stages/bake/coverage.slang explains the fields."""
 
     solid: int
     collapsed: int
@@ -43,25 +44,25 @@ class Survey(NamedTuple):
     overlapped: int
 
     @classmethod
-    def of(cls, engine: "Engine", chart: Chart) -> "Survey":
-        census, marks = (
-            _zeroed(engine, "census", 24),
-            _zeroed(engine, "owners", 4 * int(np.prod(_SURVEY_SIZE))),
+    def of(cls, engine: "Engine", item: BakedItem) -> "UvStatistics":
+        counters, marks = (
+            _zeroed(engine, "counters", 24),
+            _zeroed(engine, "owners", 4 * int(np.prod(_STATISTICS_SIZE))),
         )
         arguments = {
-            "census": census.address,
+            "statistics": counters.address,
             "marks": marks.address,
-            "item": chart.item,
-            "size": _SURVEY_SIZE,
+            "item": item.word,
+            "size": _STATISTICS_SIZE,
         }
         engine.commands.dispatch(
-            stage("bake/coverage", "count"), chart.batch.elements, chart.constants, **arguments
+            stage("bake/coverage", "count"), item.batch.elements, item.constants, **arguments
         )
-        counted = cls(*_words(engine, census, 6))
+        counted = cls(*_words(engine, counters, 6))
         if counted.fault:
             return counted
-        _draw(engine, Chart(chart.batch, chart.constants | {"COUNTS_OVERLAP": True}), None, **arguments)
-        return cls(*_words(engine, census, 6))
+        _draw(engine, BakedItem(item.batch, item.constants | {"COUNTS_OVERLAP": True}), None, **arguments)
+        return cls(*_words(engine, counters, 6))
 
     @property
     def fault(self) -> str | None:
@@ -80,18 +81,18 @@ class Survey(NamedTuple):
 
 
 class Sheet:
-    """Its memory is the engine's scratch, so an engine has one at a time."""
+    """A map while it is baked. Its memory is the engine's scratch, so an engine has one at a time."""
 
-    def __init__(self, engine: "Engine", chart: Chart, size: tuple[int, int], with_paths: bool) -> None:
+    def __init__(self, engine: "Engine", item: BakedItem, size: tuple[int, int], with_paths: bool) -> None:
         self._engine, self._size, self._texels = engine, size, size[0] * size[1]
         scratch, module = engine.scratch, stage("bake/sheet_work", "list")
-        self._sums, counter = _zeroed(engine, "sums", 16 * self._texels), _zeroed(engine, "census", 4)
+        self._sums, counter = _zeroed(engine, "sums", 16 * self._texels), _zeroed(engine, "counters", 4)
         owners, self._covered = (scratch.buffer(name, 4 * self._texels) for name in ("owners", "covered"))
         paths = scratch.buffer(
             "paths", with_paths * module.struct("layoutPath").size * min(self._texels, MOST_THREADS)
         )
         self._addresses = owners.address, self._covered.address, self._sums.address, paths.address
-        _draw(engine, chart, owners, item=chart.item, size=size)
+        _draw(engine, item, owners, item=item.word, size=size)
         tiles = -(-size[0] // TILE), -(-size[1] // TILE)
         engine.commands.dispatch(module, tiles, sheet=self.part(0, 0), target=counter.address)
         (self.count,) = _words(engine, counter, 1)
@@ -128,14 +129,14 @@ class Sheet:
         commands.dispatch(stage("bake/sheet_work", entry), self._size, sheet=self.part(0, 0), **arguments)
 
 
-def _draw(engine: "Engine", chart: Chart, owners: Buffer | None, **arguments: Any) -> None:
+def _draw(engine: "Engine", item: BakedItem, owners: Buffer | None, /, **arguments: Any) -> None:
     commands, size = engine.commands, arguments["size"]
     color, depth = engine.queue.image("r32ui", size), engine.queue.image(DEPTH, size)
     vertex, fragment = stage("bake/coverage", "vertexMain"), stage("bake/coverage", "fragmentMain")
     commands.barrier()
     with commands.rendering(size, [Target(color, (0, 0, 0, 0))], Target(depth, (0,), keep=False)):
-        commands.use(vertex, fragment, chart.constants, **arguments)
-        commands.draw(6 * chart.batch.elements)
+        commands.use(vertex, fragment, item.constants, **arguments)
+        commands.draw(6 * item.batch.elements)
     commands.barrier()
     if owners:
         commands.read_image(color, owners)

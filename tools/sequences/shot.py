@@ -23,7 +23,7 @@ from deltaview.core.update.framing import free_region, free_share
 from deltaview.core.update.options import Options
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.files import PathLike, as_path, stamp_of
-from deltaview.geometry.arrays import ArrayLike, as_number
+from deltaview.geometry.arrays import ArrayLike, as_integer, as_number
 from deltaview.geometry.rows import distinct
 from deltaview.shaders.shader import state_of
 from deltaview.tools.sequences.outputs import check_output, open_output
@@ -115,7 +115,7 @@ class Shot:
         """
         target, before = as_path(path), self.scene.time
         check_output(target, self.aovs)
-        if as_number(workers, "workers", 0, 1024) and scheduler:
+        if as_integer(workers, "workers", 0, 1024) and scheduler:
             raise InvalidValueError("give a scheduler or a number of workers, not both")
         with ExitStack() as exits:
             exits.callback(setattr, self.scene, "time", before)

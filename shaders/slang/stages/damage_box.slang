@@ -4,7 +4,7 @@ struct DamageBox
     // The host fills these in.
     uint source; // the word of an item, or of a label
     uint first, count; // which of the item's clusters
-    uint aspects; // as in damage.py
+    uint aspects; // as in damage_log.py
 
     float3 high, low; // the origin of `bounds`, split as an object's translation is
     uint bounds[6]; // as `grow` takes them

@@ -59,7 +59,7 @@ void gather(uint3 id: SV_DispatchThreadID)
     for (uint copy = 0; list.count > DEEP && copy < list.copies; copy++)
     {
         uint2 key = uint2(arguments.fragments.pool[index].depthAt(copy), index + 1);
-        arguments.deep.entries[list.first + copy * list.count + arguments.ranks[index]] = Entry(key, number);
+        arguments.deep.entries[list.first + copy * list.count + arguments.ranks[index]] = SortEntry(key, number);
     }
 }
 
@@ -74,7 +74,7 @@ void merge(uint3 id: SV_DispatchThreadID)
     uint number = arguments.deep.entries[index].list;
     DeepList list = arguments.deep.lists[number];
     uint place = (index - list.first) % list.count, other = (place & ~(run - 1)) ^ run, before = 0;
-    Entry* others = arguments.deep.entries + (index - place + other);
+    SortEntry* others = arguments.deep.entries + (index - place + other);
     for (uint end = min(run, list.count - min(other, list.count)); before < end;)
     {
         uint middle = (before + end) / 2;
@@ -83,7 +83,7 @@ void merge(uint3 id: SV_DispatchThreadID)
         else
             end = middle;
     }
-    arguments.deep.spare[index - (place & run) + before] = Entry(key, number);
+    arguments.deep.spare[index - (place & run) + before] = SortEntry(key, number);
 }
 
 // The first threads of each chunk blend it, one for each sample.
@@ -102,7 +102,7 @@ void blend(uint3 id: SV_DispatchThreadID)
     Layers layers = Layers.none();
     for (uint i = 0; i < length; i++)
     {
-        Node node = arguments.fragments.pool[arguments.deep.entries[index - lane + i].key.y - 1];
+        FragmentNode node = arguments.fragments.pool[arguments.deep.entries[index - lane + i].key.y - 1];
         if (node.covers(sample))
             layers.addBehind(node);
     }

@@ -9,7 +9,7 @@ import stages.work;
 static const uint DEEP = 64;
 static const int BATCH = 8; // how many fragments are sorted in registers
 
-struct Node
+struct FragmentNode
 {
     uint2 color;  // straight alpha
     float2 slope; // of depth, so that surfaces that cross are in the right order at each sample
@@ -51,7 +51,7 @@ struct Layers
         passing = TINTS ? passing : passing.rrr; // so that one number is kept
     }
 
-    [mutating] void addBehind(Node node)
+    [mutating] void addBehind(FragmentNode node)
     {
         float4 color = unpackColor(node.color);
         addBehind(Layers(color.a * color.rgb, 1 - color.a * (TINTS ? 1 - unpackTint(node.coverage) : 1)));
@@ -78,7 +78,7 @@ struct Fragments
 {
     Counters* counters;
     uint* heads;
-    Node* pool;
+    FragmentNode* pool;
     uint* owners; // for each node, its list's number; null unless deep lists are sorted
     uint capacity;
     uint firstRow;
@@ -94,7 +94,7 @@ struct Fragments
         if (index >= capacity)
             return index;
         InterlockedExchange(*head(pixel), index + 1, next);
-        pool[index] = Node(packColor(color), slope, depth, coverage, order, next);
+        pool[index] = FragmentNode(packColor(color), slope, depth, coverage, order, next);
         if (uint64_t(owners) != 0)
             owners[index] = listOf(pixel);
         return index;
@@ -105,7 +105,7 @@ struct Fragments
     {
         if (a.x != b.x || a.y == 0 || b.y == 0)
             return a.x != b.x ? a.x > b.x : a.y != 0;
-        Node p = pool[a.y - 1], q = pool[b.y - 1];
+        FragmentNode p = pool[a.y - 1], q = pool[b.y - 1];
         return p.order != q.order ? p.order > q.order
              : p.color.x != q.color.x ? p.color.x > q.color.x
              : p.color.y != q.color.y ? p.color.y > q.color.y
@@ -132,7 +132,7 @@ struct Fragments
                 nearest[i] = 0;
             for (uint at = first; at != 0;)
             {
-                Node node = pool[at - 1];
+                FragmentNode node = pool[at - 1];
                 uint2 key = uint2(node.depthAt(sample), at);
                 at = node.next;
                 if (!node.covers(sample) || !inFront(last, key) || !inFront(key, nearest[BATCH - 1]))
@@ -162,7 +162,7 @@ struct Segment
     uint list, samples;
 }
 
-struct Entry
+struct SortEntry
 {
     uint2 key; // as `inFront` takes it
     uint list;
@@ -180,8 +180,8 @@ struct DeepList
 struct DeepLists
 {
     DeepList* lists; // null unless they are sorted
-    Entry* entries;
-    Entry* spare; // what a merge writes; in the end, each chunk's `Layers` for each sample, in place of its entries
+    SortEntry* entries;
+    SortEntry* spare; // what a merge writes; in the end, each chunk's `Layers` for each sample, in place of its entries
     uint capacity;
     uint longest; // that the recorded merges can sort
 
@@ -190,7 +190,7 @@ struct DeepLists
     Layers* chunk(DeepList list, uint nth, uint sample)
     {
         uint first = list.first + (list.isSloped != 0 ? sample * list.count : 0) + nth * DEEP;
-        return pointerAt<Layers>((uint*)spare, sizeof(Entry) / 4 * first) + sample;
+        return pointerAt<Layers>((uint*)spare, sizeof(SortEntry) / 4 * first) + sample;
     }
 
     Layers blended(uint number, uint sample)

@@ -49,7 +49,7 @@ void insert(uint3 id: SV_DispatchThreadID)
 // Of two nodes, in an order that does not depend on races. A section's segment is drawn by both of its cells.
 bool outranks(uint a, uint2 endsOfA, uint b, uint2 endsOfB)
 {
-    Node p = arguments.fragments.pool[a], q = arguments.fragments.pool[b];
+    FragmentNode p = arguments.fragments.pool[a], q = arguments.fragments.pool[b];
     return p.order != q.order ? false
          : p.depth != q.depth ? p.depth > q.depth
          : endsOfA.x != endsOfB.x ? endsOfA.x > endsOfB.x

@@ -30,7 +30,7 @@ static const float SHARED_SLABS = 16; // along one side of the box
 static const float DEEP_SLABS = 64; // the same, where there are too many surfaces to cut at each
 
 // Lengths along it are in the world, from the near plane.
-struct Ray
+struct PixelRay
 {
     uint2 pixel;
     float3 origin, direction;
@@ -52,7 +52,7 @@ struct Ray
         volumes = 0;
         for (uint at = first; at != 0; at = arguments.fragments.pool[at - 1].next)
         {
-            Node node = arguments.fragments.pool[at - 1];
+            FragmentNode node = arguments.fragments.pool[at - 1];
             bool isMark = HAS_MARKS && node.coverage == 0, entered = isMark && node.slope.x <= after;
             if (!isMark && thickness < FAR)
                 break;
@@ -74,7 +74,7 @@ struct Ray
         float depth = depthAt((from + to) / 2), tolerance = (depthAt(from) - depthAt(to)) / 4;
         for (uint at = isShared ? *fragments.head(pixel) : 0; at != 0; at = fragments.pool[at - 1].next)
         {
-            Node node = fragments.pool[at - 1];
+            FragmentNode node = fragments.pool[at - 1];
             if (node.coverage == 0)
                 break;
             if (node.coverage != coverage || abs(node.depth - depth) > tolerance)
@@ -89,7 +89,7 @@ struct Ray
     }
 }
 
-void march(Ray ray, Item item)
+void march(PixelRay ray, Item item)
 {
     Box box = Box.empty();
     for (uint i = 0; i < (item.count + CLUSTER - 1) / CLUSTER; i++)
@@ -180,6 +180,6 @@ void main(uint3 id: SV_DispatchThreadID)
     float3 origin = unproject(pixel + 0.5, 1);
     // Lavapipe 26 runs the body once more with no thread active, and still follows the pointers that it loads.
     for (uint row = 0; row < arguments.batch.rows; row++)
-        march(Ray(pixel, origin, -towardsEye(origin)),
+        march(PixelRay(pixel, origin, -towardsEye(origin)),
               load<Item>(arguments.batch.itemAt(min(row, arguments.batch.rows - 1))));
 }

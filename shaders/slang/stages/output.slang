@@ -19,7 +19,7 @@ static const uint SCENE_LINEAR = 0, DISPLAY_LINEAR = 1, DISPLAY_SRGB = 2, AS_FLO
 [SpecializationConstant] const bool HAS_LABELS = false;
 [vk::binding(19)] Texture2D<float4> labels; // premultiplied sRGB
 
-struct Texel
+struct SourcePixel
 {
     float4 color, label;
 
@@ -76,18 +76,18 @@ void write<let MIRRORS : bool>(uint3 id)
     uint length = stripLength(pixel), i = 0;
     if (length == 0)
         return;
-    Texel first = Texel(pixel);
+    SourcePixel first = SourcePixel(pixel);
     bool isPlain = STRIP > 1 && length == STRIP && CONTENT != AS_FLOATS;
     [ForceUnroll] for (uint k = 1; k < LONGEST_STRIP; k++)
         if (k < STRIP)
         {
-            Texel other = Texel(uint2(min(pixel.x + k, frame.size.x - 1), pixel.y));
+            SourcePixel other = SourcePixel(uint2(min(pixel.x + k, frame.size.x - 1), pixel.y));
             isPlain = all(bool4(isPlain) && other.color == first.color && other.label == first.label);
         }
     uint* results = frame.readback + arguments.firstWord;
     do
     {
-        Texel texel = STRIP == 1 ? first : Texel(pixel + uint2(i, 0));
+        SourcePixel texel = STRIP == 1 ? first : SourcePixel(pixel + uint2(i, 0));
         uint at = resultIndex(pixel) + i, bytes = texel.encoded();
         if (CONTENT == AS_FLOATS)
             pointerAt<float4>(frame.readback, arguments.firstWord)[at] = texel.straight();
@@ -113,7 +113,7 @@ void fillMain(uint3 id: SV_DispatchThreadID)
     uint first = 64 * threadNumber(id);
     if (first >= frame.size.x * frame.size.y)
         return;
-    uint64_t bytes = Texel(uint2(0)).encoded();
+    uint64_t bytes = SourcePixel(uint2(0)).encoded();
     uint64_t* pairs = pointerAt<uint64_t>(frame.readback, arguments.firstWord + first);
     [ForceUnroll] for (int i = 0; i < 32; i++)
         pairs[i] = bytes << 32 | bytes;

@@ -64,8 +64,8 @@ struct Tiles
 {
     TileTable* table; // null for the whole view
 
-    // These follow the table. The pyramid is far where there are tiles. The list has a column and, in the high half, a
-    // row.
+    // These follow the table. The pyramid holds the far depth where there are tiles. Each word of the list is a tile:
+    // its column in the low half, and its row in the high half.
     property DepthPyramid pyramid { get { return { pointerAt<uint>((uint*)table, 20) }; } }
     property uint* list { get { return pyramid.cell(DepthPyramid.LEVELS, 0); } }
     property bool isWhole { get { return uint64_t(table) == 0; } }

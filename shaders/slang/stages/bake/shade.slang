@@ -1,7 +1,7 @@
 // A shader at the texels of a map, and at the points that their rays hit. The channel's stream is the normal.
 #include "stages/spot.slang"
 import deltaview.trace;
-import stages.bake.chart;
+import stages.bake.uv_triangle;
 import stages.bake.sheet;
 
 struct Arguments
@@ -20,7 +20,7 @@ Spot spotOf(uint texel)
     Sheet sheet = arguments.sheet;
     uint triangle = sheet.owners[texel] - 1;
     float2 pixel = sheet.place(texel) + 0.5;
-    Gradient<float2> weights = Flat(arguments.batch.word, triangle, sheet.size).weights(pixel);
+    Gradient<float2> weights = UvTriangle(arguments.batch.word, triangle, sheet.size).weights(pixel);
     return { arguments.batch.word, 0, triangle, weights, true, pixel, arguments.displaced };
 }
 

@@ -10,7 +10,7 @@ static const float INSET = 0.02;
 
 float cross2(float2 a, float2 b) { return a.x * b.y - a.y * b.x; }
 
-struct Flat
+struct UvTriangle
 {
     float2 corners[3];
 
