@@ -6,7 +6,7 @@ until one of them is edited and takes a copy.
 
 from collections import Counter
 from functools import cached_property, partial
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 from weakref import WeakSet, ref
 
 import numpy as np
@@ -50,6 +50,9 @@ class Faces(Topology):
     regular: Stream | None = None
     """(F, n): `faces`, once scattered ones have had one size again. Only rows of faces of that size hold."""
     triangle_corners: Stream | None = None
+    _known: ClassVar[dict[bytes, "ref[Faces]"]] = {}
+    """Those that a new mesh may share, by the digest of their faces. A `WeakValueDictionary` would add a
+    fifth to the cost of a small mesh, and a global may be gone before `__del__` runs, when Python exits."""
     _key: bytes | None = None  # under which it is in `_known`
 
     def __init__(
@@ -92,10 +95,10 @@ class Faces(Topology):
             key = xxh3_128_digest(indices, seed)  # type: ignore[arg-type, unused-ignore]
         else:
             key = b"".join(by_shares(partial(xxh3_128_digest, seed=seed), indices))  # type: ignore[arg-type, unused-ignore]
-        known = _known.get(key)
+        known = Faces._known.get(key)
         if not (topology := known and known()):
             topology = Faces(*checked_faces(faces, count), count)
-            topology._key, _known[key] = key, ref(topology)
+            topology._key, Faces._known[key] = key, ref(topology)
         else:
             topology.is_shared = True
         return topology.triangulated_for(positions) if topology.largest > 4 else topology
@@ -132,7 +135,7 @@ class Faces(Topology):
     def _withdraw(self) -> None:
         """Offer it to no other mesh."""
         if self._key:
-            _known.pop(self._key, None)
+            self._known.pop(self._key, None)
             self._key = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -381,8 +384,6 @@ class _LiveFaces(Polygons):
         return topology.sizes_of(faces), topology.vertices_at(topology.corners_of(faces))
 
 
-_known: dict[bytes, ref[Faces]] = {}
-"""By the digest of their faces. A `WeakValueDictionary` would add a fifth to the cost of a small mesh."""
 _IN_ORDER = (
     "sizes",
     "corner_vertex",

@@ -78,6 +78,16 @@ threading.Thread(target=work).start()"""
     assert run(program) == "(2, 4, 4) 1 2\n"
 
 
+@pytest.mark.system
+def test_a_mesh_that_outlives_the_modules_goes_quietly():
+    program = """import os, sys
+import deltaview as dv
+# Python empties the modules that are still held, last imported first, and so ours before this is dropped.
+os.kept = dv.Mesh([[0, 0, 0], [1, 0, 0], [0, 1, 0]], [[0, 1, 2]]), list(sys.modules.values())
+os.dup2(1, 2)"""
+    assert run(program) == ""
+
+
 def test_processes_share_a_cache_and_survive_its_damage(tmp_path):
     environment = os.environ | {"DELTAVIEW_CACHE": str(tmp_path)}
     racing = [
