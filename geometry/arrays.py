@@ -225,6 +225,14 @@ def is_uniform(items: list[Any]) -> bool:
     return not items or items.count(items[0]) == len(items)
 
 
+def are_the_same(known: list[Any], given: list[Any]) -> bool:
+    """Whether two lists have equal items. Those that are the very same object are not even looked at."""
+    try:
+        return known == given
+    except ValueError:  # one of those given is an array
+        return False
+
+
 def copy_into(target: Array, source: Array) -> None:
     """`target[...] = source`."""
     if target.nbytes < _SHARED_BYTES or target.shape != source.shape or isinstance(target, DeviceArray):

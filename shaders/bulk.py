@@ -1,19 +1,58 @@
 """Setting parameters of many shaders in one call."""
 
+import weakref
 from collections.abc import Iterable, Sized
-from operator import attrgetter
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from deltaview.errors import InvalidTypeError, InvalidValueError
-from deltaview.geometry.arrays import Array, ArrayLike, as_array, is_uniform, require_finite
+from deltaview.geometry.arrays import Array, ArrayLike, are_the_same, as_array, is_uniform, require_finite
 from deltaview.geometry.colors import as_color, unit_range
-from deltaview.shaders.parameters import ParameterColumn
-from deltaview.shaders.shader import Shader
+from deltaview.shaders.parameters import ParameterColumn, ParameterTable
+from deltaview.shaders.shader import Shader, row_of, state_of
 from deltaview.shaders.variants import facts_of
 
-_STATE, _ROW = attrgetter("_state"), attrgetter("_row")
+
+class _ShaderSet:
+    """Shaders whose rows have been looked up, which takes longer than storing their values.
+
+    The last set is used again for an equal list. It must not keep its shaders alive, so only a cycle holds
+    it: it lasts until the garbage collector next runs.
+    """
+
+    _last: ClassVar["weakref.ref[_ShaderSet] | None"] = None
+
+    def __init__(self, shaders: Iterable[Shader]) -> None:
+        try:
+            self.shaders = shaders = list(shaders)
+            states = list(map(state_of, shaders))
+            self.rows = np.fromiter(map(row_of, shaders), np.int32, len(shaders))
+            tables = {state.table for state in (states[:1] if is_uniform(states) else states)}
+        except (TypeError, AttributeError):
+            raise InvalidTypeError(
+                "set_parameters takes a list of shaders, such as dv.shaders.PBR()"
+            ) from None
+        # A class with rules of its own for assigning, as colour maps have, gets each value by an assignment.
+        kind: Any = type(shaders[0]) if len(tables) == 1 else None
+        is_plain = kind and kind.__setattr__ is Shader.__setattr__
+        self.table: ParameterTable | None = tables.pop() if is_plain else None
+        """That of them all, if its columns can be written whole."""
+        self._reloads = self.table and self.table.reloads
+        self._cycle: _ShaderSet | None = self
+
+    @classmethod
+    def of(cls, shaders: Iterable[Shader]) -> "_ShaderSet":
+        if last := cls._last and cls._last():
+            if type(shaders) is list and last._has_just(shaders):
+                return last
+            last._cycle = None
+        cls._last = weakref.ref(new := cls(shaders))
+        return new
+
+    def _has_just(self, shaders: list[Shader]) -> bool:
+        is_current = self.table is not None and self.table.reloads == self._reloads
+        return is_current and are_the_same(self.shaders, shaders)
 
 
 def set_parameters(shaders: Iterable[Shader], /, **arrays: ArrayLike) -> None:
@@ -22,17 +61,8 @@ def set_parameters(shaders: Iterable[Shader], /, **arrays: ArrayLike) -> None:
     Arrays of floats or colours for shaders with one source are checked and stored whole, which is ten times
     faster than a loop. Anything else that an assignment takes, such as textures, is assigned one by one.
     """
-    try:
-        shaders = list(shaders)
-        states, rows = list(map(_STATE, shaders)), np.fromiter(map(_ROW, shaders), np.int32, len(shaders))
-        are_alike = bool(states) and is_uniform(states)
-        tables = {state.table for state in (states[:1] if are_alike else states)}
-    except (TypeError, AttributeError):
-        raise InvalidTypeError("set_parameters takes a list of shaders, such as dv.shaders.PBR()") from None
-    # A class with rules of its own for assigning, as colour maps have, gets each value by an assignment.
-    kind: Any = type(shaders[0]) if shaders else None
-    is_plain = kind and kind.__setattr__ is Shader.__setattr__ and len(tables) == 1
-    columns = tables.pop().columns if is_plain else {}
+    chosen = _ShaderSet.of(shaders)
+    shaders, rows, columns = chosen.shaders, chosen.rows, chosen.table.columns if chosen.table else {}
     whole, one_by_one = {}, {}
     for name, values in arrays.items():
         if isinstance(values, str) or not isinstance(values, Sized) or _length(values) != len(shaders):
@@ -44,9 +74,7 @@ def set_parameters(shaders: Iterable[Shader], /, **arrays: ArrayLike) -> None:
     _assign_each(shaders, one_by_one)
 
     for column, numbers in whole.items():
-        changing = (
-            _changing_facts(column, rows[:1] if are_alike else rows, numbers) if column.has_facts else []
-        )
+        changing = _changing_facts(column, rows, numbers) if column.has_facts else []
         column.write_many(rows, numbers)
         column.changed(rows)
         for i in changing:  # read back, since a shader may be listed twice
@@ -82,15 +110,11 @@ def _checked(column: ParameterColumn, values: ArrayLike) -> Array | None:
 
 
 def _changing_facts(column: ParameterColumn, rows: Array, new: Array) -> list[int]:
-    """Which of the rows get a value that means another variant, such as a colour with an alpha below 1.
-
-    One row may stand for all, if they have the same state.
-    """
+    """Which of the rows get a value that means another variant, such as a colour with an alpha below 1."""
     program, field = column.table.program, column.field
     if column.is_plain_color:  # only alpha counts, so the costly conversion is left out
-        before, after = (each[:, 3:] < 1 for each in (column.stored(rows), new))
-    else:
-        before, after = (facts_of(program, field, n) for n in (column.numbers(rows), column.linear(new)))
+        return np.flatnonzero((column.stored(rows)[:, 3] < 1) != (new[:, 3] < 1)).tolist()
+    before, after = (facts_of(program, field, n) for n in (column.numbers(rows), column.linear(new)))
     return np.flatnonzero((before != after).any(axis=1)).tolist()
 
 

@@ -82,6 +82,7 @@ class ParameterRow:
         old, values, table = self._state, self._values(), table_of(program)
         old.table.variants.changed_row(self._row)
         old.table.drop_textures(self._row)
+        old.table.reloads += 1
         self._start(table, {})
         # Values that have lost their parameter are kept for when it comes back.
         kept = {name: value for name, value in values.items() if name not in table.columns}

@@ -92,14 +92,14 @@ class ParameterColumn(TableColumn):
         if not self.is_color:
             return stored
         # NumPy vectorises the powers of a whole array of floats, and not of three columns of doubles.
-        numbers = to_linear(stored.astype(np.float32)).astype(float)
+        numbers = to_linear(stored.astype(np.float32))
         numbers[:, 3:] = stored[:, 3:]
         return numbers
 
     def words(self, numbers: Array) -> Array:
         """`numbers` in their 32-bit types."""
         if self.field.type == "float32":
-            return numbers.astype(np.float32).view(np.int32)
+            return numbers.astype(np.float32, copy=False).view(np.int32)
         words, at = np.empty(numbers.shape, np.int32), 0
         for code, run in itertools.groupby(self.field.codes):
             span = slice(at, at := at + len(list(run)))
@@ -127,6 +127,8 @@ class ParameterTable:
         self.free: list[int] = []
         self.released: list[int] = []
         """The rows of dead shaders, which still have their values."""
+        self.reloads = 0
+        """How many shaders have left it for a new version of their source."""
         self._used: list[ParameterColumn] = []
         self._defaults = program.block.copy()
         facts = {}

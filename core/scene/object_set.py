@@ -7,6 +7,7 @@ import numpy as np
 
 from deltaview.core.scene.object import Object
 from deltaview.errors import InvalidTypeError
+from deltaview.geometry.arrays import are_the_same
 from deltaview.geometry.rows import Edited
 
 if TYPE_CHECKING:
@@ -33,10 +34,7 @@ class ObjectSet:
         return iter(self._objects)
 
     def has_just(self, objects: list[Object]) -> bool:
-        try:
-            return self._objects == objects
-        except ValueError:  # one of them is an array
-            return False
+        return are_the_same(self._objects, objects)
 
     def slots_in(self, scene: "Scene") -> Edited:
         if scene is not self._scene or scene._removals != self._removals:

@@ -210,22 +210,25 @@ class Materials(Table, Node):
     def update(self, changes: Changes, plan: Plan) -> MaterialChanges | None:
         new, edited = [], {}
         for table, rows in self._unpacked:
-            blocks = table.blocks(self.table_row.take(rows))
+            blocks = table.blocks(table_rows := self.table_row.take(rows))
             textures = [table.columns[name] for name in list(table.textures)]
             for column in (self._overrides.keys() & table.columns.values()).union(textures):
                 first = column.field.offset // 4
-                blocks[:, first : first + len(column.default)] = self._words(column, rows)
+                blocks[:, first : first + len(column.default)] = self._words(column, table_rows, rows)
             plan.write_at("parameters", self.word.take(rows), blocks)
             new.append(rows)
         self._unpacked, packed = [], np.concatenate(new) if new else NO_ROWS
         for column, dirty in changes.get("parameters", {}).items():
             table_rows, rows = self._materials(column, dirty)
             due = self.wanted.take(rows) > 0
-            if not due.all():
+            if not (are_all_due := due.all()):
                 self._waiting[column] = merged([self._waiting.get(column, NO_ROWS), table_rows[~due]])
-            if len(rows := rows[due & ~np.isin(rows, packed)] if new else rows[due]):
+            if new or not are_all_due:
+                due &= ~np.isin(rows, packed)
+                table_rows, rows = table_rows[due], rows[due]
+            if len(rows):
                 words = self.word.take(rows) + column.field.offset // 4
-                plan.write_at("parameters", words, self._words(column, rows))
+                plan.write_at("parameters", words, self._words(column, table_rows, rows))
                 edited[column] = rows
         return MaterialChanges(packed, edited) if new or edited or plan.textures else None
 
@@ -278,12 +281,13 @@ class Materials(Table, Node):
         """The edited rows of the column's table that this renderer has materials for, and those materials."""
         assert dirty is not None
         by_row, table_rows = self._by_table_row.get(column.table, NO_ROWS), to_indices(dirty.rows())
-        table_rows = table_rows[table_rows < len(by_row)]
+        if len(by_row) < column.table.capacity:
+            table_rows = table_rows[table_rows < len(by_row)]
         rows = by_row.take(table_rows)
-        return table_rows[rows != 0], rows[rows != 0]
+        return (table_rows, rows) if rows.all() else (table_rows[rows != 0], rows[rows != 0])
 
-    def _words(self, column: ParameterColumn, rows: Array) -> Array:
-        numbers = column.numbers(self.table_row.take(rows))
+    def _words(self, column: ParameterColumn, table_rows: Array, rows: Array) -> Array:
+        numbers = column.numbers(table_rows)
         if column.field.type == "Texture":  # whose slot, and some of whose flags, are this renderer's
             slots = self._textures.held(rows, column.field.name)
             numbers[:, 0] = slots * self._textures.is_indexed

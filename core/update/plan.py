@@ -171,11 +171,15 @@ class Plan:
 
     def write_at(self, label: str, words: Array, values: Array) -> None:
         """Upload each row of `values` to its own word."""
-        if len(words) == 1 or (len(words) and (np.diff(words) == values[0].size).all()):
-            self.write(label, int(words[0]), values)
-        elif len(words):
+        if not len(words):
+            return
+        first, width = words.item(0), values.size // len(words)
+        fills_a_run = words.item(-1) + width == first + values.size
+        if fills_a_run and (len(words) <= 2 or (np.diff(words) == width).all()):
+            self.write(label, first, values)
+        else:
             self.uploaded[label] += 4 * values.size
-            self.scatters.append(Scatter(0, words.astype(np.uint32), values, 1))
+            self.scatters.append(Scatter(0, words.astype(np.uint32, copy=False), values, 1))
 
     def write_each(self, label: str, words: Array, sizes: Array, arrays: list[Array]) -> None:
         """Upload `arrays[i]`, of `sizes[i]` words, to `words[i]`. Neighbours become one copy."""

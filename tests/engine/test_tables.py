@@ -3,6 +3,7 @@
 import gc
 import pickle
 import sys
+import weakref
 
 import networkx as nx
 import numpy as np
@@ -12,6 +13,7 @@ from pictures import FLAT, difference, fresh_frame, limits_of, quad
 import deltaview as dv
 from deltaview.core.update.dependency_graph import Node
 from deltaview.shaders import PBR, ColorMap, Lambert, Unlit
+from deltaview.shaders.shader import program_of, state_of
 
 
 def columns(count, shader=Unlit):
@@ -73,6 +75,33 @@ def test_a_bad_array_changes_no_shader(arrays, cause):
         (0, (0, 0, 0), "both", 0),
         (0, (0, 0, 0), "both", 1),
     ]
+
+
+def test_a_list_that_is_set_again_may_have_changed_and_keeps_no_shader_alive():
+    shaders, grays = [Unlit(), Unlit()], np.array([[0.25] * 3, [0.5] * 3])
+    dv.set_parameters(shaders, color=grays)
+    first, shaders[0] = shaders[0], Unlit()
+    dv.set_parameters(shaders, color=grays / 2)
+    shaders[1].color = (1, 1, 1, 0.5)
+    dv.set_parameters(shaders, color=grays / 4)
+    assert [shader.color[0] for shader in (first, *shaders)] == [0.25, 0.0625, 0.125]
+    assert not state_of(shaders[1]).variant().translucent
+    last = weakref.ref(shaders.pop())
+    gc.collect()
+    assert last() is None
+
+
+def test_a_list_that_is_set_again_follows_a_reloaded_source(tmp_path):
+    source = """import deltaview;
+    struct Inputs {}
+    struct Parameters { %s float gain; }
+    float4 shade(Inputs v, Parameters p, Shading s) { return p.gain; }"""
+    (path := tmp_path / "gain.slang").write_text(source % "")
+    shaders = [dv.Shader(path), dv.Shader(path)]
+    dv.set_parameters(shaders, gain=np.array([1.0, 2.0]))
+    shaders[0]._reload(program_of(source % "float other;"))
+    dv.set_parameters(shaders, gain=np.array([3.0, 4.0]))
+    assert [shader.gain for shader in shaders] == [3, 4]
 
 
 def test_a_new_shader_inherits_nothing_from_the_one_whose_row_it_takes():
