@@ -66,7 +66,15 @@ class Device:
         info = vk.VkDeviceCreateInfo(
             pNext=features[0], pQueueCreateInfos=[queue], ppEnabledExtensionNames=extensions
         )
-        self.handle = create(adapter.handle, "Device", info)
+        try:
+            self.handle = create(adapter.handle, "Device", info)
+        except DeviceError as error:
+            if not any(device.inherited for device in _devices.values()):
+                raise
+            raise DeviceError(
+                f"the driver of {self.name} does not work in a process that was forked after it had started; "
+                'start workers with multiprocessing.get_context("spawn") or "forkserver"'
+            ) from error
         self._queue = vk.vkGetDeviceQueue(self.handle, self.family, 0)
         self._lock = threading.Lock()
         self._samplers: dict[Sampling, Handle] = {}

@@ -10,7 +10,9 @@ import pytest
 from pictures import FLAT, quad
 
 import deltaview as dv
+from deltaview.core.gpu.device import Device
 
+NVIDIA = 0x10DE
 forks = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")  # the driver has threads
 
 
@@ -77,8 +79,12 @@ def test_workers_draw_a_scene_that_their_parent_is_drawing(monkeypatch, request,
     """The parent is a new process, since one in which another test has used CUDA cannot be forked."""
     monkeypatch.syspath_prepend(request.config.rootpath)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as parent:
-        frames = parent.submit(drawn_by_parent_and_workers, method).result(90)
-    assert np.array_equal(frames, [shifted(one_part(), x) for x in (0, 0, -0.5, 0.5)])
+        drawn = parent.submit(drawn_by_parent_and_workers, method)
+        if method == "fork" and Device.shared().adapter.properties.vendorID == NVIDIA:
+            with pytest.raises(dv.Error, match=r"forked.*spawn"):  # their driver makes no device there
+                drawn.result(90)
+            return
+        assert np.array_equal(drawn.result(90), [shifted(one_part(), x) for x in (0, 0, -0.5, 0.5)])
 
 
 @forks
