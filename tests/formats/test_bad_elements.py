@@ -105,7 +105,11 @@ def test_a_gltf_node_that_cannot_be_placed(load):
 
 
 def test_usd_prims_that_cannot_be_drawn(load):
+    def open_files():
+        return {layer.identifier for layer in Sdf.Layer.GetLoadedLayers() if not layer.anonymous}
+
     gc.collect()  # the stages of other tests
+    held_by_others = open_files()
     text = f"""#usda 1.0
 def Mesh "Hollow" {{ int[] faceVertexCounts = [3]\nint[] faceVertexIndices = [0, 1, 2]
     double3 xformOp:translate = (0, 0, 5)\nuniform token[] xformOpOrder = ["xformOp:translate"]
@@ -122,7 +126,7 @@ def Mesh "Cage" {{ point3f[] points = {[*QUAD, (0, 3, 0)]}
         caught, ["/Hollow: it has faces, but no points", "fewer than 3", "creases"], strict=True
     ):
         assert cause in str(warning.message)
-    assert all(layer.anonymous for layer in Sdf.Layer.GetLoadedLayers()), "or later loads need a process"
+    assert open_files() <= held_by_others, "or later loads need a process"
     assert scene["Sound"].shown and scene["Sound"].world_transform[2, 3] == 5
     roof = scene["Roof"]
     assert (list(roof.geometry["age"][roof.faces]), dict(roof.geometry.creases)) == ([8], {(2, 0): 2})

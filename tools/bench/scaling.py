@@ -51,7 +51,7 @@ def _memory(make_parts: Callable[[int], list[Part]], count: int) -> Figures:
     stage = AutomaticStage((64, 64), Look.PLAIN)
     stage.look_from(FRONT)
     stage.show(shapes.field(1, seed=1))
-    stage.draw()
+    stage.warm_up()  # or the compute rasteriser's modules would count as the objects' memory
     tracemalloc.start()
     stage.show(parts)
     stage.draw()
