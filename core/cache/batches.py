@@ -56,7 +56,8 @@ class Batch:
         self._orders, self._spans = np.empty(0, np.int64), np.empty(0, np.int64)
         self._counts = np.empty(0, np.uint32)  # of each copy's elements, whether or not the item is shown
         self._alive, self._shown = np.empty(0, bool), np.empty(0, bool)
-        self._records = np.empty((0, self.stride), np.uint32)  # stored by columns, as they are gathered
+        self._records = np.empty((0, self.stride), np.uint32)
+        """Stored by columns, as they are gathered. Those of a batch that came whole have no room to spare."""
         fields = library_struct("Item").fields
         self._count = fields["subsetCount" if self.constants["IS_SUBSET"] else "count"].offset // 4
         self._instances = (
@@ -74,7 +75,7 @@ class Batch:
 
     @property
     def words(self) -> int:
-        return self._records.size
+        return self.stride * len(self._orders)
 
     def drawn(self) -> Array:
         """(3, N): the word, the object's slot and the number of copies of each item that draws anything."""
@@ -143,7 +144,7 @@ class Batch:
             self._append(*new, plan)
         if len(counts):
             words = self.word + self._count + self.stride * counts
-            plan.write_at("items", words, self._records[counts, self._count, None])
+            plan.write_at("items", words, self._records[:, self._count].take(counts)[:, None])
 
         self.clusters = _roomy(self._numbered, 2048)
         if self._numbered > _MOST_CLUSTERS:
@@ -199,7 +200,7 @@ class Batch:
 
     def _needed(self, rows: Array | slice) -> Array:
         """The clusters that these items have when they are shown."""
-        return -(-self._in_all_copies(rows, self._counts[rows]) // CLUSTER)
+        return (self._in_all_copies(rows, self._counts[rows]) + (CLUSTER - 1)) // CLUSTER
 
     def _in_all_copies(self, rows: Array | slice, counts: Array) -> Array:
         counts = counts.astype(np.int64)
@@ -210,17 +211,19 @@ class Batch:
         change = np.subtract(shown, before, dtype=np.int64)
         self.elements += int(np.dot(self._in_all_copies(rows, counts), change))
         self._shown_items += int(change.sum())
-        self._shown[rows], self._records[rows, self._count] = shown, counts * shown
+        self._shown[rows], self._records[:, self._count][rows] = shown, counts * shown
         if shown is not False and len(rows):
             self._first_shown = min(self._first_shown, int(rows.min()))
 
     def _put(self, rows: Array | slice, records: Array, shown: Array) -> None:
-        """Into rows that show nothing."""
+        """Into rows that show nothing. `records` may be the table itself."""
         self.live += len(records) - int(np.count_nonzero(self._alive[rows]))
         self._counts[rows] = records[:, self._count]
         if not shown.all():
             records[:, self._count] *= shown
-        self._records[rows], self._alive[rows], self._shown[rows] = records, True, shown
+        if records is not self._records:
+            self._records[rows] = records
+        self._alive[rows], self._shown[rows] = True, shown
         self.elements += int(self._elements(rows).sum())
         self._shown_items += int(np.count_nonzero(shown))
         self._first_shown = min(self._first_shown, rows.start if isinstance(rows, slice) else int(rows[0]))
@@ -229,16 +232,22 @@ class Batch:
         if not len(orders):
             return
         rows = slice(self._used, self._used + len(orders))
+        if not self._used:
+            self._records = records
+        elif len(self._records) < rows.stop:
+            exact, self._records = self._records, np.empty((len(self._orders), self.stride), np.uint32, "F")
+            self._records[: len(exact)] = exact
         self._alive[rows] = False
         self._put(rows, records, shown)
         self._orders[rows] = orders
         self._spans[rows] = spans = self._needed(rows)
-        ends = spans.cumsum() + self._numbered
+        ends = spans.cumsum()
+        ends += self._numbered
         self._records[rows, 0], self._used, self._numbered = ends - spans, rows.stop, int(ends[-1])
-        stop = self._used
+        plan.write("items", self.word, self._records[rows], range(rows.start, rows.stop))
         if (drawn := _roomy(self._used)) != self.rows:
-            self._records[self._used : drawn], self.rows, stop = _SPARE[: self.stride], drawn, drawn
-        plan.write("items", self.word, self._records[rows.start : stop], range(rows.start, stop))
+            self.rows, spare = drawn, np.tile(_SPARE[: self.stride], (drawn - self._used, 1))
+            plan.write("items", self.word, spare, range(self._used, drawn))
 
     def _rebuild(
         self,
@@ -257,9 +266,8 @@ class Batch:
         stays = self._used <= _MOST_MOVES and _roomy(self._used) <= len(self._orders) <= 4 * _MOST_MOVES
         spare = min(self._used, len(kept) * 8) // 2 + 4  # a batch that comes whole may never grow
         room = len(self._orders) if stays else _roomy(self._used + spare)
-        for name, column in old.items():
-            blank = np.empty if name == "_records" else np.zeros  # no record is read before it is written
-            setattr(self, name, blank((room, *column.shape[1:]), column.dtype, "F"))
+        for name, column in old.items():  # no row is read before it is written
+            setattr(self, name, np.empty((room, *column.shape[1:]), column.dtype, "F"))
         if not stays:
             self.word = heap.allocate(self.words)
             heap.free(old_word, old_words)
@@ -276,6 +284,7 @@ class Batch:
             _move_rows(column, kept, getattr(self, name), targets, begins_run.nonzero()[0])
         added = np.arange(len(new[0])) + orders.searchsorted(new[0])
         if len(added):
+            self._alive[added] = False
             self._put(added, *new[1:])
             self._orders[added], self._spans[added] = new[0], self._needed(added)
         spans, self.rows = self._spans[: self._used], _roomy(self._used)

@@ -30,7 +30,8 @@ _OBJECT, _BLOCK, _EXTRAS, _SUBSET, _SUBSET_COUNT, _ORDER = range(1, len(OWN_FIEL
 
 
 def draw_order(ids: Array, place: int) -> Array:
-    return ids.astype(np.int64) << ORDER_BITS | place
+    orders: Array = np.left_shift(ids, ORDER_BITS, dtype=np.int64)
+    return orders | place if place else orders
 
 
 class RenderItems(Node):

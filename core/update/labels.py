@@ -132,9 +132,10 @@ class Labels(Node):
     def update(self, changes: Changes, plan: Plan) -> Redraw | None:
         style = ink_on(self._scene.background), self._options.pixel_ratio
         slots = self._follow(dirty_rows(changes, "objects with texts"))
-        toggled = dirty_rows(changes, "visibility")
-        toggled = toggled[toggled < len(self.follows)]
-        slots.update(toggled[self.follows.take(toggled)].tolist())
+        if self._texts:
+            toggled = dirty_rows(changes, "visibility")
+            toggled = toggled[toggled < len(self.follows)]
+            slots.update(toggled[self.follows.take(toggled)].tolist())
         for text in changes.get("texts", ()):
             slots.update(self._slots.get(text, ()))
         bars = (

@@ -147,11 +147,12 @@ class RenderObjects(Node):
         if resolved := changes.get("requirements"):
             self._restructure(resolved, result, plan)
         slots = dirty_rows(changes, "visibility")
-        slots = slots[self.shown.take(slots) != self._table.shown.take(slots)] if len(slots) else slots
+        if len(slots):
+            slots = slots.compress(self.shown.take(slots) != self._table.shown.take(slots))
         for group in self.groups(slots):
             self.shown[group.slots] = shown = self._table.shown.take(group.slots)
-            self._want(group.archetype, group.slots[shown], 1)
-            self._want(group.archetype, group.slots[~shown], -1)
+            self._want(group.archetype, group.slots.compress(shown), 1)
+            self._want(group.archetype, group.slots.compress(~shown), -1)
             result.toggled.append(group)
         if result.entered or result.toggled:
             self.geometries.allocations.wake()
