@@ -153,11 +153,21 @@ def obj_text(points, *parts):
     )
 
 
-@pytest.mark.parametrize("kind", ["materials", "smooth", "groups", "objects", "some", "ply", "stl", "glb"])
+def other_diagonals(faces):
+    """The reverse of `ball`'s quads, each split along its other diagonal."""
+    (a, b, c), (_, _, d) = (half.T for half in np.split(faces, 2))
+    return np.concatenate([np.stack([d, c, b], 1), np.stack([d, b, a], 1)])
+
+
+@pytest.mark.parametrize(
+    "kind", ["materials", "smooth", "groups", "objects", "some", "diagonals", "ply", "stl", "glb"]
+)
 def test_back_to_back_faces_look_like_the_outside_alone(load, tmp_path, renderer_for, kind):
     (tmp_path / "the look.mtl").write_text("newmtl paint\nKd 1 0 0\nnewmtl lining\nKd 0 0 1")
-    (points, outside), smooth = ball(12), "s 1\n" * (kind in ("smooth", "groups"))
+    (points, outside), smooth = ball(12), "s 1\n" * (kind in ("smooth", "groups", "diagonals"))
     inside = outside[: 100 if kind == "some" else None, ::-1]
+    if kind == "diagonals":
+        inside = other_diagonals(outside)
 
     def loaded(inside):
         if kind == "ply":
@@ -210,6 +220,29 @@ def test_a_few_doubled_faces_are_found_among_many(tmp_path, kind):
     pairs = dv.load(tmp_path / "a.ply")["a.doubled"]
     assert pairs.shaders[0].side == "front"
     assert_array_equal(pairs.faces, [*chosen, *len(faces) + np.arange(1, 4)])
+
+
+def doubled_in(tmp_path, points, faces):
+    dv.save(dv.Mesh(points, faces, color=(1.0, 0, 0)), tmp_path / "a.ply")
+    objects = dv.load(tmp_path / "a.ply").objects
+    return [obj.faces.tolist() for obj in objects if obj.shaders[0].side == "front"]
+
+
+def test_sides_that_are_divided_in_different_ways_are_pairs_but_solids_are_not(tmp_path):
+    hexagon = [(np.cos(turn), np.sin(turn), 0) for turn in np.arange(6) * np.pi / 3]
+    tetrahedron = [(0, 0, 5), (1, 0, 5), (0, 1, 5), (0, 0, 6)]
+    bent = [(0, 0, 2), (1, 0, 2), (1, 1, 2.1), (0, 1, 2)]
+    pairs = [(0, 1, 2), (0, 2, 3), (0, 3, 4), (0, 4, 5), (5, 3, 1), (2, 1, 3), (4, 3, 5), (0, 5, 1)]
+    pairs += [(10, 11, 12, 13), (13, 12, 11), (13, 11, 10)]
+    solid = [(6, 8, 7), (6, 7, 9), (7, 8, 9), (8, 6, 9)]
+    assert doubled_in(tmp_path, [*hexagon, *tetrahedron, *bent], [*solid, *pairs]) == [[*range(4, 15)]]
+
+
+def test_a_large_model_whose_sides_have_no_face_in_common_is_searched(tmp_path):
+    points, faces = ball(80)
+    quads = np.r_[:400, 6400:6800]
+    inside = other_diagonals(faces)[quads]
+    assert doubled_in(tmp_path, points, np.vstack([faces, inside])) == [[*quads, *range(12_800, 13_600)]]
 
 
 def doubled_stage(points, outside, inside, scheme, instanced):

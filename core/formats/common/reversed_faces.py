@@ -93,11 +93,11 @@ def reversed_faces(sets: Sequence[FaceSet], spaces: Sequence[int]) -> dict[int, 
     if not has_sign and len(sample):
         around = outlines(sample)
         has_sign = around.cancel_at_any(_short_hashes(around.points) < small)
-    if not has_sign:
+    if not (has_sign or len(paired)):
         return {}
     mask = np.zeros(count, bool)
     mask[paired] = True
-    if len(rest := np.flatnonzero(~mask)):
+    if has_sign and len(rest := np.flatnonzero(~mask)):
         mask[rest] = outlines(rest).lie_in_reversed_patches()
     return {n: mask[firsts[n] : firsts[n + 1]] for n in np.unique(owners(np.flatnonzero(mask))).tolist()}
 
