@@ -118,7 +118,7 @@ class Allocations(Table, Node):
         word, room, words = int(self.word[buffer]), int(self.room[buffer]), rows * width
         if not room // 4 <= words <= room:
             roomy = words + words // 4 + 64 * width
-            self.word[buffer], self.room[buffer] = self._heap.allocate(roomy), roomy
+            self.word[buffer], self.room[buffer] = self._heap.allocate_like(word, roomy), roomy
             if not self.dirty[buffer] and (kept := min(rows, int(self.rows[buffer])) * width):
                 plan.moves.append(Move(word, int(self.word[buffer]), kept))
             self._heap.free(word, room)

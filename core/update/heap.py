@@ -49,6 +49,14 @@ class Heap:
             raise LimitError(f"the scene needs {4 * self.top:,} bytes, but {4 * _MOST_WORDS:,} are allowed")
         return start
 
+    def allocate_like(self, start: int, words: int) -> int:
+        """For what moves from `start`. It keeps its alignment, on which the padding of a BVH depends."""
+        first = self.allocate(words + 3)
+        before = (start - first) % 4
+        self.free(first, before)
+        self.free(first + before + words, 3 - before)
+        return first + before
+
     def allocate_many(self, sizes: Array) -> Array:
         """The first word of each. Each reuses a freed range of its size; the rest lie side by side."""
         if len(sizes) <= _FEW:

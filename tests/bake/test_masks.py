@@ -73,7 +73,7 @@ def test_rays_pass_through_the_holes_that_a_shader_computes(renderer_for, cut, m
         lambda: None,
         lambda: setattr(shader, "radius", 0.5),
         lambda: setattr(scene, "time", 0.8),
-        lambda: mesh.remove_faces([0]),
+        lambda: mesh.append([(-2, -2, -1), (2, -2, -1), (0, 2, -1)], [(9, 10, 11)]),
         lambda: scene.add(dv.Instances(dv.geometry.box(), [(-1, 0, 1), (1, 1, 1)]), shader),
         lambda: scene.remove(obj),
     ):

@@ -72,6 +72,16 @@ def test_rays_find_the_nearest_triangle(renderer_for, count):
     assert_rays_see_what_is_drawn(renderer_for(scene, (SIZE, SIZE)), with_screen(scene), renderer_for)
 
 
+@pytest.mark.parametrize("count", [8, 9])  # which lay the heap out differently
+def test_a_tree_stays_whole_when_new_faces_outgrow_its_memory(renderer_for, count):
+    scene, mesh, more = dv.Scene(), soup(3, count), soup(4, 5)
+    scene.add(mesh, dv.shaders.Unlit())
+    screen, renderer = with_screen(scene), renderer_for(scene, (SIZE, SIZE))
+    renderer.render(CAMERA)
+    mesh.append(more.positions, more.faces + 3 * count)
+    assert_rays_see_what_is_drawn(renderer, screen, renderer_for)
+
+
 def test_rays_follow_every_kind_of_geometry_and_edit(renderer_for):
     scene, unlit = dv.Scene(), dv.shaders.Unlit()
     screen, renderer = with_screen(scene), renderer_for(scene, (SIZE, SIZE))
