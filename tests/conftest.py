@@ -2,6 +2,7 @@ import gc
 import os
 import signal
 import sys
+import uuid
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -48,6 +49,29 @@ def silent_validation_layer():
         messages = list(dict.fromkeys(instance.validation_messages))
         instance.validation_messages.clear()
         assert not messages, "\n".join(messages)
+
+
+@pytest.fixture(autouse=True)
+def own_recovery_folder(tmp_path_factory, monkeypatch):
+    """No test's unsaved edits reach the user's folder, or another test."""
+    folder = tmp_path_factory.getbasetemp() / "state" / uuid.uuid4().hex  # made only if it is written to
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder))  # for the programs that tests start
+    monkeypatch.setattr("platformdirs.user_state_path", lambda name, appauthor: folder / name)
+
+
+@pytest.fixture
+def command_line(monkeypatch):
+    """Runs `deltaview` in this process, and gives its exit code or the message that it exits with."""
+    from deltaview.tools.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["deltaview", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code
+
+    monkeypatch.setattr("warnings.showwarning", None)  # the command sets its own
+    return run
 
 
 @pytest.fixture

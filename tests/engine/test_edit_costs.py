@@ -1,10 +1,8 @@
 """An edit to one object costs the same in a scene ten times as large."""
 
-import gc
-import sys
-
 import numpy as np
 import pytest
+from calls import calls_of
 
 import deltaview as dv
 from deltaview.shaders import ColorMap, Lambert, Wireframe
@@ -108,16 +106,9 @@ def cost(renderer, edit):
     for _ in range(6):
         renderer.render(CAMERA)
         edit(obj, renderer)
-        calls = []
-        gc.disable()  # finalizers would be counted
-        sys.setprofile(lambda frame, event, argument, calls=calls: calls.append(event))
-        try:
-            renderer.engine.update()
-        finally:
-            sys.setprofile(None)
-            gc.enable()
+        calls = calls_of(renderer.engine.update)
         stats = renderer.render(CAMERA).stats
-        work.append((len(calls), stats.vulkan_calls, stats.staged))
+        work.append((calls, stats.vulkan_calls, stats.staged))
     return min(work[2::2]), min(work[3::2])
 
 

@@ -121,6 +121,12 @@ class Host(HostProcess):
         assert found["event"] == "diagnostic", "the request was accepted"
         return found
 
+    def after_failures(self):
+        """The next result, past the retries of a request that failed."""
+        while (outcome := self.outcome())["event"] == "diagnostic":
+            pass
+        return outcome
+
     def recover(self):
         """End the retries of a failed request with a good one."""
         case = self.case()

@@ -115,9 +115,7 @@ def test_missing_file_is_retried_until_it_appears(host):
     assert {host.failure()["errorCode"] for _ in range(3)} == {"RESOURCE_BINDING_ERROR"}
     assert time.monotonic() - started > 0.29, "the waits are 100 ms, then 200"
     (host.folder / "scene.featherscene").rename(host.folder / "late.featherscene")
-    while (outcome := host.outcome())["event"] == "diagnostic":
-        pass
-    assert outcome["viewId"] == case.names["viewId"]
+    assert host.after_failures()["viewId"] == case.names["viewId"]
 
 
 @pytest.mark.parametrize("fault", [{"viewProjection": [0] * 16}, {"outputPath": "graph.json/frame"}])
@@ -131,9 +129,7 @@ def test_failure_keeps_the_frame_and_the_count(host, fault):
     assert case.output.read_bytes() == frame
     case.request = good
     case.write_request()
-    while (outcome := host.outcome())["event"] == "diagnostic":
-        pass
-    assert outcome["iteration"] == 2
+    assert host.after_failures()["iteration"] == 2
 
 
 def test_interrupt_ends_watch_mode(tmp_path):

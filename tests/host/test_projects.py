@@ -165,12 +165,6 @@ def colour(host, case):
     return case.pixels[0, 0].tolist()
 
 
-def after_failures(host):
-    while (outcome := host.outcome())["event"] == "diagnostic":
-        pass
-    return outcome
-
-
 def test_scaffold_renders_as_it_is(host, standard, tmp_path):
     project.scaffold(tmp_path / "new")
     plain = host.case(None, raster_graph(ViewMode=2), manifestPath=standard)
@@ -222,7 +216,7 @@ def test_failed_pass_commits_nothing(host, exported, tmp_path):
         10,
     )
     trap.unlink()
-    assert (after_failures(host)["iteration"], case.pixels[0, 0, 0]) == (2, 20)
+    assert (host.after_failures()["iteration"], case.pixels[0, 0, 0]) == (2, 20)
 
 
 def test_muting(host, exported):
@@ -384,7 +378,7 @@ def test_last_good_build_outlives_a_bad_one(host, root, damage, words):
     assert words in host.failure()["message"]
     assert case.pixels[0, 0, 0] == 10
     case.write_request()
-    result = after_failures(host)
+    result = host.after_failures()
     assert (result["buildId"], case.pixels[0, 0, 0]) == (good, 20) and words in result["buildError"]
     case.request["purpose"] = "FINAL"
     case.write_request()

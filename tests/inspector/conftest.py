@@ -4,13 +4,6 @@ import pytest
 import deltaview as dv
 
 
-@pytest.fixture(autouse=True)
-def own_recovery_folder(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("state")
-    monkeypatch.setenv("XDG_STATE_HOME", str(folder))  # for the programs that tests start
-    monkeypatch.setattr("platformdirs.user_state_path", lambda name, appauthor: folder / name)
-
-
 @pytest.fixture
 def scene():
     """A lit sheet of 16 × 16 vertices with a wireframe, and two markers with one geometry and shader."""

@@ -10,7 +10,6 @@ import pygraphviz
 import pytest
 
 import deltaview as dv
-from deltaview.tools.cli import main
 
 
 def labelled(graph, key):
@@ -57,19 +56,11 @@ def test_like_objects_are_one_node_unless_asked_for_alone(scene, inspector, draw
 
 
 @pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
+def run(command_line, monkeypatch, capsys, tmp_path):
     corners = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 1 1 0\n"
     (tmp_path / "part.obj").write_text(f"o part\n{corners}f 1 2 3\nf 2 4 3\n")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("warnings.showwarning", None)  # the command replaces it
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["deltaview", "inspect", "part.obj", *arguments])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        return exit.value.code or capsys.readouterr().out
-
-    return run
+    return lambda *arguments: command_line("inspect", "part.obj", *arguments) or capsys.readouterr().out
 
 
 @pytest.mark.system

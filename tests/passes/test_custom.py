@@ -58,7 +58,7 @@ def test_split_and_join_draw_nothing_and_allocate_only_the_target(through):
     )
     frame = renderer.render(FLAT)
     assert (frame.pixels == RED).all()
-    assert frame.stats.draw_calls == 0
+    assert frame.stats.draw_calls == 0 and graph.compile().allocations == ()
 
 
 class Distance(passes.FullScreenPass):
@@ -186,7 +186,7 @@ def test_a_cpu_pass_that_returns_the_wrong_thing_is_named(through, returned):
         def process(self):
             return returned
 
-    with pytest.raises(dv.Error, match="result"):
+    with pytest.raises(dv.Error, match=r"(?s)Wrong.*result|result.*Wrong"):
         through(dv.RenderGraph().add(Wrong())).render(FLAT)
 
 

@@ -9,7 +9,6 @@ from deltaview.core.graph.declarations import Parameter
 from deltaview.core.graph.model import RenderGraph
 from deltaview.core.graph.resources import ImageSpec
 from deltaview.errors import ContentWarning, Error, GraphError
-from deltaview.tools.cli import main
 
 
 class Paint(Pass):
@@ -120,19 +119,12 @@ def test_unreadable_files_are_named(tmp_path, content):
         RenderGraph.load(tmp_path / "bad.pipeline")
 
 
-def check(monkeypatch, *arguments):
-    monkeypatch.setattr("sys.argv", ["deltaview", "graph", "check", *map(str, arguments)])
-    with pytest.raises(SystemExit) as stopped:
-        main()
-    return stopped.value.code
-
-
-def test_check_lists_passes_or_every_fault(tmp_path, monkeypatch, capsys):
+def test_check_lists_passes_or_every_fault(tmp_path, command_line, capsys):
     file, passes = tmp_path / "a.pipeline", tmp_path / "mine.py"
     document = painted(paint={"type": "Mine"})
     document["connections"].append(link(0, "fbo", 2, "colour"))
     file.write_text(json.dumps(document))
-    first, second = check(monkeypatch, file).splitlines()
+    first, second = command_line("graph", "check", file).splitlines()
     assert "node 1 (Mine): there is no pass 'Mine'" in first
     assert "node 2 (pipeline_output), socket 'colour'" in second
 
@@ -142,5 +134,5 @@ def test_check_lists_passes_or_every_fault(tmp_path, monkeypatch, capsys):
         "class Mine(Pass):\n"
         "    inputs, outputs = {'input_res': 'fbo'}, {'output_res': 'fbo'}\n"
     )
-    assert check(monkeypatch, file, "--passes", passes) == 0
+    assert command_line("graph", "check", file, "--passes", passes) == 0
     assert "runs    node 1 (Mine)" in capsys.readouterr().out

@@ -1,6 +1,5 @@
 import os
 import signal
-import sys
 
 import av
 import numpy as np
@@ -11,7 +10,6 @@ from PIL import Image, ImageSequence
 
 import deltaview as dv
 from deltaview.core.formats.common.cameras import MountedCamera
-from deltaview.tools import cli
 from deltaview.tools.cli import _staging
 from deltaview.tools.sequences import outputs, rendering
 
@@ -42,14 +40,6 @@ def centre(picture):
 
 def names(folder):
     return sorted(path.name for path in folder.iterdir())
-
-
-def render(monkeypatch, *arguments):
-    monkeypatch.setattr(sys, "argv", ["deltaview", "render", *map(str, arguments)])
-    monkeypatch.setattr("warnings.showwarning", None)  # the command sets its own
-    with pytest.raises(SystemExit) as stop:
-        cli.main()
-    return stop.value.code
 
 
 @pytest.mark.parametrize(
@@ -189,24 +179,24 @@ def test_a_movie_from_a_loop_is_whole_or_absent(tmp_path):
         assert (gif.n_frames, gif.convert("RGB").getpixel((0, 0))) == (10, (225, 0, 0))
 
 
-def test_the_command(tmp_path, monkeypatch):
+def test_the_command(tmp_path, command_line):
     dv.save(dv.geometry.box(), tmp_path / "box.glb")
     shared = tmp_path / "box.glb", "--size", "48x32", "--background", "transparent", "--from", "0,0,1"
-    assert not render(monkeypatch, *shared, "-o", tmp_path / "box.png")
-    assert not render(
-        monkeypatch, *shared, "-o", tmp_path / "ball.png", "--subdivide", 2, "--overlay", "wireframe"
+    assert not command_line("render", *shared, "-o", tmp_path / "box.png")
+    assert not command_line(
+        "render", *shared, "-o", tmp_path / "ball.png", "--subdivide", 2, "--overlay", "wireframe"
     )
     with Image.open(tmp_path / "box.png") as box, Image.open(tmp_path / "ball.png") as ball:
         assert box.size == SIZE and box.getpixel((0, 0))[3] == 0
         assert 0 < np.asarray(ball)[..., 3].sum() < 0.7 * np.asarray(box)[..., 3].sum()
 
 
-def test_all_frames_are_those_of_added_scenes_on_their_own_clocks(tmp_path, monkeypatch):
+def test_all_frames_are_those_of_added_scenes_on_their_own_clocks(tmp_path, command_line):
     scene = dv.Scene()
     scene.add(sliding()).animation.speed = 2
     dv.save(scene, tmp_path / "crowd.dv")
     options = "--size", "16x16", "--fps", 2, "--frames", "all"
-    assert not render(monkeypatch, tmp_path / "crowd.dv", *options, "-o", tmp_path / "a#.png")
+    assert not command_line("render", tmp_path / "crowd.dv", *options, "-o", tmp_path / "a#.png")
     assert sorted(path.name for path in tmp_path.glob("*.png")) == ["a0.png", "a1.png", "a2.png"]
 
 
@@ -258,9 +248,9 @@ def test_a_deformed_mesh_is_subdivided_without_tearing_at_its_seams():
         ("--workers 2 --scheduler tcp://127.0.0.1:1", "not both"),
     ],
 )
-def test_a_bad_option_is_one_message_and_writes_nothing(tmp_path, monkeypatch, options, cause):
+def test_a_bad_option_is_one_message_and_writes_nothing(tmp_path, command_line, options, cause):
     dv.save(dv.geometry.box(), tmp_path / "box.obj")
-    assert cause in render(monkeypatch, tmp_path / "box.obj", "-o", tmp_path / "a.png", *options.split())
+    assert cause in command_line("render", tmp_path / "box.obj", "-o", tmp_path / "a.png", *options.split())
     assert names(tmp_path) == ["box.obj"]
 
 

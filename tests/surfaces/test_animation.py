@@ -1,11 +1,10 @@
 """Clips, playback and the hierarchy under them. No device."""
 
-import gc
 import pickle
-import sys
 
 import numpy as np
 import pytest
+from calls import calls_of
 from surfaces.gltf_oracle import matrix, sample
 
 import deltaview as dv
@@ -149,17 +148,15 @@ def test_a_removed_object_is_not_driven_and_neither_is_the_one_that_takes_its_sl
 
 def test_posing_a_crowd_makes_as_many_calls_whatever_its_size():
     def calls(count):
-        model, scene, made = walker(), dv.Scene(), []
+        model, scene = walker(), dv.Scene()
         for number in range(count):
             scene.add(model).animation.offset = number / count
-        gc.disable()  # or a collection's callbacks may be counted
-        for profiler in (None, None, lambda *event: made.append(event)):
-            sys.setprofile(profiler)
+
+        def step():
             scene.time += 0.1
             scene.transforms.resolve()
-            sys.setprofile(None)
-        gc.enable()
-        return len(made)
+
+        return [calls_of(step) for _ in range(3)][-1]
 
     assert 0 < calls(300) == calls(100)
 
@@ -213,19 +210,20 @@ def test_bad_clips_are_refused_and_nothing_is_added():
 
 def test_a_new_member_of_a_crowd_costs_the_same_whatever_its_size():
     def calls(count):
-        model, scene, made = walker(), dv.Scene(), []
+        model, scene, newcomers = walker(), dv.Scene(), []
         for _ in range(count):
             scene.add(model)
         scene.time = 0.1
-        gc.collect()
-        sys.setprofile(lambda *event: made.append(event))
-        newcomer = scene.add(model)
-        scene.time = 0.2
-        sys.setprofile(None)
+
+        def join():
+            newcomers.append(scene.add(model))
+            scene.time = 0.2
+
+        made = calls_of(join)
         first = scene.objects[0]
-        for own, other in zip(newcomer.subtree(), first.subtree(), strict=True):
+        for own, other in zip(newcomers[0].subtree(), first.subtree(), strict=True):
             assert np.array_equal(own.transform, other.transform)
-        return len(made)
+        return made
 
     assert calls(300) < 1.1 * calls(30)
 

@@ -1,10 +1,10 @@
 """What each call does with its arguments. No device."""
 
-import sys
 import tracemalloc
 
 import numpy as np
 import pytest
+from calls import calls_of
 from topology.mesh_model import Model, grid
 
 import deltaview as dv
@@ -154,7 +154,7 @@ def split_and_heal(mesh, random):
 
 def test_an_edit_and_its_undo_take_the_same_work_and_memory_in_a_larger_mesh():
     def cost(side):
-        mesh, calls = dv.geometry.torus(segments=side), []
+        mesh = dv.geometry.torus(segments=side)
         mesh.selected_edges = [0]
         for _ in range(2):  # the first edits build tables, and take slack
             split_and_heal(mesh, np.random.default_rng(0))
@@ -164,10 +164,7 @@ def test_an_edit_and_its_undo_take_the_same_work_and_memory_in_a_larger_mesh():
         journal.reverse()
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        sys.setprofile(lambda *event: calls.append(None))  # apart, since profiling allocates
-        journal.reverse()
-        sys.setprofile(None)
-        return np.array([len(calls), peak])
+        return np.array([calls_of(journal.reverse), peak])  # apart, since profiling allocates
 
     assert (cost(200) < 1.3 * cost(20)).all()
 

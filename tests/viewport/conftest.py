@@ -32,10 +32,3 @@ def display():
         environment = {name: value for name, value in os.environ.items() if name != "WAYLAND_DISPLAY"}
         yield environment | {"DISPLAY": f":{xvfb.stdout.readline().strip()}"}
         xvfb.terminate()
-
-
-@pytest.fixture(autouse=True)
-def own_recovery_folder(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("state")
-    monkeypatch.setenv("XDG_STATE_HOME", str(folder))  # for the programs that tests start
-    monkeypatch.setattr("platformdirs.user_state_path", lambda name, appauthor: folder / name)
