@@ -143,6 +143,7 @@ class Engine(Workspace):
             for ring in (*self.outputs.values(), self.feedback):
                 ring.close()
             self.queue.close()
+            self.cache.staging.imports.close()
             self.device.pipelines.save()
 
     def _carry_out(self, plan: Plan) -> None:

@@ -200,7 +200,7 @@ class Batch:
 
     def _needed(self, rows: Array | slice) -> Array:
         """The clusters that these items have when they are shown."""
-        return (self._in_all_copies(rows, self._counts[rows]) + (CLUSTER - 1)) // CLUSTER
+        return -(-self._in_all_copies(rows, self._counts[rows]) // CLUSTER)
 
     def _in_all_copies(self, rows: Array | slice, counts: Array) -> Array:
         counts = counts.astype(np.int64)

@@ -71,6 +71,7 @@ class SceneCache:
     def start_afresh(self) -> None:
         """Forget everything, so that the next update uploads all that is shown."""
         self.sync.close()
+        self.staging.imports.close()
         self.textures.clear()
         if self.buffer.size > _FIRST_BYTES:
             old, self.buffer = self.buffer, self.queue.buffer(_FIRST_BYTES)
@@ -130,6 +131,7 @@ class SceneCache:
             self.queue.afterwards(lambda: heap.reclaim(freed))
         if emptied := uploads.take_freed():
             self.queue.afterwards(lambda: uploads.reclaim(emptied))
+        self.staging.imports.finish()
 
     def _start(self, scene: Scene, options: Options) -> None:
         self.sync: SceneSync = SceneSync(scene, options, self.graph, self.queue.device.indexes_textures)

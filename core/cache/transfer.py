@@ -1,7 +1,7 @@
 """Carrying out a plan's uploads and dispatches. Vulkan calls follow the kinds of work, not the objects.
 
-Everything goes through one staging buffer. Long runs of words are copied into place. Scattered rows, and
-short runs where there are many, are moved by a kernel, since a copy costs a GPU a microsecond a region.
+All but large arrays go through one staging buffer. Long runs of words are copied into place. Scattered rows,
+and short runs where there are many, are moved by a kernel, since a copy costs a GPU a microsecond a region.
 Last comes a work area of jobs and row lists, which is copied into the heap for the kernels to read.
 """
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from deltaview.core.cache.adjacency import sort_steps
 from deltaview.core.gpu.commands import Commands
+from deltaview.core.gpu.host_imports import is_worth_importing
 from deltaview.core.gpu.resources import Buffer
 from deltaview.core.gpu.staging import PIECE, Staging, concatenate_into
 from deltaview.core.update.heap import Heap
@@ -78,6 +79,8 @@ class Transfer:
         self._plan, self._sent_first = plan, list[Write]()
         if 4 * sum([write.words for write in writes]) > PIECE:
             self._sent_first, writes = writes, []
+        elif large := [write for write in writes if is_worth_importing(write.arrays)]:
+            self._sent_first, writes = large, [w for w in writes if not is_worth_importing(w.arrays)]
         self._arrays = [array for write in writes for array in write.arrays]
         self._runs: list[list[int]] = []
         """Each is a word of staging, a word of the heap and a count."""
@@ -98,7 +101,7 @@ class Transfer:
         self._job_words = self._add_work_area(heap)
 
     def record(self, commands: Commands, staging: Staging, heap: Buffer) -> int:
-        """Returns the bytes that go through staging."""
+        """Returns the bytes that it sends."""
         self._move(commands, heap)
         if self._sent_first:
             staging.send(commands, heap, [(4 * word, arrays) for word, _, arrays in self._sent_first])

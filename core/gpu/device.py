@@ -14,7 +14,7 @@ _DEVICE_LOCAL, _HOST_VISIBLE, _HOST_COHERENT, _HOST_CACHED = 1, 2, 4, 8
 WRAPS = {"repeat": 0, "mirror": 1, "clamp": 2}
 """Vulkan's numbers, which masks.slang shares."""
 _ANISOTROPY = 8
-_EXPORTING = "VK_KHR_external_memory_fd"
+_EXPORTING, _IMPORTING = "VK_KHR_external_memory_fd", "VK_EXT_external_memory_host"
 OPAQUE_FD = vk.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
 
 
@@ -38,13 +38,18 @@ class Device:
         lib.vkGetPhysicalDeviceMemoryProperties(adapter.handle, self._memory)
         heaps = self._memory.memoryHeaps[0 : self._memory.memoryHeapCount]
         self.memory_bytes: int = max((heap.size for heap in heaps if heap.flags & _DEVICE_LOCAL), default=0)
-        identity = vk.VkPhysicalDeviceIDProperties()
+        imports = vk.VkPhysicalDeviceExternalMemoryHostPropertiesEXT()
+        identity = vk.VkPhysicalDeviceIDProperties(
+            pNext=imports if _IMPORTING in adapter.extensions else None
+        )
         sizes = vk.VkPhysicalDeviceMaintenance4Properties(pNext=identity)
         allocations = vk.VkPhysicalDeviceMaintenance3Properties(pNext=sizes)
         properties = vk.VkPhysicalDeviceProperties2(pNext=allocations)
         lib.vkGetPhysicalDeviceProperties2(adapter.handle, ffi.addressof(properties))
         self.uuid = bytes(identity.deviceUUID)
         """CUDA knows the same GPU by the same bytes."""
+        self.import_alignment: int = imports.minImportedHostPointerAlignment
+        """Of the host's memory, if the device can read it where it lies; 0 if not."""
         self.largest_buffer: int = min(
             sizes.maxBufferSize, allocations.maxMemoryAllocationSize, self.memory_bytes
         )
@@ -61,7 +66,7 @@ class Device:
         features = instance.feature_chain(adapter.features)
         extensions = [
             instance.PUSH_DESCRIPTORS,
-            *adapter.extensions & {"VK_KHR_portability_subset", _EXPORTING},
+            *adapter.extensions & {"VK_KHR_portability_subset", _EXPORTING, _IMPORTING},
         ]
         info = vk.VkDeviceCreateInfo(
             pNext=features[0], pQueueCreateInfos=[queue], ppEnabledExtensionNames=extensions
@@ -78,8 +83,7 @@ class Device:
         self._queue = vk.vkGetDeviceQueue(self.handle, self.family, 0)
         self._lock = threading.Lock()
         self._samplers: dict[Sampling, Handle] = {}
-        address = lib.vkGetDeviceProcAddr(self.handle, b"vkCmdPushDescriptorSetKHR")
-        self.push_descriptors = ffi.cast("PFN_vkCmdPushDescriptorSetKHR", address)
+        self.push_descriptors = self.function("vkCmdPushDescriptorSetKHR")
         self.table_layout = texture_table.table_layout(self.handle) if self.indexes_textures else None
         driver = bytes(adapter.properties.pipelineCacheUUID).hex()
         self.pipelines = Pipelines(self.handle, driver, limits, self.table_layout)
@@ -97,6 +101,10 @@ class Device:
         if self.inherited:
             raise DeviceError("this renderer was made before its process forked; make a new one here")
 
+    def function(self, name: str) -> Any:
+        """One of an extension, which the loader does not export."""
+        return ffi.cast(f"PFN_{name}", lib.vkGetDeviceProcAddr(self.handle, name.encode()))
+
     def check(self, result: int, doing: str) -> None:
         try:
             check(result, doing)
@@ -110,29 +118,28 @@ class Device:
         if result:
             self.check(result, "submitting work")
 
-    def allocate(self, needs: Any, on_host: bool, addressed: bool, exported: bool = False) -> Handle:
-        """Memory that meets `needs`. Host memory is cached where possible: reading any other crawls."""
+    def allocate(self, needs: Any, on_host: bool, extra: Any = None) -> Handle:
+        """Memory that meets `needs`, with an `extra` struct in its request.
+
+        Host memory is cached where possible: reading any other crawls.
+        """
         wanted = _HOST_VISIBLE | _HOST_COHERENT if on_host else _DEVICE_LOCAL
         flags = [kind.propertyFlags for kind in self._memory.memoryTypes[0 : self._memory.memoryTypeCount]]
         fitting = [
             i for i, has in enumerate(flags) if needs.memoryTypeBits >> i & 1 and has & wanted == wanted
         ]
+        if not fitting:
+            raise DeviceError(f"{self.name} has no memory of the kind that is needed")
         index = max(fitting, key=lambda i: on_host and bool(flags[i] & _HOST_CACHED))
-        exporting = vk.VkExportMemoryAllocateInfo(handleTypes=OPAQUE_FD) if exported else None
-        addressing = vk.VkMemoryAllocateFlagsInfo(
-            pNext=exporting, flags=lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT
-        )
-        info = vk.VkMemoryAllocateInfo(
-            pNext=addressing if addressed else None, allocationSize=needs.size, memoryTypeIndex=index
-        )
+        info = vk.VkMemoryAllocateInfo(pNext=extra, allocationSize=needs.size, memoryTypeIndex=index)
         memory = ffi.new("VkDeviceMemory*")
         result = lib.vkAllocateMemory(self.handle, ffi.addressof(info), NULL, memory)
         self.check(result, f"allocating {needs.size:,} bytes on {self.name}, which has {self.memory_bytes:,}")
         return memory[0]
 
     def export(self, memory: Handle) -> int:
-        """A new file descriptor for memory that was allocated as `exported`."""
-        get = ffi.cast("PFN_vkGetMemoryFdKHR", lib.vkGetDeviceProcAddr(self.handle, b"vkGetMemoryFdKHR"))
+        """A new file descriptor for memory that was allocated for export."""
+        get = self.function("vkGetMemoryFdKHR")
         info, descriptor = vk.VkMemoryGetFdInfoKHR(memory=memory, handleType=OPAQUE_FD), ffi.new("int*")
         self.check(get(self.handle, ffi.addressof(info), descriptor), "exporting memory")
         return int(descriptor[0])

@@ -42,7 +42,11 @@ class Buffer:
         self.memory: Handle = NULL
         try:
             needs = vk.vkGetBufferMemoryRequirements(self._device, self.handle)
-            self.memory = device.allocate(needs, on_host, addressed=True, exported=exported)
+            exporting = vk.VkExportMemoryAllocateInfo(handleTypes=OPAQUE_FD) if exported else None
+            addressing = vk.VkMemoryAllocateFlagsInfo(
+                pNext=exporting, flags=lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT
+            )
+            self.memory = device.allocate(needs, on_host, addressing)
             self.allocated: int = needs.size
             device.check(
                 lib.vkBindBufferMemory(self._device, self.handle, self.memory, 0), "binding a buffer"

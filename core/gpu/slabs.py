@@ -38,7 +38,7 @@ class Slabs:
     def take(self, needs: Any) -> Slot:
         size = 1 << (max(needs.size, needs.alignment) - 1).bit_length()
         if size > _LARGEST_SLOT:
-            return Slot(self._device.allocate(needs, on_host=False, addressed=False), 0, None)
+            return Slot(self._device.allocate(needs, on_host=False), 0, None)
         kind = size, needs.memoryTypeBits
         slabs = self._slabs.setdefault(kind, [])
         slab = next((slab for slab in slabs if slab.free), None)
@@ -47,7 +47,7 @@ class Slabs:
                 _FIRST_BYTES, size * _FIRST_SLOTS
             )
             whole = ffi.new("VkMemoryRequirements*", (room, size, kind[1]))
-            memory = self._device.allocate(whole, on_host=False, addressed=False)
+            memory = self._device.allocate(whole, on_host=False)
             slabs.append(slab := _Slab(memory, kind, room, list(range(room - size, -1, -size))))
         return Slot(slab.memory, slab.free.pop(), slab)
 

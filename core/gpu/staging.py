@@ -8,6 +8,7 @@ from itertools import accumulate, groupby
 import numpy as np
 
 from deltaview.core.gpu.commands import Commands
+from deltaview.core.gpu.host_imports import HostImports, Writes
 from deltaview.core.gpu.queue import Queue, Ticket
 from deltaview.core.gpu.resources import Buffer
 from deltaview.core.gpu.sharing import shares_memory
@@ -41,6 +42,7 @@ class Staging:
     def __init__(self, queue: Queue, with_cuda: bool = False) -> None:
         self._queue = queue
         self._for_cuda = None if with_cuda else Staging(queue, with_cuda=True)
+        self.imports = HostImports(queue)
         self._free: list[_Mapped] = []
         self._unsent, self._unsent_for = 0, queue.upcoming  # bytes, and their submission
         self._last_piece = Ticket(0)
@@ -82,12 +84,12 @@ class Staging:
             self._queue.wait(before)
         return self.take(size, arrays)
 
-    def send(self, commands: Commands, target: Buffer, writes: Iterable[tuple[int, Sequence[Array]]]) -> None:
-        """Copy runs of arrays to these byte offsets of `target`, in pieces. They must not overlap."""
+    def send(self, commands: Commands, target: Buffer, writes: Writes) -> None:
+        """Copy to `target`, in pieces. The writes must not overlap. Call `imports.finish` soon after."""
         arrays: list[Array] = []
         regions: list[list[int]] = []
         size = 0
-        for offset, run in writes:
+        for offset, run in self.imports.send(commands, target, writes):
             starts, at = list(accumulate([array.nbytes for array in run], initial=0)), 0
             while count := min(starts[-1] - at, PIECE - size):
                 if regions and regions[-1][1] + regions[-1][2] == offset + at:

@@ -17,6 +17,7 @@ LOW_THRESHOLDS = {
     "core.cache.transfer._LONG_LIST": 4,
     "core.cache.transfer._SHORT_WORDS": 64,
     "core.cache.transfer.PIECE": 2048,
+    "core.gpu.host_imports._LEAST_BYTES": 64,
     "core.gpu.staging.PIECE": 2048,
     "core.update.allocations._DEVICE_SORT_PLACES": 1100,
     "core.update.derivation._FEW_BUFFERS": 1,
