@@ -197,7 +197,10 @@ class Mesh(Editable, Neighbourhoods):
         return self._topology.triangulated_for(self._position.array)
 
     def plain_kind(self) -> Hashable:
-        return None if self._angle or self._marks else Geometry.plain_kind(self)
+        if self._angle or self._marks:
+            return None
+        is_bare = self._by_name is None and self._position.origin is None  # as most of 100,000 meshes are
+        return self._topology.kind if is_bare else Geometry.plain_kind(self)
 
     def add_surface(self, surface: CageUser) -> None:
         """Tell it of edits, for as long as something else holds it."""

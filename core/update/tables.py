@@ -1,6 +1,7 @@
 """Bookkeeping for a renderer's tables: free rows, and the way back from a row to those that refer to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ ONE = np.int32(1)
 """`np.add.at` is thirty times faster when the types are the same."""
 SHARED = -1
 """As a user: whatever is no single row, such as a pass or a light."""
+_FEW_ROWS = 256
 
 
 class Table:
@@ -98,8 +100,11 @@ class Table:
         return users
 
 
-def put(column: list[Any], rows: Array, values: Any) -> None:
+def put(column: list[Any], rows: Array, values: Iterable[Any]) -> None:
     """`column[rows] = values`, for a list."""
+    if len(rows) > _FEW_ROWS and (np.diff(rows) == 1).all():  # as the rows of a new scene are
+        column[rows[0] : rows[-1] + 1] = islice(values, len(rows))
+        return
     for row, value in zip(rows.tolist(), values, strict=False):
         column[row] = value
 
