@@ -87,22 +87,23 @@ class FramePath:
     ) -> PendingFrame | None:
         """Start one iteration. It is read back if the schedule publishes it, or `always`."""
         engine = self._engine
-        request, revision = self.begin(graph, aovs)
-        engine.start_large_update()
-        view = camera if isinstance(camera, View) else self._view_of(camera, size)
-        settings = self.settings(view.size, samples)
-        inputs = (
-            revision,
-            engine.scene.time,
-            view,
-            settings,
-            graph,
-            self._requests.revision,
-            engine.options.pixel_ratio,
-        )
-        progress = self.history.plan(engine.queue, self.schedule, inputs)
-        read_back = always or progress.published
-        pending = self.start(request, settings, view, self.history, progress, output, read_back)
+        with engine.cache.staging.imports:  # the device reads those while the frame is prepared
+            request, revision = self.begin(graph, aovs)
+            engine.start_large_update()
+            view = camera if isinstance(camera, View) else self._view_of(camera, size)
+            settings = self.settings(view.size, samples)
+            inputs = (
+                revision,
+                engine.scene.time,
+                view,
+                settings,
+                graph,
+                self._requests.revision,
+                engine.options.pixel_ratio,
+            )
+            progress = self.history.plan(engine.queue, self.schedule, inputs)
+            read_back = always or progress.published
+            pending = self.start(request, settings, view, self.history, progress, output, read_back)
         self.view, self.progress = view, progress
         return pending
 

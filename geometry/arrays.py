@@ -31,7 +31,8 @@ _THREADED_DOT = 10_000
 """For more doubles, OpenBLAS wakes its threads, which takes milliseconds when the cores are busy."""
 _QUOTED = 16
 """The most numbers that a message quotes."""
-_SHARERS = max(1, THREADS // 2)
+_LONG_PASS_BYTES = 32 << 20
+"""For fewer, waking more than half of the threads takes longer than their help saves."""
 _copy = functools.partial(np.copyto, casting="unsafe")
 
 
@@ -325,7 +326,8 @@ def by_shares(work: Callable[[Array], T], array: Array) -> list[T]:
 
 def _shared(work: Callable[..., T], *arrays: Array) -> list[T]:
     """One core cannot fill the memory bus, so several share a pass over the arrays' rows."""
-    step = -(-len(arrays[0]) // _SHARERS)
+    shares = THREADS if arrays[-1].nbytes > _LONG_PASS_BYTES else max(1, THREADS // 2)
+    step = -(-len(arrays[0]) // shares)
     parts = [[array[at : at + step] for array in arrays] for at in range(0, len(arrays[0]), step)]
     return list(in_parallel(lambda part: work(*part), parts))
 

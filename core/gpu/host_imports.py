@@ -80,13 +80,23 @@ class _Seen:
 
 
 class HostImports:
-    """For each update: `send`, and then `finish` before anything may write to the arrays again."""
+    """For each update: `send`, and then `finish` before anything may write to the arrays again.
+
+    Inside `with`, where the caller writes to none, `finish` is put off until the end.
+    """
 
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
         self._seen: dict[int, _Seen] = {}  # by the array's identity
         self._reading: tuple[Ticket, list[Array]] | None = None
-        self._forks = _forks
+        self._forks, self._is_put_off = _forks, False
+
+    def __enter__(self) -> None:
+        self._is_put_off = True
+
+    def __exit__(self, *failure: object) -> None:
+        self._is_put_off = False
+        self.finish()
 
     def send(self, commands: Commands, target: Buffer, writes: Writes) -> Writes:
         """Start the copies of those of `writes` that need no staging, and return the others.
@@ -114,7 +124,7 @@ class HostImports:
         return others
 
     def finish(self) -> None:
-        if self._reading:
+        if self._reading and not self._is_put_off:
             self._queue.wait(self._reading[0])
             self._reading = None
 

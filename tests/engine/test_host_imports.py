@@ -55,6 +55,7 @@ def test_an_edit_straight_after_a_submission_does_not_show_in_it(cloud):
     for _ in range(3):
         cloud.assign()
         pending = cloud.renderer.submit(FLAT, ["object_id"])
+        assert cloud.renderer.engine.cache.staging.imports._reading is None, "the copy is over"
         cloud.points.edit([POINTS - 1], position=(0.1, 0.1, 0))  # the only one in view
         assert not pending.result().aovs["object_id"].any()
     assert max(cloud.staged) < 12 * POINTS
