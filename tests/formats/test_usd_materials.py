@@ -4,10 +4,11 @@ import random
 
 import numpy as np
 import pytest
+from calls import calls_of
 from formats.samples import QUAD
 from numpy.testing import assert_allclose
 from PIL import Image
-from pxr import Gf, Usd, UsdGeom
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdShade
 
 import deltaview as dv
 
@@ -173,6 +174,51 @@ def test_subdivision_stays_within_the_memory_limit(load, recwarn, corners, copie
     found = [obj.geometry.levels for obj in load("a.usda", text)]
     assert set(found) == levels and bool(recwarn) == (levels != {3})
     assert sum(25 * corners**2 * 4 ** (n - 1) for n in found if n) < (512 << 20) + 1000 * len(text)
+
+
+def stage_of_sheets(count, sheet=SHEET):
+    inputs = "color3f inputs:diffuseColor = (1, 0, 0)\nfloat inputs:opacity = 1"
+    meshes = (f'def Mesh "S{n}" {BOUND} {{ {sheet}rel material:binding = </M>\n}}\n' for n in range(count))
+    stage = Usd.Stage.CreateInMemory()
+    stage.GetRootLayer().ImportFromString(f"#usda 1.0\n{material('M', inputs)}{''.join(meshes)}")
+    return stage
+
+
+def test_a_live_materials_value_costs_the_same_however_many_gprims_share_it():
+    def cost(count):
+        stage = stage_of_sheets(count, SHEET + 'token visibility = "invisible"\n')
+        scene, color = dv.attach(stage), stage.GetAttributeAtPath("/M/S.inputs:diffuseColor")
+        calls = calls_of(color.Set, (0, 1, 0))
+        assert_allclose([obj.shaders[0].color for obj in scene], [(0, 1, 0, 1)] * count)
+        return calls
+
+    cost(1)  # for what is cached
+    assert cost(20) == cost(2)
+
+
+@pytest.mark.filterwarnings("ignore::deltaview.ContentWarning")
+@pytest.mark.parametrize("second", ["0, 2, 3]", "2, 1, 0]"], ids=["plain", "back to back"])
+def test_a_live_material_equals_a_fresh_one(second):
+    stage = stage_of_sheets(1, SHEET.replace("0, 2, 3]", second))
+    live, surface = dv.attach(stage), UsdShade.Shader.Get(stage, "/M/S")
+
+    def looks(scene):
+        shaders = [obj.shaders[0] for obj in scene]
+        return [(each.color, each.opacity, each.side, each.alpha_mode, each.ior) for each in shaders]
+
+    for name, value in [
+        ("diffuseColor", (0, 1, 0)),
+        ("ior", float("nan")),
+        ("ior", 2),
+        ("opacity", 0.5),
+        ("diffuseColor", (0, 0, 1)),
+        ("opacityThreshold", 0.3),
+        ("opacityThreshold", 0),
+    ]:
+        (surface.GetInput(name) or surface.CreateInput(name, Sdf.ValueTypeNames.Float)).Set(value)
+        fresh = dv.attach(stage)
+        fresh.detach()
+        assert looks(live) == looks(fresh), name
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -65,17 +65,31 @@ class FileMaterial:
         if (unlit, unmapped, uncolored) not in self._shaders:
             if unmapped and isinstance(geometry.topology, Faces):
                 self.warn(f"is drawn without its {', '.join(sorted(unmapped))} where there are no UVs")
-            names = [n for n in self.parameters if n not in unmapped and (n in _UNLIT or not unlit)]
-            settings = {name: self.parameters[name] for name in names}
-            if unlit and any(self.parameters.get("emissive", ())) and "emissive_map" not in maps:
-                settings["color"] = self._glowing()
             try:
-                shader = (Unlit if unlit else PBR)(**settings)
+                shader = (Unlit if unlit else PBR)(**self._settings(unlit, unmapped))
             except (InvalidValueError, InvalidTypeError) as error:
                 self._give_up(error)
                 return self.shader_for(geometry)
             self._shaders[unlit, unmapped, uncolored] = shader.feed(color=NO_COLOR) if uncolored else shader
         return self._shaders[unlit, unmapped, uncolored]
+
+    def retune(self, other: "FileMaterial") -> bool:
+        """Give its shaders the values of `other`, if that has the same parameters and suits the same UVs."""
+        own, new = ({n: getattr(v, "uv", None) for n, v in m.parameters.items()} for m in (self, other))
+        if own != new:
+            return False
+        self.parameters = other.parameters
+        for (unlit, unmapped, _), shader in self._shaders.items():
+            for name, value in self._settings(unlit, unmapped).items():
+                setattr(shader, name, value)
+        return True
+
+    def _settings(self, unlit: bool, unmapped: frozenset[str]) -> dict[str, Any]:
+        given = self.parameters
+        settings = {n: v for n, v in given.items() if n not in unmapped and (n in _UNLIT or not unlit)}
+        if unlit and any(given.get("emissive", ())) and not isinstance(given.get("emissive_map"), Texture):
+            settings["color"] = self._glowing()
+        return settings
 
     def _glowing(self) -> tuple[float, ...]:
         """The colour and the emission together, for where nothing is lit."""

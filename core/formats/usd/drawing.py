@@ -67,6 +67,20 @@ class GprimReader:
             for material in self._read_by.pop(path, ()):
                 self._materials.pop(material, None)
 
+    def retune_materials(self, stage: Any, changed: set[Any]) -> bool:
+        """Read again, in place, the materials that were made from these prims.
+
+        Returns whether that was all: they are such prims, and each material only has other values.
+        """
+        if not changed <= self._read_by.keys():
+            return False
+        for path in {path for prim in changed for path in self._read_by[prim] if path in self._materials}:
+            source = UsdShade.Material(stage.GetPrimAtPath(path))
+            old, new = self._materials[path], UsdMaterial(self.reading, source, self.time, self._images)
+            if old.structure != new.structure or not old.surface.retune(new.surface):
+                return False
+        return True
+
     def wanted(self, prim: Any) -> bool:
         """Whether it, and what is under it, can be drawn."""
         if prim.IsA(UsdShade.NodeGraph) or prim.IsA(UsdShade.Shader) or prim.IsA(UsdGeom.Subset):

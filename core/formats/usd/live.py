@@ -1,7 +1,7 @@
 """A scene that follows a stage. A change costs what the prims that it touches hold."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,8 @@ class LiveScene(Scene):
         self._varying: dict[PrimNode, bool] = {}
         """The nodes that have time samples, and whether these change what they draw."""
         self._redrawn: list[PrimNode] = []
+        self._one_sided: set[PrimNode] = set()
+        """The nodes with back-to-back faces, which draw with copies of their materials' shaders."""
         with self._following(self._sync):
             self._rebuild(self._sync, Sdf.Path.absoluteRootPath)
             for problem in self.problems.values():
@@ -49,7 +51,7 @@ class LiveScene(Scene):
         """A copy is detached."""
         return {
             **super().__getstate__(),
-            **dict.fromkeys(("_reading", "_sync", "_listener", "_index", "_varying")),
+            **dict.fromkeys(("_reading", "_sync", "_listener", "_index", "_varying", "_one_sided")),
         }
 
     def object_at(self, path: Any) -> Object:
@@ -64,7 +66,7 @@ class LiveScene(Scene):
         """Stop following the stage. The scene stays as it is."""
         if self._sync:
             self._listener.Revoke()
-        self._sync, self._index, self._varying = None, _PathIndex(), {}
+        self._sync, self._index, self._varying, self._one_sided = None, _PathIndex(), {}, set()
 
     @property
     def time(self) -> float:
@@ -87,6 +89,8 @@ class LiveScene(Scene):
         ]
         roots = [path for path in resynced if not path.IsPropertyPath()]
         roots += [path.GetPrimPath() for path in properties if path.name in _STRUCTURAL]
+        if not roots and self._retuned(sync, properties):
+            return
         recomposed = {path for root in roots for path in [root.GetParentPath(), *self._index.below(root)]}
         work = {node: (True, True) for path in recomposed for node in self._index.readers(path)}
         for path in properties:
@@ -108,6 +112,17 @@ class LiveScene(Scene):
                 if sync.nodes.get(node.path) is node and node.prim:
                     self._update(sync, node, redraw, rebind)
 
+    def _retuned(self, sync: StageSync, properties: list[Any]) -> bool:
+        """Whether these were only values of materials, whose shaders took them without a visit to a gprim."""
+        prims = {path.GetPrimPath() for path in properties}
+        if not all(path.name.startswith("inputs:") for path in properties):
+            return False
+        if any(not self._one_sided.isdisjoint(self._index.readers(prim)) for prim in prims):
+            return False
+        with self._following(sync), suppress(DamagedError, TypeError, ValueError, Tf.ErrorException):
+            return sync.reader.retune_materials(sync.stage, prims)
+        return False  # reading the gprims again will blame them
+
     @contextmanager
     def _following(self, sync: StageSync) -> Iterator[None]:
         """Around the work of one change. Its warnings are issued at the end."""
@@ -116,11 +131,13 @@ class LiveScene(Scene):
             self._redrawn.clear()
             yield
             sync.separate_sides(self._redrawn)
+            self._one_sided.update(node for node in self._redrawn if any(d.doubled for d in node.drawn))
             self._redrawn.clear()
 
     def _rebuild(self, sync: StageSync, root: Any) -> None:
         for node in [sync.nodes[path] for path in self._index.below(root) if path in sync.nodes]:
             self._forget(node)
+            self._one_sided.discard(node)
             sync.remove(node)
         prim, above = sync.stage.GetPrimAtPath(root), sync.nodes.get(root.GetParentPath())
         top = root.IsAbsoluteRootPath() or (root.IsRootPrimPath() and not Usd.Prim.IsPrototypePath(root))

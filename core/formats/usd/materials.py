@@ -56,6 +56,11 @@ class UsdMaterial:
                 except (InvalidValueError, InvalidTypeError) as error:
                     raise UnsupportedError(str(error)) from error
 
+    @property
+    def structure(self) -> tuple[object, ...]:
+        """What its gprims depend on. Whether it is opaque decides how back-to-back faces are drawn."""
+        return self.bindings, self.sources, self.surface.parameters.get("opacity", 1) == 1
+
     def _fill(self, source: Any) -> None:
         outputs = [
             found for each in source.GetSurfaceOutputs() for found in each.GetValueProducingAttributes()
