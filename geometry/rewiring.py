@@ -203,10 +203,11 @@ def _apply_to_faces(topology: Faces, patch: Patch, vertices: Splice, positions: 
 
     changed = len(outlines) if len(vertices.sources) else len(patch.vertices)
     touched = np.concatenate([outlines[:changed], abandoned[abandoned < vertices.count]])
-    for index in list(vars(topology).get("indices", ())):
-        edges = patch.splices.get(Domain.EDGE)
+    if indices := list(vars(topology).get("indices", ())):
+        edges, written = patch.splices.get(Domain.EDGE), np.sort(written)
         ends = union(touched, outlines, topology.edges.take(edges.targets) if edges else NO_ROWS)
-        restructured |= index.follow(topology, np.sort(written), ends)
+        for index in indices:
+            restructured |= index.follow(topology, written, ends)
     return Rewired(touched, outlines[changed:], restructured)
 
 

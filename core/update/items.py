@@ -142,18 +142,14 @@ class RenderItems(Node):
         buffers = self._buffers
 
         def keep(name: str, stream: Stream) -> int:
+            if name in old and buffers.streams[old[name]] is stream:
+                return tables.setdefault(name, old.pop(name))
             held = buffers.mirror([stream], plan)
             buffers.add_users(held, np.array([SHARED]))
             buffers.wanted[held] += 1
             tables[name] = buffer = int(held[0])
             self._readers[buffer].add(slot)
             return buffer
-
-        def subset(name: str) -> Stream:
-            """An equal table that the object had before stays, and is not uploaded again."""
-            had: Stream | None = buffers.streams[old.get(name, 0)]
-            new: Stream = obj.subset.table(descriptor, name)
-            return had if type(had) is Stream and np.array_equal(had.array, new.array) else new
 
         if obj.clipped_by or descriptor.copy_origin is not None:
             buffer = tables.get("extras") or keep(
@@ -162,7 +158,7 @@ class RenderItems(Node):
             record[_EXTRAS] = buffers.word[buffer]
         elements = item.bindings.elements
         if elements and item.bindings.is_subset:
-            buffer = tables.get(elements) or keep(elements, subset(elements))
+            buffer = tables.get(elements) or keep(elements, obj.subset.table(descriptor, elements))
             record[_SUBSET], record[_SUBSET_COUNT] = buffers.word[buffer], buffers.rows[buffer]
 
     def _release(self, slot: int, buffer: int) -> None:
