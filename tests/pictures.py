@@ -31,6 +31,11 @@ def fresh_frame(renderer, camera, aovs=()):
         return fresh.render(camera, aovs)
 
 
+def pipelines_of(renderer):
+    """Those that it has used. `pipelines_built` misses any that an earlier test left on the device."""
+    return set(renderer.engine.queue._pipelines)
+
+
 def unit(vectors):
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 

@@ -4,7 +4,7 @@ import gc
 
 import numpy as np
 import pytest
-from pictures import FLAT, area_weighted_normals, difference, fresh_frame, quad
+from pictures import FLAT, area_weighted_normals, difference, fresh_frame, pipelines_of, quad
 
 import deltaview as dv
 from deltaview.shaders import PBR, Lambert, Unlit
@@ -40,11 +40,12 @@ def test_a_travelling_wave_builds_nothing_after_its_first_frames(renderer_for):
     renderer, flat = renderer_for(scene_of(mesh, Lambert())[0], (8, 8)), mesh.positions.copy()
     away = dv.Camera((0, 0, 4), (0, 0, 8))  # culled, since drawing it is not what is tested
     renderer.render(away)
+    used = pipelines_of(renderer)
     for step in range(100):
         wave = np.sin(8 * flat[:, :1] - step)
         mesh.positions, mesh["color"] = flat + wave * (0, 0, 0.1), (wave + 1) * (0.5, 0.2, 0.1)
         stats = renderer.render(away).stats
-        assert (stats.pipelines_built, stats.allocations) == (0, 0)
+        assert (pipelines_of(renderer), stats.allocations) == (used, 0)
         assert stats.uploaded == {"position": flat.nbytes, "color": flat.nbytes}
 
 

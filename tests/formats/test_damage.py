@@ -1,11 +1,12 @@
-"""Whatever is done to a file, it loads or gives a `dv.Error`."""
+"""Whatever is done to a file, it gives a sound scene or a `dv.Error` that names it."""
 
 import json
 import os
 import re
-from contextlib import suppress
+import warnings
 from pathlib import Path
 
+import numpy as np
 import pytest
 from formats.samples import MTL, OBJ, QUAD, USDA, ply, rich_gltf, stl, text_ply
 from hypothesis import given, settings
@@ -79,6 +80,44 @@ VALUES = [
 ]
 
 
+def loaded_or_refused(load, name, data):
+    """The scene, once it is seen to be sound, or `None`."""
+    try:
+        scene = load(name, data)
+    except dv.Error as error:
+        assert name in str(error)
+        return None
+    scene.time = 0.5
+    for obj in scene:
+        assert np.isfinite(obj.world_transform).all()
+        if isinstance(mesh := obj.geometry, dv.Mesh):
+            corners = [vertex for face in mesh.faces for vertex in face]
+            assert np.isfinite(mesh.positions).all() and set(corners) <= set(range(len(mesh.positions)))
+            assert obj.faces is None or set(obj.faces) <= set(range(len(mesh.faces)))
+            rows = {"vertex": len(mesh.positions), "face": len(mesh.faces), "corner": len(corners)}
+            assert all(len(mesh[stream]) == rows[mesh.domain(stream)] for stream in mesh)
+    return scene
+
+
+def contents(scene):
+    geometries = [obj.geometry for obj in scene if obj.geometry is not None]
+    faces = [list(map(list, getattr(geometry, "faces", ()))) for geometry in geometries]
+    return faces, [{stream: geometry[stream].tolist() for stream in geometry} for geometry in geometries]
+
+
+@pytest.mark.parametrize("name", [name for name in FILES if name.endswith((".glb", ".ply", ".stl"))])
+def test_a_file_that_states_its_length_is_never_cut_short_silently(load, name):
+    data = FILES[name]
+    with warnings.catch_warnings(record=True) as usual:
+        warnings.simplefilter("always")
+        whole = contents(load(name, data))
+    for length in np.linspace(0, len(data) - 1, 40, dtype=int):
+        with warnings.catch_warnings(record=True) as given:
+            warnings.simplefilter("always")
+            scene = loaded_or_refused(load, name, data[:length])
+        assert scene is None or len(given) > len(usual) or contents(scene) == whole, length
+
+
 @pytest.mark.parametrize("name", FILES)
 @seeded
 @given(st.randoms(use_true_random=True))
@@ -92,11 +131,11 @@ def test_damaged_bytes(load, tmp_path, name, random):
         data = random.choice(
             [data[:at], replaced, replaced, flipped, data[:at] + data[at + random.randint(1, 30) :]]
         )
-    with suppress(dv.Error):
-        if name.endswith(".mtl"):
-            (tmp_path / name).write_bytes(data)
-        scene = load("a.obj", OBJ) if name.endswith(".mtl") else load(name, data)
-        scene.time = 0.5
+    if name.endswith(".mtl"):  # a bad material costs no geometry
+        (tmp_path / name).write_bytes(data)
+        assert loaded_or_refused(load, "a.obj", OBJ).bounds() is not None
+    else:
+        loaded_or_refused(load, name, data)
 
 
 def places(value):
@@ -115,5 +154,4 @@ def test_inconsistent_gltf(load, random):
         del owner[key]
     else:
         owner[key] = random.choice(VALUES)
-    with suppress(dv.Error):
-        load("a.gltf", json.dumps(document)).time = 0.5
+    loaded_or_refused(load, "a.gltf", json.dumps(document))

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from pictures import FLAT, difference, quad
+from pictures import FLAT, difference, pipelines_of, quad
 
 import deltaview as dv
 from deltaview.core.gpu.hazards import Hazards
@@ -87,12 +87,13 @@ def test_a_new_parameter_records_and_builds_nothing(through):
         -1
     ]
     before = renderer.submit(CAMERA, ["linear"])
+    used = pipelines_of(renderer)
     node.set(offset=10)
     assert before.result().aovs["linear"][8, 5, 0] == pytest.approx(4)
     frame = renderer.render(CAMERA, ["linear"])
     assert frame.aovs["linear"][8, 5, 0] == pytest.approx(14)
     assert frame.stats.vulkan_calls <= replayed + 2
-    assert frame.stats.pipelines_built == 0
+    assert pipelines_of(renderer) == used
 
 
 class Wall(passes.RasterPass):

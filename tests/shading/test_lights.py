@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from floor import FLOOR, dark_room, irradiance, radiance, shining_from
-from pictures import FLAT, difference, quad
+from pictures import FLAT, difference, pipelines_of, quad
 
 import deltaview as dv
 
@@ -79,10 +79,10 @@ def test_editing_a_light_uploads_only_lights(renderer_for):
     renderer = renderer_for(scene)
     before = renderer.render(FLAT)
     assert not renderer.stale and not renderer.render(FLAT).stats.uploaded
-    lamp.fixture.intensity = 0.5
+    lamp.fixture.intensity, used = 0.5, pipelines_of(renderer)
     assert renderer.stale
     frame = renderer.render(FLAT)
-    assert set(frame.stats.uploaded) == {"lights"} and not frame.stats.pipelines_built
+    assert set(frame.stats.uploaded) == {"lights"} and pipelines_of(renderer) == used
     assert difference(before, frame).any()
     scene["floor"].position = (0, 0, -1)
     assert set(renderer.render(FLAT).stats.uploaded) == {"transform"}
@@ -112,8 +112,8 @@ def test_light_shaders_and_fog_are_linked_into_surfaces(renderer_for, tmp_path):
 
     assert close(radiance(renderer, camera)[..., 0], expected(0.25))
     shaders[0].edge, fog.density = 0.5, 0.1
-    stats = renderer.render(camera, aovs=["linear"]).stats
-    assert set(stats.uploaded) == {"parameters"} and not stats.pipelines_built
+    used, stats = pipelines_of(renderer), renderer.render(camera, aovs=["linear"]).stats
+    assert set(stats.uploaded) == {"parameters"} and pipelines_of(renderer) == used
     path.write_text(STRIPES.replace("0.25", "0.125"))
     assert close(radiance(renderer, camera)[..., 0], expected(0.125))
 
