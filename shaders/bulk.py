@@ -90,6 +90,8 @@ def _checked(column: ParameterColumn, values: ArrayLike) -> Array | None:
     field, count = column.field, len(column.field.codes)
     if set(field.codes) != {"f"} or field.type != "float32" or isinstance(values, list | tuple):
         return None
+    if getattr(getattr(values, "dtype", None), "kind", None) in ("U", "T", "O"):  # such as colours by name
+        return None
     numbers = as_array(values, field.name).reshape(len(values), -1)
     numbers = (unit_range(numbers) if column.is_color else numbers).astype(float, copy=False)
     require_finite(numbers, field.name)

@@ -216,8 +216,8 @@ class Camera:
         if not (obj is None or isinstance(obj, Object)):
             raise InvalidTypeError(f"a camera follows a dv.Object, not {obj!r}")
         relative, turn = as_flag(relative, "relative"), as_flag(turn, "turn")
-        pose = np.eye(4) if relative or obj is None else obj.world_transform
-        self._followed().update(_mount=obj, _pose=pose, _turns=turn)
+        pose = np.eye(4) if obj is None else obj._track_pose()
+        self._followed().update(_mount=obj, _pose=np.eye(4) if relative else pose, _turns=turn)
         return self
 
     @property
@@ -270,7 +270,7 @@ class Camera:
         right = glm.normalize(right)
         up = glm.cross(right, forward)
         if self._projection is not None:
-            projection = glm.dmat4(*self._projection.T.ravel().tolist())
+            projection = glm.dmat4(*self._with_depth_range(self._projection).T.ravel().tolist())
         elif self.height is None:
             projection = self._perspective(size[0] / size[1], distance)
         else:
@@ -280,13 +280,11 @@ class Camera:
 
     def _followed(self) -> dict[str, Any]:
         """Its attributes, once it has caught up with the object that it follows."""
-        mount = self._mount
-        if (
-            mount is not None
-            and mount._scene
-            and (pose := mount.world_transform).tobytes() != self._pose.tobytes()
-        ):
-            self._move_with(pose)
+        if (mount := self._mount) is not None:
+            if (pose := mount._track_pose()).tobytes() != self._pose.tobytes():
+                self._move_with(pose)
+            if mount._scene is None:
+                self.__dict__["_mount"] = None
         return self.__dict__
 
     def _move_with(self, pose: Array) -> None:
@@ -307,11 +305,22 @@ class Camera:
         focal = 0.5 / math.tan(math.radians(self.fov / 2))
         return self._lens or (focal / aspect, 0, 0.5, focal, 0.5)
 
+    def _with_depth_range(self, projection: Array) -> Array:
+        """A raw projection, with `near` and `far` in place of its own planes where they are set."""
+        if self.near is None and self.far is None:
+            return projection
+        (z, z_at_eye), (w, w_at_eye) = projection[2:, 2:].tolist()  # reverse Z is w at near, and 0 at far
+        near = (z_at_eye - w_at_eye) / (z - w) if self.near is None else self.near
+        far = (z_at_eye / z if z > 0 else math.inf) if self.far is None else self.far
+        _require_range(near, far, self.height is None)
+        slope, changed = 1 / (far - near), projection.copy()
+        changed[2] = (w_at_eye - w * near) * np.array([0, 0, slope, 1 + near * slope])
+        return changed
+
     def _perspective(self, aspect: float, distance: float) -> glm.dmat4:
         near = default_near(distance, min) if self.near is None else self.near
         far = math.inf if self.far is None else self.far
-        if not 0 < near < far:
-            raise InvalidValueError(f"a perspective camera needs 0 < near < far, not {near:g} and {far:g}")
+        _require_range(near, far, perspective=True)
         return glm.dmat4(*perspective_columns(self._lens_for(aspect), near, far))
 
     def _parallel(
@@ -330,8 +339,7 @@ class Camera:
             margin = height + np.ptp(depths)  # room for depth bias and displacement
             near = max(depths.min() - margin, 0) if near is None else near
             far = max(depths.max(), near) + margin if far is None else far
-        if not near < far:
-            raise InvalidValueError(f"a camera needs near < far, not {near:g} and {far:g}")
+        _require_range(near, far, perspective=False)
         x, y, z = 2 / (height * aspect), -2 / height, 1 / (far - near)
         return glm.dmat4(x, 0, 0, 0, 0, y, 0, 0, 0, 0, z, 0, 0, 0, far * z, 1)
 
@@ -353,6 +361,12 @@ def as_size(size: ArrayLike) -> tuple[int, int]:
     if min(width, height) < 1 or not (width.is_integer() and height.is_integer()):
         raise InvalidValueError(f"size must be a width and a height in whole pixels, not {size!r}")
     return int(width), int(height)
+
+
+def _require_range(near: float, far: float, perspective: bool) -> None:
+    if not near < far or (perspective and near <= 0):
+        rule = "a perspective camera needs 0 < near < far" if perspective else "a camera needs near < far"
+        raise InvalidValueError(f"{rule}, not {near:g} and {far:g}")
 
 
 def _rotation(pose: Array) -> glm.dmat3 | None:

@@ -54,7 +54,7 @@ class Object(Transformable):
 
     __slots__ = (
         *("__weakref__", "_cap", "_children", "_clip", "_deformers", "_faces", "_geometry", "_id"),
-        *("_is_emptied", "_name", "_packed_shaders", "_pickable"),
+        *("_is_emptied", "_last_pose", "_name", "_packed_shaders", "_pickable"),
     )
 
     def __init__(
@@ -75,6 +75,7 @@ class Object(Transformable):
         self._cap, self._pickable = False, True
         self._is_emptied = False  # whether its shaders were taken away, so that it must not get the default
         self._given = self._parent = None
+        self._last_pose: Array | None = None  # once a camera has followed it
         self._children: dict[Object, None] | None = None
 
     def __repr__(self) -> str:
@@ -314,6 +315,12 @@ class Object(Transformable):
     @_shaders.setter
     def _shaders(self, shaders: tuple[Shader, ...]) -> None:
         self._packed_shaders = packed(shaders)
+
+    def _track_pose(self) -> Array:
+        """Its world transform, for a camera. It outlasts removal, since cameras catch up only when read."""
+        if self._scene is not None or self._last_pose is None:
+            self._last_pose = self.world_transform
+        return self._last_pose
 
     def _deform(self, chain: tuple[Deformer, ...]) -> None:
         chain = tuple(d.bound_to(self) if isinstance(d, BaseDeformer) else d for d in chain)

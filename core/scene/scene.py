@@ -254,6 +254,8 @@ class Scene:
         table = self.table
         for member in reversed(obj.subtree()) if obj._children else (obj,):
             slot = member._slot
+            if member._last_pose is not None:
+                member._track_pose()
             if member._deformers:
                 member._deform(())
             self.animator.removed(member)
@@ -317,9 +319,12 @@ class Scene:
         """
         chosen = [obj for obj in self if obj.parent is None] if roots is None else listed(roots)
         table = np.zeros(self.next_id, np.int64)
-        depths = {root: len([*self.member(root, "a root").ancestry()]) for root in chosen}
-        for root in sorted(depths, key=depths.__getitem__):  # inner ones overwrite outer ones
-            table[[obj.id for obj in root.subtree()]] = root.id
+        is_root = {self.member(root, "a root") for root in chosen}
+        for root in is_root:
+            members = [root]
+            for member in members:
+                members += [child for child in member._children or () if child not in is_root]
+            table[[member._id for member in members]] = root._id
         return table
 
     def member(self, obj: Object, what: str) -> Object:

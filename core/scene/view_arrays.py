@@ -30,7 +30,10 @@ def view_arrays(cameras: Sequence[Camera], size: tuple[int, int]) -> ViewArrays:
     places = [
         place
         for place, camera in enumerate(cameras)
-        if type(camera) is Camera and camera.height is None and camera._projection is None
+        if type(camera) is Camera
+        and camera.height is None
+        and camera._projection is None
+        and (camera._mount is None or camera._mount._scene)
     ]
     plain = [cameras[place] for place in places]
     vectors = np.concatenate([np.empty(0), *[v for camera in plain for v in _VECTORS(vars(camera))]])
@@ -50,7 +53,7 @@ def view_arrays(cameras: Sequence[Camera], size: tuple[int, int]) -> ViewArrays:
 
 def _followed(cameras: list[Camera], vectors: Array) -> Array:
     """Each position, target and up, moved as by `Camera._move_with`, which a camera runs when it is read."""
-    rows = [row for row, camera in enumerate(cameras) if camera._mount is not None and camera._mount._scene]
+    rows = [row for row, camera in enumerate(cameras) if camera._mount is not None]
     if not rows:
         return vectors
     mounts = [mount for row in rows if (mount := cameras[row]._mount) is not None]

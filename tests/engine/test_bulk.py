@@ -1,4 +1,4 @@
-"""`set_positions` does what a loop of assignments does."""
+"""`set_positions` and `set_parameters` do what a loop of assignments does."""
 
 import numpy as np
 import pytest
@@ -102,6 +102,13 @@ def test_an_error_changes_none(positions, cause):
     with pytest.raises(dv.Error, match=cause):
         dv.set_positions(meshes, positions)
     assert np.array_equal(meshes[0].positions, quad().positions)
+
+
+@pytest.mark.parametrize("dtype", [str, object])
+def test_set_parameters_takes_an_array_of_colours_by_name(dtype):
+    shaders = [dv.shaders.Unlit(), dv.shaders.Unlit()]
+    dv.set_parameters(shaders, color=np.array(["red", "#00f"], dtype)[[1, 0]])
+    assert [shader.color for shader in shaders] == [(0, 0, 1, 1), (1, 0, 0, 1)]
 
 
 def test_objects_are_not_geometries():

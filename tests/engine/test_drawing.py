@@ -202,6 +202,29 @@ def test_a_new_fov_or_height_replaces_a_given_projection(make, setting):
     assert np.allclose(camera.project(points, (64, 64)), plain.project(points, (64, 64)))
 
 
+@pytest.mark.parametrize("lens", [glm.frustum, glm.ortho])
+@pytest.mark.parametrize(("near", "far"), [(2, None), (None, 5), (0.5, 30)])
+def test_near_and_far_replace_the_planes_of_a_given_projection(lens, near, far):
+    def camera(near, far):
+        half = near if lens is glm.frustum else 1
+        view = glm.lookAt((3, 2, 4), (0, 0, 0), (0, 1, 0))
+        return dv.Camera.from_matrices(view, 2 * lens(-half, 2 * half, -half, half, near, far))
+
+    edited, expected = camera(1, 9), camera(near or 1, far or 9)
+    edited.near, edited.far = near, far
+    if lens is glm.ortho:  # whose eye is on the near plane of its matrix
+        expected = camera(1 + (near or 0), 1 + (far or 8))
+    points = np.c_[np.random.default_rng(0).random((5, 3)), np.ones(5)]
+    seen = []
+    for view in (each.view((9, 9)) for each in (edited, expected)):
+        clip = (points - (*view.eye, 0)) @ np.array(view.clip_from_relative).T
+        seen.append(clip / clip[:, 3:])
+    assert np.allclose(*seen, atol=1e-5)
+    edited.near = 40
+    with pytest.raises(dv.Error, match="near < far"):
+        edited.view((9, 9))
+
+
 def test_a_pinhole_keeps_its_lens_through_a_spell_of_being_orthographic():
     intrinsics = [[50, 0, 20], [0, 60, 40], [0, 0, 1]]
     camera = dv.Camera.pinhole(intrinsics, np.eye(4), (64, 64))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from pictures import quad
+from pictures import pipelines_of, quad
 
 import deltaview as dv
 from deltaview.core import multiview
@@ -92,6 +92,18 @@ def test_many_cameras_are_worked_out_together_as_each_is_alone(renderer_for):
         renderer.render_many(cameras)
 
 
+def test_cameras_stay_where_their_object_was_removed(renderer_for):
+    scene = plain()
+    arm = scene.add()
+    hand, renderer = scene.add(parent=arm), renderer_for(scene, SIZE)
+    cameras = [dv.Camera().follow(hand) for _ in range(16)]
+    arm.position = (1, 0, 0)
+    before = renderer.render_many(cameras).pixels
+    scene.remove(arm)
+    np.testing.assert_array_equal(renderer.render_many(cameras).pixels, before)
+    assert {tuple(camera.position) for camera in cameras} == {(1, 0, 4)}
+
+
 @pytest.mark.system
 def test_volumes_and_an_environment(renderer_for):
     scene = dv.Scene()
@@ -109,8 +121,8 @@ def test_the_hosts_work_does_not_follow_the_number_of_views(renderer_for, labell
     for count in (3, 100):
         for step in range(3):
             scene.objects[0].position = (0.1 * step, 0, 0)
-            stats = renderer.render_many(ring(count), ["depth"]).stats
-        assert stats.allocations == stats.pipelines_built == 0 and stats.uploaded["transform"]
+            used, stats = pipelines_of(renderer), renderer.render_many(ring(count), ["depth"]).stats
+        assert stats.allocations == 0 and pipelines_of(renderer) == used and stats.uploaded["transform"]
         calls.append(stats.vulkan_calls)
     assert calls[0] == calls[1]
     assert_like_render(renderer, ring(4), ["depth"])

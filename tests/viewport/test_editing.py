@@ -160,6 +160,16 @@ def test_a_handler_that_returns_true_consumes_the_event(viewport_for):
     assert list(viewport.selection) == [left] and viewport.camera.position.tolist() == [0, 0, 4]
 
 
+def test_what_has_happened_cannot_be_consumed(viewport_for):
+    viewport, heard = viewport_for(two_quads()[0]), []
+    for name in ("scene", "close"):
+        viewport.on(name, lambda event: True)
+        viewport.on(name, lambda event: heard.append(event.type))
+    viewport.scene = two_quads()[0]
+    viewport.close()
+    assert heard == ["scene", "close"]
+
+
 def test_editing_makes_one_step_of_a_change_of_topology(viewport_for):
     scene = dv.Scene()
     surface = dv.Subdivision(dv.geometry.box())

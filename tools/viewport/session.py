@@ -129,9 +129,9 @@ class Session:
             self.canvas.draw_now()
 
     def emit(self, event: Event) -> bool:
-        """Whether a handler consumed it."""
-        handlers = self.handlers[event.type]
-        return any(self.messages.attempt("handler", handler, event) is True for handler in handlers)
+        """Whether a handler consumed it. Only input and picks can be: the rest has already happened."""
+        answers = (self.messages.attempt("handler", handler, event) for handler in self.handlers[event.type])
+        return any(answer is True and event.type in (*INPUTS, "pick") for answer in answers)
 
     def perform(self, action: Callable[..., object], *arguments: object) -> None:
         """Do what the user asked for with a key, the mouse or the panel."""

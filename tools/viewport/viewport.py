@@ -239,7 +239,7 @@ class Viewport:
     @overload
     def on(self, event: str) -> Callable[[Handler], Handler]: ...
     def on(self, event: str, handler: Handler | None = None) -> Any:
-        """Call `handler(Event)` before the viewport reacts; if it returns `True`, nothing else does.
+        """Call `handler(Event)` before the viewport reacts. Returning `True` consumes input or a pick.
 
         Without a handler, this is a decorator. `events.EVENTS` lists the names.
         """
