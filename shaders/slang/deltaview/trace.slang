@@ -183,12 +183,14 @@ bool stops(Entry* entry, Hit hit, Ray ray)
 {
     if (!MEETS_MASKS || (entry.mask | entry.micromap) == 0)
         return true;
-    float opacity = entry.mask != 0 ? MaskedPoint(hit.item, hit.instance, hit.triangle, hit.weights).opacityBy(entry.mask)
-                                    : load<Micromap>(entry.micromap).opacity(hit.triangle, hit.weights);
+    float opacity = entry.mask != 0
+        ? MaskedPoint(hit.item, hit.instance, hit.triangle, hit.weights).opacityBy(entry.mask)
+        : load<Micromap>(entry.micromap).opacity(hit.triangle, hit.weights);
     if (ray.only != 0 || ray.solid == hit.object_id || ray.solid == EVERY_OBJECT)
         return opacity != CUT_OUT;
     uint3 bits = 31 * asuint(ray.origin) + asuint(ray.direction);
-    Random random = Random(bits.xy, Random.mixed(bits.z + Random.mixed(frame.sampleIndex)) + (asuint(hit.distance) >> 8));
+    uint seed = Random.mixed(bits.z + Random.mixed(frame.sampleIndex)) + (asuint(hit.distance) >> 8);
+    Random random = Random(bits.xy, seed);
     return random.next() < opacity;
 }
 
