@@ -15,6 +15,7 @@ WRAPS = {"repeat": 0, "mirror": 1, "clamp": 2}
 """Vulkan's numbers, which masks.slang shares."""
 _ANISOTROPY = 8
 _EXPORTING, _IMPORTING = "VK_KHR_external_memory_fd", "VK_EXT_external_memory_host"
+_PORTABILITY = "VK_KHR_portability_subset"
 OPAQUE_FD = vk.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
 
 
@@ -39,9 +40,9 @@ class Device:
         heaps = self._memory.memoryHeaps[0 : self._memory.memoryHeapCount]
         self.memory_bytes: int = max((heap.size for heap in heaps if heap.flags & _DEVICE_LOCAL), default=0)
         imports = vk.VkPhysicalDeviceExternalMemoryHostPropertiesEXT()
-        identity = vk.VkPhysicalDeviceIDProperties(
-            pNext=imports if _IMPORTING in adapter.extensions else None
-        )
+        # Not through MoltenVK, where it has never been tried.
+        can_import = _IMPORTING in adapter.extensions and _PORTABILITY not in adapter.extensions
+        identity = vk.VkPhysicalDeviceIDProperties(pNext=imports if can_import else None)
         sizes = vk.VkPhysicalDeviceMaintenance4Properties(pNext=identity)
         allocations = vk.VkPhysicalDeviceMaintenance3Properties(pNext=sizes)
         properties = vk.VkPhysicalDeviceProperties2(pNext=allocations)
@@ -66,7 +67,7 @@ class Device:
         features = instance.feature_chain(adapter.features)
         extensions = [
             instance.PUSH_DESCRIPTORS,
-            *adapter.extensions & {"VK_KHR_portability_subset", _EXPORTING, _IMPORTING},
+            *adapter.extensions & {_PORTABILITY, _EXPORTING, _IMPORTING},
         ]
         info = vk.VkDeviceCreateInfo(
             pNext=features[0], pQueueCreateInfos=[queue], ppEnabledExtensionNames=extensions
