@@ -71,6 +71,8 @@ class _Values:
     rows: Array | None = None
     """A mask of the rows that are drawn; `None` for all."""
     has_rows: bool = False
+    owner: object = None
+    """If its key has a slot: the id and the subset of the object that it was measured on."""
 
 
 @dataclass(slots=True, eq=False)
@@ -206,8 +208,9 @@ class ColorRanges(Node):
                     values = (
                         self._values_of(row, slot, item, shader) if isinstance(shader, ColorMap) else None
                     )
-                    if values and (values.key.slot or not values.has_rows):  # its subset may be another
-                        values.has_rows = False
+                    owner = values and values.key.slot and (object_id, self._scene.table.handles[slot].subset)
+                    if values and (owner != values.owner or not values.has_rows):
+                        values.has_rows, values.owner = False, owner
                         outdated.add(values)
                     use = object_id, place
                     legend.uses[use], self._materials[use] = values, row

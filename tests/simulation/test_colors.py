@@ -209,6 +209,27 @@ def test_a_legend_shows_each_category_on_its_side_and_framing_leaves_it_room(ren
     assert round(np.nonzero(pixels.any(axis=-1))[axis].mean() / 360) == end
 
 
+def test_a_new_palette_measures_nothing_again_but_a_new_subset_does(renderer_for, monkeypatch):
+    scene, shader, measured = dv.Scene(), ColorMap("position"), []
+    obj = scene.add(dv.geometry.plane(2, (2, 1)), shader, faces=[0])
+    renderer = renderer_for(scene)
+    renderer.render(FLAT)
+    ranges = renderer.engine.cache.sync.color_ranges
+    monkeypatch.setattr(
+        ranges, "_measure", lambda each, measure=ranges._measure: measured.append(measure(each))
+    )
+    shader.cmap = "magma"
+    renderer.render(FLAT)
+    assert shader.limits == (-1, 0) and not measured
+    for faces, limits in (([1], (0, 1)), (None, (-1, 1))):
+        obj.faces = faces
+        renderer.render(FLAT)
+        assert shader.limits == limits
+    obj.shaders, obj.position = [shader], (5, 0, 0)
+    renderer.render(FLAT)
+    assert shader.limits == (4, 6)
+
+
 def test_shaders_with_one_scale_share_a_bar():
     def bars(*shaders):
         return {Bar.of(shader, shader.color_scale(np.empty(0)), (0, 0, 0, 1)) for shader in shaders}
