@@ -68,7 +68,7 @@ def world_meshes(writing: Writing) -> Iterator[WorldMesh]:
             pieces.append(Piece(obj, shader, faces, bool(mapped and shader and shader.color_map)))
             is_lit = len(arrays.sizes) or "normal" in arrays.streams
             if isinstance(shader, Unlit) and is_lit:
-                writing.leave_out("that Unlit is unlit")
+                writing.leave_out("Unlit's lack of lighting")
         yield WorldMesh(arrays.placed(first.world_transform[None]), pieces)
 
 

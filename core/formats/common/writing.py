@@ -163,7 +163,7 @@ class Writing:
                 if fed.array.shape[1:] in [(width,) for width in WIDTHS.get(name, ())]:
                     streams[name] = fed
                 else:
-                    self.leave_out(f"that {name!r} is fed from {source!r}")
+                    self.leave_out(f"the feed of {name!r} from {source!r}")
         if "color" in streams:
             streams["color"] = StreamArray(
                 self.unit(streams["color"].array, "colours"), streams["color"].domain

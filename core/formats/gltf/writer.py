@@ -218,6 +218,6 @@ class _GlbWriter:
             else:
                 parent, pose = self._root, self._upright @ found[1]
                 if camera.follows_scene and camera.height is None:
-                    self._writing.leave_out("that a camera follows an object")
+                    self._writing.leave_out("the link from a camera to the object that it follows")
             node = self._document.nodes[self._add_node(camera.name, parent, pose)[1]]
             node.camera = appended(self._document.cameras, found[0])
