@@ -9,6 +9,7 @@ from typing import Any, overload
 import numpy as np
 
 from deltaview.core import image_files
+from deltaview.errors import InvalidTypeError
 from deltaview.files import PathLike
 from deltaview.geometry.arrays import Array
 
@@ -97,6 +98,8 @@ class Frames:
     @overload
     def __getitem__(self, index: slice) -> "Frames": ...
     def __getitem__(self, index: int | slice) -> "Frame | Frames":
+        if not (isinstance(index, slice) or hasattr(index, "__index__")):
+            raise InvalidTypeError(f"frames take one number or a slice, not {index!r}; index their `pixels`")
         kind = Frames if isinstance(index, slice) else Frame
         index = index if isinstance(index, slice) else range(len(self))[index]
         return kind(self.pixels[index], {name: aov[index] for name, aov in self.aovs.items()}, self.stats)

@@ -193,6 +193,8 @@ def test_frames_are_indexed_like_an_array(renderer_for):
     assert np.array(frames[0], float).max() == 255
     with pytest.raises(IndexError):
         frames[4]
+    with pytest.raises(dv.Error, match="one number or a slice"):
+        frames[[0, 2]]
 
 
 @pytest.mark.parametrize(
