@@ -42,7 +42,7 @@ class Resolved(NamedTuple):
     """Those whose objects leave, if they have any, whether or not they arrive again."""
     arrivals: list[Arrivals]
     conversions: list[tuple[Archetype, Archetype, Array]]
-    """Shown objects that keep their geometries and shaders, but that options or passes draw otherwise."""
+    """Shown objects that keep their geometries and shaders, but that are now drawn otherwise."""
     geometries: set[int]
     """Those that are out of date."""
     materials: Array

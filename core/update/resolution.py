@@ -5,7 +5,7 @@ error therefore leaves the renderer as it was, with every edit still in its log.
 """
 
 from collections import ChainMap, defaultdict
-from collections.abc import Callable, Container, Hashable, MutableMapping
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, MutableMapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,16 +22,20 @@ from deltaview.core.update.objects import Arrivals, RenderObjects, Resolved
 from deltaview.core.update.options import Options
 from deltaview.core.update.requirements import Traits
 from deltaview.core.update.stream_graph import StreamGraph
+from deltaview.core.update.tables import split_by
 from deltaview.core.update.textures import TextureUploads
 from deltaview.errors import RequirementError
 from deltaview.geometry.arrays import Array, is_uniform
 from deltaview.geometry.cells import Cells
 from deltaview.geometry.descriptor import GeometryDescriptor
-from deltaview.geometry.rows import merged
+from deltaview.geometry.rows import merged, without
 from deltaview.shaders.shader import state_of
 
 T = TypeVar("T")
+_Conversion = tuple[Archetype, ArchetypeKey, Array]
+"""Some slots, with the archetype that they have and the key of the one that they get."""
 _PLAIN = Traits()
+_MANY_USERS = 64
 _MOST_UNUSED_GRAPHS = 512
 _BY_ARCHETYPE = (
     "options.mode",
@@ -79,7 +83,10 @@ class Resolution(Node):
         if changes.keys() == {"visibility"} and not len(parts[1]):
             return None
         outdated, materials = self._outdated_geometries(changes), self._changed_materials(changes)
-        parts += objects.using_geometries(np.array([*outdated], int)), objects.using_materials(materials)
+        converts_all = not changes.keys().isdisjoint(_BY_ARCHETYPE) or self._are_added_to_all(materials)
+        shared = materials[:0] if converts_all else self._widely_shared(materials)
+        parts.append(objects.using_geometries(np.array([*outdated], int)))
+        parts.append(objects.using_materials(without(materials, shared)))
         if "pass requirements" in changes:
             of_old_subject = [each for key, each in objects.by_key.items() if key.traits.is_subject]
             parts.append(objects.members(of_old_subject))
@@ -89,9 +96,14 @@ class Resolution(Node):
         slots = merged(parts) if any(map(len, parts[1:])) else parts[0]
         archetypes: MutableMapping[ArchetypeKey, Archetype] = ChainMap({}, objects.by_key)
         conversions: list[tuple[Archetype, Archetype, Array]] = []
-        if not changes.keys().isdisjoint(_BY_ARCHETYPE) or self._are_added_to_all(materials):
-            archetypes = {}
-            conversions, slots = self._conversions(slots, archetypes)
+        if converts_all:
+            remaining = objects.archetype != 0
+            remaining[slots], archetypes = False, {}
+            every = ((old, old.key, some) for old, some, _ in objects.groups(np.flatnonzero(remaining)))
+            conversions, slots = self._conversions(every, slots, archetypes, skips_equal=True)
+        elif len(shared):
+            groups = self._restyled(shared, without(objects.using_materials(shared), slots))
+            conversions, slots = self._conversions(groups, slots, archetypes, skips_equal=False)
         if not (len(slots) or conversions or len(materials)):
             return None
         keys = {objects.geometries.keys[row] for row in outdated}
@@ -129,35 +141,60 @@ class Resolution(Node):
         shaders = self._objects.materials.shaders
         return bool(added) and any(shaders[row] in added for row in materials.tolist())
 
-    def _conversions(
-        self, leaving: Array, archetypes: MutableMapping[ArchetypeKey, Archetype]
-    ) -> tuple[list[tuple[Archetype, Archetype, Array]], Array]:
-        """Work out every archetype's items again, into `archetypes`. Also returns the slots that now leave.
+    def _widely_shared(self, materials: Array) -> Array:
+        """Those whose objects are quicker to convert than to lay out anew. A reloaded shader's cannot be."""
+        table = self._objects.materials
+        rows = materials[table.users.take(materials) >= _MANY_USERS] if len(materials) else materials
+        return rows[[state_of(table.shaders[row]).table is table.tables[row] for row in rows.tolist()]]
 
-        The hidden objects of an archetype that changes leave, so they neither raise errors nor take memory.
+    def _restyled(self, materials: Array, slots: Array) -> Iterator[_Conversion]:
+        """Groups of these users of changed `materials`, each with the key of the looks that it now has."""
+        objects = self._objects
+        for old, members, _ in objects.groups(slots):
+            groups = [(old.key.looks, members)]
+            for place in range(len(old.key.looks)):
+                column, before, groups = objects.material[:, place], groups, []
+                for looks, some in before:
+                    rows = column.take(some)
+                    for row, users in split_by(rows * np.isin(rows, materials), some):
+                        look = (
+                            self._looks(objects.materials.shaders[row]) if row else looks[place : place + 1]
+                        )
+                        groups.append(((*looks[:place], *look, *looks[place + 1 :]), users))
+            yield from ((old, old.key._replace(looks=looks), some) for looks, some in groups)
+
+    def _conversions(
+        self,
+        groups: Iterable[_Conversion],
+        leaving: Array,
+        archetypes: MutableMapping[ArchetypeKey, Archetype],
+        skips_equal: bool,
+    ) -> tuple[list[tuple[Archetype, Archetype, Array]], Array]:
+        """Find each group's new archetype, adding it to `archetypes`. Also returns the slots that now leave.
+
+        Hidden objects leave instead of being converted, so they neither raise errors nor take memory.
         """
-        objects, conversions = self._objects, []
-        remaining, parts = objects.archetype != 0, [leaving]
-        remaining[leaving] = False
-        stays_shown = objects.shown & self._scene.table.shown
-        for old, slots, _ in objects.groups(np.flatnonzero(remaining)):
-            shown = stays_shown.take(slots)
-            sample = slots[shown.argmax()]
-            descriptor = objects.geometries.descriptor_of(objects.geometry[sample])
-            label = self.objects_in(np.array([sample]))[0].label
-            try:
-                items = templates(old.key, descriptor, self._options, self.passes, objects.materials, label)
-            except RequirementError:
-                if shown.any():
-                    raise
-                parts.append(slots)
+        objects, conversions, parts = self._objects, [], [leaving]
+        for old, key, slots in groups:
+            shown = objects.shown.take(slots) & self._scene.table.shown.take(slots)
+            if key not in archetypes:
+                sample = slots[shown.argmax()]
+                descriptor = objects.geometries.descriptor_of(objects.geometry[sample])
+                label = self.objects_in(np.array([sample]))[0].label
+                try:
+                    items = templates(key, descriptor, self._options, self.passes, objects.materials, label)
+                except RequirementError:
+                    if shown.any():
+                        raise
+                    parts.append(slots)
+                    continue
+                archetypes[key] = old if (key, items) == (old.key, old.items) else Archetype(key, items)
+            if (new := archetypes[key]) is old and skips_equal:
                 continue
-            new = archetypes[old.key] = old if items == old.items else Archetype(old.key, items)
-            if new is not old and shown.all():
-                conversions.append((old, new, slots))
-            elif new is not old:
-                conversions += [(old, new, slots[shown])] if shown.any() else []
+            if not shown.all():
                 parts.append(slots[~shown])
+                slots = slots[shown]
+            conversions += [(old, new, slots)] if len(slots) else []
         return conversions, merged(parts)
 
     def _arrivals(

@@ -25,6 +25,7 @@ LOW_THRESHOLDS = {
     "core.update.derivation._MANY_GEOMETRIES": 1,
     "core.update.heap._FEW": 1,
     "core.update.plan._FEW_GAPS": 0,
+    "core.update.resolution._MANY_USERS": 1,
     "geometry.arrays._SHARED_BYTES": 256,
     "geometry.arrays._SHARED_ROWS": 8,
     "geometry.index_buffer._PLACES_AT_ONCE": 256,

@@ -157,6 +157,36 @@ def test_bulk_edits_and_options_cost_no_python_for_each_object(renderer_for, edi
     assert calls(1000) < calls(100) + 50
 
 
+def test_restyling_a_shader_that_many_objects_share_costs_no_python_for_each(renderer_for):
+    def calls(count):
+        shaders = Unlit(color="red"), Unlit(color="lime")
+        scene, strip = dv.Scene(background="black"), quad((-1, -1 + 2 / count), uv=np.zeros((4, 2)))
+        objects = [
+            scene.add(strip, shaders[2 * i // count], position=((2 * i + 1) / count, 0, 0))
+            for i in range(count)
+        ]
+        renderer, made = renderer_for(scene, (4, 4)), 0
+        renderer.render(FLAT)
+        scene.set_visible(objects[: count // 4], False)
+        for name, value, seen in [
+            ("opacity", 0.5, [188, 0, 0]),
+            ("color_map", np.full((2, 2, 3), 128, np.uint8), [92, 0, 0]),
+            ("opacity", 1, [128, 0, 0]),
+            ("color_map", np.full((4, 4, 3), 64, np.uint8), [64, 0, 0]),
+        ]:
+            setattr(shaders[0], name, value)
+            made += python_calls(renderer.engine.update)
+            assert np.allclose(
+                renderer.render(FLAT).pixels[2, :3, :3], [[0, 0, 0], seen, [0, 255, 0]], atol=1
+            )
+        scene.set_visible(objects, True)
+        assert np.allclose(renderer.render(FLAT).pixels[2, 0, :3], [64, 0, 0], atol=1)
+        return made
+
+    calls(200)  # builds what is built once
+    assert calls(2000) < calls(200) + 600
+
+
 def test_an_item_put_between_others_is_drawn_in_its_place(renderer_for):
     """All are in one plane, so the order of their items decides every pixel."""
     scene = dv.Scene()
