@@ -2,12 +2,13 @@
 
 import gc
 import pickle
-import sys
 import weakref
+from functools import partial
 
 import networkx as nx
 import numpy as np
 import pytest
+from calls import calls_of
 from pictures import FLAT, difference, fresh_frame, limits_of, quad
 
 import deltaview as dv
@@ -22,15 +23,7 @@ def columns(count, shader=Unlit):
     return scene, [scene.add(quad(edges[i : i + 2]), shader()) for i in range(count)]
 
 
-def python_calls(action):
-    calls = []
-    gc.collect()
-    sys.setprofile(lambda frame, event, argument: calls.append(event))
-    try:
-        action()
-    finally:
-        sys.setprofile(None)
-    return calls.count("call")
+python_calls = partial(calls_of, kinds=("call",))
 
 
 def test_set_parameters_draws_and_reads_back_what_a_loop_does(renderer_for):
