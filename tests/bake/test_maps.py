@@ -105,6 +105,7 @@ def test_normals_are_in_gltf_tangent_space_and_render_as_the_detail_does(rendere
         if shown is coarse:
             baked.apply(coarse)
     assert np.abs(frames[2] - frames[0]).max() <= 3 < 10 < np.abs(frames[1] - frames[0]).max()
-    dv.save(scene, tmp_path / "coarse.glb")
+    with pytest.warns(dv.ContentWarning, match="without hidden objects"):
+        dv.save(scene, tmp_path / "coarse.glb")
     saved = renderer_for(dv.load(tmp_path / "coarse.glb"), (24, 24)).render(camera).pixels
     assert baked.uv == "uv1" and np.abs(saved - frames[0]).max() <= 3
