@@ -4,6 +4,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from deltaview.geometry.arrays import Array, read_only
 from deltaview.geometry.base import Geometry
@@ -37,12 +38,9 @@ class Subset:
     def following(self, geometry: Geometry | None) -> "Subset":
         """It, if it follows `geometry`; otherwise one with the same ids that does."""
         geometry = owner_of_faces(geometry)
-        if geometry is not None and geometry.has_follower(self):
-            return self
-        subset = Subset(self.ids)
-        if geometry is not None:
-            geometry.add_follower(subset)
-        return subset
+        if geometry is None:
+            return Subset(self.ids)
+        return self if geometry.has_follower(self) else shared_subset(geometry, self.ids)
 
     def table(self, descriptor: GeometryDescriptor, elements: str) -> Stream:
         """The rows that it draws of the descriptor's `"index"` or `"edge"`. It follows edits in place."""
@@ -81,6 +79,20 @@ class Subset:
     def replaced(self, old: Topology, new: Topology) -> None:
         if new is not old:
             self._tables.clear()
+
+
+_SUBSETS: WeakValueDictionary[tuple[int, int], Subset] = WeakValueDictionary()
+"""By the identity of their geometry, and a hash of the ids that they began with."""
+
+
+def shared_subset(geometry: Geometry, ids: Rows) -> Subset:
+    """Objects that name the same faces of a geometry get one subset, and so one table on the device."""
+    key = id(geometry), xxh3_64_intdigest(ids.astype(np.int64).data)
+    subset = _SUBSETS.get(key)
+    if subset is None or not (geometry.has_follower(subset) and np.array_equal(subset.ids, ids)):
+        subset = _SUBSETS[key] = Subset(ids)
+        geometry.add_follower(subset)
+    return subset
 
 
 class SubsetTable(Stream):

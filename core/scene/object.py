@@ -21,7 +21,7 @@ from deltaview.geometry.deformers.step import BaseDeformer
 from deltaview.geometry.descriptor import Deformer
 from deltaview.geometry.rows import merged
 from deltaview.geometry.stream import Domain
-from deltaview.geometry.subsets import Subset, owner_of_faces
+from deltaview.geometry.subsets import Subset, owner_of_faces, shared_subset
 from deltaview.shaders.shader import Shader
 
 if TYPE_CHECKING:
@@ -405,6 +405,6 @@ def as_subset(faces: ArrayLike, geometry: Geometry | None) -> Subset | None:
         return None
     owner = owner_of_faces(geometry)
     count = None if owner is None else owner.topology.count(Domain.FACE)
-    if count is None:
+    if owner is None or count is None:
         raise InvalidValueError(f"faces= needs a geometry that has faces, not {geometry!r}")
-    return Subset(merged([as_rows(faces, count, "faces")])).following(geometry)
+    return shared_subset(owner, merged([as_rows(faces, count, "faces")]))

@@ -135,8 +135,9 @@ def test_removing_the_last_instance_of_its_kind_uploads_nothing(after):
     assert after(lambda scene: scene.instances.pop(2)) == {}
 
 
-def test_another_instance_shares_its_geometry(after):
-    uploaded = after(lambda scene: scene.instances.insert(0, instance("mesh 1", placed(0, 0, -1))))
+@pytest.mark.parametrize("mesh", ["mesh 1", "mesh 2"], ids=["one material", "two"])
+def test_another_instance_shares_its_geometry(after, mesh):
+    uploaded = after(lambda scene: scene.instances.insert(0, instance(mesh, placed(0, 0, -1))))
     assert set(uploaded) == {"transform", "items"}
 
 

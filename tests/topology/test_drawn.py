@@ -93,6 +93,26 @@ def test_an_edit_costs_the_same_in_a_mesh_ten_times_as_large(renderer_for, kind)
     assert (large < 1.5 * small).all() and (large < (4096, 600)).all()
 
 
+def test_objects_that_name_the_same_faces_share_them_until_one_names_others(renderer_for):
+    mesh, other, scene = dv.geometry.plane(2, 30), dv.geometry.plane(1, 30), dv.Scene()
+    ids, shader = np.arange(0, 900, 2), Unlit()
+    first = scene.add(mesh, shader, faces=ids, scale=0.5)
+    elsewhere = scene.add(other, shader, faces=ids, position=(1, 0, 0))
+    renderer = renderer_for(scene)
+    renderer.render(CAMERA)
+    second = scene.add(mesh, shader, faces=ids[::-1].tolist(), position=(-1, 0, 0))
+    assert sum(renderer.render(CAMERA).stats.uploaded.values()) < 256
+
+    mesh.remove_faces([898, 899])
+    later = scene.add(mesh, shader, faces=ids[:-2], position=(0, 1, 0))
+    second.faces = [5]
+    assert np.array_equal(first.faces, ids[:-1]) and np.array_equal(elsewhere.faces, ids)
+    assert np.array_equal(later.faces, ids[:-2]) and second.faces.tolist() == [5]
+    mesh.append(None, mesh.faces[:2])
+    assert np.array_equal(scene.add(mesh, shader, faces=ids).faces, ids)
+    assert not difference(renderer.render(CAMERA), fresh_frame(renderer, CAMERA)).any()
+
+
 def test_a_surface_is_refined_again_only_around_an_edit(renderer_for):
     torus, scene = dv.geometry.torus(segments=(40, 20)), dv.Scene()
     surface = dv.Subdivision(torus, 2)
