@@ -59,7 +59,8 @@ class MultiView:
     ) -> Frames:
         request, _ = self._path.begin(graph, aovs)
         settings, bounds = self._path.settings(size, samples), self._engine.bounds
-        if graph.jitters or graph.history_reads or graph.history_writes or len(graph.segments) > 1:
+        needs_host = graph.jitters or graph.history_reads or graph.history_writes or len(graph.segments) > 1
+        if needs_host or self._engine.cache.tlas.depends_on_view:
             views = [camera.view(size, bounds) for camera in cameras]
             return _joined(self._one_by_one(request, settings, views, output), len(cameras))
         table = self._table(cameras, size)
@@ -107,7 +108,7 @@ class MultiView:
     def _one_by_one(
         self, request: FrameRequest, settings: DrawSettings, views: list[View], output: Readback
     ) -> Iterator[Frames]:
-        """For a graph that needs the host within a frame. Each view starts with an empty history."""
+        """As `render` draws them, but each view starts with an empty history."""
         path, history = self._path, History()
         try:
             for view in views:

@@ -76,6 +76,10 @@ class Tlas(Node):
         """For code that traces. They change only with the batches."""
         return {"MEETS_MASKS": bool(self._masks.words or self._micromaps), "MEETS_CAPS": self._meets_caps}
 
+    @property
+    def depends_on_view(self) -> bool:
+        return bool(self._displaced or self._micromaps)
+
     def follow_view(self, commands: Commands) -> None:
         """Once the view's constants are set, which `displace` and `shade` may read."""
         if self._displaced:

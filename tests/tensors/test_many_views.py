@@ -172,6 +172,26 @@ def test_each_view_of_an_offline_schedule_is_refined(renderer_for):
     assert_like_render(renderer, ring(2), ["depth"])
 
 
+@pytest.mark.system
+@pytest.mark.parametrize(
+    "code",
+    [
+        """float3 displace(Inputs v, Parameters p, Placing s) { return float3(s.view.x, 0, 0); }
+        float4 shade(Inputs v, Parameters p, Shading s) { return 1; }""",
+        """float4 shade(Inputs v, Parameters p, Shading s) { if (s.relative.x > 0) discard; return 1; }""",
+    ],
+    ids=["displaced", "cut"],
+)
+def test_rays_meet_what_depends_on_the_view_as_each_camera_sees_it(renderer_for, code):
+    header = "import deltaview; import deltaview.trace; struct Inputs {}; struct Parameters {};"
+    looks_up = """float4 shade(Inputs v, Parameters p, Shading s)
+        { return float4(anyHit(leaving(s, float3(0, 0, 1), 9)), 0, 0, 1); }"""
+    scene = dv.Scene()
+    scene.add(quad((-3, 3), (-3, 3)), dv.Shader(header + looks_up))
+    scene.add(quad(z=1), dv.Shader(header + code))
+    assert_like_render(renderer_for(scene, SIZE), [dv.Camera((x, 2, 3)) for x in (-3, 3)])
+
+
 def test_edits_to_the_scene_and_to_cameras_show(renderer_for):
     scene = plain()
     torus, renderer = scene.objects[0], renderer_for(scene, SIZE)

@@ -117,7 +117,7 @@ struct Entry : IBounded
     uint object, item, instance;
     Ref<uint> subset;
     uint subsetCount;
-    Planes clip;
+    Planes planes;
     uint capped; // whether its cuts are closed, by caps or by the sections of cells
     uint mask, micromap; // the word of its `AlphaMask` or of its `Micromap`; both 0 if it stops every ray
 

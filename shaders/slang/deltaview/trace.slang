@@ -136,7 +136,7 @@ float occlusion(Shading s, float3 normal, uint rays, float reach = UNLIMITED)
 // The sections of cells fill their boundary just so. `origin` and `direction` are in the shape's space.
 void traceCaps(Entry* entry, Ray ray, float3 origin, float3 direction, inout Hit hit)
 {
-    Planes planes = entry.clip;
+    Planes planes = entry.planes;
     float2 kept = float2(0, UNLIMITED);
     uint2 ends = MOST_PLANES;
     for (uint i = 0; i < planes.count; i++)
@@ -202,9 +202,9 @@ bool isDrawn(Entry* entry, Hit hit, Ray ray)
             return false;
     if (!stops(entry, hit, ray))
         return false;
-    if (entry.clip.word == 0)
+    if (entry.planes.word == 0)
         return true;
-    return !entry.clip.cut(ray.origin + hit.distance * ray.direction);
+    return !entry.planes.cut(ray.origin + hit.distance * ray.direction);
 }
 
 // Where a ray meets a leaf's triangles. Those that share an edge compute one number for it, with opposite

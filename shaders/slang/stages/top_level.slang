@@ -38,7 +38,7 @@ void place(uint3 id: SV_DispatchThreadID)
     entry.instance = copy.instance;
     entry.subset = item.subset;
     entry.subsetCount = item.subsetCount;
-    entry.clip = Planes(IS_CLIPPED ? item.planes.word : 0);
+    entry.planes = Planes(IS_CLIPPED ? item.planes.word : 0);
     entry.capped = uint(HAS_SECTIONS);
     entry.mask = arguments.mask;
     entry.micromap = arguments.micromaps != 0 ? arguments.micromaps + threadNumber(id) * (sizeof(Micromap) / 4) : 0;
