@@ -9,6 +9,7 @@ from edits import Edits
 from hypothesis import settings
 
 import deltaview as dv
+from deltaview.tools.inspector.findings import frame_for_page
 
 INNER = 5 * 16 + 5
 
@@ -129,6 +130,7 @@ def test_ranges_shadows_and_pixels_are_in_the_frame(scene, inspector, draw):
     sheet.position = (0, 0.1, 0)
     stats, chain = draw().stats, inspector.frames[-1]
     assert (chain.shadow_maps, chain.pixels_drawn) == (1, stats.pixels_drawn)
+    assert frame_for_page(chain)["captions"]["shadow maps"] == "of 1 light"
     assert inspector.update_graph().nodes["shadow maps"]["dirty"]
     assert inspector.renderer.engine.cache.graph.digraph().edges == inspector.update_graph().edges
 

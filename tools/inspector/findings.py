@@ -66,6 +66,6 @@ def bytes_by_stream(snapshot: Snapshot, entries: Iterable[ObjectEntry]) -> Count
 def frame_for_page(chain: Chain) -> dict[str, Any]:
     captions = {
         "pixels": f"{chain.pixels_drawn:,} drawn",
-        "shadow maps": f"of {counted(chain.shadow_maps, 'mark_dirty')}",
+        "shadow maps": f"of {counted(chain.shadow_maps, 'light')}",
     }
     return chain.for_page() | {"captions": captions}

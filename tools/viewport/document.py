@@ -40,7 +40,7 @@ class Document:
         self._watch: ModelWatch | None = None
         self._saved: object = session.history.state
         self._noted: object = self._saved
-        """The state of the history that the title and the recovery file were last losses of."""
+        """The state of the history that the title and the recovery file were last told of."""
         self._written: dict[Path, object] = {}
         """The stamps of the files that it wrote, which it may write again without asking."""
         self._recovery: Recovery | None = None
