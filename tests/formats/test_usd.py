@@ -243,6 +243,44 @@ def Points "Spray" {
     assert not scene["Dust"].visible
 
 
+@pytest.mark.parametrize("is_live", [False, True])
+def test_points_follow_their_velocities_between_samples(usd, is_live, capfd):
+    text = """(timeCodesPerSecond = 10)
+def Points "Dust" {
+    point3f[] points.timeSamples = {0: [(0, 0, 0)], 10: [(4, 0, 0)]}
+    vector3f[] velocities.timeSamples = {0: [(0, 2, 0)], 10: [(0, 8, 0)]}
+}
+def Points "Spray" {
+    point3f[] points.timeSamples = {0: [(0, 0, 0)], 10: [(1, 0, 0), (2, 0, 0)]}
+    vector3f[] velocities.timeSamples = {0: [(0, 0, 6)], 10: [(0, 0, 0), (0, 0, 0)]}
+}
+def Points "Miscounted" {
+    point3f[] points.timeSamples = {0: [(0, 0, 0)], 10: [(4, 0, 0)]}
+    vector3f[] velocities.timeSamples = {0: [(0, 2, 0), (0, 2, 0)], 10: []}
+}
+def PointInstancer "Flock" {
+    rel prototypes = </Flock/Bird>
+    int[] protoIndices = [0]
+    point3f[] positions.timeSamples = {0: [(0, 0, 0)], 10: [(4, 0, 0)]}
+    vector3f[] velocities.timeSamples = {0: [(0, -2, 0)], 10: [(0, 0, 0)]}
+    def Cube "Bird" {}
+}"""
+    scene = dv.attach(stage_of(text)) if is_live else usd(text)
+
+    def shown(name):
+        [obj] = [o for o in (scene[name], *scene[name].children) if o.visible and o.geometry is not None]
+        return obj.geometry.positions
+
+    scene.time = 0.5
+    halfway = {"Dust": (0, 1, 0), "Spray": (0, 0, 3), "Miscounted": (2, 0, 0), "Flock": (0, -1, 0)}
+    for name, position in halfway.items():
+        assert_allclose(shown(name), [position], atol=1e-5, err_msg=name)
+    for scene.time in (1, 2):
+        assert_allclose(shown("Dust"), [(4, 0, 0)])
+        assert len(shown("Spray")) == 2
+    assert not capfd.readouterr().err
+
+
 def test_skinning_agrees_with_usd(usd):
     scene, stage = usd(RIG), stage_of(RIG)
     scene.time = 0.5

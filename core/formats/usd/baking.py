@@ -12,13 +12,15 @@ from deltaview.core.formats.common.reading import DamagedError
 from deltaview.core.formats.usd.drawing import Drawable, original
 from deltaview.core.formats.usd.lights import DOMES
 from deltaview.core.formats.usd.snapshots import layout
-from deltaview.core.formats.usd.sync import PrimNode, StageSync, blamed
+from deltaview.core.formats.usd.sync import DrawnObject, PrimNode, StageSync, blamed
 from deltaview.core.scene.animation.clips import Channel
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.diffs import changed_rows
 
 _MOST_FRAMES = 4096
+_ALMOST = 0.999
+"""Velocities get a key at this share of the way to the next sample, where the points may jump."""
 PLACING = ("xformOp", "visibility")
 _UNDRAWN = ("extent", "velocities", "focusDistance", "fStop")
 
@@ -59,7 +61,14 @@ def _channels(sync: StageSync, node: PrimNode, done: set[Geometry]) -> Iterator[
         for name in [each.GetName() for each in drawing if each.GetPrimPath() == original(node.prim)]:
             sync.reading.warn(f"the {name} of {node.path} is not animated")
     elif drawing and node.prim.IsA(UsdGeom.Boundable) and not _all_done(node, done):
-        yield from _changes(sync, node, _times(sync, drawing), done)
+        yield from _changes(sync, node, _times(sync, drawing), any(map(_has_velocities, drawing)), done)
+
+
+def _has_velocities(attribute: Any) -> bool:
+    velocities = attribute.GetName() in ("points", "positions") and attribute.GetPrim().GetAttribute(
+        "velocities"
+    )
+    return bool(velocities and velocities.GetNumTimeSamples())
 
 
 def _all_done(node: PrimNode, done: set[Geometry]) -> bool:
@@ -105,8 +114,13 @@ def _movement(sync: StageSync, node: PrimNode, times: Array) -> Iterator[Channel
             yield from (Channel(target, part, seconds, rows) for part, rows in parts.items())
 
 
-def _changes(sync: StageSync, node: PrimNode, times: Array, done: set[Geometry]) -> Iterator[Channel]:
+def _changes(
+    sync: StageSync, node: PrimNode, times: Array, has_velocities: bool, done: set[Geometry]
+) -> Iterator[Channel]:
     reader, samples, start = sync.reader, [], sync.reader.time
+    step = 2 if has_velocities and np.isfinite(times).all() else 1
+    if step == 2:
+        times = np.sort(np.append(times, times[:-1] + _ALMOST * np.diff(times)))
     for time in times.tolist():
         reader.restart(time)
         try:
@@ -122,19 +136,27 @@ def _changes(sync: StageSync, node: PrimNode, times: Array, done: set[Geometry])
     reader.restart(start)
     seconds = times / sync.stage.GetTimeCodesPerSecond()
     if all(_alike([drawn.drawable for drawn in node.drawn], sample) for sample in samples):
-        for number, drawn in enumerate(node.drawn):
-            series = [sample[number] for sample in samples]
-            yield from _keys(drawn.built.geometry, [d.snapshot.streams for d in series], seconds, done)
-            if drawn.obj.geometry is not None:
-                yield from _keys(drawn.obj.geometry, [d.copies or {} for d in series], seconds, done)
+        yield from _streams(node.drawn, samples, seconds, done)
         return
     # Counts or topology change, as in a fluid: each sample is an object that is visible in its turn.
     node.drawn = sync.draw(node.obj, [], node.drawn)
-    for number, sample in enumerate(samples):
-        holder = sync.scene.add(name=f"{node.obj.name} at {times[number]:g}", parent=node.obj)
-        sync.draw(holder, sample, [], shared=False)
-        turns = np.arange(max(number - 1, 0), min(number + 2, len(times)))
-        yield Channel(holder, "visible", seconds[turns], turns == number)
+    for at in range(0, len(times), step):
+        holder = sync.scene.add(name=f"{node.obj.name} at {times[at]:g}", parent=node.obj)
+        drawn, own = sync.draw(holder, samples[at], [], shared=False), samples[at : at + step]
+        if len(own) > 1 and _alike(*own):
+            yield from _streams(drawn, own, seconds[at : at + step], done)
+        turns = np.arange(max(at - step, 0), min(at + step + 1, len(times)), step)
+        yield Channel(holder, "visible", seconds[turns], turns == at)
+
+
+def _streams(
+    objects: list[DrawnObject], samples: list[list[Drawable]], seconds: Array, done: set[Geometry]
+) -> Iterator[Channel]:
+    for number, drawn in enumerate(objects):
+        series = [sample[number] for sample in samples]
+        yield from _keys(drawn.built.geometry, [d.snapshot.streams for d in series], seconds, done)
+        if drawn.obj.geometry is not None:
+            yield from _keys(drawn.obj.geometry, [d.copies or {} for d in series], seconds, done)
 
 
 def _alike(first: list[Drawable], second: list[Drawable]) -> bool:

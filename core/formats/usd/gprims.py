@@ -54,7 +54,7 @@ def describe(reading: Reading, prim: Any, time: float, bindings: PrimvarBindings
         reading.warn(f"{prim.GetPath()}: {message}")
 
     kind = prim.GetTypeName()
-    shape = solid(prim, time) if kind in SOLIDS else GeometryArrays(array_of(prim, "points", time, 3), {})
+    shape = solid(prim, time) if kind in SOLIDS else GeometryArrays(_points(prim, time), {})
     subdivision = {}
     if kind in ("Points", "BasisCurves") and _has_any(prim, "widths", "primvars:widths"):
         reading.warn("points and curves are sized in pixels, and not by their widths")
@@ -101,6 +101,19 @@ def describe(reading: Reading, prim: Any, time: float, bindings: PrimvarBindings
         if subdivision
         else snapshot
     )
+
+
+def _points(prim: Any, time: float) -> Array:
+    """Between two samples, they follow the velocities of the first, if it has one for each point."""
+    points, velocities = array_of(prim, "points", time, 3), prim.GetAttribute("velocities")
+    around = velocities.GetBracketingTimeSamples(time)
+    if not (around and around[0] < time < around[1]):
+        return points
+    # USD would print a warning in every frame where the two do not match.
+    is_aligned = prim.GetAttribute("points").GetBracketingTimeSamples(time)[:1] == around[:1]
+    if not (is_aligned and len(array_of(prim, "velocities", around[0], 3)) == len(points) > 0):
+        return points
+    return np.asarray(UsdGeom.PointBased(prim).ComputePointsAtTime(time, time)).reshape(-1, 3)
 
 
 def array_of(prim: Any, name: str, time: float, width: int = 0) -> Array:
