@@ -281,6 +281,16 @@ def PointInstancer "Flock" {
     assert not capfd.readouterr().err
 
 
+def test_a_live_stage_reaches_a_sample_at_its_own_frame():
+    scene = dv.attach(
+        stage_of("""(timeCodesPerSecond = 25)
+def Cube "Box" { token visibility.timeSamples = {0: "inherited", 29: "invisible"}
+}""")
+    )
+    scene.time = 29 / 25
+    assert not scene["Box"].visible
+
+
 def test_skinning_agrees_with_usd(usd):
     scene, stage = usd(RIG), stage_of(RIG)
     scene.time = 0.5

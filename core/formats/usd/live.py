@@ -1,5 +1,6 @@
 """A scene that follows a stage. A change costs what the prims that it touches hold."""
 
+import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -127,7 +128,7 @@ class LiveScene(Scene):
     def _following(self, sync: StageSync) -> Iterator[None]:
         """Around the work of one change. Its warnings are issued at the end."""
         with self._reading:
-            sync.reader.restart(self.time * sync.stage.GetTimeCodesPerSecond())
+            sync.reader.restart(_time_code(sync.stage, self.time))
             self._redrawn.clear()
             yield
             sync.separate_sides(self._redrawn)
@@ -168,6 +169,12 @@ class LiveScene(Scene):
         self.problems.pop(str(node.path), None)
         self._varying.pop(node, None)
         self._index.discard(node)
+
+
+def _time_code(stage: Any, seconds: float) -> float:
+    """Without the rounding error that would put 29 / 25 s before code 29, where an older sample holds."""
+    code: float = seconds * stage.GetTimeCodesPerSecond()
+    return round(code, 6) if math.isclose(code, round(code, 6), rel_tol=1e-14) else code
 
 
 def _occurrences(stage: Any, path: Any) -> list[Any]:
