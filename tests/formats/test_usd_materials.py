@@ -221,6 +221,29 @@ def test_a_live_material_equals_a_fresh_one(second):
         assert looks(live) == looks(fresh), name
 
 
+def test_a_live_material_follows_its_connections_as_they_change():
+    stage, kind = stage_of_sheets(1, SHEET), Sdf.ValueTypeNames.Color3f
+    live, color = dv.attach(stage), UsdShade.Shader.Get(stage, "/M/S").GetInput("diffuseColor")
+    graph = UsdShade.NodeGraph.Define(stage, "/Graph")
+    first, second = (graph.CreateInput(name, kind) for name in ("first", "second"))
+    output = UsdShade.NodeGraph.Define(stage, "/Between").CreateOutput("color", kind)
+    second.Set((0, 0, 1))
+    output.ConnectToSource(first)
+    color.ConnectToSource(output)
+
+    def shows(expected):
+        assert_allclose([obj.shaders[0].color[:3] for obj in live if obj.geometry], [expected], atol=1e-6)
+
+    first.Set((0, 1, 0))  # which had no value
+    shows((0, 1, 0))
+    output.ConnectToSource(second)
+    shows((0, 0, 1))
+    color.ClearSources()
+    stage.RemovePrim("/Graph")  # which it reads no more
+    color.Set((1, 1, 0))
+    shows((1, 1, 0))
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_a_live_stage_equals_a_fresh_one_as_prims_come_and_go(seed):
     stage, choice = Usd.Stage.CreateInMemory(), random.Random(seed).choice

@@ -53,7 +53,7 @@ class GprimReader:
         self.reading, self.purposes, self.time = reading, {"default", *purposes}, time
         self._materials: dict[Any, UsdMaterial] = {}
         self._read_by: dict[Any, set[Any]] = {}
-        """By the path of a prim: those of the materials that were made from it."""
+        """By the path of a prim: those of the materials that are, or once were, made from it."""
         self._images: Images = {}
         self._snapshots: dict[Hashable, GprimSnapshot] = {}
 
@@ -65,7 +65,8 @@ class GprimReader:
         """Those that were made from the prims at these paths."""
         for path in changed:
             for material in self._read_by.pop(path, ()):
-                self._materials.pop(material, None)
+                if material in self._materials and path in self._materials[material].sources:
+                    del self._materials[material]
 
     def retune_materials(self, stage: Any, changed: set[Any]) -> bool:
         """Read again, in place, the materials that were made from these prims.

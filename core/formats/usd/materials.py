@@ -43,7 +43,7 @@ class UsdMaterial:
     def __init__(self, reading: Reading, source: Any, time: float, images: Images) -> None:
         self.bindings = PrimvarBindings(None, None) if source else PrimvarBindings()
         self.sources = set()
-        """The paths of the prims that it was read from."""
+        """The paths of the prims that it was read from, or would be if they existed."""
         self._reading, self._time, self._images = reading, time, images
         self._black: dict[Texture, list[bool]] = {}
         """Whether u and v have the wrap `black`."""
@@ -62,11 +62,8 @@ class UsdMaterial:
         return self.bindings, self.sources, self.surface.parameters.get("opacity", 1) == 1
 
     def _fill(self, source: Any) -> None:
-        outputs = [
-            found for each in source.GetSurfaceOutputs() for found in each.GetValueProducingAttributes()
-        ]
+        outputs = [found for each in source.GetSurfaceOutputs() for found in self._producers(each)]
         shaders = [UsdShade.Shader(output.GetPrim()) for output in outputs]
-        self.sources.update(shader.GetPath() for shader in shaders)
         if previews := [shader for shader in shaders if _kind(shader) == "UsdPreviewSurface"]:
             self._preview_surface(min(previews, key=lambda shader: shader.GetShaderId().startswith("ND_")))
         elif any(map(self._other_surface, shaders)):
@@ -199,10 +196,16 @@ class UsdMaterial:
 
     def _producer(self, shader: Any, name: str) -> Any:
         socket = shader.GetInput(name)
-        attribute = next(iter(socket.GetValueProducingAttributes()), None) if socket else None
-        if attribute:
-            self.sources.add(attribute.GetPrimPath())
-        return attribute
+        return next(iter(self._producers(socket)), None) if socket else None
+
+    def _producers(self, socket: Any) -> Any:
+        """Every prim that its connections lead to is a source, even one that gives no value yet."""
+        stage, paths = socket.GetPrim().GetStage(), [socket.GetAttr().GetPath()]
+        for path in paths:
+            self.sources.add(path.GetPrimPath())
+            if attribute := stage.GetAttributeAtPath(path):
+                paths += [each for each in attribute.GetConnections() if each not in paths]
+        return socket.GetValueProducingAttributes()
 
     def _upstream(self, shader: Any, name: str) -> tuple[Any, str]:
         """The shader and output that feed an input, if it is connected to one."""
