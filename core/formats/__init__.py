@@ -6,6 +6,7 @@ also has `WRITES`, its suffixes for that, and `write(writing)`. It imports heavy
 
 import functools
 import inspect
+from collections.abc import Collection
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -17,6 +18,7 @@ from deltaview.core.formats.common.reading import Reading
 from deltaview.core.formats.common.writing import Writing
 from deltaview.core.scene import services
 from deltaview.core.scene.lights import MOST_LIGHTS, Light
+from deltaview.core.scene.object import Object
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import FileError, InvalidTypeError, suggestion
 from deltaview.files import PathLike, as_path
@@ -54,9 +56,13 @@ def save(what: Scene | Geometry, path: PathLike) -> None:
         raise InvalidTypeError(
             f"save takes a scene or a geometry and then a path, not a {type(what).__name__}"
         )
-    file = as_path(path)
+    save_without(what, as_path(path), ())
+
+
+def save_without(what: Scene | Geometry, file: Path, deleted: Collection[Object]) -> None:
+    """`save`, as if these hidden objects had been removed."""
     module = _format_of(file, "WRITES", "write")
-    with Writing(what, file) as writing:
+    with Writing(what, file, deleted) as writing:
         module.write(writing)
 
 

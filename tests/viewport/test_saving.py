@@ -189,3 +189,14 @@ def test_a_deleted_object_is_in_no_file_but_comes_back_with_undo(opened, model):
     viewport.redo()
     viewport.close()
     assert square not in viewport.scene
+
+
+def test_a_deleted_object_is_no_loss_to_an_export(viewport_for, tmp_path, caplog):
+    scene = dv.Scene()
+    scene.add(dv.geometry.box())
+    scene.add(dv.geometry.box(), parent=(group := scene.add()))
+    viewport = viewport_for(scene)
+    viewport.selection = group
+    viewport.delete()
+    viewport.save(tmp_path / "one.glb")
+    assert not caplog.records

@@ -12,7 +12,7 @@ from pathlib import Path
 from time import localtime, strftime
 from typing import TYPE_CHECKING
 
-from deltaview.core.formats import dv, load, save
+from deltaview.core.formats import load, save_without
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import ContentWarning, FileError
 from deltaview.files import stamp_of
@@ -86,10 +86,7 @@ class Document:
         session, is_whole = self._session, path.suffix.lower() == ".dv"
         session.end_open_edits()
         with self._reporting(f"{'Saved' if is_whole else 'Exported'} {path}"), session.selection.lifted():
-            if is_whole:
-                dv.write_scene(session.renderer.scene, path, without=session.editor.deleted)
-            else:
-                save(session.renderer.scene, path)
+            save_without(session.renderer.scene, path, session.editor.deleted)
         self._written[path] = stamp_of(path)
         if is_whole:
             self.mark_saved()

@@ -4,7 +4,7 @@ import functools
 import io
 import warnings
 from collections import defaultdict
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -54,8 +54,10 @@ _OF_OBJECT |= {"transform", "position", "rotation", "scale"}
 class Writing:
     """A context at whose end all its files take their places, the main one last."""
 
-    def __init__(self, what: Scene | Geometry, path: Path) -> None:
+    def __init__(self, what: Scene | Geometry, path: Path, deleted: Collection[Object]) -> None:
         self.path = path
+        self.deleted = deleted
+        """Hidden objects that, with their descendants, count as removed: they are no loss."""
         self.scene = what if isinstance(what, Scene) else Scene()
         self.styled = isinstance(what, Scene)
         """Whether the shaders are the user's."""
@@ -76,7 +78,7 @@ class Writing:
         self._exits.__exit__(kind, error, trace)
         if self._left_out and not error:
             message = f"{self.path} is saved without {'; '.join(self._left_out)}"
-            warnings.warn(message, ContentWarning, stacklevel=3)
+            warnings.warn(message, ContentWarning, stacklevel=4)
 
     def create(self, name: str) -> IO[bytes]:
         """Open the main file or, after it, one beside it."""
@@ -99,7 +101,8 @@ class Writing:
         """The geometries and lights that are shown. All else that the scene has is named as left out."""
         self.keep(self.scene, ("up", "time", "next_id"))
         geometries, lights = {}, {}
-        if any(not obj.shown and (obj.geometry is not None or obj.fixture is not None) for obj in self.scene):
+        hidden = (o for o in self.scene if not o.shown and (o.geometry is not None or o.fixture is not None))
+        if not all(any(above in self.deleted for above in obj.ancestry()) for obj in hidden):
             self.leave_out("hidden objects")
         for obj in [obj for obj in self.scene if obj.shown]:
             self.keep(obj, _OF_OBJECT)

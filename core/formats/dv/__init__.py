@@ -22,18 +22,14 @@ def read(reading: Reading) -> Scene:
 
 
 def write(writing: Writing) -> None:
-    write_scene(writing.scene, writing.path)
-
-
-def write_scene(scene: Scene, path: Path, without: Collection[Object] = ()) -> None:
-    """All of it, hidden objects too, but for the objects `without` and their descendants."""
+    """All of it, hidden objects too, but for the deleted ones."""
     from deltaview.core.formats.dv import scenes
 
-    scenes.write(scene, path, without)
+    scenes.write(writing.scene, writing.path, writing.deleted)
 
 
 def writing_steps(scene: Scene, path: Path, without: Collection[Object] = ()) -> Iterator[None]:
-    """`write_scene` in small steps. Values may change between them, but not the hierarchy or a topology."""
+    """`write` in small steps. Values may change between them, but not the hierarchy or a topology."""
     from deltaview.core.formats.dv import scenes
 
     return scenes.writing_steps(scene, path, without, copies=True)
