@@ -7,6 +7,7 @@ import OpenEXR
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageSequence
+from pxr import Usd, UsdGeom
 
 import deltaview as dv
 from deltaview.core.formats.common.cameras import MountedCamera
@@ -154,6 +155,19 @@ def test_a_turntable_keeps_the_lens_of_a_files_camera():
     turntable, seen = dv.Shot(scene, camera, size=SIZE, turntable=2), camera.project(points, SIZE)
     assert_allclose(turntable.pose(0).project(points, SIZE), seen)
     assert_allclose(turntable.pose(1).project(np.multiply(points, (-1, 1, -1)), SIZE), seen)
+
+
+def test_workers_are_not_sent_a_live_stage_that_would_stand_still(tmp_path):
+    stage = Usd.Stage.CreateInMemory()
+    size = UsdGeom.Cube.Define(stage, "/Box").CreateSizeAttr()
+    size.Set(1, 0), size.Set(2, 24)
+    with pytest.raises(dv.Error, match="live stage"):
+        dv.Shot(dv.attach(stage), frames=range(2)).save(tmp_path / "a.png", workers=1)
+
+
+def test_still_is_a_flag():
+    with pytest.raises(dv.Error, match="still must be"):
+        shot(still="no")
 
 
 def test_a_changed_model_is_not_resumed(tmp_path):

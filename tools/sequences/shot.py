@@ -23,7 +23,7 @@ from deltaview.core.update.framing import free_region, free_share
 from deltaview.core.update.options import Options
 from deltaview.errors import InvalidTypeError, InvalidValueError
 from deltaview.files import PathLike, as_path, stamp_of
-from deltaview.geometry.arrays import ArrayLike, as_integer, as_number
+from deltaview.geometry.arrays import ArrayLike, as_flag, as_integer, as_number
 from deltaview.geometry.rows import distinct
 from deltaview.shaders.shader import state_of
 from deltaview.tools.sequences.outputs import check_output, open_output
@@ -93,7 +93,7 @@ class Shot:
         self.turntable = int(as_number(self.turntable, "turntable", 0))
         self.refine = int(as_number(self.refine, "refine", 1, 1e6))
         self.tile = None if self.tile is None else int(as_number(self.tile, "tile", 16))
-        self.aovs = as_aovs(self.aovs)
+        self.aovs, self.still = as_aovs(self.aovs), as_flag(self.still, "still")
         if self.pixel_ratio is None:
             self.pixel_ratio = min(max(math.sqrt(width * height / _SCREEN_PIXELS), 1), _LARGEST_RATIO)
         self.set_options(Options())  # which checks them
@@ -117,6 +117,12 @@ class Shot:
         check_output(target, self.aovs)
         if as_integer(workers, "workers", 0, 1024) and scheduler:
             raise InvalidValueError("give a scheduler or a number of workers, not both")
+        moves = len(self.frames) > 1 and not self.still
+        if (scheduler or workers) and moves and getattr(self.scene, "follows_time_samples", False):
+            raise InvalidValueError(
+                "workers get a copy of the scene, which a live stage cannot animate: "
+                "export the stage, and render what dv.load makes of it"
+            )
         with ExitStack() as exits:
             exits.callback(setattr, self.scene, "time", before)
             if self.environment:

@@ -70,6 +70,11 @@ class LiveScene(Scene):
         self._sync, self._index, self._varying, self._one_sided = None, _PathIndex(), {}, set()
 
     @property
+    def follows_time_samples(self) -> bool:
+        """Whether `time` moves something that would stand still in a copy."""
+        return bool(self._varying)
+
+    @property
     def time(self) -> float:
         return super().time
 
