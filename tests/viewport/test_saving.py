@@ -200,3 +200,21 @@ def test_a_deleted_object_is_no_loss_to_an_export(viewport_for, tmp_path, caplog
     viewport.delete()
     viewport.save(tmp_path / "one.glb")
     assert not caplog.records
+
+
+def test_a_clip_does_not_bring_back_a_deleted_object(viewport_for, tmp_path):
+    scene = dv.Scene()
+    box = scene.add(dv.geometry.box(), name="box")
+    scene.animation.add(dv.Clip("blink", [dv.Channel(box, "visible", [0, 1, 2], [True, False, True])]))
+    viewport = viewport_for(scene)
+    viewport.selection = box
+    viewport.delete()
+    scene.time = 2
+    viewport.save(tmp_path / "empty.dv")
+    assert not box.shown and not dv.load(tmp_path / "empty.dv").objects
+    viewport.undo()
+    assert box.shown and list(scene) == [box]
+    viewport.redo()
+    assert not box.shown
+    viewport.close()
+    assert not scene.objects

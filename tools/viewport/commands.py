@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
 
 from deltaview.core.scene.object import Object
+from deltaview.core.scene.scene import Scene
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.editable import Editable
 from deltaview.geometry.surfaces.subdivision import Subdivision
@@ -56,13 +57,29 @@ def delete(session: "Session") -> None:
         session.messages.notify("Select objects, or parts of a mesh, lines or points, to delete")
         return
 
+    scene, blinking = session.renderer.scene, _shown_by_clips(session.renderer.scene)
+    covers: dict[Object, Object] = {}
+
+    def put(obj: Object, visible: bool, is_deleted: bool) -> None:
+        """A clip would show a hidden object again, so a parent that is made for it is hidden instead."""
+        if obj not in blinking:
+            obj.visible = visible
+            (deleted.add if is_deleted else deleted.discard)(obj)
+        elif is_deleted and obj not in covers:
+            obj.parent = covers[obj] = scene.add(parent=obj.parent)
+            covers[obj].visible = False
+            deleted.add(covers[obj])
+        elif not is_deleted and (cover := covers.pop(obj, None)) is not None:
+            obj.parent = cover.parent
+            deleted.discard(cover)
+            scene.remove(cover)
+
     def remember() -> Callable[[], None]:
-        states = [(obj, obj.visible, obj in deleted) for obj in whole if obj in session.renderer.scene]
+        states = [(obj, obj.visible, obj in deleted or obj in covers) for obj in whole if obj in scene]
 
         def restore() -> None:
-            for obj, visible, is_deleted in states:
-                obj.visible = visible
-                (deleted.add if is_deleted else deleted.discard)(obj)
+            for state in states:
+                put(*state)
 
         return restore
 
@@ -75,8 +92,7 @@ def delete(session: "Session") -> None:
             else:
                 geometry.remove(followers(obj, geometry.selected, 0, session.editor.weld)[0])
         for obj in whole:
-            obj.visible = False
-        deleted.update(whole)
+            put(obj, False, True)
         session.select(None)
 
 
@@ -88,6 +104,16 @@ def undo_or_redo(session: "Session", verb: Literal["undo", "redo"]) -> None:
         scene = session.renderer.scene
         scene.time = scene.time  # poses the clips again, over whatever the step put back
         session.edited(verb)
+
+
+def _shown_by_clips(scene: Scene) -> set[object]:
+    """The targets of the animations that show or hide anything."""
+    return {
+        target
+        for animation in scene.animator.animations.values()
+        if any(channel.name == "visible" for clip in animation.clips.values() for channel in clip.channels)
+        for target in animation.targets()
+    }
 
 
 def _editable(session: "Session") -> dict[Geometry, Object]:
