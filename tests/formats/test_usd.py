@@ -258,6 +258,10 @@ def Points "Miscounted" {
     point3f[] points.timeSamples = {0: [(0, 0, 0)], 10: [(4, 0, 0)]}
     vector3f[] velocities.timeSamples = {0: [(0, 2, 0), (0, 2, 0)], 10: []}
 }
+def Points "Damaged" {
+    point3f[] points.timeSamples = {0: [(0, 0, 0)], 10: [(4, 0, 0)]}
+    vector3f[] velocities.timeSamples = {0: [(nan, nan, nan)], 10: []}
+}
 def PointInstancer "Flock" {
     rel prototypes = </Flock/Bird>
     int[] protoIndices = [0]
@@ -272,7 +276,8 @@ def PointInstancer "Flock" {
         return obj.geometry.positions
 
     scene.time = 0.5
-    halfway = {"Dust": (0, 1, 0), "Spray": (0, 0, 3), "Miscounted": (2, 0, 0), "Flock": (0, -1, 0)}
+    halfway = {"Dust": (0, 1, 0), "Spray": (0, 0, 3), "Flock": (0, -1, 0)}
+    halfway |= dict.fromkeys(["Miscounted", "Damaged"], (2, 0, 0))
     for name, position in halfway.items():
         assert_allclose(shown(name), [position], atol=1e-5, err_msg=name)
     for scene.time in (1, 2):

@@ -111,9 +111,10 @@ def _points(prim: Any, time: float) -> Array:
         return points
     # USD would print a warning in every frame where the two do not match.
     is_aligned = prim.GetAttribute("points").GetBracketingTimeSamples(time)[:1] == around[:1]
-    if not (is_aligned and len(array_of(prim, "velocities", around[0], 3)) == len(points) > 0):
+    if not (is_aligned and len(points) and np.shape(velocities.Get(around[0])) == points.shape):
         return points
-    return np.asarray(UsdGeom.PointBased(prim).ComputePointsAtTime(time, time)).reshape(-1, 3)
+    moved = np.asarray(UsdGeom.PointBased(prim).ComputePointsAtTime(time, time))
+    return np.where(np.isfinite(moved), moved, points) if moved.shape == points.shape else points
 
 
 def array_of(prim: Any, name: str, time: float, width: int = 0) -> Array:
