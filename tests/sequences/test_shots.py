@@ -149,6 +149,13 @@ def test_a_run_with_other_options_is_not_resumed(tmp_path, change, cause):
         outputs.ResumeLog(tmp_path / "journal", other._settings()).resume([])
 
 
+def test_a_run_with_normals_is_not_resumed_with_tangents():
+    shots = {name: shot() for name in ("normals", "tangents")}
+    for name, each in shots.items():
+        _staging.prepare(each.scene, None, None, _staging.overlay_shaders([name]))
+    assert shots["normals"]._settings() != shots["tangents"]._settings()
+
+
 def test_a_turntable_keeps_the_lens_of_a_files_camera():
     scene, points = sliding(), [(0.5, 0.2, 0), (-0.3, 0.1, 0.4)]
     camera = MountedCamera(scene.add(position=(0, 0, 3)), aspect=3, shift=(0.2, 0.1))

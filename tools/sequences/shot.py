@@ -210,7 +210,7 @@ class Shot:
 
 def _outline(obj: Object) -> tuple[object, ...]:
     """What `--subdivide` and `--overlay` change of an object."""
-    programs = [state_of(shader).program.name for shader in obj.shaders]
+    programs = [(state.program.name, state.streams) for state in map(state_of, obj.shaders)]
     return type(obj.geometry).__name__, getattr(obj.geometry, "levels", None), *programs
 
 
