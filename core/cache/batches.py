@@ -17,6 +17,7 @@ from deltaview.geometry.arrays import Array
 from deltaview.geometry.index_buffer import CLUSTER
 from deltaview.geometry.rows import NO_ROWS, distinct, places_in, without
 from deltaview.shaders.compiler import library_struct
+from deltaview.shaders.variants import Variant
 
 MOST_IN_COMPUTE = 8
 """The compute rasteriser takes this many of the largest batches: each costs it a pass over every pixel."""
@@ -39,8 +40,11 @@ class Batch:
     def __init__(self, key: BatchKey) -> None:
         self.key = key
         self.constants = dict(key.pipeline.constants)
-        self.guide = key.pipeline.variant.program.guide
-        self.volume = key.pipeline.variant.program.kind == "volume"
+        program = key.pipeline.variant.program
+        self.guide, self.volume = program.guide, program.kind == "volume"
+        is_cut = key.pipeline.variant.masked or (key.translucent and key.pipeline.primitive == "faces")
+        is_own = program.discards or (is_cut and not (program.opaque or program.alpha_is_product))
+        self.computes_alpha = is_own and not (self.guide or self.volume)
         self.stride = key.pipeline.words
         self.word = 0
         self.rows = self.clusters = 0
@@ -343,6 +347,8 @@ class Batches(Node):
         self.by_key: dict[BatchKey, Batch] = {}
         self.traces = False
         """Whether the shader of any traces rays."""
+        self.computing_alpha: set[Variant] = set()
+        """Those whose holes or shadows come from code of their own, and so may follow lights or rays."""
         self._heap = heap
         self._recorded: dict[Batch, tuple[int, ...]] = {}  # what commands know of each in `ordered`
 
@@ -372,7 +378,13 @@ class Batches(Node):
             if outdated := outdated or ordered != self.ordered:
                 self.ordered, self._recorded = ordered, {batch: _recorded(batch) for batch in ordered}
                 self.traces = any(batch.key.pipeline.variant.program.traces for batch in ordered)
+                self.computing_alpha = {each.key.pipeline.variant for each in ordered if each.computes_alpha}
         return Redraw(outdated)
+
+    @property
+    def traces_alpha(self) -> bool:
+        """Whether rays may decide any holes or shadows."""
+        return self.traces and any(variant.program.traces for variant in self.computing_alpha)
 
     def _can_idle(self, hidden: Batch) -> bool:
         """Whether the others are drawn just the same with this batch, which shows nothing, still recorded.

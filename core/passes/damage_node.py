@@ -95,7 +95,9 @@ class DamageTracker(Node):
         except _TooManyError:
             edits, aspects = [], self._all_aspects(changes)
         if "lights" in changes or Lights.name in changes.get("textures", ()):
-            aspects |= Aspect.COLOR.value
+            aspects |= Aspect.ALL.value if cache.batches.computing_alpha else Aspect.COLOR.value
+        if (edits or aspects) and cache.batches.traces_alpha:
+            edits, aspects = [], Aspect.ALL.value
         if aspects:
             log.everything(aspects)
         for edit in edits:

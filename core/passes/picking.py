@@ -93,6 +93,8 @@ class PickPass:
                 return
         self._inputs, recording = None, None
         workspace.constants.set_view(workspace.commands, view, time=time)
+        if workspace.cache.batches.traces_alpha:
+            workspace.cache.tlas.follow_view(workspace.commands)
         if boxes and can_track(view.size):
             self._tiles = tiles_for(workspace, view.size, self._tiles)
             region = self._tiles.mark(boxes, Aspect.COVERAGE)

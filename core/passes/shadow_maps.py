@@ -36,6 +36,7 @@ from deltaview.core.update.dependency_graph import Changes
 from deltaview.core.update.lighting import Lamp
 from deltaview.core.update.plan import Plan
 from deltaview.shaders.compiler import library_struct, stage
+from deltaview.shaders.variants import Variant
 
 _LARGEST_ATLAS = 8192
 _WIDEST = 255  # pixels, as in item.slang
@@ -120,6 +121,8 @@ class ShadowMaps(KeptImage):
             for face in self._faces[index]:
                 self._draw(face, time, boxes if is_placed else None)
         self._maps, self._asked = wanted, asked
+        if outdated and any(map(_may_have_holes_in_shadow, workspace.cache.batches.computing_alpha)):
+            workspace.damage.everything(Aspect.COVERAGE.value)
         return len(outdated)
 
     def confirm(self) -> bool:
@@ -218,6 +221,8 @@ class ShadowMaps(KeptImage):
             workspace.upload(listed, oversized.tobytes())
             only = listed.address, len(oversized)
         workspace.constants.set_view(workspace.commands, face.view, time=time)
+        if workspace.cache.batches.traces_alpha:
+            workspace.cache.tlas.follow_view(workspace.commands)
         settings = DrawSettings(size, 1, (), workspace.options.rasterizer, "")
         key, record, recording = (face.corner, only), partial(_record, face.corner, only), None
         if boxes and can_track(size):
@@ -234,6 +239,10 @@ class ShadowMaps(KeptImage):
 
 def _casters(cache: SceneCache) -> list[Batch]:
     return [batch for batch in cache.batches.ordered if casts_shadows(batch.key)]
+
+
+def _may_have_holes_in_shadow(variant: Variant) -> bool:
+    return variant.program.reads_shadows and (variant.masked or variant.program.discards)
 
 
 def _record(corner: Corner, only: tuple[int, int], drawing: Drawing) -> None:

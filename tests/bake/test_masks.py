@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from bake.test_trace import SIZE, assert_rays_see_what_is_drawn, with_screen
+from pictures import FLAT, difference, fresh_frame, quad
 
 import deltaview as dv
 
@@ -120,3 +121,43 @@ def test_shaders_that_discard_and_take_derivatives_are_baked_and_give_light():
     scene.add(dv.geometry.plane(100), dv.Shader(OWN % glow), position=(0, 0, 5))
     light = dv.bake(scene, floor, "lightmap", 8, samples=128, bounces=0)
     assert light.mean(axis=(0, 1)) == pytest.approx((0, 0, 0.75), abs=0.025)
+
+
+REACTIVE = """import deltaview;
+import deltaview.trace;
+struct Inputs {}
+struct Parameters { float edge; }
+float4 shade(Inputs v, Parameters p, Shading s)
+{
+    bool isLit = diffuseLight(s, float3(0, 0, 1)).g > 1;
+    if (isLit || s.position.y > p.edge || anyHit(leaving(s, float3(8, 0, 1))))
+        discard;
+    return 1;
+}"""
+
+
+@pytest.mark.usefixtures("damage_tracked_on_any_device")
+def test_picks_and_shadows_follow_holes_that_rays_and_lights_decide(renderer_for):
+    scene = dv.Scene()
+    floor = scene.add(quad(z=-0.1), dv.shaders.Lambert())
+    sheet = scene.add(quad(), dv.Shader(REACTIVE, edge=9))
+    blocker = scene.add(quad((7, 8), z=1), dv.Shader(REACTIVE, edge=0))  # rays read its micromap
+    lamp = dv.PointLight(intensity=0, range=0.6)
+    scene.add(lamp, position=(0.5, 0.5, 0.3))
+    scene.add(dv.DirectionalLight(intensity=1, shadows=True))
+    renderer = renderer_for(scene, (32, 32))
+
+    def check(*holes):
+        """By the quarters of the picture, from the top left."""
+        shown = [renderer.pick(x, y, 0).object for y in (8, 24) for x in (8, 24)]
+        assert shown == [floor if quarter in holes else sheet for quarter in range(4)]
+        assert not difference(renderer.render(FLAT), fresh_frame(renderer, FLAT)).any()
+
+    renderer.render(FLAT)
+    check(2)
+    blocker.shaders[0].edge = 9
+    check(0, 2)
+    blocker.position = (1, -1, 0)
+    check(3)
+    lamp.intensity = 10
+    check(1, 3)
