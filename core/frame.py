@@ -98,10 +98,13 @@ class Frames:
     @overload
     def __getitem__(self, index: slice) -> "Frames": ...
     def __getitem__(self, index: int | slice) -> "Frame | Frames":
-        if not (isinstance(index, slice) or hasattr(index, "__index__")):
-            raise InvalidTypeError(f"frames take one number or a slice, not {index!r}; index their `pixels`")
-        kind = Frames if isinstance(index, slice) else Frame
-        index = index if isinstance(index, slice) else range(len(self))[index]
+        try:
+            chosen = range(len(self))[index]
+        except TypeError:
+            raise InvalidTypeError(
+                f"frames take one number or a slice, not {index!r}; index their `pixels`"
+            ) from None
+        kind, index = (Frame, chosen) if isinstance(chosen, int) else (Frames, index)
         return kind(self.pixels[index], {name: aov[index] for name, aov in self.aovs.items()}, self.stats)
 
     def __iter__(self) -> Iterator[Frame]:

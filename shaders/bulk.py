@@ -95,7 +95,7 @@ def _checked(column: ParameterColumn, values: ArrayLike) -> Array | None:
     numbers = as_array(values, field.name).reshape(len(values), -1)
     numbers = (unit_range(numbers) if column.is_color else numbers).astype(float, copy=False)
     require_finite(numbers, field.name)
-    if column.is_color:
+    if column.is_color and numbers.size:
         for row in {int(numbers.argmin()), int(numbers.argmax())}:  # if these rows pass, all do
             as_color(numbers[row // numbers.shape[1]], field.name)
         filled = np.ones((len(numbers), count))

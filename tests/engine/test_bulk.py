@@ -111,6 +111,11 @@ def test_set_parameters_takes_an_array_of_colours_by_name(dtype):
     assert [shader.color for shader in shaders] == [(0, 0, 1, 1), (1, 0, 0, 1)]
 
 
+def test_set_parameters_refuses_colours_with_no_numbers():
+    with pytest.raises(dv.Error, match="color needs 4 numbers a row, not 0"):
+        dv.set_parameters([dv.shaders.Unlit()], color=np.empty((1, 0)))
+
+
 def test_objects_are_not_geometries():
     with pytest.raises(TypeError, match="list of geometries"):
         dv.set_positions([dv.Scene().add(quad())], np.ones((4, 3)))

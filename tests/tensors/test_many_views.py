@@ -213,8 +213,9 @@ def test_frames_are_indexed_like_an_array(renderer_for):
     assert np.array(frames[0], float).max() == 255
     with pytest.raises(IndexError):
         frames[4]
-    with pytest.raises(dv.Error, match="one number or a slice"):
-        frames[[0, 2]]
+    for index in ([0, 2], np.array([0, 2]), slice(0.5, None)):
+        with pytest.raises(dv.Error, match="one number or a slice"):
+            frames[index]
 
 
 @pytest.mark.parametrize(
