@@ -104,11 +104,13 @@ def test_a_gltf_node_that_cannot_be_placed(load):
         assert_array_equal(load("a.gltf", g.text()).bounds()[1], TRIANGLE.max(axis=0))
 
 
-def test_usd_prims_that_cannot_be_drawn(load):
+def test_usd_prims_that_cannot_be_drawn(load, request):
     def open_files():
         return {layer.identifier for layer in Sdf.Layer.GetLoadedLayers() if not layer.anonymous}
 
     gc.collect()  # the stages of other tests
+    gc.disable()  # a collection would hide a reference cycle
+    request.addfinalizer(gc.enable)
     held_by_others = open_files()
     text = f"""#usda 1.0
 def Mesh "Hollow" {{ int[] faceVertexCounts = [3]\nint[] faceVertexIndices = [0, 1, 2]

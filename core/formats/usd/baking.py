@@ -12,7 +12,7 @@ from deltaview.core.formats.common.reading import DamagedError
 from deltaview.core.formats.usd.drawing import Drawable, original
 from deltaview.core.formats.usd.lights import DOMES
 from deltaview.core.formats.usd.snapshots import layout
-from deltaview.core.formats.usd.sync import DrawnObject, PrimNode, StageSync, blamed
+from deltaview.core.formats.usd.sync import Blame, DrawnObject, PrimNode, StageSync
 from deltaview.core.scene.animation.clips import Channel
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
@@ -44,7 +44,7 @@ def bake(sync: StageSync) -> list[Channel]:
     channels, done = list[Channel](), set[Geometry]()
     for node in sync.reading.track(list(sync.nodes.values())):
         try:
-            with blamed(node):
+            with Blame(node):
                 channels += list(_channels(sync, node, done))
         except DamagedError as fault:
             sync.reading.pass_over(fault, "it is not animated")
@@ -124,7 +124,7 @@ def _changes(
     for time in times.tolist():
         reader.restart(time)
         try:
-            with blamed(node):
+            with Blame(node):
                 samples.append(reader.drawables(node.prim, set()))
         except DamagedError as fault:
             sync.reading.pass_over(fault, "it is left out at some times")

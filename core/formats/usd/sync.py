@@ -1,8 +1,7 @@
 """A stage's prims as a scene's objects. A node can be brought up to date with its prim at any time."""
 
 import math
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakValueDictionary
@@ -116,7 +115,7 @@ class StageSync:
     def refresh(self, node: PrimNode, rebind: bool = True) -> None:
         """Everything about a node. Skins are made anew only with `rebind`."""
         prim = node.prim
-        with blamed(node):
+        with Blame(node):
             node.read = {
                 path.GetPrimPath() for link in prim.GetAuthoredRelationships() for path in link.GetTargets()
             }
@@ -136,7 +135,7 @@ class StageSync:
         self.place(node)
 
     def place(self, node: PrimNode) -> None:
-        with blamed(node):
+        with Blame(node):
             above = self.nodes.get(node.path.GetParentPath())
             resets = node.prim.IsA(UsdGeom.Xformable) and UsdGeom.Xformable(node.prim).GetResetXformStack()
             parent = None if resets or above is None else above.obj
@@ -299,13 +298,21 @@ class StageSync:
             node.camera.fov = math.degrees(2 * math.atan2(source.verticalAperture / 2, source.focalLength))
 
 
-@contextmanager
-def blamed(node: PrimNode) -> Iterator[None]:
-    """Name the prim in whatever goes wrong. A file can give any attribute any type, whatever its schema."""
-    try:
-        yield
-    except (DamagedError, TypeError, ValueError, Tf.ErrorException) as error:
-        raise DamagedError(f"{node.path}: {reason(error)}") from error
+@dataclass
+class Blame:
+    """Names the prim in whatever goes wrong. A file can give any attribute any type, whatever its schema.
+
+    A `contextmanager` would put the error in a reference cycle on Python 3.12, and so keep the stage open.
+    """
+
+    node: PrimNode
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, (DamagedError, TypeError, ValueError, Tf.ErrorException)):
+            raise DamagedError(f"{self.node.path}: {reason(error)}") from error
 
 
 def reason(error: Exception) -> str:
