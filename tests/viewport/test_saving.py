@@ -194,7 +194,8 @@ def test_a_deleted_object_is_in_no_file_but_comes_back_with_undo(opened, model):
 def test_a_deleted_object_is_no_loss_to_an_export(viewport_for, tmp_path, caplog):
     scene = dv.Scene()
     scene.add(dv.geometry.box())
-    scene.add(dv.geometry.box(), parent=(group := scene.add()))
+    box = scene.add(dv.geometry.box(), parent=(group := scene.add()))
+    scene.animation.add(dv.Clip("blink", [dv.Channel(box, "visible", [0, 1], [True, False])]))
     viewport = viewport_for(scene)
     viewport.selection = group
     viewport.delete()

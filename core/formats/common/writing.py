@@ -92,6 +92,9 @@ class Writing:
         for name in lost_settings(thing, settings):
             self.leave_out(f"{type(thing).__name__}.{name}")
 
+    def is_deleted(self, thing: object) -> bool:
+        return isinstance(thing, Object) and any(above in self.deleted for above in thing.ancestry())
+
     @property
     def up_note(self) -> str:
         """For the comment of a format that has no up axis; empty if the scene's is only a guess."""
@@ -102,7 +105,7 @@ class Writing:
         self.keep(self.scene, ("up", "time", "next_id"))
         geometries, lights = {}, {}
         hidden = (o for o in self.scene if not o.shown and (o.geometry is not None or o.fixture is not None))
-        if not all(any(above in self.deleted for above in obj.ancestry()) for obj in hidden):
+        if not all(map(self.is_deleted, hidden)):
             self.leave_out("hidden objects")
         for obj in [obj for obj in self.scene if obj.shown]:
             self.keep(obj, _OF_OBJECT)
