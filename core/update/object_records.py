@@ -61,12 +61,11 @@ class ObjectRecords(Node):
         return slots
 
     def _packed(self, slots: Edited) -> Array:
-        index, everywhere, origins = as_index(slots), self._scene.transforms.world, self._objects.origins
+        index, everywhere = as_index(slots), self._scene.transforms.world
         world = everywhere[index] if isinstance(index, slice) else everywhere.take(index, axis=0)
         translation, records = world[:, :3, 3], world.reshape(-1, RECORD_WORDS).astype(np.float32)
-        if origins is not None:
-            translation = translation + np.einsum("nij,nj->ni", world[:, :3, :3], origins[index])
-            records[:, _HIGH] = translation
+        if self._objects.origins is not None:
+            records[:, _HIGH] = translation = self._objects.zeros_of(index, everywhere)
         # Transposed, these are three long runs, which NumPy does much faster than many runs of three.
         np.subtract(translation.T, records[:, _HIGH].T, records[:, _LOW].T, casting="same_kind", order="C")
         records.view(np.uint32)[:, _ID] = self._scene.table.ids[index]
