@@ -90,7 +90,7 @@ class SceneBounds(Node):
 
     def _place(self, slots: Array) -> None:
         sync = self._workspace.cache.sync
-        zeros = sync.objects.zeros_of(slots, sync.scene.transforms.world)
+        zeros = sync.objects.zeros_of(slots, sync.scene.transforms.world.take(slots, axis=0))
         self._placed[slots] = self._own[slots] + np.hstack([-zeros, zeros])
         self._unite(distinct(slots // BLOCK))
 

@@ -93,8 +93,10 @@ class RenderItems(Node):
     def _far_from_anchors(self, moved: Array) -> list[int]:
         moved = moved[moved < len(self._anchors)]
         moved = moved[~np.isnan(self._anchors[moved, 0])]
-        anchors = anchors_of(self._objects.zeros_of(moved, self._transforms.world))
-        return [*moved[(anchors != self._anchors[moved]).any(axis=1)].tolist()]
+        return [*moved[(self._anchors_now(moved) != self._anchors[moved]).any(axis=1)].tolist()]
+
+    def _anchors_now(self, slots: Array) -> Array:
+        return anchors_of(self._objects.zeros_of(slots, self._transforms.world.take(slots, axis=0)))
 
     def _put(
         self,
@@ -128,7 +130,7 @@ class RenderItems(Node):
             if bindings.has_side_tables:
                 if len(self._anchors) < len(objects.ids):
                     self._anchors = grown(self._anchors, len(objects.ids), np.nan)
-                self._anchors[slots] = anchors_of(objects.zeros_of(slots, self._transforms.world))
+                self._anchors[slots] = self._anchors_now(slots)
                 for slot, record in zip(slots.tolist(), records, strict=True):
                     self._add_side_tables(slot, item, record, old_tables.get(slot, {}), plan)
             batches[item.batch].put.append((draw_order(ids, place), records, shown))

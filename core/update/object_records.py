@@ -65,7 +65,7 @@ class ObjectRecords(Node):
         world = everywhere[index] if isinstance(index, slice) else everywhere.take(index, axis=0)
         translation, records = world[:, :3, 3], world.reshape(-1, RECORD_WORDS).astype(np.float32)
         if self._objects.origins is not None:
-            records[:, _HIGH] = translation = self._objects.zeros_of(index, everywhere)
+            records[:, _HIGH] = translation = self._objects.zeros_of(index, world)
         # Transposed, these are three long runs, which NumPy does much faster than many runs of three.
         np.subtract(translation.T, records[:, _HIGH].T, records[:, _LOW].T, casting="same_kind", order="C")
         records.view(np.uint32)[:, _ID] = self._scene.table.ids[index]

@@ -136,10 +136,13 @@ class RenderObjects(Node):
         return np.full(len(slots), archetype.materials[item.shader], np.int32)
 
     def zeros_of(self, slots: Array | slice, world: Array) -> Array:
-        """(N, 3): where in the world the points are that these objects' stored positions are relative to."""
-        zeros: Array = world[slots, :3, 3]
+        """(N, 3): where in the world the points are that these objects' stored positions are relative to.
+
+        `world` is their (N, 4, 4) world transforms.
+        """
+        zeros: Array = world[:, :3, 3]
         if self.origins is not None:
-            zeros = zeros + np.einsum("nij,nj->ni", world[slots, :3, :3], self.origins[slots])
+            zeros = zeros + np.einsum("nij,nj->ni", world[:, :3, :3], self.origins[slots])
         return zeros
 
     def update(self, changes: Changes, plan: Plan) -> ObjectChanges | None:
