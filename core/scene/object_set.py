@@ -20,6 +20,11 @@ def listed(objects: Iterable[Object]) -> list[Object]:
     return list(objects)
 
 
+def with_descendants(objects: Iterable[Object], scene: "Scene") -> set[Object]:
+    """Those that are still in `scene`, and all that is under them."""
+    return {member for obj in objects if obj in scene for member in obj.subtree()}
+
+
 class ObjectSet:
     """Objects whose slots have been looked up."""
 

@@ -20,6 +20,7 @@ from deltaview.core.formats.common.losses import lost_settings
 from deltaview.core.formats.common.normals import angle_normals, flat_normals
 from deltaview.core.scene.lights import Light
 from deltaview.core.scene.object import Object
+from deltaview.core.scene.object_set import with_descendants
 from deltaview.core.scene.scene import Scene
 from deltaview.errors import ContentWarning
 from deltaview.files import replacing
@@ -56,9 +57,9 @@ class Writing:
 
     def __init__(self, what: Scene | Geometry, path: Path, deleted: Collection[Object]) -> None:
         self.path = path
-        self.deleted = deleted
-        """Hidden objects that, with their descendants, count as removed: they are no loss."""
         self.scene = what if isinstance(what, Scene) else Scene()
+        self.deleted = with_descendants(deleted, self.scene)
+        """Hidden objects that count as removed: they are no loss."""
         self.styled = isinstance(what, Scene)
         """Whether the shaders are the user's."""
         if not isinstance(what, Scene):
@@ -92,9 +93,6 @@ class Writing:
         for name in lost_settings(thing, settings):
             self.leave_out(f"{type(thing).__name__}.{name}")
 
-    def is_deleted(self, thing: object) -> bool:
-        return isinstance(thing, Object) and any(above in self.deleted for above in thing.ancestry())
-
     @property
     def up_note(self) -> str:
         """For the comment of a format that has no up axis; empty if the scene's is only a guess."""
@@ -105,7 +103,7 @@ class Writing:
         self.keep(self.scene, ("up", "time", "next_id"))
         geometries, lights = {}, {}
         hidden = (o for o in self.scene if not o.shown and (o.geometry is not None or o.fixture is not None))
-        if not all(map(self.is_deleted, hidden)):
+        if not self.deleted.issuperset(hidden):
             self.leave_out("hidden objects")
         for obj in [obj for obj in self.scene if obj.shown]:
             self.keep(obj, _OF_OBJECT)

@@ -10,6 +10,7 @@ from pathlib import Path
 from deltaview.core.formats.common.reading import Reading
 from deltaview.core.formats.common.writing import Writing
 from deltaview.core.scene.object import Object
+from deltaview.core.scene.object_set import with_descendants
 from deltaview.core.scene.scene import Scene
 
 SUFFIXES = WRITES = (".dv",)
@@ -32,4 +33,4 @@ def writing_steps(scene: Scene, path: Path, without: Collection[Object] = ()) ->
     """`write` in small steps. Values may change between them, but not the hierarchy or a topology."""
     from deltaview.core.formats.dv import scenes
 
-    return scenes.writing_steps(scene, path, without, copies=True)
+    return scenes.writing_steps(scene, path, with_descendants(without, scene), copies=True)

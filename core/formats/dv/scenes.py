@@ -2,7 +2,7 @@
 
 import warnings
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -44,13 +44,12 @@ _MALFORMED = (
 )
 
 
-def write(scene: Scene, path: Path, without: Collection[Object]) -> None:
-    deque(writing_steps(scene, path, without, copies=False), maxlen=0)
+def write(scene: Scene, path: Path, omitted: set[Object]) -> None:
+    deque(writing_steps(scene, path, omitted, copies=False), maxlen=0)
 
 
-def writing_steps(scene: Scene, path: Path, without: Collection[Object], copies: bool) -> Iterator[None]:
+def writing_steps(scene: Scene, path: Path, omitted: set[Object], copies: bool) -> Iterator[None]:
     """It pauses after each object. Unless it `copies` arrays, nothing may be edited in the pauses."""
-    omitted = {member for obj in without if obj in scene for member in obj.subtree()}
     members = dict.fromkeys(obj for obj in scene if obj not in omitted)
     encoder, blank = Encoder(KINDS, scene, members, archive.ArrayWriter(copies)), Scene().add()
     defaults = {name: getattr(blank, name) for name in settable(Object) if name not in _OF_THE_TRANSFORM}

@@ -62,7 +62,7 @@ def tracks_of(writing: Writing) -> Tracks:
                 target = animation.target_of(channel)
                 if isinstance(target, Object | Morph) and channel.name in _PATHS:
                     tracks.setdefault(name, {})[target, channel.name] = animation, channel
-                elif target is not None and not writing.is_deleted(target):
+                elif target is not None and target not in writing.deleted:
                     writing.leave_out(f"the animation of {channel.name!r} of {type(target).__name__}")
     return tracks
 

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Set
 
 from deltaview.core.scene.object import Object
+from deltaview.core.scene.object_set import with_descendants
 from deltaview.core.scene.scene import Scene
 from deltaview.geometry.source import ChangeLog
 
@@ -92,7 +93,7 @@ class TreeRows:
         objects, self._keys = self._scene.objects, {}
         self._starts_open = len(objects) <= _OPEN_UP_TO
         if self._search:
-            gone = {member for obj in self._deleted if obj in self._scene for member in obj.subtree()}
+            gone = with_descendants(self._deleted, self._scene)
             self.objects = [o for o in objects if self._search in caption(o).casefold() and o not in gone]
             self._keys = {obj.slot: (obj.id,) for obj in self.objects}
         else:
