@@ -1,5 +1,7 @@
 """Coverage, padding, and choosing or making UVs."""
 
+import sys
+
 import numpy as np
 import pytest
 from scipy.ndimage import distance_transform_edt
@@ -133,3 +135,20 @@ def test_objects_that_cannot_be_baked_say_why():
     for message, obj in cases.items():
         with pytest.raises(dv.Error, match=message):
             dv.bake(scene, obj, "position", 4)
+
+
+def test_uvs_are_made_without_xatlas_in_this_process_where_it_could_hang():
+    scene, box = dv.Scene(), dv.geometry.box()
+    mesh = dv.Mesh(box.positions, box.faces)
+    dv.bake(scene, scene.add(mesh), "ao", size=64, samples=1)
+    assert "uv" in mesh and "xatlas" not in sys.modules
+
+
+def test_a_failure_of_xatlas_names_its_cause_and_leaves_the_mesh_as_it_was(tmp_path, monkeypatch):
+    (tmp_path / "xatlas.py").write_text("raise MemoryError('no room for charts')")
+    monkeypatch.syspath_prepend(tmp_path)
+    scene, box = dv.Scene(), dv.geometry.box()
+    mesh = dv.Mesh(box.positions, box.faces)
+    with pytest.raises(dv.Error, match="no room for charts"):
+        dv.bake(scene, scene.add(mesh), "ao", size=64, samples=1)
+    assert list(mesh) == ["position"]

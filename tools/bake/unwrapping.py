@@ -1,10 +1,16 @@
 """Making a UV set in which no two faces share a texel, with xatlas."""
 
-from typing import Any
+import os
+import pickle
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from deltaview.errors import InvalidValueError, MissingExtraError
+from deltaview.errors import Error, InvalidValueError, MissingExtraError
 from deltaview.geometry.arrays import Array
 from deltaview.geometry.base import Geometry
 from deltaview.geometry.faces import Faces
@@ -17,6 +23,14 @@ _GAP = 2
 _LEAST_SIZE = 64
 
 
+class _Atlas(NamedTuple):
+    triangles: Array
+    """Each one's new vertices."""
+    uv: Array
+    size: tuple[int, int]
+    texels_per_unit: float
+
+
 def unwrap(geometry: Geometry, size: int) -> PerElement:
     """UVs for each corner, whose charts lie apart on a map of about `size` texels a side, or more."""
     topology, box = geometry.topology, geometry.bounds
@@ -26,30 +40,35 @@ def unwrap(geometry: Geometry, size: int) -> PerElement:
     topology = topology.triangulated_for(geometry.positions)
     cut = topology.triangle_corners
     corners = np.arange(len(topology.corner_vertex)).reshape(-1, 3) if cut is None else cut.array
-    atlas = _xatlas().Atlas()
-    atlas.add_mesh(points, topology.triangles.array.astype(np.uint32))
-    vertices, uv = _packed(atlas, size)
+    atlas = _packed(points, topology.triangles.array, size)
     vertex_of = np.empty(len(topology.corner_vertex), np.int64)
-    vertex_of[corners] = vertices
-    torn = distinct(topology.corner_face[corners[vertex_of[corners] != vertices]])
+    vertex_of[corners] = atlas.triangles
+    torn = distinct(topology.corner_face[corners[vertex_of[corners] != atlas.triangles]])
     if len(torn):  # a seam runs across these polygons, so each becomes a chart of its own
         own = topology.corners_of(torn)
-        vertex_of[own] = len(uv) + np.arange(len(own))
+        vertex_of[own] = len(atlas.uv) + np.arange(len(own))
         flat = _flattened(points, topology, torn, own) * atlas.texels_per_unit
-        texels = np.concatenate([uv * (atlas.width, atlas.height), flat])
-        atlas = _xatlas().Atlas()
-        atlas.add_uv_mesh(texels.astype(np.float32), vertex_of[corners].astype(np.uint32))
-        vertex_of[corners], uv = _packed(atlas, size)
-    return per_corner(uv[vertex_of])
+        atlas = _packed(np.concatenate([atlas.uv * atlas.size, flat]), vertex_of[corners], size)
+        vertex_of[corners] = atlas.triangles
+    return per_corner(atlas.uv[vertex_of])
 
 
-def _packed(atlas: Any, size: int) -> tuple[Array, Array]:
-    """Each triangle's new vertices, and their UVs."""
-    options = _xatlas().PackOptions()
-    options.resolution, options.padding = max(size, _LEAST_SIZE), _GAP
-    atlas.generate(pack_options=options)
-    _, triangles, uv = atlas[0]
-    return triangles, uv
+def _packed(points: Array, triangles: Array, size: int) -> _Atlas:
+    """Cut a mesh of 3D `points` into charts and pack them, or pack the charts that 2D ones already form."""
+    if find_spec("xatlas") is None:
+        raise MissingExtraError("Making UVs for a bake", "bake")
+    job = points.astype(np.float32), triangles.astype(np.uint32), max(size, _LEAST_SIZE), _GAP
+    done = subprocess.run(
+        [sys.executable, "-P", Path(__file__).with_name("xatlas_worker.py")],
+        input=pickle.dumps(job),
+        capture_output=True,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise Error(f"xatlas could not make UVs: {cause or f'it stopped with status {done.returncode}'}")
+    return _Atlas(*pickle.loads(done.stdout))
 
 
 def _flattened(points: Array, topology: Faces, faces: Array, corners: Array) -> Array:
@@ -66,11 +85,3 @@ def _flattened(points: Array, topology: Faces, faces: Array, corners: Array) -> 
     flat = np.einsum("nij,nj->ni", axes.repeat(sizes, axis=0), here - first)
     offsets = np.random.default_rng(0).uniform(0, _EXTENT, (len(faces), 2))
     return np.asarray(flat + offsets.repeat(sizes, axis=0))
-
-
-def _xatlas() -> Any:
-    try:
-        import xatlas
-    except ImportError:
-        raise MissingExtraError("Making UVs for a bake", "bake") from None
-    return xatlas
